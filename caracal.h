@@ -1207,6 +1207,25 @@ CRL_INTERNAL caracal_status crl_advance_stage(crl_progress *progress, int64_t wo
 #define CRL_RUNNER_H
 
 
+/* Keys that are not negative, each with a value. */
+typedef struct crl_pairs {
+    int32_t count;
+    int32_t *key;
+    int32_t *value;
+} crl_pairs;
+
+/* A pass of a radix sort counts the digits in each run of this many keys. */
+enum { CRL_MOST_DIGIT_BITS = 8, CRL_SORTED_RUN = 2048 };
+
+/* A stable copy of the pairs, in the order of one digit of their keys. */
+typedef struct crl_sort_pass {
+    crl_pairs from;
+    crl_pairs to;
+    int32_t shift;
+    int32_t digits;
+    int32_t *counts; /* room for one by digit and run, and one more */
+} crl_sort_pass;
+
 /* These only enqueue. */
 typedef struct crl_runner_ops {
     void (*run)(void *context, int step, int32_t items, const void *job);
@@ -1214,10 +1233,14 @@ typedef struct crl_runner_ops {
                    int32_t *scratch);
     /* array[i], for i in [0, count], becomes the sum of the items before i. */
     void (*sum_prefixes)(void *context, int32_t *array, int32_t count, int32_t *scratch);
+    void (*sort_by_digit)(void *context, const crl_sort_pass *pass, int32_t *scratch);
     void (*set_bytes)(void *context, void *memory, int value, size_t bytes);
 } crl_runner_ops;
 
 enum { CRL_RUNNER_SCRATCH = 1024 }; /* the length of each `scratch` above */
+
+/* Bytes for a stack's small arrays, and for the gaps that align its others. */
+enum { CRL_STACK_SLACK = 1 << 16 };
 
 /* Whoever owns the device. */
 typedef struct crl_lender {
@@ -1227,7 +1250,7 @@ typedef struct crl_lender {
     caracal_status (*copy)(void *owner, void *to, const void *from, size_t bytes);
 } crl_lender;
 
-/* Its arrays are a stack in one buffer of the device. To pop some, assign an earlier value to
+/* Its arrays are a stack in a buffer of the device. To pop some, assign an earlier value to
  * `top`. After a failure nothing runs and every read gives 0, so one test at the end is enough. */
 typedef struct crl_runner {
     const crl_runner_ops *ops; /* NULL where there is no device */
@@ -1237,10 +1260,15 @@ typedef struct crl_runner {
     char *memory;
     int64_t size;
     int64_t top;
+    /* A second buffer may continue the first. It is borrowed only if the first runs out. */
+    char *reserve;
+    int64_t reserve_size;
     caracal_status status; /* CARACAL_OUT_OF_MEMORY if the stack was refused, or is too small */
 } crl_runner;
 
 CRL_INTERNAL void crl_open_stack(crl_runner *runner, int64_t bytes);
+/* In memory of the device that the caller has, and keeps. */
+CRL_INTERNAL void crl_open_stack_in(crl_runner *runner, void *memory, int64_t bytes);
 CRL_INTERNAL void crl_close_stack(crl_runner *runner);
 CRL_INTERNAL void *crl_runner_push(crl_runner *runner, int64_t bytes);
 CRL_INTERNAL void crl_runner_set(crl_runner *runner, void *memory, int value, int64_t bytes);
@@ -1252,25 +1280,41 @@ CRL_INTERNAL void *crl_runner_push_set(crl_runner *runner, int64_t bytes, int va
     ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0))
 #define CRL_STACK_SET_BITS(runner, type, count)                                                    \
     ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0xff))
+/* A copy of an array of the host, or NULL for NULL. */
+CRL_INTERNAL void *crl_runner_push_copy(crl_runner *runner, const void *array, int64_t bytes);
+#define CRL_STACK_COPY(runner, type, array, count)                                                 \
+    ((type *)crl_runner_push_copy(runner, array, (int64_t)sizeof(type) * (count)))
 
 CRL_INTERNAL void crl_run_step(crl_runner *runner, int step, int32_t items, const void *job);
 CRL_INTERNAL void crl_repeat_step(crl_runner *runner, int step, int32_t items, const void *job,
                                   int32_t most_rounds);
 CRL_INTERNAL void crl_sum_prefixes(crl_runner *runner, int32_t *array, int32_t count);
+CRL_INTERNAL crl_pairs crl_stack_pairs(crl_runner *runner, int32_t count);
+/* A stable sort by keys up to `largest`. The pairs may trade arrays with the spare ones. */
+CRL_INTERNAL void crl_sort_pairs(crl_runner *runner, crl_pairs *pairs, crl_pairs *spare,
+                                 int32_t largest);
 /* Between the host and the device, either way. These two wait for all that is enqueued. */
 CRL_INTERNAL void crl_runner_copy(crl_runner *runner, void *to, const void *from, int64_t bytes);
 CRL_INTERNAL int32_t crl_runner_read(crl_runner *runner, const int32_t *number);
+#define CRL_FETCH(runner, to, from, count)                                                         \
+    crl_runner_copy(runner, to, from, (int64_t)sizeof *(to) * (count))
 
 #endif
 /* ======== src/base/runner.c, continued ======== */
 
 enum { CRL_RUNNER_ALIGNMENT = 256 };
 
-CRL_INTERNAL void crl_open_stack(crl_runner *runner, int64_t bytes) {
+CRL_INTERNAL void crl_open_stack_in(crl_runner *runner, void *memory, int64_t bytes) {
     runner->size = bytes;
     runner->top = 0;
-    runner->memory = (char *)runner->lender->lend(runner->owner, bytes);
-    runner->status = runner->memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    runner->memory = (char *)memory;
+    runner->reserve = NULL;
+    runner->reserve_size = 0;
+    runner->status = memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+CRL_INTERNAL void crl_open_stack(crl_runner *runner, int64_t bytes) {
+    crl_open_stack_in(runner, runner->lender->lend(runner->owner, bytes), bytes);
 }
 
 /* The memory may go back to a caller's pool, so no step may still be running. */
@@ -1279,20 +1323,39 @@ CRL_INTERNAL void crl_close_stack(crl_runner *runner) {
         char byte = 0;
         runner->lender->copy(runner->owner, &byte, runner->memory, 1);
         runner->lender->take_back(runner->owner);
-        runner->memory = NULL;
     }
+    if (runner->reserve) {
+        runner->lender->take_back(runner->owner);
+    }
+    runner->memory = NULL;
+    runner->reserve = NULL;
+}
+
+/* Returns NULL if the array does not fit there. */
+static char *crl_push_to_reserve(crl_runner *runner, int64_t room) {
+    int64_t used = CRL_MAX(runner->top - runner->size, 0);
+    if (room > runner->reserve_size - used) {
+        return NULL;
+    }
+    if (!runner->reserve) {
+        runner->reserve = (char *)runner->lender->lend(runner->owner, runner->reserve_size);
+    }
+    runner->top = runner->size + used + room;
+    return runner->reserve ? runner->reserve + used : NULL;
 }
 
 CRL_INTERNAL void *crl_runner_push(crl_runner *runner, int64_t bytes) {
     int64_t room = CRL_ROUND_UP(bytes, CRL_RUNNER_ALIGNMENT);
-    if (runner->status == CARACAL_OK && room > runner->size - runner->top) {
-        runner->status = CARACAL_OUT_OF_MEMORY;
-    }
     if (runner->status != CARACAL_OK) {
         return runner->memory;
     }
-    runner->top += room;
-    return runner->memory + runner->top - room;
+    if (room <= runner->size - runner->top) {
+        runner->top += room;
+        return runner->memory + runner->top - room;
+    }
+    char *array = crl_push_to_reserve(runner, room);
+    runner->status = array ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    return array ? array : runner->memory;
 }
 
 CRL_INTERNAL void crl_runner_set(crl_runner *runner, void *memory, int value, int64_t bytes) {
@@ -1305,6 +1368,12 @@ CRL_INTERNAL void *crl_runner_push_set(crl_runner *runner, int64_t bytes, int va
     void *array = crl_runner_push(runner, bytes);
     crl_runner_set(runner, array, value, bytes);
     return array;
+}
+
+CRL_INTERNAL void *crl_runner_push_copy(crl_runner *runner, const void *array, int64_t bytes) {
+    void *copy = array ? crl_runner_push(runner, bytes) : NULL;
+    crl_runner_copy(runner, copy, array, array ? bytes : 0);
+    return copy;
 }
 
 CRL_INTERNAL void crl_run_step(crl_runner *runner, int step, int32_t items, const void *job) {
@@ -1334,6 +1403,36 @@ CRL_INTERNAL void crl_sum_prefixes(crl_runner *runner, int32_t *array, int32_t c
     if (runner->status == CARACAL_OK) {
         runner->ops->sum_prefixes(runner->context, array, count, scratch);
     }
+}
+
+CRL_INTERNAL crl_pairs crl_stack_pairs(crl_runner *runner, int32_t count) {
+    crl_pairs pairs = {count, NULL, NULL};
+    pairs.key = CRL_STACK(runner, int32_t, count);
+    pairs.value = CRL_STACK(runner, int32_t, count);
+    return pairs;
+}
+
+/* The digits share the bits evenly, since fewer buckets scatter the writes less. */
+CRL_INTERNAL void crl_sort_pairs(crl_runner *runner, crl_pairs *pairs, crl_pairs *spare,
+                                 int32_t largest) {
+    int bits = 1;
+    while (largest >> bits != 0) {
+        bits++;
+    }
+    int digit_bits = CRL_CEIL_DIV(bits, CRL_CEIL_DIV(bits, CRL_MOST_DIGIT_BITS));
+    int64_t runs = CRL_CEIL_DIV((int64_t)pairs->count, CRL_SORTED_RUN);
+    int64_t mark = runner->top;
+    int32_t *counts = CRL_STACK(runner, int32_t, (runs << digit_bits) + 1);
+    int32_t *scratch = crl_runner_scratch(runner);
+    spare->count = pairs->count;
+    for (int shift = 0; shift < bits && runs > 0 && runner->status == CARACAL_OK;
+         shift += digit_bits) {
+        crl_sort_pass pass = {*pairs, *spare, shift, 1 << digit_bits, counts};
+        runner->ops->sort_by_digit(runner->context, &pass, scratch);
+        *pairs = pass.to;
+        *spare = pass.from;
+    }
+    runner->top = mark;
 }
 
 CRL_INTERNAL void crl_runner_copy(crl_runner *runner, void *to, const void *from, int64_t bytes) {
@@ -1724,45 +1823,118 @@ CRL_INTERNAL caracal_status crl_amd(const crl_memory *mem, const crl_graph *grap
 #ifndef CRL_ASSIGNMENT_H
 #define CRL_ASSIGNMENT_H
 
+/* ======== ordering/heap.h ======== */
+/* A heap of vertices by distance, in which a vertex's distance may fall. */
+#ifndef CRL_HEAP_H
+#define CRL_HEAP_H
+
+
+enum { CRL_HEAP_ARITY = 4 };
+
+typedef struct crl_heap_item {
+    double distance;
+    int32_t vertex;
+} crl_heap_item;
+
+typedef struct crl_heap {
+    crl_heap_item *item; /* the first is the nearest */
+    int32_t *place;      /* of each vertex, while it is in the heap */
+    int32_t size;
+} crl_heap;
+
+/* An empty heap for n vertices. The scratch tells whether memory sufficed. */
+static inline crl_heap crl_heap_on(crl_scratch *scratch, int32_t n) {
+    crl_heap heap = {NULL, NULL, 0};
+    heap.place = CRL_PUSH(scratch, int32_t, n);
+    heap.item = CRL_PUSH(scratch, crl_heap_item, n);
+    return heap;
+}
+
+static inline void crl_heap_put(crl_heap *heap, int32_t place, crl_heap_item item) {
+    heap->item[place] = item;
+    heap->place[item.vertex] = place;
+}
+
+/* Adds a new vertex, or gives one that is in the heap a shorter distance. */
+static inline void crl_heap_offer(crl_heap *heap, int32_t vertex, double distance, int is_new) {
+    crl_heap_item item = {distance, vertex};
+    int32_t place = is_new ? heap->size++ : heap->place[vertex];
+    while (place > 0) {
+        int32_t above = (place - 1) / CRL_HEAP_ARITY;
+        if (heap->item[above].distance <= distance) {
+            break;
+        }
+        crl_heap_put(heap, place, heap->item[above]);
+        place = above;
+    }
+    crl_heap_put(heap, place, item);
+}
+
+static inline crl_heap_item crl_heap_pop(crl_heap *heap) {
+    const crl_heap_item *item = heap->item;
+    int32_t size = --heap->size;
+    crl_heap_item nearest = item[0];
+    crl_heap_item last = item[size];
+    int64_t place = 0;
+    for (int64_t child = 1; child < size; child = CRL_HEAP_ARITY * place + 1) {
+        int64_t end = CRL_MIN(child + CRL_HEAP_ARITY, size);
+        double least = item[child].distance;
+        for (int64_t other = child + 1; other < end; other++) {
+            child = item[other].distance < least ? other : child;
+            least = CRL_MIN(item[other].distance, least);
+        }
+        if (least >= last.distance) {
+            break;
+        }
+        crl_heap_put(heap, (int32_t)place, item[child]);
+        place = child;
+    }
+    crl_heap_put(heap, (int32_t)place, last);
+    return nearest;
+}
+
+#endif
+/* ======== ordering/assignment.h, continued ======== */
 
 /* The cost of an entry that may not be matched. */
 #define CRL_ASSIGNMENT_BARRED 1e300
-
-/* A row or a column. */
-typedef struct crl_assignment_vertex {
-    double price;
-    double distance;    /* in slack, from where the search began */
-    int32_t mate;       /* on the other side, or -1 */
-    int32_t parent;     /* on the other side: the vertex before it on the search's path */
-    int32_t root;       /* the free vertex that the path began at */
-    int32_t heap_place; /* while it is in the heap */
-} crl_assignment_vertex;
 
 /* All rows or all columns, with their entries. A search may begin on either side. */
 typedef struct crl_assignment_side {
     crl_pattern pattern;
     double *cost;
-    crl_assignment_vertex *vertex;
+    double *price;
+    int32_t *mate; /* on the other side, or -1 */
 } crl_assignment_side;
 
-typedef struct crl_assignment_label {
-    double distance;
-    int32_t vertex;
-} crl_assignment_label;
-
-typedef struct crl_assignment {
-    crl_assignment_side rows; /* its pattern is the caller's */
-    crl_assignment_side cols;
-    crl_assignment_label *heap; /* this and the rest: n items of scratch for the searches */
+/* What the searches work in, from whichever side they begin. Each array has n items. */
+typedef struct crl_assignment_room {
+    double *distance; /* in slack, from where the search began */
+    int32_t *parent;  /* on the other side: the vertex before it on the search's path */
+    int32_t *root;    /* the free vertex that the path began at */
+    int32_t *roots;
     int32_t *reached;
     int32_t *settled;
-    int32_t *roots;
+    crl_heap heap;
+} crl_assignment_room;
+
+typedef struct crl_assignment {
+    crl_assignment_side rows;
+    crl_assignment_side cols; /* its entries are filled in only when a search needs them */
+    int has_cols;             /* whether they are */
+    crl_assignment_room room;
     int threads; /* for the passes that are not searches */
 } crl_assignment;
 
-/* Gives it its arrays, and returns whether memory sufficed. The caller then fills in rows.cost. */
-CRL_INTERNAL int crl_assignment_push(crl_scratch *scratch, const crl_pattern *rows, int threads,
-                                     crl_assignment *assignment);
+/* What CRL_NEW_FOR_THREADS is to CRL_NEW, for an array that will be used in full. */
+CRL_INTERNAL void *crl_assignment_array(crl_scratch *scratch, int threads, int64_t bytes);
+#define CRL_PUSH_FOR_THREADS(scratch, threads, type, count)                                        \
+    ((type *)crl_assignment_array(scratch, threads, (int64_t)sizeof(type) * (count)))
+
+/* The caller lends the rows' pattern, both sides' prices and the columns' mates, and sets
+ * `threads`. This adds the other arrays, and returns whether memory sufficed. The caller then fills
+ * in rows.cost. */
+CRL_INTERNAL int crl_assignment_push(crl_scratch *scratch, crl_assignment *assignment);
 
 /* Finds a largest matching, which is the cheapest if it is perfect. Returns whether it is. */
 CRL_INTERNAL int crl_assignment_solve(crl_assignment *assignment);
@@ -1770,10 +1942,6 @@ CRL_INTERNAL int crl_assignment_solve(crl_assignment *assignment);
 /* Forgets costs and prices, and grows the matching to a largest one over all entries, barred or
  * not. Returns whether that is perfect. */
 CRL_INTERNAL int crl_assignment_extend(crl_assignment *assignment);
-
-/* Many prices prove the same perfect matching cheapest. This picks those in which the greatest
- * difference between two mates' prices is least, whatever path the solver took. */
-CRL_INTERNAL void crl_assignment_balance(crl_assignment *assignment);
 
 #endif
 /* ======== ordering/assignment.c, continued ======== */
@@ -1791,11 +1959,13 @@ CRL_INTERNAL void crl_assignment_balance(crl_assignment *assignment);
  * and return along matched ones. Only vertices of that other side, `to`, get a distance. */
 typedef struct crl_augment {
     crl_assignment_side from;
-    crl_assignment_vertex *to;
+    crl_assignment_side to;
+    double *distance; /* these three are the room's */
+    int32_t *parent;
+    int32_t *root;
     int32_t *roots; /* the free vertices of `from` */
     int32_t root_count;
-    crl_assignment_label *heap; /* vertices whose distance may yet fall */
-    int32_t heap_size;
+    crl_heap heap;    /* vertices whose distance may yet fall */
     int32_t *reached; /* vertices that have a distance */
     int32_t reached_count;
     int32_t *settled; /* vertices whose distance is final, nearest first */
@@ -1822,30 +1992,36 @@ CRL_INTERNAL void crl_augment_all(crl_augment *search);
 /* Disjoint paths that have no slack, depth first, taking each list backwards if so asked. */
 CRL_INTERNAL void crl_augment_tight(crl_augment *search, int backwards);
 
-/* For a perfect matching: finds the highest prices on `to` that keep it cheapest, with none above
- * its mate's. Leaves each vertex's rise in price, which may be negative, as its distance. */
-CRL_INTERNAL void crl_augment_find_rises(crl_augment *search);
-
 #endif
 /* ======== ordering/assignment.c, continued ======== */
 
-CRL_INTERNAL int crl_assignment_push(crl_scratch *scratch, const crl_pattern *rows, int threads,
-                                     crl_assignment *assignment) {
-    int64_t n = rows->n;
-    int64_t entries = rows->start[n];
-    assignment->threads = threads;
-    assignment->rows.pattern = *rows;
-    assignment->rows.cost = CRL_PUSH(scratch, double, entries);
-    assignment->rows.vertex = CRL_PUSH(scratch, crl_assignment_vertex, n);
-    assignment->cols.pattern.n = rows->n;
-    assignment->cols.pattern.start = CRL_PUSH(scratch, int64_t, n + 2);
-    assignment->cols.pattern.index = CRL_PUSH(scratch, int32_t, entries);
+CRL_INTERNAL void *crl_assignment_array(crl_scratch *scratch, int threads, int64_t bytes) {
+    void *array = crl_scratch_push(scratch, bytes);
+    if (array && threads > 1 && bytes >= 2 * (int64_t)CRL_HUGE_PAGE) {
+        crl_fault_in(threads, array, (size_t)bytes);
+    }
+    return array;
+}
+
+CRL_INTERNAL int crl_assignment_push(crl_scratch *scratch, crl_assignment *assignment) {
+    int32_t n = assignment->rows.pattern.n;
+    int64_t entries = assignment->rows.pattern.start[n];
+    int threads = assignment->threads;
+    crl_assignment_room *room = &assignment->room;
+    assignment->rows.cost = CRL_PUSH_FOR_THREADS(scratch, threads, double, entries);
+    assignment->rows.mate = CRL_PUSH_FOR_THREADS(scratch, threads, int32_t, n);
+    assignment->has_cols = 0;
     assignment->cols.cost = CRL_PUSH(scratch, double, entries);
-    assignment->cols.vertex = CRL_PUSH(scratch, crl_assignment_vertex, n);
-    assignment->heap = CRL_PUSH(scratch, crl_assignment_label, n);
-    assignment->reached = CRL_PUSH(scratch, int32_t, n);
-    assignment->settled = CRL_PUSH(scratch, int32_t, n);
-    assignment->roots = CRL_PUSH(scratch, int32_t, n);
+    assignment->cols.pattern.n = n;
+    assignment->cols.pattern.start = CRL_PUSH(scratch, int64_t, (int64_t)n + 2);
+    room->distance = CRL_PUSH_FOR_THREADS(scratch, threads, double, n);
+    room->parent = CRL_PUSH_FOR_THREADS(scratch, threads, int32_t, n);
+    room->roots = CRL_PUSH(scratch, int32_t, n);
+    room->heap = crl_heap_on(scratch, n);
+    room->root = CRL_PUSH(scratch, int32_t, n);
+    room->reached = CRL_PUSH(scratch, int32_t, n);
+    room->settled = CRL_PUSH(scratch, int32_t, n);
+    assignment->cols.pattern.index = CRL_PUSH(scratch, int32_t, entries);
     return !scratch->failed;
 }
 
@@ -1868,44 +2044,76 @@ static void crl_assignment_transpose(const crl_assignment_side *rows, crl_assign
     }
 }
 
-/* Frees each vertex, at the highest price that the other side's prices allow; NULL means zeros. */
-static void crl_assignment_start_side(const crl_assignment_side *side,
-                                      const crl_assignment_vertex *other, int32_t begin,
-                                      int32_t end) {
-    const crl_pattern *pattern = &side->pattern;
-    for (int32_t v = begin; v < end; v++) {
-        double price = CRL_ASSIGNMENT_BARRED;
-        for (int64_t p = pattern->start[v]; p < pattern->start[v + 1]; p++) {
-            double room = side->cost[p] - (other ? other[pattern->index[p]].price : 0);
-            price = CRL_MIN(price, room);
+/* Prices each row at its least cost, and matches it if that is on the diagonal. */
+static void crl_assignment_start_rows(void *context, int32_t begin, int32_t end) {
+    const crl_assignment *assignment = (const crl_assignment *)context;
+    const crl_assignment_side rows = assignment->rows;
+    for (int32_t i = begin; i < end; i++) {
+        double least = CRL_ASSIGNMENT_BARRED;
+        int64_t diagonal = -1;
+        for (int64_t p = rows.pattern.start[i]; p < rows.pattern.start[i + 1]; p++) {
+            least = CRL_MIN(rows.cost[p], least);
+            diagonal = rows.pattern.index[p] == i ? p : diagonal;
         }
-        crl_assignment_vertex vertex = {0, CRL_AUGMENT_UNREACHED, -1, -1, -1, -1};
-        vertex.price = price < CRL_AUGMENT_UNREACHED ? price : 0;
-        side->vertex[v] = vertex;
+        rows.price[i] = least < CRL_AUGMENT_UNREACHED ? least : 0;
+        rows.mate[i] = diagonal >= 0 && rows.cost[diagonal] == rows.price[i] ? i : -1;
+        assignment->cols.mate[i] = rows.mate[i];
+        assignment->cols.price[i] = rows.mate[i] < 0 ? CRL_ASSIGNMENT_BARRED : 0;
+        assignment->room.distance[i] = CRL_AUGMENT_UNREACHED;
     }
 }
 
-static void crl_assignment_start_rows(void *context, int32_t begin, int32_t end) {
-    crl_assignment_start_side(&((const crl_assignment *)context)->rows, NULL, begin, end);
+/* Gives each free column the highest price that the rows allow. Often few are free, so one flat
+ * loop looks for their entries, and spares the mispredicted branch at the end of each row. */
+static void crl_assignment_start_cols(const crl_assignment *assignment) {
+    const crl_assignment_side rows = assignment->rows;
+    const crl_assignment_side cols = assignment->cols;
+    int32_t i = 0;
+    for (int64_t p = 0; p < rows.pattern.start[rows.pattern.n]; p++) {
+        int32_t j = rows.pattern.index[p];
+        if (cols.mate[j] < 0) {
+            while (rows.pattern.start[i + 1] <= p) {
+                i++;
+            }
+            cols.price[j] = CRL_MIN(rows.cost[p] - rows.price[i], cols.price[j]);
+        }
+    }
 }
 
-static void crl_assignment_start_cols(void *context, int32_t begin, int32_t end) {
+/* Matches the diagonal entries that the free columns' prices have left without slack. */
+static void crl_assignment_match_diagonal(void *context, int32_t begin, int32_t end) {
     const crl_assignment *assignment = (const crl_assignment *)context;
-    crl_assignment_start_side(&assignment->cols, assignment->rows.vertex, begin, end);
+    const crl_assignment_side rows = assignment->rows;
+    const crl_assignment_side cols = assignment->cols;
+    for (int32_t i = begin; i < end; i++) {
+        if (rows.mate[i] >= 0) {
+            continue;
+        }
+        if (cols.price[i] >= CRL_AUGMENT_UNREACHED) { /* the column has only barred entries */
+            cols.price[i] = 0;
+        }
+        int64_t p = crl_pattern_find(&rows.pattern, i, i);
+        if (p >= 0 && rows.cost[p] - rows.price[i] <= cols.price[i]) {
+            rows.mate[i] = i;
+            cols.mate[i] = i;
+        }
+    }
 }
 
 /* Gives each free row the first free column that it has no slack to. */
-static void crl_assignment_match_greedily(crl_assignment *assignment, int only_diagonal) {
-    const crl_pattern *pattern = &assignment->rows.pattern;
-    for (int32_t i = 0; i < pattern->n; i++) {
-        crl_assignment_vertex *row = &assignment->rows.vertex[i];
-        for (int64_t p = pattern->start[i]; row->mate < 0 && p < pattern->start[i + 1]; p++) {
-            int32_t j = pattern->index[p];
-            crl_assignment_vertex *col = &assignment->cols.vertex[j];
-            if ((j == i || !only_diagonal) && col->mate < 0 &&
-                assignment->rows.cost[p] - row->price <= col->price) {
-                row->mate = j;
-                col->mate = i;
+static void crl_assignment_match_greedily(const crl_assignment *assignment) {
+    const crl_assignment_side rows = assignment->rows;
+    const crl_assignment_side cols = assignment->cols;
+    for (int32_t i = 0; i < rows.pattern.n; i++) {
+        if (rows.mate[i] >= 0) {
+            continue;
+        }
+        for (int64_t p = rows.pattern.start[i]; p < rows.pattern.start[i + 1]; p++) {
+            int32_t j = rows.pattern.index[p];
+            if (cols.mate[j] < 0 && rows.cost[p] - rows.price[i] <= cols.price[j]) {
+                rows.mate[i] = j;
+                cols.mate[j] = i;
+                break;
             }
         }
     }
@@ -1944,6 +2152,10 @@ static int crl_assignment_complete(crl_assignment *assignment) {
     int was_slow = 0;
     int32_t postpone_below = INT32_MAX; /* falls each time, so that the rounds must end */
     for (int from_rows = 1;; from_rows = !from_rows) {
+        if (!from_rows && !assignment->has_cols) {
+            crl_assignment_transpose(&assignment->rows, &assignment->cols);
+            assignment->has_cols = 1;
+        }
         crl_augment search = crl_augment_begin(assignment, from_rows);
         int32_t at_start = search.root_count;
         if (was_slow) {
@@ -1967,41 +2179,20 @@ static int crl_assignment_complete(crl_assignment *assignment) {
 
 CRL_INTERNAL int crl_assignment_solve(crl_assignment *assignment) {
     int32_t n = assignment->rows.pattern.n;
-    crl_assignment_transpose(&assignment->rows, &assignment->cols);
     crl_for_ranges(assignment->threads, n, crl_assignment_start_rows, assignment);
-    crl_for_ranges(assignment->threads, n, crl_assignment_start_cols, assignment);
-    crl_assignment_match_greedily(assignment, 1);
-    crl_assignment_match_greedily(assignment, 0);
+    crl_assignment_start_cols(assignment);
+    crl_for_ranges(assignment->threads, n, crl_assignment_match_diagonal, assignment);
+    crl_assignment_match_greedily(assignment);
     return crl_assignment_complete(assignment);
-}
-
-static void crl_assignment_forget_costs(crl_assignment_side *side) {
-    memset(side->cost, 0, (size_t)side->pattern.start[side->pattern.n] * sizeof(double));
-    for (int32_t v = 0; v < side->pattern.n; v++) {
-        side->vertex[v].price = 0;
-    }
 }
 
 CRL_INTERNAL int crl_assignment_extend(crl_assignment *assignment) {
-    crl_assignment_forget_costs(&assignment->rows);
-    crl_assignment_forget_costs(&assignment->cols);
+    int32_t n = assignment->rows.pattern.n;
+    memset(assignment->rows.cost, 0, (size_t)assignment->rows.pattern.start[n] * sizeof(double));
+    memset(assignment->rows.price, 0, (size_t)n * sizeof(double));
+    memset(assignment->cols.price, 0, (size_t)n * sizeof(double));
+    assignment->has_cols = 0;
     return crl_assignment_complete(assignment);
-}
-
-/* Takes the mean of two valid sets of prices: the best for the columns in which none is above its
- * row, and the best for the rows in which none is above its column. */
-CRL_INTERNAL void crl_assignment_balance(crl_assignment *assignment) {
-    for (int from_rows = 0; from_rows <= 1; from_rows++) {
-        crl_augment search = crl_augment_begin(assignment, from_rows);
-        crl_augment_find_rises(&search);
-    }
-    for (int32_t i = 0; i < assignment->rows.pattern.n; i++) {
-        crl_assignment_vertex *row = &assignment->rows.vertex[i];
-        crl_assignment_vertex *col = &assignment->cols.vertex[row->mate];
-        double shift = (row->distance - col->distance) / 2;
-        row->price += shift;
-        col->price -= shift;
-    }
 }
 
 /* ======== ordering/ata.c ======== */
@@ -2032,6 +2223,12 @@ typedef struct crl_elimination {
 /* The result does not depend on `threads`. Fails only for lack of memory; free it in any case. */
 CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
                                           const int32_t *order, int threads,
+                                          crl_elimination *result);
+/* Its last stage, for steps in any order whose parents follow their children. Counts that are not
+ * given are left to the caller. It overwrites the `size` of each subtree, and n items of scratch.
+ */
+CRL_INTERNAL caracal_status crl_postorder(const crl_memory *mem, const crl_elimination *given,
+                                          int threads, int32_t *size, int32_t *scratch,
                                           crl_elimination *result);
 CRL_INTERNAL void crl_elimination_free(const crl_memory *mem, crl_elimination *elimination);
 
@@ -2130,85 +2327,41 @@ CRL_INTERNAL caracal_status crl_eliminate_ata(const crl_memory *mem, const crl_p
 /* Searches for augmenting paths. The shortest ones are Dijkstra's, with slacks as lengths. */
 
 enum {
-    CRL_AUGMENT_HEAP_ARITY = 4,
     CRL_AUGMENT_FREE_SCANS = 100, /* entries that a search may scan outside the budget */
-    CRL_AUGMENT_RESERVE_SHARE = 32,
-    CRL_AUGMENT_MOST_SWEEPS = 4
+    CRL_AUGMENT_RESERVE_SHARE = 2
 };
-
-/* ---- The heap ---- */
-
-static inline void crl_augment_place(crl_augment *search, int32_t place,
-                                     crl_assignment_label label) {
-    search->heap[place] = label;
-    search->to[label.vertex].heap_place = place;
-}
-
-static void crl_augment_sift_up(crl_augment *search, int32_t place, crl_assignment_label label) {
-    while (place > 0) {
-        int32_t above = (place - 1) / CRL_AUGMENT_HEAP_ARITY;
-        if (search->heap[above].distance <= label.distance) {
-            break;
-        }
-        crl_augment_place(search, place, search->heap[above]);
-        place = above;
-    }
-    crl_augment_place(search, place, label);
-}
-
-static crl_assignment_label crl_augment_pop(crl_augment *search) {
-    const crl_assignment_label *heap = search->heap;
-    crl_assignment_label nearest = heap[0];
-    crl_assignment_label last = heap[--search->heap_size];
-    int64_t place = 0;
-    for (int64_t child = 1; child < search->heap_size; child = CRL_AUGMENT_HEAP_ARITY * place + 1) {
-        int64_t end = CRL_MIN(child + CRL_AUGMENT_HEAP_ARITY, search->heap_size);
-        for (int64_t other = child + 1; other < end; other++) {
-            child = heap[other].distance < heap[child].distance ? other : child;
-        }
-        if (heap[child].distance >= last.distance) {
-            break;
-        }
-        crl_augment_place(search, (int32_t)place, heap[child]);
-        place = child;
-    }
-    crl_augment_place(search, (int32_t)place, last);
-    return nearest;
-}
 
 /* ---- Steps of Dijkstra's search ---- */
 
 /* Records a shorter path. Ties are common, and a vertex at the present level needs no heap. */
 static inline void crl_augment_reach(crl_augment *search, int32_t target, int32_t parent,
                                      double distance) {
-    crl_assignment_vertex *vertex = &search->to[target];
-    int is_new = vertex->parent < 0;
+    int is_new = search->distance[target] == CRL_AUGMENT_UNREACHED;
     if (is_new) {
         search->reached[search->reached_count++] = target;
     }
-    vertex->distance = distance;
-    vertex->parent = parent;
+    search->distance[target] = distance;
+    search->parent[target] = parent;
     if (distance <= search->level) {
         search->settled[search->settled_count++] = target;
     } else {
-        crl_assignment_label label = {distance, target};
-        crl_augment_sift_up(search, is_new ? search->heap_size++ : vertex->heap_place, label);
+        crl_heap_offer(&search->heap, target, distance, is_new);
     }
 }
 
 /* The distance across entry p, from a source whose distance less its price is `base`. Rounding
  * must not take it under the level, or a vertex could be settled twice. */
 static inline double crl_augment_across(const crl_augment *search, double base, int64_t p) {
-    double distance = base + search->from.cost[p] - search->to[search->from.pattern.index[p]].price;
+    double distance = base + search->from.cost[p] - search->to.price[search->from.pattern.index[p]];
     return CRL_MAX(distance, search->level);
 }
 
 static inline void crl_augment_scan(crl_augment *search, int32_t source, double source_distance) {
     const crl_pattern *pattern = &search->from.pattern;
-    double base = source_distance - search->from.vertex[source].price;
+    double base = source_distance - search->from.price[source];
     for (int64_t p = pattern->start[source]; p < pattern->start[source + 1]; p++) {
         double distance = crl_augment_across(search, base, p);
-        if (distance < search->to[pattern->index[p]].distance) {
+        if (distance < search->distance[pattern->index[p]]) {
             crl_augment_reach(search, pattern->index[p], source, distance);
         }
     }
@@ -2217,14 +2370,14 @@ static inline void crl_augment_scan(crl_augment *search, int32_t source, double 
 /* The k-th nearest vertex, or -1 if it is not nearer than `bound`. Call it for each k in turn. */
 static inline int32_t crl_augment_nearest(crl_augment *search, int32_t k, double bound) {
     while (k == search->settled_count) {
-        if (search->heap_size == 0 || search->heap[0].distance >= bound) {
+        if (search->heap.size == 0 || search->heap.item[0].distance >= bound) {
             return -1;
         }
-        crl_assignment_label label = crl_augment_pop(search);
+        crl_heap_item item = crl_heap_pop(&search->heap);
         /* Otherwise it has been settled at the level since it entered the heap. */
-        if (label.distance <= search->to[label.vertex].distance) {
-            search->level = label.distance;
-            search->settled[search->settled_count++] = label.vertex;
+        if (item.distance <= search->distance[item.vertex]) {
+            search->level = item.distance;
+            search->settled[search->settled_count++] = item.vertex;
         }
     }
     return search->level < bound ? search->settled[k] : -1;
@@ -2233,10 +2386,11 @@ static inline int32_t crl_augment_nearest(crl_augment *search, int32_t k, double
 /* Takes the slack out of all shortest paths up to `length`. The caller raises the roots by that. */
 static void crl_augment_update_prices(crl_augment *search, double length) {
     for (int32_t k = 0; k < search->settled_count; k++) {
-        crl_assignment_vertex *vertex = &search->to[search->settled[k]];
-        vertex->price -= length - vertex->distance;
-        if (vertex->mate >= 0) {
-            search->from.vertex[vertex->mate].price += length - vertex->distance;
+        int32_t target = search->settled[k];
+        double change = length - search->distance[target];
+        search->to.price[target] -= change;
+        if (search->to.mate[target] >= 0) {
+            search->from.price[search->to.mate[target]] += change;
         }
     }
 }
@@ -2244,29 +2398,28 @@ static void crl_augment_update_prices(crl_augment *search, double length) {
 /* Swaps the matched and the unmatched entries on the path that ends at a free vertex. */
 static void crl_augment_flip(crl_augment *search, int32_t end) {
     for (int32_t target = end; target >= 0;) {
-        int32_t source = search->to[target].parent;
-        int32_t next = search->from.vertex[source].mate;
-        search->from.vertex[source].mate = target;
-        search->to[target].mate = source;
+        int32_t source = search->parent[target];
+        int32_t next = search->from.mate[source];
+        search->from.mate[source] = target;
+        search->to.mate[target] = source;
         target = next;
     }
 }
 
 static void crl_augment_forget(crl_augment *search) {
     for (int32_t k = 0; k < search->reached_count; k++) {
-        search->to[search->reached[k]].distance = CRL_AUGMENT_UNREACHED;
-        search->to[search->reached[k]].parent = -1;
+        search->distance[search->reached[k]] = CRL_AUGMENT_UNREACHED;
     }
     search->reached_count = 0;
     search->settled_count = 0;
-    search->heap_size = 0;
+    search->heap.size = 0;
     search->level = 0;
 }
 
 static void crl_augment_drop_matched_roots(crl_augment *search) {
     int32_t kept = 0;
     for (int32_t k = 0; k < search->root_count; k++) {
-        if (search->from.vertex[search->roots[k]].mate < 0) {
+        if (search->from.mate[search->roots[k]] < 0) {
             search->roots[kept++] = search->roots[k];
         }
     }
@@ -2277,13 +2430,16 @@ CRL_INTERNAL crl_augment crl_augment_begin(crl_assignment *assignment, int from_
     crl_augment search;
     memset(&search, 0, sizeof search);
     search.from = from_rows ? assignment->rows : assignment->cols;
-    search.to = from_rows ? assignment->cols.vertex : assignment->rows.vertex;
-    search.roots = assignment->roots;
-    search.heap = assignment->heap;
-    search.reached = assignment->reached;
-    search.settled = assignment->settled;
+    search.to = from_rows ? assignment->cols : assignment->rows;
+    search.distance = assignment->room.distance;
+    search.parent = assignment->room.parent;
+    search.root = assignment->room.root;
+    search.roots = assignment->room.roots;
+    search.heap = assignment->room.heap;
+    search.reached = assignment->room.reached;
+    search.settled = assignment->room.settled;
     for (int32_t v = 0; v < search.from.pattern.n; v++) {
-        if (search.from.vertex[v].mate < 0) {
+        if (search.from.mate[v] < 0) {
             search.roots[search.root_count++] = v;
         }
     }
@@ -2302,12 +2458,11 @@ CRL_INTERNAL void crl_augment_postpone_hubs(crl_augment *search) {
         }
     }
     for (int32_t v = 0; v < n; v++) {
-        crl_assignment_vertex *vertex = &search->from.vertex[v];
         if (start[v + 1] - start[v] > limit) {
-            if (vertex->mate >= 0) {
-                search->to[vertex->mate].mate = -1;
+            if (search->from.mate[v] >= 0) {
+                search->to.mate[search->from.mate[v]] = -1;
             }
-            vertex->mate = -1;
+            search->from.mate[v] = -1;
             search->roots[count++] = v;
         }
     }
@@ -2327,14 +2482,14 @@ typedef struct crl_augment_path {
 static inline void crl_augment_scan_within(crl_augment *search, int32_t source,
                                            crl_augment_path *best) {
     const crl_pattern *pattern = &search->from.pattern;
-    double base = search->level - search->from.vertex[source].price;
+    double base = search->level - search->from.price[source];
     for (int64_t p = pattern->start[source]; p < pattern->start[source + 1]; p++) {
         int32_t target = pattern->index[p];
         double distance = crl_augment_across(search, base, p);
-        if (distance >= best->length || distance >= search->to[target].distance) {
+        if (distance >= best->length || distance >= search->distance[target]) {
             continue;
         }
-        if (search->to[target].mate >= 0) {
+        if (search->to.mate[target] >= 0) {
             crl_augment_reach(search, target, source, distance);
         } else {
             best->length = distance;
@@ -2351,7 +2506,7 @@ static int64_t crl_augment_one(crl_augment *search, int32_t root, int64_t limit)
     int64_t scanned = 0;
     crl_augment_scan_within(search, root, &best);
     for (int32_t k = 0; crl_augment_nearest(search, k, best.length) >= 0; k++) {
-        int32_t source = search->to[search->settled[k]].mate;
+        int32_t source = search->to.mate[search->settled[k]];
         if (scanned + start[source + 1] - start[source] > limit) {
             best.end = -1;
             break;
@@ -2361,9 +2516,8 @@ static int64_t crl_augment_one(crl_augment *search, int32_t root, int64_t limit)
     }
     if (best.end >= 0) {
         crl_augment_update_prices(search, best.length);
-        search->from.vertex[root].price += best.length;
-        search->to[best.end].parent = best.before_end;
-        search->reached[search->reached_count++] = best.end;
+        search->from.price[root] += best.length;
+        search->parent[best.end] = best.before_end;
         crl_augment_flip(search, best.end);
     }
     crl_augment_forget(search);
@@ -2387,9 +2541,8 @@ CRL_INTERNAL void crl_augment_each(crl_augment *search, int64_t budget) {
 
 /* Grows a forest of shortest paths until it holds as many free vertices as it has roots. */
 static void crl_augment_grow_forest(crl_augment *search) {
-    crl_assignment_vertex *from = search->from.vertex;
     for (int32_t k = 0; k < search->root_count; k++) {
-        from[search->roots[k]].root = search->roots[k];
+        search->root[search->roots[k]] = search->roots[k];
         crl_augment_scan(search, search->roots[k], 0);
     }
     int32_t ends = 0;
@@ -2398,29 +2551,27 @@ static void crl_augment_grow_forest(crl_augment *search) {
         if (target < 0) {
             break;
         }
-        crl_assignment_vertex *vertex = &search->to[target];
-        vertex->root = from[vertex->parent].root;
-        if (vertex->mate < 0) {
+        int32_t source = search->to.mate[target];
+        if (source < 0) {
             ends++;
         } else {
-            from[vertex->mate].root = vertex->root;
-            crl_augment_scan(search, vertex->mate, search->level);
+            search->root[source] = search->root[search->parent[target]];
+            crl_augment_scan(search, source, search->level);
         }
     }
 }
 
 /* The trees are disjoint, so each can give one path. */
 CRL_INTERNAL void crl_augment_all(crl_augment *search) {
-    crl_assignment_vertex *from = search->from.vertex;
     crl_augment_grow_forest(search);
     crl_augment_update_prices(search, search->level);
     for (int32_t k = 0; k < search->root_count; k++) {
-        from[search->roots[k]].price += search->level;
+        search->from.price[search->roots[k]] += search->level;
     }
     for (int32_t k = 0; k < search->settled_count; k++) {
-        const crl_assignment_vertex *vertex = &search->to[search->settled[k]];
-        if (vertex->mate < 0 && from[vertex->root].mate < 0) {
-            crl_augment_flip(search, search->settled[k]);
+        int32_t end = search->settled[k];
+        if (search->to.mate[end] < 0 && search->from.mate[search->root[search->parent[end]]] < 0) {
+            crl_augment_flip(search, end);
         }
     }
     crl_augment_forget(search);
@@ -2436,16 +2587,17 @@ static int32_t crl_augment_step(crl_augment *search, int32_t source, int only_fr
     const crl_pattern *pattern = &search->from.pattern;
     int64_t first = pattern->start[source];
     int64_t length = pattern->start[source + 1] - first;
-    double base = -search->from.vertex[source].price;
+    double base = -search->from.price[source];
     while (*tried < length) {
         int64_t p = first + (backwards ? length - 1 - *tried : *tried);
-        crl_assignment_vertex *vertex = &search->to[pattern->index[p]];
+        int32_t target = pattern->index[p];
         ++*tried;
-        if (vertex->parent < 0 && (!only_free || vertex->mate < 0) &&
+        if (search->distance[target] > 0 && (!only_free || search->to.mate[target] < 0) &&
             crl_augment_across(search, base, p) <= 0) {
-            vertex->parent = source;
-            search->reached[search->reached_count++] = pattern->index[p];
-            return pattern->index[p];
+            search->distance[target] = 0;
+            search->parent[target] = source;
+            search->reached[search->reached_count++] = target;
+            return target;
         }
     }
     return -1;
@@ -2464,10 +2616,10 @@ static void crl_augment_descend(crl_augment *search, int32_t root, int backwards
         }
         int32_t target = crl_augment_step(search, source, 0, backwards, &tried[source]);
         if (target >= 0) {
-            source = search->to[target].mate;
+            source = search->to.mate[target];
             tried[source] = 0;
         } else if (source != root) {
-            source = search->to[search->from.vertex[source].mate].parent;
+            source = search->parent[search->from.mate[source]];
         } else {
             return;
         }
@@ -2480,60 +2632,6 @@ CRL_INTERNAL void crl_augment_tight(crl_augment *search, int backwards) {
     }
     crl_augment_forget(search);
     crl_augment_drop_matched_roots(search);
-}
-
-/* ---- Room for prices to rise ---- */
-
-/* Scans the mate of each vertex whose distance has fallen since its last scan. Here a parent marks
- * such a vertex. Returns how many there were. */
-static int32_t crl_augment_sweep(crl_augment *search, int backwards) {
-    const crl_pattern *pattern = &search->from.pattern;
-    crl_assignment_vertex *to = search->to;
-    int32_t scanned = 0;
-    for (int32_t k = 0; k < pattern->n; k++) {
-        int32_t source = backwards ? pattern->n - 1 - k : k;
-        crl_assignment_vertex *mate = &to[search->from.vertex[source].mate];
-        if (mate->parent < 0) {
-            continue;
-        }
-        double base = mate->distance - search->from.vertex[source].price;
-        for (int64_t p = pattern->start[source]; p < pattern->start[source + 1]; p++) {
-            crl_assignment_vertex *vertex = &to[pattern->index[p]];
-            double distance = base + search->from.cost[p] - vertex->price;
-            vertex->parent &= (distance < vertex->distance) - 1;
-            vertex->distance = CRL_MIN(distance, vertex->distance);
-        }
-        mate->parent = -1;
-        scanned++;
-    }
-    return scanned;
-}
-
-/* A vertex that rises makes its mate fall, and the mate's neighbours can then rise by as much and
- * their slack. So the rises are shortest paths, which begin at each vertex with its own limit.
- * Most are short, and sweeps in memory order find those far faster than a heap does. */
-CRL_INTERNAL void crl_augment_find_rises(crl_augment *search) {
-    int32_t n = search->from.pattern.n;
-    crl_assignment_vertex *to = search->to;
-    for (int32_t v = 0; v < n; v++) {
-        to[v].distance = (search->from.vertex[to[v].mate].price - to[v].price) / 2;
-        to[v].parent = 0;
-    }
-    for (int sweep = 0; sweep < CRL_AUGMENT_MOST_SWEEPS; sweep++) {
-        if (crl_augment_sweep(search, sweep % 2) < n / 4) {
-            break;
-        }
-    }
-    search->level = -CRL_AUGMENT_UNREACHED;
-    for (int32_t v = 0; v < n; v++) {
-        if (to[v].parent >= 0) {
-            to[v].parent = -1;
-            crl_augment_reach(search, v, 0, to[v].distance);
-        }
-    }
-    for (int32_t k = 0; crl_augment_nearest(search, k, CRL_AUGMENT_UNREACHED) >= 0; k++) {
-        crl_augment_scan(search, to[search->settled[k]].mate, search->level);
-    }
 }
 
 /* ======== ordering/bisection.c ======== */
@@ -3469,7 +3567,7 @@ CRL_INTERNAL void crl_reduction_expand(const crl_reduction *reduction, const int
 
 enum {
     CRL_DISSECTION_LEAF_SIZE = 100, /* minimum degree may order a leaf as one chain of pivots */
-    CRL_DISSECTION_JOB_SIZE = 1000  /* smaller pieces stay with the worker that made them */
+    CRL_DISSECTION_JOB_SIZE = 300   /* smaller pieces stay with the worker that made them */
 };
 
 /* A piece owns a range of vertices and a range of edges in both of the dissection's stores. It
@@ -3774,8 +3872,7 @@ typedef struct crl_eliminator {
     int32_t *foot;        /* the first step of the heavy path */
     crl_heavy_path *path; /* by foot */
     int32_t *count;
-    int32_t *reach; /* later the rank in postorder */
-    crl_elimination *result;
+    int32_t *reach;
 } crl_eliminator;
 
 CRL_INTERNAL void crl_invert_permutation(int32_t n, const int32_t *permutation, int32_t *inverse) {
@@ -3871,26 +3968,53 @@ static void crl_eliminator_sum_paths(const crl_eliminator *work) {
     }
 }
 
-static void crl_eliminator_postorder(const crl_eliminator *work, int32_t *rank) {
-    /* First the size of each subtree, then the end of the places that it has yet to give out. */
-    int32_t *room = work->size;
-    int32_t room_for_roots = work->graph->n;
-    for (int32_t step = work->graph->n - 1; step >= 0; step--) {
-        int32_t *end = work->parent[step] >= 0 ? &room[work->parent[step]] : &room_for_roots;
+/* `room` has first the size of each subtree, then the end of the places that it has yet to give
+ * out.
+ */
+static void crl_rank_in_postorder(int32_t n, const int32_t *parent, int32_t *room, int32_t *rank) {
+    int32_t room_for_roots = n;
+    for (int32_t step = n - 1; step >= 0; step--) {
+        int32_t *end = parent[step] >= 0 ? &room[parent[step]] : &room_for_roots;
         rank[step] = *end - 1;
         *end -= room[step];
         room[step] = rank[step];
     }
 }
 
-static void crl_eliminator_renumber(void *context, int32_t begin, int32_t end) {
-    const crl_eliminator *work = (const crl_eliminator *)context;
-    const int32_t *rank = work->reach;
+typedef struct crl_renumbering {
+    const crl_elimination *from;
+    const int32_t *rank;
+    const crl_elimination *to;
+} crl_renumbering;
+
+static void crl_move_steps(void *context, int32_t begin, int32_t end) {
+    const crl_renumbering *work = (const crl_renumbering *)context;
+    const crl_elimination *from = work->from;
+    const int32_t *rank = work->rank;
     for (int32_t step = begin; step < end; step++) {
-        work->result->order[rank[step]] = work->order[step];
-        work->result->parent[rank[step]] = work->parent[step] < 0 ? -1 : rank[work->parent[step]];
-        work->result->count[rank[step]] = work->count[step];
+        work->to->order[rank[step]] = from->order[step];
+        work->to->parent[rank[step]] = from->parent[step] < 0 ? -1 : rank[from->parent[step]];
+        if (from->count) {
+            work->to->count[rank[step]] = from->count[step];
+        }
     }
+}
+
+CRL_INTERNAL caracal_status crl_postorder(const crl_memory *mem, const crl_elimination *given,
+                                          int threads, int32_t *size, int32_t *scratch,
+                                          crl_elimination *result) {
+    int32_t n = given->n;
+    result->n = n;
+    result->order = CRL_NEW(mem, int32_t, n);
+    result->parent = CRL_NEW(mem, int32_t, n);
+    result->count = CRL_NEW(mem, int32_t, n);
+    if (!result->order || !result->parent || !result->count) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_renumbering work = {given, scratch, result};
+    crl_rank_in_postorder(n, given->parent, size, scratch);
+    crl_for_ranges(threads, n, crl_move_steps, &work);
+    return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
@@ -3900,15 +4024,11 @@ CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph
     crl_eliminator work;
     work.graph = graph;
     work.order = order;
-    work.result = result;
     work.step_of = CRL_NEW(mem, int32_t, 6 * (int64_t)n);
     work.path = CRL_NEW(mem, crl_heavy_path, n);
-    result->n = n;
-    result->order = CRL_NEW(mem, int32_t, n);
-    result->parent = CRL_NEW(mem, int32_t, n);
-    result->count = CRL_NEW(mem, int32_t, n);
-    int has_room = work.step_of && work.path && result->order && result->parent && result->count;
-    if (has_room) {
+    memset(result, 0, sizeof *result);
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    if (work.step_of && work.path) {
         work.parent = work.step_of + n;
         work.size = work.parent + n;
         work.foot = work.size + n;
@@ -3920,12 +4040,12 @@ CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph
         }
         crl_for_nested(threads, n, work.reach, crl_eliminator_add_rows, &work);
         crl_eliminator_sum_paths(&work);
-        crl_eliminator_postorder(&work, work.reach);
-        crl_for_ranges(threads, n, crl_eliminator_renumber, &work);
+        crl_elimination given = {n, (int32_t *)order, work.parent, work.count};
+        status = crl_postorder(mem, &given, threads, work.size, work.reach, result);
     }
     crl_free(mem, work.step_of);
     crl_free(mem, work.path);
-    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    return status;
 }
 
 CRL_INTERNAL void crl_elimination_free(const crl_memory *mem, crl_elimination *elimination) {
@@ -4179,6 +4299,19 @@ CRL_INTERNAL caracal_status crl_match(const crl_memory *mem, const crl_pattern *
 #endif
 /* ======== ordering/matching.c, continued ======== */
 
+/* ======== ordering/prices.h ======== */
+/* The choice among the prices that prove an assignment cheapest. */
+#ifndef CRL_PRICES_H
+#define CRL_PRICES_H
+
+
+/* Many prices prove the same perfect matching cheapest. This picks those in which the greatest
+ * difference between two mates' prices is least, whatever path the solver took. It uses up the
+ * room, so no search may follow. Returns whether memory sufficed. */
+CRL_INTERNAL int crl_prices_balance(crl_scratch *scratch, crl_assignment *assignment);
+
+#endif
+/* ======== ordering/matching.c, continued ======== */
 
 /* Costs are multiples of this, 2^-40, so that sums are exact and equal paths really tie. */
 #define CRL_MATCH_COST_UNIT (1.0 / 1099511627776.0)
@@ -4186,6 +4319,15 @@ CRL_INTERNAL caracal_status crl_match(const crl_memory *mem, const crl_pattern *
  * may go beyond the range of the entries. */
 #define CRL_MATCH_LARGEST_PRICE 708.0
 #define CRL_MATCH_PRICE_MARGIN 230.0
+
+/* What the passes over the rows share. */
+typedef struct crl_matcher {
+    const crl_pattern *rows;
+    const double *magnitude;
+    crl_matching *matching;
+    double *cost;
+    int threads;
+} crl_matcher;
 
 /* ---- A diagonal that a simple scaling shows to be best ---- */
 
@@ -4195,15 +4337,19 @@ typedef enum crl_match_dominance {
     CRL_MATCH_BY_COLS
 } crl_match_dominance;
 
-/* Whether the diagonal is all there, and far enough from overflow and underflow to compare with. */
-static int crl_match_read_diagonal(const crl_pattern *rows, const double *magnitude,
-                                   double *diagonal) {
-    for (int32_t i = 0; i < rows->n; i++) {
+/* Copies the diagonal to the row scales. Returns whether it is all there, and far enough from
+ * overflow and underflow to compare with. It goes backwards, as rows without one tend to be last.
+ */
+static int crl_match_read_diagonal(void *context, int32_t begin, int32_t end) {
+    const crl_matcher *work = (const crl_matcher *)context;
+    const crl_pattern *rows = work->rows;
+    const double *magnitude = work->magnitude;
+    for (int32_t i = end - 1; i >= begin; i--) {
         int64_t p = crl_pattern_find(rows, i, i);
         if (p < 0 || magnitude[p] < 1e-150 || magnitude[p] > 1e150) {
             return 0;
         }
-        diagonal[i] = magnitude[p];
+        work->matching->row_scale[i] = magnitude[p];
     }
     return 1;
 }
@@ -4231,11 +4377,13 @@ static int crl_match_dominates(const crl_pattern *rows, const double *magnitude,
 }
 
 /* Most matrices end here, with no allocation and no logarithm. */
-static int crl_match_try_identity(const crl_pattern *rows, const double *magnitude,
-                                  crl_matching *matching) {
+static int crl_match_try_identity(crl_matcher *work) {
+    const crl_pattern *rows = work->rows;
+    const double *magnitude = work->magnitude;
+    crl_matching *matching = work->matching;
     double *diagonal = matching->row_scale;
     double *col_scale = matching->col_scale;
-    if (!crl_match_read_diagonal(rows, magnitude, diagonal) ||
+    if (!crl_all_ranges(work->threads, rows->n, crl_match_read_diagonal, work) ||
         !(crl_match_dominates(rows, magnitude, diagonal, CRL_MATCH_BY_BOTH, col_scale) ||
           crl_match_dominates(rows, magnitude, diagonal, CRL_MATCH_BY_ROWS, col_scale) ||
           crl_match_dominates(rows, magnitude, diagonal, CRL_MATCH_BY_COLS, col_scale))) {
@@ -4270,44 +4418,22 @@ static void crl_match_equilibrate(const crl_pattern *rows, const double *magnitu
     }
 }
 
-/* What the passes before and after the assignment share. */
-typedef struct crl_matcher {
-    const crl_assignment *assignment;
-    const double *magnitude;
-    crl_matching *matching;
-    double price_limit;
-} crl_matcher;
-
-/* Fails if a price is beyond the limit. Along a chain of rows, the scales that a matching needs
- * can grow exponentially even though the entries are all alike. */
-static int crl_match_scale_by_prices(void *context, int32_t begin, int32_t end) {
-    const crl_matcher *work = (const crl_matcher *)context;
+/* The prices stand in the place of the scales, which they become. */
+static void crl_match_scale_by_prices(void *context, int32_t begin, int32_t end) {
+    const crl_matching *matching = (const crl_matching *)context;
     for (int32_t v = begin; v < end; v++) {
-        double row_price = work->assignment->rows.vertex[v].price;
-        double col_price = work->assignment->cols.vertex[v].price;
-        if (fabs(row_price) > work->price_limit || fabs(col_price) > work->price_limit) {
-            return 0;
-        }
-        work->matching->row_scale[v] = exp(row_price);
-        work->matching->col_scale[v] = exp(col_price);
+        matching->row_scale[v] = exp(matching->row_scale[v]);
+        matching->col_scale[v] = exp(matching->col_scale[v]);
     }
-    return 1;
 }
 
-/* ---- The matching ---- */
-
-/* Of some rows. Zeros are barred. */
-static void crl_match_set_costs(void *context, int32_t begin, int32_t end) {
-    const crl_matcher *work = (const crl_matcher *)context;
-    const crl_assignment_side *rows = &work->assignment->rows;
-    for (int64_t p = rows->pattern.start[begin]; p < rows->pattern.start[end]; p++) {
-        if (work->magnitude[p] > 0) {
-            int64_t units = (int64_t)(-log(work->magnitude[p]) / CRL_MATCH_COST_UNIT);
-            rows->cost[p] = (double)units * CRL_MATCH_COST_UNIT;
-        } else {
-            rows->cost[p] = CRL_ASSIGNMENT_BARRED;
+static int crl_match_prices_are_within(const crl_assignment *assignment, double limit) {
+    for (int32_t v = 0; v < assignment->rows.pattern.n; v++) {
+        if (fabs(assignment->rows.price[v]) > limit || fabs(assignment->cols.price[v]) > limit) {
+            return 0;
         }
     }
+    return 1;
 }
 
 static double crl_match_price_limit(const crl_assignment_side *rows) {
@@ -4317,6 +4443,31 @@ static double crl_match_price_limit(const crl_assignment_side *rows) {
         greatest = size > greatest && size < CRL_ASSIGNMENT_BARRED ? size : greatest;
     }
     return CRL_MIN(greatest + CRL_MATCH_PRICE_MARGIN, CRL_MATCH_LARGEST_PRICE);
+}
+
+/* Along a chain of rows, the scales that a matching needs can grow exponentially even though the
+ * entries are all alike. The first test nearly always spares a pass over the entries. */
+static int crl_match_prices_serve(const crl_assignment *assignment) {
+    return crl_match_prices_are_within(assignment, CRL_MATCH_PRICE_MARGIN) ||
+           crl_match_prices_are_within(assignment, crl_match_price_limit(&assignment->rows));
+}
+
+/* ---- The matching ---- */
+
+/* Of some rows. Zeros are barred. */
+static void crl_match_set_costs(void *context, int32_t begin, int32_t end) {
+    const crl_matcher *work = (const crl_matcher *)context;
+    const double *magnitude = work->magnitude;
+    double *cost = work->cost;
+    int64_t last = work->rows->start[end];
+    for (int64_t p = work->rows->start[begin]; p < last; p++) {
+        if (magnitude[p] > 0) {
+            int64_t units = (int64_t)(-log(magnitude[p]) / CRL_MATCH_COST_UNIT);
+            cost[p] = (double)units * CRL_MATCH_COST_UNIT;
+        } else {
+            cost[p] = CRL_ASSIGNMENT_BARRED;
+        }
+    }
 }
 
 /* Whether the diagonal entries of the permutation's cycle through `first` have no slack, but for
@@ -4330,31 +4481,35 @@ static int crl_match_ties_with_diagonal(const crl_assignment *assignment, int32_
         if (p < 0 || rows->cost[p] >= CRL_ASSIGNMENT_BARRED) {
             return 0;
         }
-        excess += rows->cost[p] - rows->vertex[i].price - assignment->cols.vertex[i].price;
+        excess += rows->cost[p] - rows->price[i] - assignment->cols.price[i];
         excess -= 2 * CRL_MATCH_COST_UNIT;
-        i = rows->vertex[i].mate;
+        i = rows->mate[i];
     } while (i != first);
     return excess <= 0;
 }
 
-/* Copies a perfect matching, but leaves rows in place where moving them gains nothing. */
-static void crl_match_read_cycles(const crl_assignment *assignment, int32_t *row_of_col) {
-    const crl_assignment_vertex *col = assignment->cols.vertex;
-    crl_fill(row_of_col, assignment->cols.pattern.n, -1);
-    for (int32_t first = 0; first < assignment->cols.pattern.n; first++) {
-        if (row_of_col[first] >= 0) {
+/* Leaves rows in place where moving them gains nothing. Only the columns' mates stay right: the
+ * rows' mark the cycles that are done. */
+static void crl_match_undo_idle_cycles(const crl_assignment *assignment) {
+    int32_t *col_of_row = assignment->rows.mate;
+    int32_t *row_of_col = assignment->cols.mate;
+    for (int32_t first = 0; first < assignment->rows.pattern.n; first++) {
+        if (col_of_row[first] == first) {
             continue;
         }
-        int stays = col[first].mate == first || crl_match_ties_with_diagonal(assignment, first);
-        for (int32_t j = first; row_of_col[j] < 0; j = col[j].mate) {
-            row_of_col[j] = stays ? j : col[j].mate;
+        int stays = crl_match_ties_with_diagonal(assignment, first);
+        for (int32_t i = first; col_of_row[i] != i;) {
+            int32_t j = col_of_row[i];
+            col_of_row[i] = i;
+            row_of_col[j] = stays ? j : i;
+            i = j;
         }
     }
 }
 
 /* The first free vertex from `v` on. There must be one. */
 static int32_t crl_match_next_free(const crl_assignment_side *side, int32_t v) {
-    while (side->vertex[v].mate >= 0) {
+    while (side->mate[v] >= 0) {
         v++;
     }
     return v;
@@ -4374,7 +4529,6 @@ static caracal_status crl_match_singular(crl_assignment *assignment, crl_matchin
     }
     int32_t spare_row = -1;
     for (int32_t j = 0; j < assignment->cols.pattern.n; j++) {
-        matching->row_of_col[j] = assignment->cols.vertex[j].mate;
         if (matching->row_of_col[j] < 0) {
             spare_row = crl_match_next_free(&assignment->rows, spare_row + 1);
             matching->row_of_col[j] = spare_row;
@@ -4383,20 +4537,33 @@ static caracal_status crl_match_singular(crl_assignment *assignment, crl_matchin
     return is_perfect ? CARACAL_SINGULAR : CARACAL_STRUCTURALLY_SINGULAR;
 }
 
-static caracal_status crl_match_by_assignment(crl_assignment *assignment, const double *magnitude,
-                                              crl_matching *matching) {
-    const crl_pattern *rows = &assignment->rows.pattern;
-    crl_matcher work = {assignment, magnitude, matching, 0};
-    crl_for_ranges(assignment->threads, rows->n, crl_match_set_costs, &work);
-    if (!crl_assignment_solve(assignment)) {
-        crl_match_equilibrate(rows, magnitude, matching);
-        return crl_match_singular(assignment, matching);
+/* The assignment works in the caller's arrays, since fresh memory is much of its time. */
+static caracal_status crl_match_by_assignment(crl_scratch *scratch, crl_matcher *work) {
+    crl_matching *matching = work->matching;
+    crl_assignment assignment;
+    assignment.rows.pattern = *work->rows;
+    assignment.rows.price = matching->row_scale;
+    assignment.cols.price = matching->col_scale;
+    assignment.cols.mate = matching->row_of_col;
+    assignment.threads = work->threads;
+    if (!crl_assignment_push(scratch, &assignment)) {
+        return CARACAL_OUT_OF_MEMORY;
     }
-    crl_assignment_balance(assignment);
-    crl_match_read_cycles(assignment, matching->row_of_col);
-    work.price_limit = crl_match_price_limit(&assignment->rows);
-    if (!crl_all_ranges(assignment->threads, rows->n, crl_match_scale_by_prices, &work)) {
-        crl_match_equilibrate(rows, magnitude, matching);
+    work->cost = assignment.rows.cost;
+    crl_for_ranges(work->threads, work->rows->n, crl_match_set_costs, work);
+    if (!crl_assignment_solve(&assignment)) {
+        caracal_status status = crl_match_singular(&assignment, matching);
+        crl_match_equilibrate(work->rows, work->magnitude, matching);
+        return status;
+    }
+    if (!crl_prices_balance(scratch, &assignment)) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_match_undo_idle_cycles(&assignment);
+    if (crl_match_prices_serve(&assignment)) {
+        crl_for_ranges(work->threads, work->rows->n, crl_match_scale_by_prices, matching);
+    } else {
+        crl_match_equilibrate(work->rows, work->magnitude, matching);
     }
     return CARACAL_OK;
 }
@@ -4404,17 +4571,14 @@ static caracal_status crl_match_by_assignment(crl_assignment *assignment, const 
 CRL_INTERNAL caracal_status crl_match(const crl_memory *mem, const crl_pattern *rows,
                                       const double *magnitude, int threads,
                                       crl_matching *matching) {
+    crl_matcher work = {rows, magnitude, matching, NULL, threads};
     matching->unmatched_row = -1;
     matching->unmatched_col = -1;
-    if (crl_match_try_identity(rows, magnitude, matching)) {
+    if (crl_match_try_identity(&work)) {
         return CARACAL_OK;
     }
     crl_scratch scratch = {mem, {0, 0}, 0, {NULL}, {0}};
-    crl_assignment assignment;
-    caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (crl_assignment_push(&scratch, rows, threads, &assignment)) {
-        status = crl_match_by_assignment(&assignment, magnitude, matching);
-    }
+    caracal_status status = crl_match_by_assignment(&scratch, &work);
     crl_scratch_free(&scratch);
     return status;
 }
@@ -4593,7 +4757,7 @@ CRL_INTERNAL int crl_multilevel_separator(const crl_worker *worker, const crl_su
 }
 
 /* ======== ordering/parallel/core.c ======== */
-/* The way from the host's graph to the core on the device, and back to the host's order. */
+/* The way from a graph on the device to its core, and back to an order on the host. */
 /* ======== ordering/parallel/pieces.h ======== */
 /* The parts of the parallel dissection. Each enqueues steps for all pieces of a depth, and leaves
  * its results on the runner's stack. */
@@ -4608,7 +4772,8 @@ CRL_INTERNAL int crl_multilevel_separator(const crl_worker *worker, const crl_su
 
 
 enum {
-    CRL_TRIES = 8,                  /* independent cuts of each piece */
+    CRL_TRIES = 8, /* independent cuts of each piece */
+    CRL_MOST_COARSENINGS = 32,
     CRL_CUT_SWEEPS = 6,             /* over each level of the coarsening; an even number */
     CRL_CANDIDATES = 2 * CRL_TRIES, /* separators that are compared at once */
     CRL_BAND_LAYERS = 8,            /* on either side of a separator, at the most */
@@ -4686,17 +4851,29 @@ typedef struct crl_sides {
     uint16_t on[2];
 } crl_sides;
 
+/* By piece and try. */
+typedef struct crl_cut_sizes {
+    int32_t *right_weight; /* a row for the start of each sweep, and one for the end */
+    int32_t *edges_cut;    /* when it was grown */
+    uint64_t *grown;       /* the right part */
+} crl_cut_sizes;
+
+/* Each piece is grown on the first level at which it fits a mask. */
+typedef struct crl_growth_job {
+    crl_pieces level[CRL_MOST_COARSENINGS + 1];
+    int32_t levels;
+    uint32_t seed;
+    int32_t *degree; /* by piece and vertex: the sum of its strengths */
+    crl_cut_sizes cuts;
+} crl_growth_job;
+
 /* Bit t of a vertex's colour is set where it lies on the right of cut t. */
 typedef struct crl_cut_job {
     crl_pieces graph;
     uint32_t seed;
     uint8_t *colour[2]; /* the sweeps take turns between the two, and end in the first */
-    /* By piece and try: */
-    int32_t *right_weight; /* a row for the start of each sweep, and one for the end */
-    int32_t *edges_cut;    /* when it was grown */
-    uint64_t *grown;       /* the right part */
-    int32_t *degree;       /* the sum of each vertex's strengths, in a piece that fits a mask */
-    int32_t *group;        /* in the coarser graph, or NULL */
+    crl_cut_sizes cuts;
+    int32_t *group; /* in the coarser graph, or NULL */
     uint8_t *coarse_colour;
     crl_sides *sides;
 } crl_cut_job;
@@ -4802,10 +4979,9 @@ typedef struct crl_leaf_job {
     X(CRL_ENTER_GROUP, crl_enter_group, crl_coarsen_job)                                           \
     X(CRL_GATHER_EDGES, crl_gather_edges, crl_coarsen_job)                                         \
     X(CRL_LIST_EDGES, crl_list_edges, crl_coarsen_job)                                             \
-    X(CRL_SUM_STRENGTHS, crl_sum_strengths, crl_cut_job)                                           \
-    X(CRL_GROW_CUT, crl_grow_cut, crl_cut_job)                                                     \
+    X(CRL_SUM_STRENGTHS, crl_sum_strengths, crl_growth_job)                                        \
+    X(CRL_GROW_CUT, crl_grow_cut, crl_growth_job)                                                  \
     X(CRL_INHERIT_COLOUR, crl_inherit_colour, crl_cut_job)                                         \
-    X(CRL_KEEP_WEIGHTS, crl_keep_weights, crl_cut_job)                                             \
     X(CRL_TAKE_RIMS, crl_take_rims, crl_cut_job)                                                   \
     X(CRL_WEIGH_CANDIDATE, crl_weigh_candidate, crl_candidates)                                    \
     X(CRL_CHOOSE_WINNER, crl_choose_winner, crl_candidates)                                        \
@@ -4833,9 +5009,9 @@ typedef struct crl_leaf_job {
     X(CRL_ADVANCE_LANDMARK_SEARCH, crl_advance_landmark_search, crl_landmark_job)
 
 #define CRL_STEP_NUMBER(number, function, job) number,
-#define CRL_STEP_NUMBERS                                                                           \
+#define CRL_DISSECTION_NUMBERS                                                                     \
     CRL_DISSECTION_STEPS(CRL_STEP_NUMBER) CRL_REPEATED_DISSECTION_STEPS(CRL_STEP_NUMBER)
-enum { CRL_STEP_NUMBERS CRL_STEP_COUNT };
+enum { CRL_DISSECTION_NUMBERS CRL_FIRST_FREE_STEP };
 
 #endif
 /* ======== ordering/parallel/pieces.h, continued ======== */
@@ -4856,13 +5032,12 @@ CRL_INTERNAL void crl_split_pieces(crl_runner *runner, crl_split_job *job);
 
 /* ---- core.c ---- */
 
-/* Brings the graph to the device. Its core becomes job->copy.to. */
-CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph,
+/* The graph is on the device. Its core becomes job->copy.to. */
+CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph, int32_t edges,
                                      crl_reduce_job *job);
 /* Brings back the graph's order, given each place in the core's and that many uncut pieces. */
 CRL_INTERNAL caracal_status crl_expand_core(const crl_memory *mem, crl_runner *runner,
-                                            const crl_graph *graph, crl_reduce_job *job,
-                                            int32_t uncut, int32_t *order);
+                                            crl_reduce_job *job, int32_t uncut, int32_t *order);
 
 /* ---- cuts.c ---- */
 
@@ -4889,14 +5064,14 @@ CRL_INTERNAL void crl_find_level_sets(crl_runner *runner, const crl_pieces *grap
 #endif
 /* ======== ordering/parallel/core.c, continued ======== */
 
-CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph,
+CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph, int32_t edges,
                                      crl_reduce_job *job) {
     int32_t n = graph->n;
     crl_pieces *whole = &job->copy.from;
     whole->n = n;
-    whole->edges = (int32_t)graph->start[n];
+    whole->edges = edges;
     whole->start = CRL_STACK(runner, int32_t, n + 1);
-    whole->adjacent = CRL_STACK(runner, int32_t, whole->edges);
+    whole->adjacent = graph->index;
     whole->weight = CRL_STACK(runner, int32_t, n);
     job->dense_degree = (int32_t)CRL_MIN(crl_dense_degree(n, whole->edges), n);
     job->twin = CRL_STACK(runner, int32_t, n);
@@ -4906,10 +5081,8 @@ CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph,
     job->copy.renamed = CRL_STACK(runner, int32_t, n);
 
     int64_t mark = runner->top;
-    job->wide_start = CRL_STACK(runner, int64_t, n + 1);
+    job->wide_start = graph->start;
     job->hash = CRL_STACK(runner, uint64_t, n);
-    crl_runner_copy(runner, job->wide_start, graph->start, (n + 1) * (int64_t)sizeof(int64_t));
-    crl_runner_copy(runner, whole->adjacent, graph->index, whole->edges * (int64_t)sizeof(int32_t));
     crl_run_step(runner, CRL_HASH_VERTEX, n + 1, job);
     crl_run_step(runner, CRL_FIND_TWIN, n, job);
     crl_run_step(runner, CRL_SORT_OUT_VERTEX, n, job);
@@ -4958,47 +5131,67 @@ static caracal_status crl_order_spans(const crl_memory *mem, const crl_graph *gr
     return status;
 }
 
+static int crl_compare_vertices(const void *a, const void *b) {
+    return *(const int32_t *)a - *(const int32_t *)b;
+}
+
+/* The order within a list varies from run to run, and would decide ties. */
+static void crl_sort_lists(const crl_graph *graph, const int32_t *order, crl_places span) {
+    for (int32_t k = span.first; k < span.end; k++) {
+        const int64_t *start = graph->start + order[k];
+        qsort(graph->index + start[0], (size_t)(start[1] - start[0]), sizeof *graph->index,
+              crl_compare_vertices);
+    }
+}
+
 /* A piece without a separator can have any size, so the host's minimum degree orders it. */
 static caracal_status crl_order_uncut_pieces(const crl_memory *mem, crl_runner *runner,
-                                             const crl_graph *graph, const crl_reduce_job *job,
-                                             int32_t count, int32_t *order) {
+                                             const crl_reduce_job *job, int32_t count,
+                                             int32_t *order) {
+    const crl_pieces *whole = &job->copy.from;
     crl_places *spans = CRL_NEW(mem, crl_places, count);
-    if (!spans) {
-        return CARACAL_OUT_OF_MEMORY;
+    crl_graph graph = {whole->n, CRL_NEW(mem, int64_t, whole->n + 1),
+                       CRL_NEW(mem, int32_t, whole->edges)};
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    if (spans && graph.start && graph.index) {
+        crl_run_step(runner, CRL_EXPAND_SPAN, count, job);
+        CRL_FETCH(runner, spans, job->uncut, count);
+        CRL_FETCH(runner, graph.start, job->wide_start, whole->n + 1);
+        CRL_FETCH(runner, graph.index, whole->adjacent, whole->edges);
+        status = runner->status;
     }
-    crl_run_step(runner, CRL_EXPAND_SPAN, count, job);
-    crl_runner_copy(runner, spans, job->uncut, count * (int64_t)sizeof *spans);
-    caracal_status status = runner->status;
-    if (status == CARACAL_OK) {
-        status = crl_order_spans(mem, graph, spans, count, order);
+    for (int32_t k = 0; status == CARACAL_OK && k < count; k++) {
+        crl_sort_lists(&graph, order, spans[k]);
     }
+    status = status == CARACAL_OK ? crl_order_spans(mem, &graph, spans, count, order) : status;
+    crl_pattern_free(mem, &graph);
     crl_free(mem, spans);
     return status;
 }
 
 CRL_INTERNAL caracal_status crl_expand_core(const crl_memory *mem, crl_runner *runner,
-                                            const crl_graph *graph, crl_reduce_job *job,
-                                            int32_t uncut, int32_t *order) {
+                                            crl_reduce_job *job, int32_t uncut, int32_t *order) {
+    int32_t n = job->copy.from.n;
     int32_t core = job->copy.to.n;
     job->offset = CRL_STACK(runner, int32_t, core + 1);
-    job->order = CRL_STACK(runner, int32_t, graph->n);
+    job->order = CRL_STACK(runner, int32_t, n);
     crl_run_step(runner, CRL_WEIGH_PLACE, core, job);
     crl_sum_prefixes(runner, job->offset, core);
-    crl_run_step(runner, CRL_ORDER_VERTEX, graph->n, job);
-    crl_runner_copy(runner, order, job->order, graph->n * (int64_t)sizeof *order);
-    return uncut > 0 ? crl_order_uncut_pieces(mem, runner, graph, job, uncut, order)
-                     : runner->status;
+    crl_run_step(runner, CRL_ORDER_VERTEX, n, job);
+    CRL_FETCH(runner, order, job->order, n);
+    return uncut > 0 ? crl_order_uncut_pieces(mem, runner, job, uncut, order) : runner->status;
 }
 
 /* ======== ordering/parallel/cuts.c ======== */
 /* The multilevel search in all pieces at once: coarsen until a piece fits a mask, grow cuts there,
  * and improve them at each level on the way back. */
 
-enum { CRL_MOST_COARSENINGS = 32, CRL_PAIRING_ROUNDS = 2 };
+enum { CRL_PAIRING_ROUNDS = 2 };
 
 typedef struct crl_cutter {
     crl_runner *runner;
     uint64_t random;
+    crl_growth_job growth;
     crl_cut_job job;
     int32_t *table_vertex; /* see crl_coarsen_job; all levels share them */
     int32_t *table_strength;
@@ -5057,7 +5250,12 @@ static uint8_t *crl_cut_level(crl_cutter *cutter, const crl_pieces *graph, int l
     coarsening.table_vertex = cutter->table_vertex;
     coarsening.table_strength = cutter->table_strength;
     coarsening.coarse.n = level < CRL_MOST_COARSENINGS ? crl_form_groups(runner, &coarsening) : 0;
-    if (coarsening.coarse.n > 0) {
+    cutter->growth.level[level] = *graph;
+    if (coarsening.coarse.n == 0) {
+        cutter->growth.levels = level + 1;
+        crl_run_step(runner, CRL_SUM_STRENGTHS, graph->count * CRL_MASK_VERTICES, &cutter->growth);
+        crl_run_step(runner, CRL_GROW_CUT, graph->count * CRL_TRIES, &cutter->growth);
+    } else {
         crl_contract_groups(runner, &coarsening);
         job->coarse_colour = crl_cut_level(cutter, &coarsening.coarse, level + 1);
     }
@@ -5066,12 +5264,8 @@ static uint8_t *crl_cut_level(crl_cutter *cutter, const crl_pieces *graph, int l
     job->seed = crl_random(&cutter->random);
     job->colour[0] = colour;
     job->colour[1] = CRL_STACK(runner, uint8_t, graph->n);
-    job->degree = CRL_STACK(runner, int32_t, graph->n);
-    crl_run_step(runner, CRL_SUM_STRENGTHS, graph->n, job);
-    crl_run_step(runner, CRL_GROW_CUT, graph->count * CRL_TRIES, job);
-    crl_run_step(runner, CRL_INHERIT_COLOUR, graph->n, job);
+    crl_run_step(runner, CRL_INHERIT_COLOUR, CRL_MAX(graph->n, graph->count * CRL_TRIES), job);
     crl_repeat_step(runner, CRL_RECOLOUR_VERTEX, graph->n, job, CRL_CUT_SWEEPS);
-    crl_run_step(runner, CRL_KEEP_WEIGHTS, graph->count * CRL_TRIES, job);
     runner->top = mark;
     return colour;
 }
@@ -5087,11 +5281,16 @@ CRL_INTERNAL crl_candidates crl_cut_pieces(crl_runner *runner, const crl_pieces 
     memset(&cutter, 0, sizeof cutter);
     cutter.runner = runner;
     cutter.random = crl_scramble(seed);
-    cutter.table_vertex = CRL_STACK_ZEROS(runner, int32_t, graph->edges);
-    cutter.table_strength = CRL_STACK_ZEROS(runner, int32_t, graph->edges);
-    cutter.job.right_weight = CRL_STACK_ZEROS(runner, int32_t, cuts * (CRL_CUT_SWEEPS + 1));
-    cutter.job.edges_cut = CRL_STACK_ZEROS(runner, int32_t, cuts);
-    cutter.job.grown = CRL_STACK(runner, uint64_t, cuts);
+    int32_t *zeros =
+        CRL_STACK_ZEROS(runner, int32_t, 2 * (graph->edges + cuts) + cuts * CRL_CUT_SWEEPS);
+    cutter.table_vertex = zeros;
+    cutter.table_strength = cutter.table_vertex + graph->edges;
+    cutter.job.cuts.edges_cut = cutter.table_strength + graph->edges;
+    cutter.job.cuts.right_weight = cutter.job.cuts.edges_cut + cuts;
+    cutter.job.cuts.grown = CRL_STACK(runner, uint64_t, cuts);
+    cutter.growth.cuts = cutter.job.cuts;
+    cutter.growth.seed = crl_random(&cutter.random);
+    cutter.growth.degree = CRL_STACK(runner, int32_t, (int64_t)graph->count * CRL_MASK_VERTICES);
     cutter.job.sides = candidates.sides;
     crl_cut_level(&cutter, graph, 0);
     crl_run_step(runner, CRL_TAKE_RIMS, graph->n, &cutter.job);
@@ -5115,6 +5314,12 @@ CRL_INTERNAL crl_candidates crl_cut_pieces(crl_runner *runner, const crl_pieces 
 CRL_INTERNAL caracal_status crl_parallel_dissection(const crl_memory *mem, crl_runner *runner,
                                                     const crl_graph *graph, int32_t *order,
                                                     crl_progress *progress);
+/* The same for a graph on the device, and an open stack. It leaves its arrays there. */
+CRL_INTERNAL caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runner *runner,
+                                                 const crl_graph *graph, int32_t edges,
+                                                 int32_t *order, crl_progress *progress);
+/* The room that this needs, beside the graph; or -1 if that is too large to index. */
+CRL_INTERNAL int64_t crl_dissection_stack_bytes(int64_t n, int64_t edges);
 
 #endif
 /* ======== ordering/parallel/dissection.c, continued ======== */
@@ -5239,9 +5444,9 @@ static void crl_order_leaves(crl_runner *runner, const crl_pieces *core,
     crl_run_step(runner, CRL_ELIMINATE_LEAF, core->n, &job);
 }
 
-static caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runner *runner,
-                                           const crl_graph *graph, int32_t *order,
-                                           crl_progress *progress) {
+CRL_INTERNAL caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runner *runner,
+                                                 const crl_graph *graph, int32_t edges,
+                                                 int32_t *order, crl_progress *progress) {
     crl_parallel_dissector dissector;
     memset(&dissector, 0, sizeof dissector);
     dissector.runner = runner;
@@ -5249,7 +5454,7 @@ static caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runner *ru
     crl_split_job *split = &dissector.split;
     const crl_pieces *core = &reduction->copy.to;
     CRL_TRY(runner->status);
-    crl_reduce_to_core(runner, graph, reduction);
+    crl_reduce_to_core(runner, graph, edges, reduction);
     split->place = CRL_STACK(runner, int32_t, core->n);
     split->leaf = CRL_STACK_ZEROS(runner, crl_places, core->n);
     split->uncut = CRL_STACK(runner, crl_places, crl_most_pieces(core->n));
@@ -5260,26 +5465,33 @@ static caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runner *ru
     crl_order_leaves(runner, core, split);
     reduction->place = split->place;
     reduction->uncut = split->uncut;
-    return crl_expand_core(mem, runner, graph, reduction, dissector.counts.uncut, order);
+    return crl_expand_core(mem, runner, reduction, dissector.counts.uncut, order);
 }
 
-/* What the stack needs where coarsening sheds edges as slowly as it does in a sparse expander. */
-static int64_t crl_dissection_stack_bytes(int64_t n, int64_t edges) {
-    return 40 * edges + 220 * n + (1 << 20);
+/* Coarsening sheds edges slowly only where the vertices have few, as in a sparse expander. */
+CRL_INTERNAL int64_t crl_dissection_stack_bytes(int64_t n, int64_t edges) {
+    int is_too_large = edges > INT32_MAX / 2 || n > INT32_MAX / (2 * CRL_MOST_LANDMARKS);
+    return is_too_large ? -1 : 23 * edges + CRL_MIN(13 * edges, 160 * n) + 170 * n + (1 << 20);
 }
 
 CRL_INTERNAL caracal_status crl_parallel_dissection(const crl_memory *mem, crl_runner *runner,
                                                     const crl_graph *graph, int32_t *order,
                                                     crl_progress *progress) {
-    if (graph->n == 0) {
+    int32_t n = graph->n;
+    if (n == 0) {
         return CARACAL_OK;
     }
-    int64_t edges = graph->start[graph->n];
-    if (edges > INT32_MAX / 2 || graph->n > INT32_MAX / (2 * CRL_MOST_LANDMARKS)) {
+    int64_t edges = graph->start[n];
+    int64_t bytes = crl_dissection_stack_bytes(n, edges);
+    if (bytes < 0) {
         return CARACAL_UNSUPPORTED;
     }
-    crl_open_stack(runner, crl_dissection_stack_bytes(graph->n, edges));
-    caracal_status status = crl_dissect_on_stack(mem, runner, graph, order, progress);
+    crl_open_stack(runner, bytes + 4 * edges + 8 * (int64_t)n);
+    crl_graph copy = {n, NULL, NULL};
+    copy.start = CRL_STACK_COPY(runner, int64_t, graph->start, n + 1);
+    copy.index = CRL_STACK_COPY(runner, int32_t, graph->index, edges);
+    caracal_status status =
+        crl_dissect_on_stack(mem, runner, &copy, (int32_t)edges, order, progress);
     crl_close_stack(runner);
     return runner->status == CARACAL_OUT_OF_MEMORY ? CARACAL_UNSUPPORTED : status;
 }
@@ -5445,6 +5657,314 @@ CRL_INTERNAL void crl_split_pieces(crl_runner *runner, crl_split_job *job) {
     crl_run_step(runner, CRL_PLACE_VERTEX, n, job);
     crl_copy_edges(runner, &job->copy);
     job->copy.to.edges = crl_runner_read(runner, job->copy.to.start + job->copy.to.n);
+}
+
+/* ======== ordering/prices.c ======== */
+/* Balanced prices are the mean of two valid sets: the highest for the columns in which none is
+ * above its row's, and the lowest in which none is below.
+ *
+ * A row's price is its matched cost less its mate's price. So an entry (i, j) says that the price
+ * of column j exceeds that of row i's mate by at most the entry's cost less the matched one. Both
+ * sets are thus shortest paths among the columns, which begin at each with half of its matched
+ * cost. The highest prices spread along rows, and the lowest along columns.
+ *
+ * Most paths are short and stay among nearby columns. So each part of the columns is searched by
+ * itself first, while it is in the cache, and on any thread. Only then do paths cross parts. */
+
+
+/* Columns. It is fixed, so that not even rounding can depend on the number of threads. */
+enum { CRL_PRICES_PART = 8192 };
+
+enum { CRL_PRICE_IDLE, CRL_PRICE_WAITING, CRL_PRICE_FINAL };
+
+/* An entry, by its row and its place in that row. The row -1 ends a list. */
+typedef struct crl_prices_link {
+    int32_t row;
+    int32_t offset;
+} crl_prices_link;
+
+/* One of the two sets. Each array has an item for each column. */
+typedef struct crl_prices_set {
+    double sign;    /* 1 for the highest prices, -1 for the lowest */
+    double *bound;  /* the price times the sign, so that it only falls */
+    uint8_t *state; /* a column waits while its bound has yet to spread */
+    int32_t *queue;
+    crl_heap heap;
+} crl_prices_set;
+
+typedef struct crl_prices {
+    crl_assignment_side rows; /* meanwhile, a row's `price` is its matched cost */
+    crl_assignment_side cols;
+    /* NULL if the solver has left the columns' entries. Otherwise each column's are a linked list.
+     * After such an easy solve few are read, and linking costs far less than transposing. */
+    crl_prices_link *head;
+    crl_prices_link *next; /* for each entry */
+    uint8_t *crosses;      /* whether a column's mate has entries in other parts */
+    crl_prices_set highest;
+    crl_prices_set lowest;
+} crl_prices;
+
+typedef struct crl_prices_range {
+    int32_t begin;
+    int32_t count;
+} crl_prices_range;
+
+static inline int crl_prices_holds(crl_prices_range range, int32_t j) {
+    return (uint32_t)(j - range.begin) < (uint32_t)range.count;
+}
+
+/* ---- Spreading the bounds of the waiting columns ---- */
+
+/* It writes only what belongs to the columns in its range. */
+typedef struct crl_prices_search {
+    const crl_prices *work;
+    crl_prices_set set;
+    crl_prices_range range;
+    int32_t first; /* the waiting columns are a ring, in the range's share of the queue */
+    int32_t waiting;
+    int uses_heap; /* in place of that ring */
+} crl_prices_search;
+
+/* The heap measures from the solver's prices, so that no step of a path is negative. */
+static inline void crl_prices_enlist(crl_prices_search *search, int32_t j, int is_new) {
+    crl_prices_set *set = &search->set;
+    if (search->uses_heap) {
+        double distance = set->bound[j] - set->sign * search->work->cols.price[j];
+        crl_heap_offer(&set->heap, j, distance, is_new);
+    } else if (is_new) {
+        int64_t place = (int64_t)search->first + search->waiting++;
+        place -= place < search->range.count ? 0 : search->range.count;
+        set->queue[search->range.begin + place] = j;
+    }
+    set->state[j] = CRL_PRICE_WAITING;
+}
+
+static inline int32_t crl_prices_dequeue(crl_prices_search *search) {
+    int32_t j = search->set.queue[search->range.begin + search->first];
+    search->first = search->first + 1 < search->range.count ? search->first + 1 : 0;
+    search->waiting--;
+    return j;
+}
+
+/* Only rounding could lower a final bound, and it might do so for ever. */
+static inline void crl_prices_lower(crl_prices_search *search, int32_t j, double bound) {
+    if (bound < search->set.bound[j] && search->set.state[j] != CRL_PRICE_FINAL) {
+        search->set.bound[j] = bound;
+        crl_prices_enlist(search, j, search->set.state[j] == CRL_PRICE_IDLE);
+    }
+}
+
+static int64_t crl_prices_spread_along_row(crl_prices_search *search, int32_t j) {
+    const crl_assignment_side rows = search->work->rows;
+    const crl_prices_range range = search->range;
+    int32_t i = search->work->cols.mate[j];
+    int64_t end = rows.pattern.start[i + 1];
+    double base = search->set.bound[j] - rows.price[i];
+    for (int64_t p = rows.pattern.start[i]; p < end; p++) {
+        if (crl_prices_holds(range, rows.pattern.index[p])) {
+            crl_prices_lower(search, rows.pattern.index[p], base + rows.cost[p]);
+        }
+    }
+    return end - rows.pattern.start[i];
+}
+
+static int64_t crl_prices_spread_along_col(crl_prices_search *search, int32_t j) {
+    const crl_assignment_side rows = search->work->rows;
+    const crl_assignment_side cols = search->work->cols;
+    const crl_prices_range range = search->range;
+    int64_t end = cols.pattern.start[j + 1];
+    double bound = search->set.bound[j];
+    for (int64_t p = cols.pattern.start[j]; p < end; p++) {
+        int32_t i = cols.pattern.index[p];
+        if (crl_prices_holds(range, rows.mate[i])) {
+            crl_prices_lower(search, rows.mate[i], bound + (cols.cost[p] - rows.price[i]));
+        }
+    }
+    return end - cols.pattern.start[j];
+}
+
+/* While parts are searched, no link leaves its part. */
+static int64_t crl_prices_spread_along_links(crl_prices_search *search, int32_t j) {
+    const crl_assignment_side rows = search->work->rows;
+    double bound = search->set.bound[j];
+    int64_t scanned = 0;
+    for (crl_prices_link link = search->work->head[j]; link.row >= 0; scanned++) {
+        int32_t i = link.row;
+        int64_t p = rows.pattern.start[i] + link.offset;
+        link = search->work->next[p];
+        crl_prices_lower(search, rows.mate[i], bound + (rows.cost[p] - rows.price[i]));
+    }
+    return scanned;
+}
+
+/* Lowers the bounds that depend on column j's. Returns how many entries it scanned. */
+static int64_t crl_prices_spread(crl_prices_search *search, int32_t j) {
+    if (search->set.sign > 0) {
+        return crl_prices_spread_along_row(search, j);
+    }
+    return search->work->head ? crl_prices_spread_along_links(search, j)
+                              : crl_prices_spread_along_col(search, j);
+}
+
+/* A queue finds short paths far faster than a heap. But it may come back to a column many times, so
+ * it stops after about `budget` entries. */
+static crl_prices_search crl_prices_run_queue(const crl_prices *work, const crl_prices_set *set,
+                                              crl_prices_range range, int64_t budget) {
+    crl_prices_search search = {work, *set, range, 0, 0, 0};
+    for (int32_t j = range.begin; j < range.begin + range.count; j++) {
+        set->queue[range.begin + search.waiting] = j;
+        search.waiting += set->state[j] == CRL_PRICE_WAITING;
+    }
+    while (search.waiting > 0 && budget > 0) {
+        int32_t j = crl_prices_dequeue(&search);
+        set->state[j] = CRL_PRICE_IDLE;
+        budget -= crl_prices_spread(&search, j);
+    }
+    return search;
+}
+
+/* Dijkstra's search finishes what the queue leaves. */
+static void crl_prices_finish_set(void *context, int64_t which, int worker) {
+    const crl_prices *work = (const crl_prices *)context;
+    const crl_prices_set *set = which == 0 ? &work->lowest : &work->highest;
+    crl_prices_range all = {0, work->rows.pattern.n};
+    int64_t entries = work->rows.pattern.start[all.count];
+    crl_prices_search search = crl_prices_run_queue(work, set, all, entries);
+    (void)worker;
+    search.uses_heap = 1;
+    while (search.waiting > 0) {
+        crl_prices_enlist(&search, crl_prices_dequeue(&search), 1);
+    }
+    while (search.set.heap.size > 0) {
+        int32_t j = crl_heap_pop(&search.set.heap).vertex;
+        set->state[j] = CRL_PRICE_FINAL;
+        crl_prices_spread(&search, j);
+    }
+}
+
+/* ---- The first look at each entry ---- */
+
+/* Takes the entries of column k's mate that lie within its part, or else those outside. It links
+ * them, and tries each for both sets. Returns whether there are others. */
+static inline int crl_prices_try_row(const crl_prices *work, int32_t k, crl_prices_range part,
+                                     int within) {
+    const crl_assignment_side *rows = &work->rows;
+    int32_t i = work->cols.mate[k];
+    int64_t first = rows->pattern.start[i];
+    int64_t end = rows->pattern.start[i + 1];
+    double matched_cost = rows->price[i];
+    double high = work->highest.bound[k];
+    double low = work->lowest.bound[k];
+    int has_others = 0;
+    for (int64_t p = first; p < end; p++) {
+        int32_t j = rows->pattern.index[p];
+        if (crl_prices_holds(part, j) != within) {
+            has_others = 1;
+            continue;
+        }
+        if (work->head) {
+            crl_prices_link link = {i, (int32_t)(p - first)};
+            work->next[p] = work->head[j];
+            work->head[j] = link;
+        }
+        double excess = rows->cost[p] - matched_cost;
+        low = CRL_MIN(work->lowest.bound[j] + excess, low);
+        if (high + excess < work->highest.bound[j]) {
+            work->highest.bound[j] = high + excess;
+            work->highest.state[j] = CRL_PRICE_WAITING;
+        }
+    }
+    work->lowest.state[k] |= low < work->lowest.bound[k] ? CRL_PRICE_WAITING : CRL_PRICE_IDLE;
+    work->lowest.bound[k] = low;
+    return has_others;
+}
+
+static crl_prices_range crl_prices_part(const crl_prices *work, int64_t index) {
+    crl_prices_range part = {(int32_t)index * CRL_PRICES_PART, 0};
+    part.count = CRL_MIN(work->rows.pattern.n - part.begin, (int32_t)CRL_PRICES_PART);
+    return part;
+}
+
+/* Returns how many entries the part's mates have. */
+static int64_t crl_prices_start_part(const crl_prices *work, crl_prices_range part) {
+    int64_t entries = 0;
+    for (int32_t j = part.begin; j < part.begin + part.count; j++) {
+        int32_t i = work->cols.mate[j];
+        double matched_cost = work->rows.price[i] + work->cols.price[j];
+        work->rows.price[i] = matched_cost;
+        work->highest.bound[j] = matched_cost / 2;
+        work->lowest.bound[j] = -matched_cost / 2;
+        entries += work->rows.pattern.start[i + 1] - work->rows.pattern.start[i];
+    }
+    memset(work->highest.state + part.begin, CRL_PRICE_IDLE, (size_t)part.count);
+    memset(work->lowest.state + part.begin, CRL_PRICE_IDLE, (size_t)part.count);
+    if (work->head) {
+        memset(work->head + part.begin, -1, (size_t)part.count * sizeof *work->head);
+    }
+    return entries;
+}
+
+static void crl_prices_search_part(void *context, int64_t index, int worker) {
+    const crl_prices *work = (const crl_prices *)context;
+    crl_prices_range part = crl_prices_part(work, index);
+    int64_t entries = crl_prices_start_part(work, part);
+    (void)worker;
+    for (int32_t k = part.begin; k < part.begin + part.count; k++) {
+        work->highest.state[k] = CRL_PRICE_IDLE;
+        work->crosses[k] = (uint8_t)crl_prices_try_row(work, k, part, 1);
+    }
+    crl_prices_run_queue(work, &work->highest, part, entries);
+    crl_prices_run_queue(work, &work->lowest, part, entries);
+}
+
+static void crl_prices_join_parts(const crl_prices *work) {
+    for (int32_t k = 0; k < work->rows.pattern.n; k++) {
+        if (work->crosses[k]) {
+            crl_prices_try_row(work, k, crl_prices_part(work, k / CRL_PRICES_PART), 0);
+        }
+    }
+}
+
+/* ---- The balance ---- */
+
+static void crl_prices_take_mean(void *context, int32_t begin, int32_t end) {
+    const crl_prices *work = (const crl_prices *)context;
+    for (int32_t j = begin; j < end; j++) {
+        double price = (work->highest.bound[j] - work->lowest.bound[j]) / 2;
+        work->cols.price[j] = price;
+        work->rows.price[work->cols.mate[j]] -= price;
+    }
+}
+
+CRL_INTERNAL int crl_prices_balance(crl_scratch *scratch, crl_assignment *assignment) {
+    int32_t n = assignment->rows.pattern.n;
+    int64_t entries = assignment->rows.pattern.start[n];
+    int threads = assignment->threads;
+    const crl_assignment_room *room = &assignment->room;
+    crl_prices work = {assignment->rows,
+                       assignment->cols,
+                       NULL,
+                       NULL,
+                       NULL,
+                       {1, room->distance, NULL, room->parent, room->heap},
+                       {-1, NULL, NULL, room->roots, crl_heap_on(scratch, n)}};
+    work.lowest.bound = CRL_PUSH_FOR_THREADS(scratch, threads, double, n);
+    work.lowest.state = CRL_PUSH(scratch, uint8_t, n);
+    work.highest.state = CRL_PUSH(scratch, uint8_t, n);
+    work.crosses = CRL_PUSH(scratch, uint8_t, n);
+    if (!assignment->has_cols) {
+        work.head = CRL_PUSH_FOR_THREADS(scratch, threads, crl_prices_link, n);
+        work.next = CRL_PUSH_FOR_THREADS(scratch, threads, crl_prices_link, entries);
+    }
+    if (scratch->failed) {
+        return 0;
+    }
+    crl_parallel_for(threads, CRL_CEIL_DIV((int64_t)n, CRL_PRICES_PART), crl_prices_search_part,
+                     &work);
+    crl_prices_join_parts(&work);
+    crl_parallel_for(threads, 2, crl_prices_finish_set, &work);
+    crl_for_ranges(threads, n, crl_prices_take_mean, &work);
+    return 1;
 }
 
 /* ======== ordering/quotient.c ======== */
@@ -6856,8 +7376,38 @@ CRL_SHARED int32_t crl_first_source(const crl_sources *sources, int32_t entry) {
     return sources->start ? sources->start[entry] : entry;
 }
 
-static inline int32_t crl_source_at(const crl_sources *sources, int32_t s) {
+CRL_SHARED int32_t crl_source_at(const crl_sources *sources, int32_t s) {
     return sources->source ? sources->source[s] : s;
+}
+
+/* The value of an entry of the pattern, from the caller's values. */
+CRL_SHARED crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
+                                      const void *values) {
+    crl_number sum = crl_number_of(0, 0);
+    int32_t end = crl_first_source(sources, entry + 1);
+    for (int32_t s = crl_first_source(sources, entry); s < end; s++) {
+        int32_t source = crl_source_at(sources, s);
+        crl_number value = crl_number_at(type, values, source < 0 ? ~source : source);
+        if (source < 0) {
+            value = crl_number_of(sources->mirror[0] * value.re, sources->mirror[1] * value.im);
+        }
+        sum = crl_number_sum(sum, value);
+    }
+    return sum;
+}
+
+CRL_SHARED int crl_restricts_diagonal(int symmetry, int type) {
+    return symmetry == CARACAL_SKEW_SYMMETRIC ||
+           (symmetry == CARACAL_HERMITIAN && crl_is_complex(type));
+}
+
+/* For a symmetry that does. Rounding may leave a trace of an imaginary part in a computed Hermitian
+ * matrix, such as B'B. */
+CRL_SHARED int crl_suits_diagonal(int symmetry, int type, crl_number value) {
+    if (symmetry == CARACAL_HERMITIAN) {
+        return fabs(value.im) <= 16 * crl_epsilon(type) * fabs(value.re);
+    }
+    return value.re == 0 && value.im == 0;
 }
 
 typedef struct crl_input {
@@ -6868,14 +7418,35 @@ typedef struct crl_input {
     int32_t base;
     int32_t symmetry;
     int threads; /* for passes over the entries */
+    /* Where the device has rows.index already, or NULL. Only a call's own copy has it. */
+    const int32_t *index_on_device;
 } crl_input;
+
+static inline int32_t crl_entries_of(const crl_input *input) {
+    return (int32_t)input->rows.start[input->rows.n];
+}
 
 static inline size_t crl_index_bytes(int index_type) {
     return index_type == CARACAL_INT64 ? sizeof(int64_t) : sizeof(int32_t);
 }
 
-static inline int64_t crl_index_at(const void *array, int index_type, int64_t i) {
+CRL_SHARED int64_t crl_index_at(const void *array, int index_type, int64_t i) {
     return index_type == CARACAL_INT64 ? ((const int64_t *)array)[i] : ((const int32_t *)array)[i];
+}
+
+/* These two take indices in the caller's base. */
+CRL_SHARED int crl_is_outside(const caracal_matrix *A, int64_t index, int64_t lines) {
+    return index < A->base || index >= lines + A->base;
+}
+
+CRL_SHARED int crl_breaks_triangle(const caracal_matrix *A, int64_t row, int64_t col) {
+    return A->symmetry != CARACAL_GENERAL && (A->triangle == CARACAL_UPPER ? row > col : row < col);
+}
+
+/* Whether a view's columns may be those of a pattern as they stand. */
+static inline int crl_has_plain_rows(const caracal_matrix *A) {
+    return A->format == CARACAL_CSR && A->symmetry == CARACAL_GENERAL && A->base == 0 &&
+           A->index_type != CARACAL_INT64;
 }
 
 /* The rows or columns that a view has offsets for. */
@@ -6909,6 +7480,13 @@ CRL_INTERNAL caracal_status crl_list_share(const caracal_matrix *A, int32_t entr
 /* Reads the pattern of a checked view on the host. Free the result even after a failure. */
 CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
                                            int threads, crl_input *input, crl_message *message);
+/* Its two stages. The second is only for rows that are not sorted already. `columns` is NULL, or a
+ * copy of A->col that the result takes over, which spares it one of its own. */
+CRL_INTERNAL caracal_status crl_start_input(const crl_memory *mem, const caracal_matrix *A,
+                                            int32_t *columns, int threads, crl_input *input,
+                                            int *is_sorted, crl_message *message);
+CRL_INTERNAL caracal_status crl_sort_input(const crl_memory *mem, const caracal_matrix *A,
+                                           crl_input *input, crl_message *message);
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input);
 
 /* Checks that `order`, in the index type and base of the checked view A, is a permutation of its
@@ -6917,9 +7495,6 @@ CRL_INTERNAL caracal_status crl_read_given_order(const crl_memory *mem, const ca
                                                  const void *order, int32_t **copy,
                                                  crl_message *message);
 
-/* The value of an entry of the pattern, from the caller's values on the host. */
-CRL_INTERNAL crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
-                                        const void *values);
 /* Refuses host values with a diagonal entry that the declared symmetry rules out. */
 CRL_INTERNAL caracal_status crl_check_diagonal(const crl_input *input, int type, const void *values,
                                                crl_message *message);
@@ -7035,8 +7610,8 @@ CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *
 /* Row and column are in the caller's base. */
 static caracal_status crl_check_entry(const caracal_matrix *A, int64_t row, int64_t col,
                                       crl_message *message) {
-    int row_is_outside = row < A->base || row >= A->rows + A->base;
-    if (row_is_outside || col < A->base || col >= A->cols + A->base) {
+    int row_is_outside = crl_is_outside(A, row, A->rows);
+    if (row_is_outside || crl_is_outside(A, col, A->cols)) {
         int64_t last = (row_is_outside ? A->rows : A->cols) - 1 + A->base;
         message->index = row_is_outside ? col : row;
         return crl_fail(message, CARACAL_INVALID_INPUT,
@@ -7044,12 +7619,12 @@ static caracal_status crl_check_entry(const caracal_matrix *A, int64_t row, int6
                         "%lld",
                         (long long)row, (long long)col, A->base, (long long)last);
     }
-    int is_upper = A->triangle == CARACAL_UPPER;
-    if (A->symmetry != CARACAL_GENERAL && (is_upper ? row > col : row < col)) {
+    if (crl_breaks_triangle(A, row, col)) {
         message->index = row;
         return crl_fail(message, CARACAL_INVALID_INPUT,
                         "the entry in row %lld, column %lld is outside the declared %s triangle",
-                        (long long)row, (long long)col, is_upper ? "upper" : "lower");
+                        (long long)row, (long long)col,
+                        A->triangle == CARACAL_UPPER ? "upper" : "lower");
     }
     return CARACAL_OK;
 }
@@ -7221,11 +7796,16 @@ static caracal_status crl_compress_triplets(const crl_memory *mem, crl_triplets 
     return CARACAL_OK;
 }
 
-static caracal_status crl_read_triplets(const crl_memory *mem, const caracal_matrix *A,
-                                        int64_t room, crl_input *input, crl_message *message) {
+/* For the entries and their mirror images. */
+static int64_t crl_room_for_entries(const crl_input *input) {
+    return (int64_t)input->given_entries * (input->symmetry == CARACAL_GENERAL ? 1 : 2);
+}
+
+CRL_INTERNAL caracal_status crl_sort_input(const crl_memory *mem, const caracal_matrix *A,
+                                           crl_input *input, crl_message *message) {
     crl_triplets list;
     caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (crl_triplets_new(mem, room, &list)) {
+    if (crl_triplets_new(mem, crl_room_for_entries(input), &list)) {
         status = crl_list_triplets(A, input->given_entries, &list, message);
     }
     if (status == CARACAL_OK && !crl_triplets_are_sorted(&list)) {
@@ -7263,11 +7843,13 @@ static int crl_copy_sorted_rows(void *context, int32_t begin, int32_t end) {
     return 1;
 }
 
-CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
-                                           int threads, crl_input *input, crl_message *message) {
+CRL_INTERNAL caracal_status crl_start_input(const crl_memory *mem, const caracal_matrix *A,
+                                            int32_t *columns, int threads, crl_input *input,
+                                            int *is_sorted, crl_message *message) {
     crl_pattern *rows = &input->rows;
     memset(input, 0, sizeof *input);
     rows->n = (int32_t)A->rows;
+    rows->index = columns;
     input->cols = (int32_t)A->cols;
     input->base = A->base;
     input->symmetry = A->symmetry;
@@ -7275,20 +7857,25 @@ CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_
     input->sources.mirror[1] = A->symmetry == CARACAL_SYMMETRIC ? 1 : -1;
     CRL_TRY(crl_count_entries(A, &input->given_entries, message));
 
-    int64_t room = (int64_t)input->given_entries * (A->symmetry == CARACAL_GENERAL ? 1 : 2);
+    int64_t room = crl_room_for_entries(input);
     input->threads = crl_threads_for(threads, room);
     rows->start = CRL_NEW(mem, int64_t, rows->n + 1);
-    rows->index = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, room);
+    rows->index = columns ? columns : CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, room);
     if (!rows->start || !rows->index) {
         return CARACAL_OUT_OF_MEMORY;
     }
     rows->start[0] = 0;
     crl_row_copy copy = {*A, *rows};
-    if (A->format == CARACAL_CSR && A->symmetry == CARACAL_GENERAL && rows->n > 0 &&
-        crl_all_ranges(input->threads, rows->n, crl_copy_sorted_rows, &copy)) {
-        return CARACAL_OK;
-    }
-    return crl_read_triplets(mem, A, room, input, message);
+    *is_sorted = A->format == CARACAL_CSR && A->symmetry == CARACAL_GENERAL && rows->n > 0 &&
+                 crl_all_ranges(input->threads, rows->n, crl_copy_sorted_rows, &copy);
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
+                                           int threads, crl_input *input, crl_message *message) {
+    int is_sorted = 0;
+    CRL_TRY(crl_start_input(mem, A, NULL, threads, input, &is_sorted, message));
+    return is_sorted ? CARACAL_OK : crl_sort_input(mem, A, input, message);
 }
 
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input) {
@@ -7438,21 +8025,6 @@ CRL_INTERNAL caracal_status crl_refuse_asymmetry(const crl_input *input, int typ
 /* Reading and checking the caller's values on the host. */
 
 
-CRL_INTERNAL crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
-                                        const void *values) {
-    crl_number sum = crl_number_of(0, 0);
-    int32_t end = crl_first_source(sources, entry + 1);
-    for (int32_t s = crl_first_source(sources, entry); s < end; s++) {
-        int32_t source = crl_source_at(sources, s);
-        crl_number value = crl_number_at(type, values, source < 0 ? ~source : source);
-        if (source < 0) {
-            value = crl_number_of(sources->mirror[0] * value.re, sources->mirror[1] * value.im);
-        }
-        sum = crl_number_sum(sum, value);
-    }
-    return sum;
-}
-
 CRL_INTERNAL caracal_status crl_not_finite_entry(const crl_input *input, int32_t row, int32_t col,
                                                  crl_message *message) {
     message->index = row + input->base;
@@ -7460,18 +8032,10 @@ CRL_INTERNAL caracal_status crl_not_finite_entry(const crl_input *input, int32_t
                     row + input->base, col + input->base);
 }
 
-/* Rounding may leave a trace of an imaginary part in a computed Hermitian matrix, such as B'B. */
-static int crl_suits_diagonal(int symmetry, int type, crl_number value) {
-    if (symmetry == CARACAL_HERMITIAN) {
-        return fabs(value.im) <= 16 * crl_epsilon(type) * fabs(value.re);
-    }
-    return value.re == 0 && value.im == 0;
-}
-
 CRL_INTERNAL caracal_status crl_check_diagonal(const crl_input *input, int type, const void *values,
                                                crl_message *message) {
     int is_skew = input->symmetry == CARACAL_SKEW_SYMMETRIC;
-    if (!is_skew && !(input->symmetry == CARACAL_HERMITIAN && crl_is_complex(type))) {
+    if (!crl_restricts_diagonal(input->symmetry, type)) {
         return CARACAL_OK;
     }
     for (int32_t i = 0; i < input->rows.n; i++) {
@@ -7505,8 +8069,7 @@ static double crl_entry_magnitude(const crl_measuring *work, int32_t entry) {
     if (work->type == CARACAL_DOUBLE && !work->sources->source) {
         return fabs(((const double *)work->values)[entry]);
     }
-    crl_number value = crl_entry_value(work->sources, entry, work->type, work->values);
-    return crl_is_complex(work->type) ? hypot(value.re, value.im) : fabs(value.re);
+    return crl_number_abs(crl_entry_value(work->sources, entry, work->type, work->values));
 }
 
 /* Returns whether they are all finite. */
@@ -7808,7 +8371,7 @@ typedef struct crl_order_request {
     int for_gpu;            /* a GPU's costs choose the ordering and the fronts */
     crl_progress *progress; /* or NULL */
     int keeps_whole;        /* the block triangular form is not to be used */
-    crl_runner *runner;     /* a device that dissects large graphs, or NULL */
+    crl_runner *runner;     /* a device that analyzes large patterns, or NULL */
 } crl_order_request;
 
 typedef struct crl_order_outcome {
@@ -7829,6 +8392,13 @@ CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_p
 CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *rows,
                                       const crl_graph *graph, const crl_order_request *request,
                                       crl_order_outcome *outcome);
+
+/* Of a factorization. */
+CRL_INTERNAL double crl_predicted_seconds(const crl_supernodes *supernodes, int for_gpu);
+
+/* Whether a pattern is large enough for a device to analyze it. */
+CRL_INTERNAL int crl_has_rows_for_device(int64_t rows);
+CRL_INTERNAL int crl_suits_device(int64_t rows, int64_t entries);
 
 /* Whether a CPU would factor and solve this pattern before a GPU had done its launches. */
 CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const crl_pattern *rows,
@@ -7897,9 +8467,9 @@ CRL_INTERNAL double crl_seconds_of_small_blocks(const crl_blocks *blocks, int fo
 #define CRL_SORTED_H
 
 
-/* Where `value` stands among `count` ascending items, if it is there. No branch depends on the
- * items, so that the searches of a loop overlap. */
-static inline int32_t crl_sorted_search(const int32_t *items, int32_t count, int32_t value) {
+/* Where `value` stands among `count` ascending items, or else the last one below it. No
+ * branch depends on the items, so that the searches of a loop overlap. */
+CRL_SHARED int32_t crl_sorted_search(const int32_t *items, int32_t count, int32_t value) {
     int32_t at = 0;
     while (count > 1) {
         int32_t half = count / 2;
@@ -7910,8 +8480,8 @@ static inline int32_t crl_sorted_search(const int32_t *items, int32_t count, int
 }
 
 /* The same, but `guess`, any number, is tried first. */
-static inline int32_t crl_sorted_guess(const int32_t *items, int32_t count, int32_t value,
-                                       int32_t guess) {
+CRL_SHARED int32_t crl_sorted_guess(const int32_t *items, int32_t count, int32_t value,
+                                    int32_t guess) {
     if ((uint32_t)guess < (uint32_t)count && items[guess] == value) {
         return guess;
     }
@@ -7928,7 +8498,7 @@ static inline int32_t *crl_guess_for(crl_guesses *guesses, int32_t index) {
 }
 
 /* The place of entry (i, j), or -1. The rows are sorted. */
-static inline int64_t crl_sorted_entry(const crl_pattern *rows, int32_t i, int32_t j) {
+CRL_SHARED int64_t crl_sorted_entry(const crl_pattern *rows, int32_t i, int32_t j) {
     int64_t first = rows->start[i];
     int32_t length = (int32_t)(rows->start[i + 1] - first);
     int64_t p = first + crl_sorted_search(rows->index + first, length, j);
@@ -7961,11 +8531,11 @@ static inline int crl_is_in_core(const crl_tree *tree, int32_t pivot) {
     return tree->core_end == 0 || (pivot >= tree->core_first && pivot < tree->core_end);
 }
 
-static inline int32_t crl_tree_pivots(const crl_tree *tree, int32_t front) {
+CRL_SHARED int32_t crl_tree_pivots(const crl_tree *tree, int32_t front) {
     return tree->first_pivot[front + 1] - tree->first_pivot[front];
 }
 
-static inline int32_t crl_tree_updates(const crl_tree *tree, int32_t front) {
+CRL_SHARED int32_t crl_tree_updates(const crl_tree *tree, int32_t front) {
     return tree->first_row[front + 1] - tree->first_row[front];
 }
 
@@ -7974,8 +8544,8 @@ static inline int32_t crl_tree_order(const crl_tree *tree, int32_t front) {
 }
 
 /* The position of one of the front's rows. `guess`, any number, is tried before a search. */
-static inline int32_t crl_tree_position(const crl_tree *tree, int32_t front, int32_t row,
-                                        int32_t guess) {
+CRL_SHARED int32_t crl_tree_position(const crl_tree *tree, int32_t front, int32_t row,
+                                     int32_t guess) {
     if (row < tree->first_pivot[front + 1]) {
         return row - tree->first_pivot[front];
     }
@@ -7991,6 +8561,10 @@ CRL_INTERNAL caracal_status crl_count_update_rows(const crl_memory *mem, const c
 CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_graph *graph,
                                            const crl_supernodes *supernodes, int threads,
                                            crl_tree *tree);
+/* Its first stage and its last. In between, the update rows are to be listed. */
+CRL_INTERNAL caracal_status crl_size_fronts(const crl_memory *mem, const crl_supernodes *supernodes,
+                                            int threads, crl_tree *tree);
+CRL_INTERNAL caracal_status crl_link_fronts(const crl_memory *mem, int threads, crl_tree *tree);
 CRL_INTERNAL void crl_tree_free(const crl_memory *mem, crl_tree *tree);
 /* Its order, or 0 for an empty tree. */
 CRL_INTERNAL int32_t crl_largest_front(const crl_tree *tree);
@@ -8024,6 +8598,11 @@ typedef struct crl_lines {
     int32_t long_length; /* lines longer than this are long */
 } crl_lines;
 
+/* Where the value of a line's entry p stands. */
+CRL_SHARED int32_t crl_entry_at(const crl_lines *lines, int32_t p) {
+    return lines->entry ? lines->entry[p] : p;
+}
+
 /* A pivot's arrowhead is its column on side L and its row on side U. Side L also has the entries
  * above the diagonal within a diagonal block, so that it holds such blocks whole. */
 typedef struct crl_arrowheads {
@@ -8032,6 +8611,18 @@ typedef struct crl_arrowheads {
     int32_t *target;   /* by place: position * CRL_TILE + the pivot's position mod CRL_TILE */
 } crl_arrowheads;
 
+/* A row's entries before this column belong to side L. */
+CRL_SHARED int32_t crl_block_end(const crl_tree *tree, int32_t front, int32_t row) {
+    int32_t first = tree->first_pivot[front];
+    return CRL_MIN(first + CRL_ROUND_UP(row - first + 1, CRL_BLOCK), tree->first_pivot[front + 1]);
+}
+
+/* Of an entry whose other line has that position in its pivot's front. */
+CRL_SHARED int32_t crl_target_of_entry(int32_t position, int32_t pivot_position) {
+    return position * CRL_TILE + pivot_position % CRL_TILE;
+}
+
+/* An outline lacks the arrays that have an item for each entry. A device fills in its own. */
 typedef struct crl_system {
     int32_t n;
     int32_t entries;
@@ -8047,6 +8638,10 @@ typedef struct crl_system {
 CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_input *input,
                                              const int32_t *row_of_col, const int32_t *order,
                                              const crl_tree *tree, crl_system *system);
+/* The same for an outline, whose arrowheads' starts are left to the caller. */
+CRL_INTERNAL caracal_status crl_outline_system(const crl_memory *mem, const crl_input *input,
+                                               const int32_t *row_of_col, const int32_t *order,
+                                               crl_system *system);
 CRL_INTERNAL caracal_status crl_add_columns(const crl_memory *mem, crl_system *system);
 CRL_INTERNAL void crl_lines_free(const crl_memory *mem, crl_lines *lines);
 CRL_INTERNAL void crl_system_free(const crl_memory *mem, crl_system *system);
@@ -8085,17 +8680,314 @@ CRL_INTERNAL void crl_analysis_free(const crl_memory *mem, crl_analysis *analysi
 #endif
 /* ======== src/analysis/analysis.c, continued ======== */
 
+/* ======== src/analysis/parallel/parallel.h ======== */
+/* The passes of the analysis that go over all entries, on a device. They give what the host's give.
+ * CARACAL_UNSUPPORTED leaves the work to the host, for want of device memory or of small
+ * separators.
+ */
+#ifndef CRL_PARALLEL_ANALYSIS_H
+#define CRL_PARALLEL_ANALYSIS_H
+
+/* ======== src/analysis/scaling.h ======== */
+/* Choosing which row each column pivots on, and how the columns are scaled.
+ * Rows are scaled anew by every factorization, each to a largest entry near 1. In a symmetric one
+ * the columns follow them. */
+#ifndef CRL_SCALING_H
+#define CRL_SCALING_H
+
+
+typedef struct crl_scaling {
+    int32_t *row_of_col;
+    double *col_scale; /* powers of two, so that scaling is exact */
+    int is_matched;    /* row_of_col comes from a matching, which may still be the diagonal */
+    int is_tentative;  /* a matching was skipped, and no factorization has yet shown that to be safe
+                        */
+    int symmetry;      /* that the scales keep, and the factors are to use; or CARACAL_GENERAL */
+    int has_gaps;      /* the pattern lacks a diagonal entry, as a constraint's row does */
+} crl_scaling;
+
+/* Like CARACAL_AUTO, for a caller that can come back for a matching if the diagonal fails. */
+enum { CRL_MATCHING_ON_DEMAND = CARACAL_OFF + 1 };
+/* For symmetric factors, which then start from crl_balance_symmetric. The first goes on to a
+ * matching's scales, but leaves its rows in place. */
+enum { CRL_MATCHING_FOR_SCALES = CRL_MATCHING_ON_DEMAND + 1, CRL_BALANCING_FOR_SCALES };
+
+/* `matching` is that, CARACAL_AUTO, CARACAL_ON or CARACAL_OFF. Without magnitudes, only the pattern
+ * is matched. Zero values are left for the factorization to judge, since later ones may differ.
+ * Free the result even after a failure. */
+CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_input *input,
+                                               const double *magnitude, int matching,
+                                               crl_scaling *scaling, crl_message *message);
+/* The same for factors with that symmetry, which move no rows. Of `matching`, only
+ * CRL_MATCHING_FOR_SCALES and CRL_BALANCING_FOR_SCALES have an effect. They scale `magnitude`. */
+CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
+                                                         const crl_input *input, double *magnitude,
+                                                         int matching, int symmetry,
+                                                         crl_scaling *scaling,
+                                                         crl_message *message);
+/* Gives row_of_col to a scaling that moves no rows, and has the rest. */
+CRL_INTERNAL caracal_status crl_keep_diagonal(const crl_memory *mem, const crl_input *input,
+                                              crl_scaling *scaling, crl_message *message);
+/* Copies a scaling of n columns whose matching has gone to its symbolic object. */
+CRL_INTERNAL caracal_status crl_copy_scaling(const crl_memory *mem, int32_t n,
+                                             const crl_scaling *scaling, crl_scaling *copy);
+CRL_INTERNAL void crl_scaling_free(const crl_memory *mem, crl_scaling *scaling);
+
+#endif
+/* ======== src/analysis/parallel/parallel.h, continued ======== */
+/* ======== src/analysis/parallel/jobs.h ======== */
+/* The steps of the analysis on a device, and the job that each one is given. All arrays are on the
+ * device. Most steps have an item for each entry or edge, so that no long row keeps one busy. */
+#ifndef CRL_ANALYSIS_JOBS_H
+#define CRL_ANALYSIS_JOBS_H
+
+
+/* The caller's entries, each followed by its mirror image if the view has a symmetry. */
+typedef struct crl_triplet_job {
+    caracal_matrix view;
+    int32_t *row; /* of each triplet; n for the image of a diagonal entry, which does not count */
+    int32_t *col;
+    int32_t *is_faulty;
+    crl_pairs sorted;  /* the values are the triplets */
+    int32_t *is_first; /* [triplets + 1] counts those that do not repeat the one before */
+    crl_pattern rows;
+    crl_sources sources;
+    int32_t *kept; /* the number of triplets that count */
+} crl_triplet_job;
+
+/* The hashes of the entries go to so many sums, so that few wait for one address. */
+enum { CRL_HASH_SUMS = 1024 };
+
+/* What the host reads of the values. The sums are as crl_asymmetry_of describes. */
+typedef struct crl_value_signs {
+    int32_t is_faulty; /* some value is not finite, or breaks the declared symmetry */
+    int32_t has_gaps;
+    int32_t has_weak_diagonal;
+    int32_t has_rescaled; /* the last step of rebalancing */
+    uint64_t of_hermitian[CRL_HASH_SUMS];
+    uint64_t of_symmetric[CRL_HASH_SUMS];
+} crl_value_signs;
+
+typedef struct crl_value_job {
+    crl_pattern rows;
+    crl_sources sources;
+    int32_t type;
+    int32_t symmetry; /* as declared; later that which the scales keep */
+    const void *values;
+    double *magnitude;
+    double *largest; /* in each row, with the columns scaled once they have scales */
+    double *scale;   /* of each column; at first its largest entry, for an unsymmetric matrix */
+    crl_value_signs *signs;
+} crl_value_job;
+
+/* ../matched_graph.c explains lone entries. */
+typedef struct crl_graph_job {
+    crl_pattern rows;
+    int32_t *row_of_col;
+    int32_t *col_of_row;
+    uint8_t *is_lone;
+    int32_t *own;      /* [n + 1] counts the entries of each vertex's row, but for the diagonal, */
+    int32_t *incoming; /* and the lone entries of its column */
+    int32_t *listed;   /* of those */
+    crl_graph graph;
+} crl_graph_job;
+
+/* Each edge once. */
+typedef struct crl_edge_job {
+    crl_graph graph;
+    int32_t *is_upward; /* [entries + 1] counts those that lead to a larger vertex */
+    crl_pairs edges;    /* between vertices */
+    int32_t *order;
+    int32_t *step_of;
+    crl_pairs steps; /* the same edges: the later step is the key, and the earlier the value */
+} crl_edge_job;
+
+/* An edge weighs as much as its later step. */
+typedef struct crl_forest_job {
+    crl_pairs edges;  /* between steps */
+    int32_t *root;    /* of each step's component */
+    uint64_t *best;   /* the lightest edge that leaves each component */
+    int32_t *hook;    /* the root that each root is to join, or -1 */
+    crl_pairs forest; /* the edge by which each step stopped being a root; else the key n */
+    int32_t *has_joined;
+} crl_forest_job;
+
+/* The edges are sorted by their later steps, and then by their earlier ones. */
+typedef struct crl_count_job {
+    int32_t n;
+    crl_pairs edges;
+    int32_t *highest; /* [2 n] the steps' parents from n on, and before those a tree of maxima */
+    int32_t *excess;  /* of each column's count over those of its children */
+} crl_count_job;
+
+typedef struct crl_front_job {
+    crl_tree tree;     /* only what the step in hand reads */
+    int32_t *front_of; /* of each pivot */
+    crl_pairs edges;   /* between pivots, sorted as above */
+    int32_t *climbed;  /* [edges + 1] counts the fronts that each edge gives an update row */
+    crl_pairs rows;    /* the front is the key */
+} crl_front_job;
+
+typedef struct crl_entry_job {
+    crl_front_job fronts;
+    crl_pattern rows;
+    crl_sources sources;
+    crl_system system;
+    int32_t *next; /* [2 n + 1] counts the entries of each arrowhead; later its next place */
+    int32_t *first_source; /* [n + 1] counts those of each row, if there are duplicates */
+    int32_t kept_places;   /* only so many have a target */
+} crl_entry_job;
+
+/* X(number, function, job) */
+#define CRL_ANALYSIS_STEPS(X)                                                                      \
+    X(CRL_LIST_TRIPLET, crl_list_triplet, crl_triplet_job)                                         \
+    X(CRL_KEY_BY_ROW, crl_key_by_row, crl_triplet_job)                                             \
+    X(CRL_MARK_FIRST, crl_mark_first, crl_triplet_job)                                             \
+    X(CRL_START_ROW, crl_start_row, crl_triplet_job)                                               \
+    X(CRL_JOIN_TRIPLET, crl_join_triplet, crl_triplet_job)                                         \
+    X(CRL_MEASURE_ENTRY, crl_measure_entry, crl_value_job)                                         \
+    X(CRL_RAISE_COLUMN, crl_raise_column, crl_value_job)                                           \
+    X(CRL_INVERT_COLUMN, crl_invert_column, crl_value_job)                                         \
+    X(CRL_START_SCALE, crl_start_scale, crl_value_job)                                             \
+    X(CRL_REBALANCE_SCALE, crl_rebalance_scale, crl_value_job)                                     \
+    X(CRL_RAISE_ROW, crl_raise_row, crl_value_job)                                                 \
+    X(CRL_TEST_DIAGONAL, crl_test_diagonal, crl_value_job)                                         \
+    X(CRL_START_VERTEX, crl_start_vertex, crl_graph_job)                                           \
+    X(CRL_SEEK_MIRROR, crl_seek_mirror, crl_graph_job)                                             \
+    X(CRL_SIZE_LIST, crl_size_list, crl_graph_job)                                                 \
+    X(CRL_LIST_ENTRY, crl_list_entry, crl_graph_job)                                               \
+    X(CRL_MARK_UPWARD, crl_mark_upward, crl_edge_job)                                              \
+    X(CRL_LIST_UPWARD, crl_list_upward, crl_edge_job)                                              \
+    X(CRL_NUMBER_STEP, crl_number_step, crl_edge_job)                                              \
+    X(CRL_ORIENT_EDGE, crl_orient_edge, crl_edge_job)                                              \
+    X(CRL_PLANT_STEP, crl_plant_step, crl_forest_job)                                              \
+    X(CRL_BID_EDGE, crl_bid_edge, crl_forest_job)                                                  \
+    X(CRL_HOOK_ROOT, crl_hook_root, crl_forest_job)                                                \
+    X(CRL_TALLY_EDGE, crl_tally_edge, crl_count_job)                                               \
+    X(CRL_FIND_FRONT, crl_find_front, crl_front_job)                                               \
+    X(CRL_CLIMB_FRONTS, crl_climb_fronts, crl_front_job)                                           \
+    X(CRL_COUNT_ENTRY, crl_count_entry, crl_entry_job)                                             \
+    X(CRL_COUNT_SOURCES, crl_count_sources, crl_entry_job)                                         \
+    X(CRL_START_ARROWHEAD, crl_start_arrowhead, crl_entry_job)                                     \
+    X(CRL_PLACE_ENTRY, crl_place_entry, crl_entry_job)
+
+#define CRL_REPEATED_ANALYSIS_STEPS(X)                                                             \
+    X(CRL_SEEK_ROOT, crl_seek_root, crl_forest_job)                                                \
+    X(CRL_RAISE_HIGHEST, crl_raise_highest, crl_count_job)
+
+#define CRL_ALL_STEPS(X) CRL_DISSECTION_STEPS(X) CRL_ANALYSIS_STEPS(X)
+#define CRL_ALL_REPEATED_STEPS(X) CRL_REPEATED_DISSECTION_STEPS(X) CRL_REPEATED_ANALYSIS_STEPS(X)
+
+#define CRL_ANALYSIS_NUMBERS                                                                       \
+    CRL_ANALYSIS_STEPS(CRL_STEP_NUMBER) CRL_REPEATED_ANALYSIS_STEPS(CRL_STEP_NUMBER)
+enum { CRL_NO_ANALYSIS_STEP = CRL_FIRST_FREE_STEP, CRL_ANALYSIS_NUMBERS CRL_NEXT_FREE_STEP };
+
+#endif
+/* ======== src/analysis/parallel/parallel.h, continued ======== */
+
+/* A stack that was refused or has overflowed is no failure of the analysis. */
+static inline caracal_status crl_status_of_stack(const crl_runner *runner, caracal_status status) {
+    if (runner->status == CARACAL_OUT_OF_MEMORY) {
+        return CARACAL_UNSUPPORTED;
+    }
+    return status == CARACAL_OK ? runner->status : status;
+}
+
+/* ---- triplets.c ---- */
+
+/* As crl_sort_input, for a square view on the host. Faulty entries are left to that. */
+CRL_INTERNAL caracal_status crl_sort_input_on_device(const crl_memory *mem, crl_runner *runner,
+                                                     const caracal_matrix *A, crl_input *input);
+
+/* ---- input.c ---- */
+
+CRL_INTERNAL crl_pattern crl_stack_rows(crl_runner *runner, const crl_input *input);
+CRL_INTERNAL crl_sources crl_stack_sources(crl_runner *runner, const crl_input *input);
+/* The room that each of those takes. */
+CRL_INTERNAL int64_t crl_bytes_of_rows(const crl_input *input);
+CRL_INTERNAL int64_t crl_bytes_of_sources(const crl_input *input);
+
+/* ---- values.c ---- */
+
+/* Opens the stack, and finds the symmetry as crl_find_symmetry does. Values that the host would
+ * refuse are left to it. Close the stack in any case. */
+CRL_INTERNAL caracal_status crl_measure_values(crl_runner *runner, const crl_input *input, int type,
+                                               const void *values, int are_on_device,
+                                               crl_value_job *job, int *symmetry);
+/* Then gives the scaling all but row_of_col, for factors with that symmetry. A matrix that needs a
+ * matching is left to the host. */
+CRL_INTERNAL caracal_status crl_scale_on_device(const crl_memory *mem, crl_runner *runner,
+                                                const crl_input *input, crl_value_job *job,
+                                                int matching, int symmetry, crl_scaling *scaling);
+
+/* ---- graph.c ---- */
+
+/* The graph of crl_matched_graph, on an open stack that has room to order it. */
+typedef struct crl_device_graph {
+    crl_runner *runner; /* NULL unless it is open */
+    crl_pattern rows;
+    crl_graph graph;
+    int32_t entries; /* of the graph, which has two for each edge */
+    int32_t lone_entries;
+} crl_device_graph;
+
+/* Close it in any case. */
+CRL_INTERNAL caracal_status crl_open_device_graph(crl_runner *runner, const crl_input *input,
+                                                  const int32_t *row_of_col,
+                                                  crl_device_graph *device);
+CRL_INTERNAL void crl_close_device_graph(crl_device_graph *device);
+CRL_INTERNAL crl_edge_job crl_list_all_edges(const crl_device_graph *device);
+/* Fills in job->steps for an order of the host. */
+CRL_INTERNAL void crl_orient_edges(crl_runner *runner, crl_edge_job *job, const int32_t *order);
+/* Sorts those by their keys, and then by their values. */
+CRL_INTERNAL void crl_sort_edges(crl_runner *runner, crl_edge_job *job);
+
+/* ---- elimination.c ---- */
+
+CRL_INTERNAL caracal_status crl_eliminate_on_device(const crl_memory *mem, crl_runner *runner,
+                                                    crl_edge_job *edges, const int32_t *order,
+                                                    int threads, crl_elimination *result);
+
+/* ---- fronts.c ---- */
+
+/* Dissects the graph. If the stack has room for the update rows, this also makes the tree and the
+ * outline of the system. Free all three in any case. */
+CRL_INTERNAL caracal_status crl_order_on_device(const crl_memory *mem,
+                                                const crl_device_graph *device,
+                                                const crl_input *input, const int32_t *row_of_col,
+                                                const crl_order_request *request,
+                                                crl_order_outcome *outcome, crl_tree *tree,
+                                                crl_system *system);
+
+/* ---- entries.c ---- */
+
+/* Gives an outline its arrowheads' starts. The job has the fronts and the rows. */
+CRL_INTERNAL void crl_count_arrowheads(crl_runner *runner, crl_entry_job *job, crl_system *system);
+/* Fills in the entries of an outline whose arrays are on the device, and so are `update_rows`. The
+ * open stack needs the room that the second call gives. */
+CRL_INTERNAL caracal_status crl_fill_entries(crl_runner *runner, const crl_input *input,
+                                             const crl_tree *tree, int32_t *update_rows,
+                                             const crl_system *system, int32_t kept_places);
+CRL_INTERNAL int64_t crl_bytes_to_fill_entries(const crl_input *input, const crl_tree *tree);
+
+#endif
+/* ======== src/analysis/analysis.c, continued ======== */
+
 /* A position times CRL_TILE must fit an int32_t. Such a front would fill petabytes. */
 #define CRL_FRONT_ORDER_LIMIT (INT32_MAX / CRL_TILE)
 
-/* Frees the graph on the way, before the system takes its memory. */
+/* Frees the graph on the way, before the system takes its memory. There is none if the analysis has
+ * its tree and its system from a device. */
 static caracal_status crl_build_analysis(const crl_memory *mem, const crl_input *input,
                                          const int32_t *row_of_col, const crl_blocks *blocks,
                                          crl_graph *graph, const crl_supernodes *supernodes,
                                          crl_analysis *analysis, crl_message *message) {
     analysis->lu_entries = supernodes->lu_entries;
     analysis->lu_flops = supernodes->lu_flops;
-    caracal_status status = crl_build_tree(mem, graph, supernodes, input->threads, &analysis->tree);
+    int is_built = analysis->tree.count > 0;
+    caracal_status status =
+        is_built ? CARACAL_OK
+                 : crl_build_tree(mem, graph, supernodes, input->threads, &analysis->tree);
     crl_pattern_free(mem, graph);
     if (status == CARACAL_OK) {
         analysis->largest_front = crl_largest_front(&analysis->tree);
@@ -8110,8 +9002,9 @@ static caracal_status crl_build_analysis(const crl_memory *mem, const crl_input 
         analysis->tree.core_first = blocks->first_pivot[blocks->core];
         analysis->tree.core_end = blocks->first_pivot[blocks->core + 1];
     }
-    return crl_build_system(mem, input, row_of_col, supernodes->order, &analysis->tree,
-                            &analysis->system);
+    return is_built ? CARACAL_OK
+                    : crl_build_system(mem, input, row_of_col, supernodes->order, &analysis->tree,
+                                       &analysis->system);
 }
 
 /* One way to order the matrix: whole, or by its blocks. */
@@ -8120,12 +9013,62 @@ typedef struct crl_way {
     crl_graph graph;
     int64_t lone_entries; /* of the whole */
     crl_order_outcome ordered;
+    /* A device may have the whole's graph in place of the host, and then make these two. */
+    crl_device_graph device;
+    crl_tree tree;
+    crl_system system;
 } crl_way;
 
 static void crl_way_free(const crl_memory *mem, crl_way *way) {
     crl_blocks_free(mem, &way->blocks);
     crl_pattern_free(mem, &way->graph);
     crl_supernodes_free(mem, &way->ordered.supernodes);
+    crl_close_device_graph(&way->device);
+    crl_tree_free(mem, &way->tree);
+    crl_system_free(mem, &way->system);
+}
+
+static caracal_status crl_need_host_graph(const crl_memory *mem, const crl_input *input,
+                                          const int32_t *row_of_col, crl_way *whole) {
+    crl_close_device_graph(&whole->device);
+    return whole->graph.start ? CARACAL_OK
+                              : crl_matched_graph(mem, &input->rows, row_of_col, input->threads,
+                                                  &whole->graph, &whole->lone_entries);
+}
+
+static caracal_status crl_make_whole_graph(const crl_memory *mem, const crl_input *input,
+                                           const int32_t *row_of_col,
+                                           const crl_order_request *request, crl_way *whole) {
+    int dissects =
+        request->ordering == CARACAL_ORDERING_AUTO || request->ordering == CARACAL_ORDERING_ND;
+    caracal_status status = CARACAL_UNSUPPORTED;
+    if (request->runner && dissects && crl_suits_device(input->rows.n, crl_entries_of(input))) {
+        status = crl_open_device_graph(request->runner, input, row_of_col, &whole->device);
+        whole->lone_entries = whole->device.lone_entries;
+    }
+    return status == CARACAL_UNSUPPORTED ? crl_need_host_graph(mem, input, row_of_col, whole)
+                                         : status;
+}
+
+/* The host takes over where the device has left off. */
+static caracal_status crl_order_whole_graph(const crl_memory *mem, const crl_input *input,
+                                            const int32_t *row_of_col,
+                                            const crl_order_request *request, crl_way *whole) {
+    caracal_status status = CARACAL_UNSUPPORTED;
+    if (whole->device.runner) {
+        status = crl_order_on_device(mem, &whole->device, input, row_of_col, request,
+                                     &whole->ordered, &whole->tree, &whole->system);
+        crl_close_device_graph(&whole->device);
+    }
+    if (status != CARACAL_UNSUPPORTED) {
+        return status == CARACAL_OK && whole->tree.count == 0
+                   ? crl_need_host_graph(mem, input, row_of_col, whole)
+                   : status;
+    }
+    crl_order_request on_host = *request;
+    on_host.runner = NULL;
+    CRL_TRY(crl_need_host_graph(mem, input, row_of_col, whole));
+    return crl_order(mem, &input->rows, &whole->graph, &on_host, &whole->ordered);
 }
 
 /* Factors with up to this many times A's entries are not worth a search for blocks. */
@@ -8159,8 +9102,7 @@ static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input
                                           const crl_order_request *request, crl_way *whole,
                                           crl_way *split) {
     const crl_pattern *rows = &input->rows;
-    CRL_TRY(crl_matched_graph(mem, rows, row_of_col, input->threads, &whole->graph,
-                              &whole->lone_entries));
+    CRL_TRY(crl_make_whole_graph(mem, input, row_of_col, request, whole));
     int64_t entries = rows->start[rows->n];
     int may_split = request->ordering == CARACAL_ORDERING_AUTO ||
                     request->ordering == CARACAL_ORDERING_AMD ||
@@ -8170,7 +9112,7 @@ static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input
     CRL_TRY(looks_first ? crl_find_blocks(mem, rows, row_of_col, &split->blocks) : CARACAL_OK);
     double most_seconds = HUGE_VAL;
     if (!crl_blocks_surely_win(&split->blocks, rows->n)) {
-        CRL_TRY(crl_order(mem, rows, &whole->graph, request, &whole->ordered));
+        CRL_TRY(crl_order_whole_graph(mem, input, row_of_col, request, whole));
         most_seconds = whole->ordered.seconds;
     }
     if (!looks_first && 100 * lone_entries > entries &&
@@ -8183,8 +9125,9 @@ static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input
             most_seconds) {
         return whole->ordered.supernodes.order
                    ? CARACAL_OK
-                   : crl_order(mem, rows, &whole->graph, request, &whole->ordered);
+                   : crl_order_whole_graph(mem, input, row_of_col, request, whole);
     }
+    crl_close_device_graph(&whole->device);
     CRL_TRY(crl_block_graph(mem, input, row_of_col, &split->blocks, &split->graph));
     return crl_order_blocks(mem, rows, &split->graph, &split->blocks, request, &split->ordered);
 }
@@ -8203,7 +9146,11 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
     crl_way *way = splits ? &split : &whole;
     crl_way_free(mem, splits ? &whole : &split);
     analysis->blocks = way->blocks;
+    analysis->tree = way->tree;
+    analysis->system = way->system;
     memset(&way->blocks, 0, sizeof way->blocks);
+    memset(&way->tree, 0, sizeof way->tree);
+    memset(&way->system, 0, sizeof way->system);
     if (status == CARACAL_OK) {
         status = crl_build_analysis(mem, input, row_of_col, &analysis->blocks, &way->graph,
                                     &way->ordered.supernodes, analysis, message);
@@ -8726,6 +9673,59 @@ CRL_INTERNAL void crl_blocks_free(const crl_memory *mem, crl_blocks *blocks) {
 /* ======== src/analysis/collectors.c ======== */
 /* Collectors: fronts without pivots, which bound how many children a front has to add. */
 
+/* ======== src/analysis/keys.h ======== */
+/* Sorting the children of a front by 64-bit keys. Most families are tiny, and the huge ones are
+ * nearly in order, so qsort would spend its time on calls. */
+#ifndef CRL_KEYS_H
+#define CRL_KEYS_H
+
+
+/* Up to this many keys are sorted in place. */
+enum { CRL_FEW_KEYS = 16 };
+
+static inline void crl_sort_few_keys(int64_t *keys, int32_t count) {
+    for (int32_t i = 1; i < count; i++) {
+        int64_t key = keys[i];
+        int32_t place = i;
+        for (; place > 0 && keys[place - 1] > key; place--) {
+            keys[place] = keys[place - 1];
+        }
+        keys[place] = key;
+    }
+}
+
+/* Merges the ascending runs before and from `middle`. */
+static inline void crl_merge_keys(int64_t *keys, int32_t middle, int32_t count, int64_t *spare) {
+    memcpy(spare, keys, (size_t)middle * sizeof *keys);
+    int32_t left = 0;
+    int32_t right = middle;
+    while (left < middle && right < count) {
+        int takes_right = keys[right] < spare[left];
+        keys[left + right - middle] = takes_right ? keys[right] : spare[left];
+        right += takes_right;
+        left += !takes_right;
+    }
+    memcpy(keys + left + right - middle, spare + left, (size_t)(middle - left) * sizeof *keys);
+}
+
+/* Ascending. `spare` has room for as many keys, unless they are few. */
+static inline void crl_sort_keys(int64_t *keys, int32_t count, int64_t *spare) {
+    for (int64_t first = 0; first < count; first += CRL_FEW_KEYS) {
+        crl_sort_few_keys(keys + first, (int32_t)CRL_MIN(count - first, (int64_t)CRL_FEW_KEYS));
+    }
+    for (int64_t run = CRL_FEW_KEYS; run < count; run *= 2) {
+        for (int64_t first = 0; first + run < count; first += 2 * run) {
+            if (keys[first + run - 1] > keys[first + run]) {
+                crl_merge_keys(keys + first, (int32_t)run, (int32_t)CRL_MIN(count - first, 2 * run),
+                               spare);
+            }
+        }
+    }
+}
+
+#endif
+/* ======== src/analysis/collectors.c, continued ======== */
+
 enum { CRL_FAN_IN = 12, CRL_COLLECTOR_ORDER = 64 };
 /* Children whose update matrices take this many times their parent's room get larger collectors
  * too. Otherwise all of them would be alive at once, as under a dense border. */
@@ -8735,7 +9735,7 @@ typedef struct crl_collecting {
     crl_tree tree; /* the new tree, so far */
     int32_t row_room;
     int32_t *number; /* in the new tree, of each front of the old one */
-    int64_t *family; /* the children in hand: first update row << 32 | front */
+    int64_t *family; /* the children in hand: first update row << 32 | front; then room to sort */
     int is_crowded;
     int32_t *rows; /* of the collector in hand; these two have room for any front's */
     int32_t *joined;
@@ -8782,7 +9782,7 @@ static int crl_join_rows(const crl_collecting *work, int32_t front, int32_t most
 static int32_t crl_collect_family(crl_collecting *work, int32_t size) {
     crl_tree *tree = &work->tree;
     int64_t *family = work->family;
-    qsort(family, (size_t)size, sizeof *family, crl_compare_int64);
+    crl_sort_keys(family, size, family + size);
     int32_t kept = 0;
     for (int32_t first = 0; first < size;) {
         int32_t own = crl_tree_updates(tree, (int32_t)(family[first] & INT32_MAX));
@@ -8847,7 +9847,7 @@ CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tre
     memset(&work, 0, sizeof work);
     work.row_room = tree->first_row[tree->count];
     work.number = CRL_NEW(mem, int32_t, tree->count);
-    work.family = CRL_NEW(mem, int64_t, largest_family);
+    work.family = CRL_NEW(mem, int64_t, 2 * (int64_t)largest_family);
     work.rows = CRL_NEW(mem, int32_t, largest_order);
     work.joined = CRL_NEW(mem, int32_t, largest_order);
     work.tree.first_pivot = CRL_NEW_ZEROED(mem, int32_t, fronts + 1);
@@ -8884,6 +9884,17 @@ CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tre
  * Without magnitudes, every scale is 1. */
 CRL_INTERNAL void crl_equilibrate(const crl_pattern *rows, const double *magnitude, int threads,
                                   double *col_scale);
+
+/* Whether a scaled diagonal entry needs no matching, beside the largest in its row. */
+CRL_SHARED int crl_is_strong_diagonal(double diagonal, double largest) {
+    return diagonal > 0.1 * largest;
+}
+
+CRL_SHARED double crl_power_of_two_near(double scale) {
+    int exponent = 0;
+    frexp(CRL_MIN(CRL_MAX(scale, 1e-150), 1e150), &exponent);
+    return ldexp(1.0, exponent - 1);
+}
 
 /* A symmetric matrix has the same scales for its rows and its columns. Each step of Ruiz's
  * iteration (2001) takes the square root of what a row lacks, and this many bring any double
@@ -9030,81 +10041,218 @@ CRL_INTERNAL void crl_equilibrate_symmetric(const crl_pattern *rows, const doubl
 }
 
 /* ======== src/analysis/gaps.c ======== */
-/* Pairing the gaps of a diagonal, greedily and by short augmenting paths. */
+/* An unweighted matching that starts from the diagonal. A gap is a row without a diagonal entry. */
 /* ======== src/analysis/gaps.h ======== */
 /* A quick proof that the gaps in a diagonal hide no structural singularity. */
 #ifndef CRL_GAPS_H
 #define CRL_GAPS_H
 
 
-/* Whether each row i without a diagonal entry can be given its own row j with one, such that (i, j)
- * and (j, i) are stored. Exchanging those pairs fills the diagonal. A saddle-point matrix seldom
- * needs more, but 0 proves nothing. The rows are sorted, and `scratch` has room for n. */
-CRL_INTERNAL int crl_gaps_pair_up(const crl_pattern *rows, int32_t *scratch);
+/* Looks for a perfect matching, whatever the values, starting from the diagonal. Returns 1 if it
+ * found one, which is then in row_of_col. The result 0 nearly always means that there is none, but
+ * proves nothing: memory may be lacking, or the search may have taken too long. The rows are
+ * sorted. */
+CRL_INTERNAL int crl_gaps_pair_up(const crl_memory *mem, const crl_pattern *rows,
+                                  int32_t *row_of_col);
 
 #endif
 /* ======== src/analysis/gaps.c, continued ======== */
 
 
-enum { CRL_LONGEST_PAIRING_PATH = 8, CRL_PAIRING_VISITS_PER_ENTRY = 2 };
-enum { CRL_UNPAIRED = -1, CRL_NOT_ON_OFFER = -2 };
+/* Passes over all entries, after which the search gives up rather than take quadratic time. */
+enum { CRL_GAPS_MOST_PASSES = 256 };
 
-typedef struct crl_gap_pairing {
-    const crl_pattern *rows;
-    int32_t *gap_of; /* the gap that has taken each row, or one of the two above */
-    int64_t visits_left;
-} crl_gap_pairing;
+/* ---- Pairs: a gap and another row exchange their columns ---- */
 
-static int crl_take_unpaired_row(crl_gap_pairing *work, int32_t gap) {
-    const crl_pattern *rows = work->rows;
-    for (int64_t p = rows->start[gap]; p < rows->start[gap + 1]; p++) {
-        int32_t j = rows->index[p];
-        if (work->gap_of[j] == CRL_UNPAIRED && crl_sorted_entry(rows, j, gap) >= 0) {
-            work->gap_of[j] = gap;
-            return 1;
-        }
+/* Entry (gap, j) must be stored. Returns whether row j could take the gap's column in return. */
+static inline int crl_gaps_exchange(const crl_pattern *rows, int32_t gap, int32_t j,
+                                    int32_t *row_of_col) {
+    if (crl_sorted_entry(rows, j, gap) < 0) {
+        return 0;
     }
-    return 0;
+    row_of_col[j] = gap;
+    row_of_col[gap] = j;
+    return 1;
 }
 
-/* Takes a row from another gap if that finds a new one, through at most `depth` such moves. */
-static int crl_pair_gap(crl_gap_pairing *work, int32_t gap, int depth) {
-    const crl_pattern *rows = work->rows;
-    work->visits_left -= rows->start[gap + 1] - rows->start[gap];
-    if (crl_take_unpaired_row(work, gap)) {
-        return 1;
+/* Gives each gap that is left the first row that will do: another such gap, or else a row that is
+ * still on the diagonal. Returns whether all found one. */
+static int crl_gaps_pair_greedily(const crl_pattern *rows, int with_gaps, int32_t *row_of_col) {
+    int all_paired = 1;
+    for (int32_t i = 0; i < rows->n; i++) {
+        for (int64_t p = rows->start[i]; row_of_col[i] < 0 && p < rows->start[i + 1]; p++) {
+            int32_t j = rows->index[p];
+            if (row_of_col[j] == (with_gaps ? -1 : j)) {
+                crl_gaps_exchange(rows, i, j, row_of_col);
+            }
+        }
+        all_paired &= row_of_col[i] >= 0;
     }
-    for (int64_t p = rows->start[gap];
-         depth > 0 && work->visits_left > 0 && p < rows->start[gap + 1]; p++) {
-        int32_t j = rows->index[p];
-        int32_t other = work->gap_of[j];
-        if (other < 0 || crl_sorted_entry(rows, j, gap) < 0) {
+    return all_paired;
+}
+
+/* Matches the diagonal, and pairs gaps with each other, since some may have no other neighbour. */
+static void crl_gaps_start(const crl_pattern *rows, int32_t *row_of_col) {
+    for (int32_t i = 0; i < rows->n; i++) {
+        row_of_col[i] = crl_sorted_entry(rows, i, i) < 0 ? -1 : i;
+    }
+    crl_gaps_pair_greedily(rows, 1, row_of_col);
+}
+
+/* The unpaired gaps that have an entry in a column. */
+typedef struct crl_gaps_claims {
+    int32_t count;
+    int32_t mixed; /* the exclusive or of them all, which names the last one */
+} crl_gaps_claims;
+
+/* A column that only one gap claims can go to that gap with no loss (Karp and Sipser, 1981), which
+ * frees others in turn. That unravels constraints that are a discretized PDE from the boundary on,
+ * where a greedy choice leaves paths across the whole mesh. `claims` is zeroed. */
+static void crl_gaps_pair_sole_claims(const crl_pattern *rows, crl_gaps_claims *claims,
+                                      int32_t *stack, int32_t *row_of_col) {
+    for (int32_t i = 0; i < rows->n; i++) {
+        for (int64_t p = rows->start[i]; row_of_col[i] < 0 && p < rows->start[i + 1]; p++) {
+            claims[rows->index[p]].count++;
+            claims[rows->index[p]].mixed ^= i;
+        }
+    }
+    int32_t count = 0;
+    for (int32_t j = 0; j < rows->n; j++) {
+        if (claims[j].count == 1) {
+            stack[count++] = j;
+        }
+    }
+    while (count > 0) {
+        int32_t j = stack[--count];
+        int32_t gap = claims[j].mixed;
+        if (claims[j].count != 1 || row_of_col[j] != j ||
+            !crl_gaps_exchange(rows, gap, j, row_of_col)) {
             continue;
         }
-        work->gap_of[j] = CRL_NOT_ON_OFFER;
-        int has_moved = crl_pair_gap(work, other, depth - 1);
-        work->gap_of[j] = has_moved ? gap : other;
-        if (has_moved) {
-            return 1;
-        }
-    }
-    return 0;
-}
-
-CRL_INTERNAL int crl_gaps_pair_up(const crl_pattern *rows, int32_t *scratch) {
-    crl_gap_pairing work = {rows, scratch, CRL_PAIRING_VISITS_PER_ENTRY * rows->start[rows->n]};
-    for (int32_t i = 0; i < rows->n; i++) {
-        work.gap_of[i] = crl_sorted_entry(rows, i, i) < 0 ? CRL_NOT_ON_OFFER : CRL_UNPAIRED;
-    }
-    for (int32_t i = 0; i < rows->n; i++) {
-        int depth = 0;
-        while (work.gap_of[i] == CRL_NOT_ON_OFFER && !crl_pair_gap(&work, i, depth)) {
-            if (++depth > CRL_LONGEST_PAIRING_PATH) {
-                return 0;
+        for (int64_t p = rows->start[gap]; p < rows->start[gap + 1]; p++) {
+            claims[rows->index[p]].mixed ^= gap;
+            if (--claims[rows->index[p]].count == 1) {
+                stack[count++] = rows->index[p];
             }
         }
     }
-    return 1;
+}
+
+/* ---- Augmenting paths, depth first (Pothen and Fan, 1990) ---- */
+
+typedef struct crl_gaps_step {
+    int32_t row;
+    int32_t tried; /* of its entries */
+    int32_t col;   /* the last of those */
+} crl_gaps_step;
+
+typedef struct crl_gaps_search {
+    const crl_pattern *rows;
+    int32_t *row_of_col;
+    int32_t *visited_in; /* the last round that came to each column */
+    crl_gaps_step *path;
+    int32_t round;
+    int64_t entries_left;
+} crl_gaps_search;
+
+/* The column to go on to, or -1. A free one comes first. Rounds take the rest in alternate
+ * directions, so that they do not all go astray in the same way. */
+static int32_t crl_gaps_next_col(crl_gaps_search *search, crl_gaps_step *step) {
+    const int64_t *start = search->rows->start + step->row;
+    const int32_t *cols = search->rows->index + start[0];
+    int32_t length = (int32_t)(start[1] - start[0]);
+    if (step->tried == 0) {
+        search->entries_left -= 1 + (int64_t)length;
+        for (int32_t k = 0; k < length; k++) {
+            if (search->row_of_col[cols[k]] < 0) {
+                return cols[k];
+            }
+        }
+    }
+    while (step->tried < length) {
+        int32_t k = step->tried++;
+        int32_t j = cols[search->round % 2 ? k : length - 1 - k];
+        if (search->visited_in[j] != search->round) {
+            return j;
+        }
+    }
+    return -1;
+}
+
+/* Returns whether it matched the root, over columns that this round has not visited. */
+static int crl_gaps_augment(crl_gaps_search *search, int32_t root) {
+    crl_gaps_step *path = search->path;
+    int32_t depth = 0;
+    path[0].row = root;
+    path[0].tried = 0;
+    while (depth >= 0) {
+        int32_t j = crl_gaps_next_col(search, &path[depth]);
+        if (j < 0) {
+            depth--;
+            continue;
+        }
+        search->visited_in[j] = search->round;
+        path[depth].col = j;
+        if (search->row_of_col[j] < 0) {
+            break;
+        }
+        depth++;
+        path[depth].row = search->row_of_col[j];
+        path[depth].tried = 0;
+    }
+    for (int32_t k = 0; k <= depth; k++) {
+        search->row_of_col[path[k].col] = path[k].row;
+    }
+    return depth >= 0;
+}
+
+/* So far rows were only exchanged, so the free rows have the numbers of the free columns. */
+static int crl_gaps_complete(crl_gaps_search *search, int32_t *roots) {
+    int32_t count = 0;
+    for (int32_t j = 0; j < search->rows->n; j++) {
+        if (search->row_of_col[j] < 0) {
+            roots[count++] = j;
+        }
+    }
+    int32_t before = INT32_MAX;
+    while (count > 0 && count < before && search->entries_left > 0) {
+        before = count;
+        count = 0;
+        search->round++;
+        for (int32_t k = 0; k < before; k++) {
+            if (!crl_gaps_augment(search, roots[k])) {
+                roots[count++] = roots[k];
+            }
+        }
+    }
+    return count == 0;
+}
+
+CRL_INTERNAL int crl_gaps_pair_up(const crl_memory *mem, const crl_pattern *rows,
+                                  int32_t *row_of_col) {
+    int32_t n = rows->n;
+    crl_gaps_start(rows, row_of_col);
+    if (crl_gaps_pair_greedily(rows, 0, row_of_col)) {
+        return 1;
+    }
+    crl_gaps_claims *claims = CRL_NEW_ZEROED(mem, crl_gaps_claims, n);
+    int32_t *list = CRL_NEW(mem, int32_t, n);
+    crl_gaps_search search = {rows, row_of_col, NULL, NULL, 0, 0};
+    search.visited_in = CRL_NEW_ZEROED(mem, int32_t, n);
+    search.path = CRL_NEW(mem, crl_gaps_step, n);
+    search.entries_left = CRL_GAPS_MOST_PASSES * (rows->start[n] + n);
+    int is_perfect = 0;
+    if (claims && list && search.visited_in && search.path) {
+        crl_gaps_start(rows, row_of_col);
+        crl_gaps_pair_sole_claims(rows, claims, list, row_of_col);
+        is_perfect =
+            crl_gaps_pair_greedily(rows, 0, row_of_col) || crl_gaps_complete(&search, list);
+    }
+    crl_free(mem, search.path);
+    crl_free(mem, search.visited_in);
+    crl_free(mem, list);
+    crl_free(mem, claims);
+    return is_perfect;
 }
 
 /* ======== src/analysis/matched_graph.c ======== */
@@ -9260,11 +10408,11 @@ CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_p
 /* Choosing the order of elimination by the time that it predicts. */
 
 
-/* Up to this many vertices, minimum degree is always worth a try. */
+/* Up to this many vertices, minimum degree is worth a try. */
 enum { CRL_SMALL_GRAPH = 50000 };
 
 /* From here on, a GPU dissects a graph that is not small about as quickly as 16 threads do. */
-enum { CRL_LEAST_DEVICE_EDGES = 500000 };
+enum { CRL_LEAST_DEVICE_ENTRIES = 200000 };
 
 /* The CPU is chosen up to this many entries of L and U. There it beats a running GPU by about 2 ms
  * on the first solve, and loses 0.5 ms on later ones. Starting CUDA takes hundreds of ms. */
@@ -9284,13 +10432,20 @@ typedef struct crl_order_trial {
 
 static void crl_try_ordering(void *context, int64_t index, int worker);
 
-/* The choice must not depend on the threads, or the order would. Where the device declines,
- * the host takes over. */
+/* The choice must not depend on the threads, or the order would. */
+CRL_INTERNAL int crl_has_rows_for_device(int64_t rows) {
+    return rows > CRL_SMALL_GRAPH;
+}
+
+CRL_INTERNAL int crl_suits_device(int64_t rows, int64_t entries) {
+    return crl_has_rows_for_device(rows) && entries >= CRL_LEAST_DEVICE_ENTRIES;
+}
+
+/* Where the device declines, the host takes over. */
 static caracal_status crl_dissect_graph(const crl_order_trial *trial, int32_t *order) {
     const crl_order_request *request = trial->request;
     const crl_graph *graph = trial->graph;
-    if (request->runner && graph->n > CRL_SMALL_GRAPH &&
-        graph->start[graph->n] >= CRL_LEAST_DEVICE_EDGES) {
+    if (request->runner && crl_suits_device(graph->n, graph->start[graph->n])) {
         caracal_status status =
             crl_parallel_dissection(trial->mem, request->runner, graph, order, request->progress);
         if (status != CARACAL_UNSUPPORTED) {
@@ -9344,13 +10499,20 @@ static void crl_try_ordering(void *context, int64_t index, int worker) {
 }
 
 /* A GPU pays for the depth of the tree as well, about a third of a microsecond a pivot. */
-static double crl_predicted_seconds(const crl_supernodes *supernodes, int for_gpu) {
+CRL_INTERNAL double crl_predicted_seconds(const crl_supernodes *supernodes, int for_gpu) {
     double entries = (double)supernodes->lu_entries;
     if (for_gpu) {
         return supernodes->lu_flops / 4e13 + entries / 2e10 +
                (double)supernodes->longest_path / 3e6;
     }
     return supernodes->lu_flops / 2e10 + entries / 2e8;
+}
+
+/* Only on such a graph are minimum degree's trees short enough for a GPU. On others it would only
+ * keep the dissection's threads waiting. */
+static int crl_is_nearly_tree(const crl_graph *graph) {
+    const int64_t most_neighbours = 5;
+    return graph->start[graph->n] <= most_neighbours * graph->n;
 }
 
 /* On a large graph, minimum degree wins only on a CPU, and where there is little fill. */
@@ -9383,7 +10545,7 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
     first.outcome.ordering = is_auto ? (int)CARACAL_ORDERING_ND : request->ordering;
     first.threads = request->threads;
     int is_small = is_auto && graph->n <= CRL_SMALL_GRAPH;
-    first.beside = is_small && request->for_gpu ? &rival : NULL;
+    first.beside = is_small && request->for_gpu && crl_is_nearly_tree(graph) ? &rival : NULL;
     if (is_small && !request->for_gpu) {
         crl_try_ordering(&rival, 0, 0);
         if (rival.status != CARACAL_OK ||
@@ -9438,65 +10600,587 @@ CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const c
     return status;
 }
 
+/* ======== src/analysis/parallel/elimination.c ======== */
+/* The result of crl_eliminate, with the edges on a device.
+ *
+ * The elimination tree tells which components each step joins. A lightest spanning forest, where an
+ * edge weighs as much as its later step, joins the same ones. So the device finds that forest, and
+ * the host needs no other edge for the tree. */
+
+
+/* Returns its edges, sorted by their later steps. Those of the roots come last, with the key n. */
+static crl_pairs crl_find_spanning_forest(crl_runner *runner, const crl_pairs *edges, int32_t n) {
+    crl_forest_job job;
+    job.edges = *edges;
+    job.forest = crl_stack_pairs(runner, n);
+    job.root = CRL_STACK(runner, int32_t, n);
+    job.hook = CRL_STACK(runner, int32_t, n);
+    job.best = CRL_STACK(runner, uint64_t, n);
+    job.has_joined = CRL_STACK(runner, int32_t, 1);
+    crl_run_step(runner, CRL_PLANT_STEP, n, &job);
+    do {
+        crl_runner_set(runner, job.has_joined, 0, sizeof *job.has_joined);
+        crl_run_step(runner, CRL_BID_EDGE, edges->count, &job);
+        crl_run_step(runner, CRL_HOOK_ROOT, n, &job);
+        crl_repeat_step(runner, CRL_SEEK_ROOT, n, &job, INT32_MAX);
+    } while (crl_runner_read(runner, job.has_joined));
+    crl_pairs spare = {n, job.root, job.hook};
+    crl_sort_pairs(runner, &job.forest, &spare, n);
+    return job.forest;
+}
+
+/* Each edge makes its later step the parent of the tree that holds its earlier one (Liu, 1990). */
+static void crl_join_trees(const crl_pairs *forest, int32_t *parent, int32_t *size,
+                           int32_t *ancestor) {
+    int32_t n = forest->count;
+    for (int32_t step = 0; step < n; step++) {
+        parent[step] = -1;
+        size[step] = 1;
+        ancestor[step] = step;
+    }
+    for (int32_t edge = 0; edge < n && forest->key[edge] < n; edge++) {
+        int32_t later = forest->key[edge];
+        int32_t root = forest->value[edge];
+        while (ancestor[root] != root) {
+            int32_t next = ancestor[root];
+            ancestor[root] = later;
+            root = next;
+        }
+        ancestor[root] = later;
+        parent[root] = later;
+        size[later] += size[root];
+    }
+}
+
+static caracal_status crl_find_tree_by_forest(const crl_memory *mem, crl_runner *runner,
+                                              crl_edge_job *edges, const int32_t *order,
+                                              int threads, crl_elimination *result) {
+    int32_t n = edges->graph.n;
+    int32_t *memory = CRL_NEW_FOR_THREADS(mem, threads, int32_t, 5 * (int64_t)n);
+    if (!memory) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_pairs forest = {n, memory, memory + n};
+    crl_elimination given = {n, (int32_t *)order, forest.value + n, NULL};
+    int32_t *size = given.parent + n;
+    int64_t mark = runner->top;
+    crl_orient_edges(runner, edges, order);
+    crl_pairs on_device = crl_find_spanning_forest(runner, &edges->steps, n);
+    CRL_FETCH(runner, forest.key, on_device.key, n);
+    CRL_FETCH(runner, forest.value, on_device.value, n);
+    runner->top = mark;
+    caracal_status status = runner->status;
+    if (status == CARACAL_OK) {
+        crl_join_trees(&forest, given.parent, size, size + n);
+        status = crl_postorder(mem, &given, threads, size, size + n, result);
+    }
+    crl_free(mem, memory);
+    return status;
+}
+
+static caracal_status crl_count_columns(crl_runner *runner, crl_edge_job *edges,
+                                        const crl_elimination *result) {
+    int32_t n = result->n;
+    crl_orient_edges(runner, edges, result->order);
+    crl_sort_edges(runner, edges);
+    int64_t mark = runner->top;
+    crl_count_job job = {n, edges->steps, NULL, NULL};
+    job.highest = CRL_STACK(runner, int32_t, 2 * (int64_t)n);
+    job.excess = CRL_STACK_ZEROS(runner, int32_t, n);
+    crl_runner_copy(runner, job.highest + n, result->parent, n * (int64_t)sizeof *job.highest);
+    crl_repeat_step(runner, CRL_RAISE_HIGHEST, n / 2, &job, INT32_MAX);
+    crl_run_step(runner, CRL_TALLY_EDGE, job.edges.count, &job);
+    CRL_FETCH(runner, result->count, job.excess, n);
+    runner->top = mark;
+    CRL_TRY(runner->status);
+    for (int32_t step = 0; step < n; step++) {
+        if (result->parent[step] >= 0) {
+            result->count[result->parent[step]] += result->count[step];
+        }
+        result->count[step]++; /* the diagonal */
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_eliminate_on_device(const crl_memory *mem, crl_runner *runner,
+                                                    crl_edge_job *edges, const int32_t *order,
+                                                    int threads, crl_elimination *result) {
+    memset(result, 0, sizeof *result);
+    CRL_TRY(crl_find_tree_by_forest(mem, runner, edges, order, threads, result));
+    return crl_count_columns(runner, edges, result);
+}
+
+/* ======== src/analysis/parallel/entries.c ======== */
+/* The entries of a system, on a device. Their count in each arrowhead is needed for the plan. Their
+ * places are found only once the device has the arrays that are to keep them. */
+
+CRL_INTERNAL void crl_count_arrowheads(crl_runner *runner, crl_entry_job *job, crl_system *system) {
+    int32_t arrowheads = 2 * system->n;
+    job->system.place[CRL_L] = CRL_STACK_COPY(runner, int32_t, system->place[CRL_L], system->n);
+    job->next = CRL_STACK_ZEROS(runner, int32_t, arrowheads + 1);
+    crl_run_step(runner, CRL_COUNT_ENTRY, system->entries, job);
+    crl_sum_prefixes(runner, job->next, arrowheads);
+    CRL_FETCH(runner, system->arrowheads.start, job->next, arrowheads + 1);
+}
+
+CRL_INTERNAL int64_t crl_bytes_to_fill_entries(const crl_input *input, const crl_tree *tree) {
+    return crl_bytes_of_rows(input) + crl_bytes_of_sources(input) + 16 * (int64_t)input->rows.n +
+           8 * (int64_t)tree->count + CRL_STACK_SLACK;
+}
+
+CRL_INTERNAL caracal_status crl_fill_entries(crl_runner *runner, const crl_input *input,
+                                             const crl_tree *tree, int32_t *update_rows,
+                                             const crl_system *system, int32_t kept_places) {
+    int32_t n = system->n;
+    crl_entry_job job;
+    memset(&job, 0, sizeof job);
+    crl_tree *fronts = &job.fronts.tree;
+    fronts->count = tree->count;
+    fronts->first_pivot = CRL_STACK_COPY(runner, int32_t, tree->first_pivot, tree->count + 1);
+    fronts->first_row = CRL_STACK_COPY(runner, int32_t, tree->first_row, tree->count + 1);
+    fronts->row = update_rows;
+    job.fronts.front_of = CRL_STACK(runner, int32_t, n);
+    job.rows = crl_stack_rows(runner, input);
+    job.sources = crl_stack_sources(runner, input);
+    job.system = *system;
+    job.next = CRL_STACK(runner, int32_t, 2 * n);
+    job.kept_places = kept_places;
+    crl_run_step(runner, CRL_FIND_FRONT, n, &job.fronts);
+    crl_run_step(runner, CRL_START_ARROWHEAD, 2 * n, &job);
+    if (job.sources.start) {
+        job.first_source = CRL_STACK(runner, int32_t, n + 1);
+        crl_run_step(runner, CRL_COUNT_SOURCES, n, &job);
+        crl_sum_prefixes(runner, job.first_source, n);
+    }
+    crl_run_step(runner, CRL_PLACE_ENTRY, system->entries, &job);
+    crl_runner_read(runner, job.next); /* waits, since the caller's arrays may go after this call */
+    return runner->status;
+}
+
+/* ======== src/analysis/parallel/fronts.c ======== */
+/* From a graph on a device to its fronts. The host merges the supernodes, which takes no edge. */
+
+
+static caracal_status crl_find_fronts(const crl_memory *mem, const crl_device_graph *device,
+                                      const crl_order_request *request, crl_edge_job *edges,
+                                      crl_supernodes *supernodes) {
+    crl_runner *runner = device->runner;
+    crl_elimination elimination;
+    memset(&elimination, 0, sizeof elimination);
+    int64_t mark = runner->top;
+    int32_t *order = CRL_NEW(mem, int32_t, device->graph.n);
+    caracal_status status = order ? crl_dissect_on_stack(mem, runner, &device->graph,
+                                                         device->entries, order, request->progress)
+                                  : CARACAL_OUT_OF_MEMORY;
+    runner->top = mark;
+    if (status == CARACAL_OK) {
+        *edges = crl_list_all_edges(device);
+        status = crl_eliminate_on_device(mem, runner, edges, order, request->threads, &elimination);
+    }
+    if (status == CARACAL_OK) {
+        status = crl_find_supernodes(mem, &elimination, request->for_gpu, 0, request->threads,
+                                     supernodes);
+    }
+    crl_elimination_free(mem, &elimination);
+    crl_free(mem, order);
+    return status;
+}
+
+/* The edges come row by row, so a stable sort by front leaves each front's rows ascending. */
+static void crl_list_rows_on_device(crl_runner *runner, crl_front_job *job, const crl_tree *tree) {
+    int32_t rows = tree->first_row[tree->count];
+    int64_t mark = runner->top;
+    job->climbed = CRL_STACK(runner, int32_t, job->edges.count + 1);
+    crl_run_step(runner, CRL_CLIMB_FRONTS, job->edges.count, job);
+    crl_sum_prefixes(runner, job->climbed, job->edges.count);
+    job->rows = crl_stack_pairs(runner, rows);
+    crl_run_step(runner, CRL_CLIMB_FRONTS, job->edges.count, job);
+    crl_pairs spare = crl_stack_pairs(runner, rows);
+    crl_sort_pairs(runner, &job->rows, &spare, tree->count);
+    CRL_FETCH(runner, tree->row, job->rows.value, rows);
+    runner->top = mark;
+}
+
+static caracal_status crl_outline_fronts(const crl_memory *mem, const crl_device_graph *device,
+                                         const crl_input *input, const int32_t *row_of_col,
+                                         const crl_supernodes *supernodes, crl_edge_job *edges,
+                                         crl_tree *tree, crl_system *system) {
+    crl_runner *runner = device->runner;
+    crl_entry_job job;
+    memset(&job, 0, sizeof job);
+    crl_front_job *fronts = &job.fronts;
+    int32_t count = supernodes->count;
+    crl_orient_edges(runner, edges, supernodes->order);
+    crl_sort_edges(runner, edges);
+    CRL_TRY(crl_size_fronts(mem, supernodes, input->threads, tree));
+    CRL_TRY(crl_outline_system(mem, input, row_of_col, supernodes->order, system));
+    fronts->edges = edges->steps;
+    fronts->tree.count = count;
+    fronts->tree.first_pivot = CRL_STACK_COPY(runner, int32_t, tree->first_pivot, count + 1);
+    fronts->tree.parent = CRL_STACK_COPY(runner, int32_t, tree->parent, count);
+    fronts->front_of = CRL_STACK(runner, int32_t, system->n);
+    crl_run_step(runner, CRL_FIND_FRONT, system->n, fronts);
+    crl_list_rows_on_device(runner, fronts, tree);
+    job.rows = device->rows;
+    job.system.place[CRL_U] = edges->step_of;
+    crl_count_arrowheads(runner, &job, system);
+    CRL_TRY(runner->status);
+    return crl_link_fronts(mem, input->threads, tree);
+}
+
+CRL_INTERNAL caracal_status crl_order_on_device(const crl_memory *mem,
+                                                const crl_device_graph *device,
+                                                const crl_input *input, const int32_t *row_of_col,
+                                                const crl_order_request *request,
+                                                crl_order_outcome *outcome, crl_tree *tree,
+                                                crl_system *system) {
+    crl_runner *runner = device->runner;
+    crl_edge_job edges;
+    caracal_status status = crl_find_fronts(mem, device, request, &edges, &outcome->supernodes);
+    CRL_TRY(crl_status_of_stack(runner, status));
+    outcome->ordering = CARACAL_ORDERING_ND;
+    outcome->seconds = crl_predicted_seconds(&outcome->supernodes, request->for_gpu);
+    status = crl_outline_fronts(mem, device, input, row_of_col, &outcome->supernodes, &edges, tree,
+                                system);
+    status = crl_status_of_stack(runner, status);
+    if (status == CARACAL_UNSUPPORTED) {
+        crl_tree_free(mem, tree);
+        crl_system_free(mem, system);
+        return CARACAL_OK;
+    }
+    return status;
+}
+
+/* ======== src/analysis/parallel/graph.c ======== */
+/* The graph of the matched matrix on a device, and its edges in any order of elimination. */
+
+
+/* The first buffer is about as large as a factorization of doubles without any fill. A graph that
+ * needs the reserve is hard to cut, and its factors are the larger for that. */
+static void crl_open_graph_stack(crl_runner *runner, const crl_input *input, int64_t most) {
+    int64_t n = input->rows.n;
+    int64_t to_dissect = crl_dissection_stack_bytes(n, most);
+    if (to_dissect < 0) {
+        crl_open_stack_in(runner, NULL, 0);
+        return;
+    }
+    int64_t bytes = crl_bytes_of_rows(input) + 8 * n + 4 * most + to_dissect;
+    int64_t largest_array = 32 * n + 4 * most; /* its room may stay empty in the first buffer */
+    crl_open_stack(runner, CRL_MIN(bytes, 188 * n + 30 * most));
+    runner->reserve_size = bytes - runner->size + largest_array;
+}
+
+/* Gives the graph room for that many entries. Returns how many it has, and lists them if they fit.
+ */
+static int64_t crl_try_device_graph(crl_device_graph *device, const crl_input *input,
+                                    const int32_t *row_of_col, int64_t most) {
+    crl_runner *runner = device->runner;
+    int32_t n = input->rows.n;
+    int32_t given = crl_entries_of(input);
+    crl_graph_job job;
+    job.rows = crl_stack_rows(runner, input);
+    job.graph.n = n;
+    job.graph.start = CRL_STACK(runner, int64_t, n + 1);
+    job.graph.index = CRL_STACK(runner, int32_t, most);
+    int64_t mark = runner->top;
+    job.row_of_col = CRL_STACK_COPY(runner, int32_t, row_of_col, n);
+    job.col_of_row = CRL_STACK(runner, int32_t, n);
+    job.is_lone = CRL_STACK(runner, uint8_t, given);
+    job.own = CRL_STACK(runner, int32_t, n + 1);
+    job.incoming = CRL_STACK(runner, int32_t, n + 1);
+    job.listed = CRL_STACK(runner, int32_t, n);
+    crl_run_step(runner, CRL_START_VERTEX, n, &job);
+    crl_run_step(runner, CRL_SEEK_MIRROR, given, &job);
+    crl_sum_prefixes(runner, job.own, n);
+    crl_sum_prefixes(runner, job.incoming, n);
+    device->lone_entries = crl_runner_read(runner, job.incoming + n);
+    int64_t entries = (int64_t)crl_runner_read(runner, job.own + n) + device->lone_entries;
+    if (entries <= most) {
+        crl_run_step(runner, CRL_SIZE_LIST, n + 1, &job);
+        crl_run_step(runner, CRL_LIST_ENTRY, given, &job);
+    }
+    runner->top = mark;
+    device->rows = job.rows;
+    device->graph = job.graph;
+    return entries;
+}
+
+/* As a rule the diagonal makes room for the lone entries. If not, a second try has room. */
+CRL_INTERNAL caracal_status crl_open_device_graph(crl_runner *runner, const crl_input *input,
+                                                  const int32_t *row_of_col,
+                                                  crl_device_graph *device) {
+    int64_t most = 0;
+    int64_t entries = CRL_MAX(crl_entries_of(input), 1);
+    device->runner = runner;
+    while (entries > most) {
+        most = entries;
+        crl_close_stack(runner);
+        crl_open_graph_stack(runner, input, most);
+        entries = runner->memory ? crl_try_device_graph(device, input, row_of_col, most) : 0;
+    }
+    device->entries = (int32_t)entries;
+    return crl_status_of_stack(runner, CARACAL_OK);
+}
+
+CRL_INTERNAL void crl_close_device_graph(crl_device_graph *device) {
+    if (device->runner) {
+        crl_close_stack(device->runner);
+    }
+    device->runner = NULL;
+}
+
+CRL_INTERNAL crl_edge_job crl_list_all_edges(const crl_device_graph *device) {
+    crl_runner *runner = device->runner;
+    crl_edge_job job;
+    job.graph = device->graph;
+    job.edges = crl_stack_pairs(runner, device->entries / 2);
+    job.steps = crl_stack_pairs(runner, device->entries / 2);
+    job.order = CRL_STACK(runner, int32_t, job.graph.n);
+    job.step_of = CRL_STACK(runner, int32_t, job.graph.n);
+    int64_t mark = runner->top;
+    job.is_upward = CRL_STACK(runner, int32_t, device->entries + 1);
+    crl_run_step(runner, CRL_MARK_UPWARD, device->entries, &job);
+    crl_sum_prefixes(runner, job.is_upward, device->entries);
+    crl_run_step(runner, CRL_LIST_UPWARD, device->entries, &job);
+    runner->top = mark;
+    return job;
+}
+
+CRL_INTERNAL void crl_orient_edges(crl_runner *runner, crl_edge_job *job, const int32_t *order) {
+    crl_runner_copy(runner, job->order, order, job->graph.n * (int64_t)sizeof *order);
+    crl_run_step(runner, CRL_NUMBER_STEP, job->graph.n, job);
+    crl_run_step(runner, CRL_ORIENT_EDGE, job->edges.count, job);
+}
+
+static crl_pairs crl_turned_pairs(crl_pairs pairs) {
+    crl_pairs turned = {pairs.count, pairs.value, pairs.key};
+    return turned;
+}
+
+/* Both sorts take as many passes, so the edges end in the two arrays that they came in. */
+CRL_INTERNAL void crl_sort_edges(crl_runner *runner, crl_edge_job *job) {
+    int64_t mark = runner->top;
+    crl_pairs spare = crl_stack_pairs(runner, job->steps.count);
+    job->steps = crl_turned_pairs(job->steps);
+    crl_sort_pairs(runner, &job->steps, &spare, job->graph.n);
+    job->steps = crl_turned_pairs(job->steps);
+    crl_sort_pairs(runner, &job->steps, &spare, job->graph.n);
+    runner->top = mark;
+}
+
+/* ======== src/analysis/parallel/input.c ======== */
+/* The input's arrays, on a runner's stack. */
+
+static int64_t crl_count_of_sources(const crl_input *input) {
+    return crl_first_source(&input->sources, crl_entries_of(input));
+}
+
+CRL_INTERNAL crl_pattern crl_stack_rows(crl_runner *runner, const crl_input *input) {
+    const crl_pattern *rows = &input->rows;
+    crl_pattern copy = {rows->n, NULL, (int32_t *)input->index_on_device};
+    copy.start = CRL_STACK_COPY(runner, int64_t, rows->start, rows->n + 1);
+    if (!copy.index) {
+        copy.index = CRL_STACK_COPY(runner, int32_t, rows->index, rows->start[rows->n]);
+    }
+    return copy;
+}
+
+CRL_INTERNAL crl_sources crl_stack_sources(crl_runner *runner, const crl_input *input) {
+    crl_sources copy = input->sources;
+    copy.start = CRL_STACK_COPY(runner, int32_t, copy.start, crl_entries_of(input) + 1);
+    copy.source = CRL_STACK_COPY(runner, int32_t, copy.source, crl_count_of_sources(input));
+    return copy;
+}
+
+CRL_INTERNAL int64_t crl_bytes_of_rows(const crl_input *input) {
+    int64_t n = input->rows.n;
+    return 8 * n + (input->index_on_device ? 0 : 4 * input->rows.start[n]);
+}
+
+CRL_INTERNAL int64_t crl_bytes_of_sources(const crl_input *input) {
+    const crl_sources *sources = &input->sources;
+    return (sources->start ? 4 * (int64_t)crl_entries_of(input) : 0) +
+           (sources->source ? 4 * crl_count_of_sources(input) : 0);
+}
+
+/* ======== src/analysis/parallel/triplets.c ======== */
+/* Sorting the caller's entries into rows, on a device. */
+
+
+/* Returns whether all entries lie where they may. */
+static int crl_list_on_device(crl_runner *runner, const caracal_matrix *A, int32_t entries,
+                              crl_triplet_job *job) {
+    int64_t index_bytes = entries * (int64_t)crl_index_bytes(A->index_type);
+    int64_t mark = runner->top;
+    job->view = *A;
+    job->view.start = crl_runner_push_copy(runner, A->format == CARACAL_COO ? NULL : A->start,
+                                           (A->rows + 1) * (int64_t)crl_index_bytes(A->start_type));
+    job->view.row =
+        crl_runner_push_copy(runner, A->format == CARACAL_CSR ? NULL : A->row, index_bytes);
+    job->view.col =
+        crl_runner_push_copy(runner, A->format == CARACAL_CSC ? NULL : A->col, index_bytes);
+    job->is_faulty = CRL_STACK_ZEROS(runner, int32_t, 1);
+    crl_run_step(runner, CRL_LIST_TRIPLET, entries, job);
+    int is_faulty = crl_runner_read(runner, job->is_faulty);
+    runner->top = mark;
+    return !is_faulty;
+}
+
+/* The results take the room of arrays that have served. */
+static void crl_sort_triplets(crl_runner *runner, int32_t n, crl_triplet_job *job) {
+    int32_t count = job->sorted.count;
+    crl_pairs spare = crl_stack_pairs(runner, count);
+    crl_sort_pairs(runner, &job->sorted, &spare, n);
+    crl_run_step(runner, CRL_KEY_BY_ROW, count, job);
+    crl_sort_pairs(runner, &job->sorted, &spare, n);
+    job->is_first = CRL_STACK(runner, int32_t, count + 1);
+    job->kept = CRL_STACK(runner, int32_t, 1);
+    job->rows.n = n;
+    job->rows.start = CRL_STACK(runner, int64_t, n + 1);
+    job->rows.index = job->row;
+    job->sources.start = spare.key;
+    job->sources.source = spare.value;
+    crl_run_step(runner, CRL_MARK_FIRST, count, job);
+    crl_sum_prefixes(runner, job->is_first, count);
+    crl_run_step(runner, CRL_START_ROW, n + 1, job);
+    crl_run_step(runner, CRL_JOIN_TRIPLET, count, job);
+}
+
+static caracal_status crl_fetch_input(const crl_memory *mem, crl_runner *runner,
+                                      const crl_triplet_job *job, crl_input *input) {
+    crl_pattern *rows = &input->rows;
+    crl_sources *sources = &input->sources;
+    int32_t kept = crl_runner_read(runner, job->kept);
+    CRL_FETCH(runner, rows->start, job->rows.start, rows->n + 1);
+    CRL_TRY(crl_status_of_stack(runner, CARACAL_OK));
+    int64_t entries = rows->start[rows->n];
+    sources->source = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, kept);
+    sources->start = kept > entries ? CRL_NEW(mem, int32_t, entries + 1) : NULL;
+    if (!sources->source || (kept > entries && !sources->start)) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    CRL_FETCH(runner, rows->index, job->rows.index, entries);
+    CRL_FETCH(runner, sources->source, job->sources.source, kept);
+    if (sources->start) {
+        CRL_FETCH(runner, sources->start, job->sources.start, entries);
+        sources->start[entries] = kept;
+    }
+    return runner->status;
+}
+
+CRL_INTERNAL caracal_status crl_sort_input_on_device(const crl_memory *mem, crl_runner *runner,
+                                                     const caracal_matrix *A, crl_input *input) {
+    int32_t count = input->given_entries * (A->symmetry == CARACAL_GENERAL ? 1 : 2);
+    int64_t of_view = 2 * (int64_t)crl_index_bytes(A->index_type) * input->given_entries;
+    crl_open_stack(runner, 16 * (int64_t)count + CRL_MAX(12 * (int64_t)count, of_view) +
+                               8 * A->rows + CRL_STACK_SLACK);
+    crl_triplet_job job;
+    memset(&job, 0, sizeof job);
+    job.row = CRL_STACK(runner, int32_t, count);
+    job.col = CRL_STACK(runner, int32_t, count);
+    job.sorted = crl_stack_pairs(runner, count);
+    caracal_status status = CARACAL_UNSUPPORTED;
+    if (count > 0 && crl_list_on_device(runner, A, input->given_entries, &job)) {
+        crl_sort_triplets(runner, input->rows.n, &job);
+        status = crl_fetch_input(mem, runner, &job, input);
+    }
+    crl_close_stack(runner);
+    return status;
+}
+
+/* ======== src/analysis/parallel/values.c ======== */
+/* The symmetry of the values, and the scales of a matrix that needs no matching. */
+
+
+static int crl_hashes_cancel(const uint64_t *sums) {
+    uint64_t total = 0;
+    for (int k = 0; k < CRL_HASH_SUMS; k++) {
+        total += sums[k];
+    }
+    return total == 0;
+}
+
+CRL_INTERNAL caracal_status crl_measure_values(crl_runner *runner, const crl_input *input, int type,
+                                               const void *values, int are_on_device,
+                                               crl_value_job *job, int *symmetry) {
+    int64_t n = input->rows.n;
+    int64_t entries = crl_entries_of(input);
+    int64_t copied = are_on_device ? 0 : input->given_entries * (int64_t)crl_value_bytes(type);
+    crl_open_stack(runner, crl_bytes_of_rows(input) + crl_bytes_of_sources(input) + copied +
+                               8 * (entries + 2 * n) + CRL_STACK_SLACK);
+    job->rows = crl_stack_rows(runner, input);
+    job->sources = crl_stack_sources(runner, input);
+    job->type = type;
+    job->symmetry = input->symmetry;
+    job->values = are_on_device ? values : crl_runner_push_copy(runner, values, copied);
+    job->magnitude = CRL_STACK(runner, double, entries);
+    job->largest = CRL_STACK_ZEROS(runner, double, n);
+    job->scale = CRL_STACK_ZEROS(runner, double, n);
+    job->signs = CRL_STACK_ZEROS(runner, crl_value_signs, 1);
+    crl_run_step(runner, CRL_MEASURE_ENTRY, (int32_t)entries, job);
+    crl_value_signs signs;
+    memset(&signs, 0, sizeof signs);
+    CRL_FETCH(runner, &signs, job->signs, 1);
+    int is_symmetric = crl_is_complex(type) && crl_hashes_cancel(signs.of_symmetric);
+    *symmetry = crl_hashes_cancel(signs.of_hermitian) ? CARACAL_HERMITIAN
+                : is_symmetric                        ? CARACAL_SYMMETRIC
+                                                      : CARACAL_GENERAL;
+    return crl_status_of_stack(runner, signs.is_faulty ? CARACAL_UNSUPPORTED : CARACAL_OK);
+}
+
+static void crl_scale_columns(crl_runner *runner, const crl_value_job *job, int32_t entries) {
+    crl_run_step(runner, CRL_RAISE_COLUMN, entries, job);
+    crl_run_step(runner, CRL_INVERT_COLUMN, job->rows.n, job);
+    crl_run_step(runner, CRL_RAISE_ROW, entries, job);
+}
+
+static void crl_scale_both_sides(crl_runner *runner, const crl_value_job *job, int32_t entries) {
+    int32_t n = job->rows.n;
+    crl_run_step(runner, CRL_START_SCALE, n, job);
+    for (int step = 0; step < CRL_MOST_REBALANCINGS; step++) {
+        crl_runner_set(runner, &job->signs->has_rescaled, 0, sizeof job->signs->has_rescaled);
+        crl_run_step(runner, CRL_REBALANCE_SCALE, n, job);
+        if (!crl_runner_read(runner, &job->signs->has_rescaled)) {
+            return;
+        }
+        crl_runner_set(runner, job->largest, 0, n * (int64_t)sizeof *job->largest);
+        crl_run_step(runner, CRL_RAISE_ROW, entries, job);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_scale_on_device(const crl_memory *mem, crl_runner *runner,
+                                                const crl_input *input, crl_value_job *job,
+                                                int matching, int symmetry, crl_scaling *scaling) {
+    int32_t n = job->rows.n;
+    int is_general = symmetry == CARACAL_GENERAL;
+    job->symmetry = symmetry;
+    (is_general ? crl_scale_columns : crl_scale_both_sides)(runner, job, crl_entries_of(input));
+    crl_run_step(runner, CRL_TEST_DIAGONAL, n, job);
+    int has_gaps = crl_runner_read(runner, &job->signs->has_gaps);
+    int is_weak = crl_runner_read(runner, &job->signs->has_weak_diagonal);
+    if (is_general &&
+        (has_gaps || matching == CARACAL_ON || (is_weak && matching != CARACAL_OFF))) {
+        return CARACAL_UNSUPPORTED;
+    }
+    scaling->col_scale = CRL_NEW(mem, double, n);
+    if (!scaling->col_scale) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    CRL_FETCH(runner, scaling->col_scale, job->scale, n);
+    scaling->is_matched = 0;
+    scaling->is_tentative = !is_general && (has_gaps || is_weak);
+    scaling->symmetry = symmetry;
+    scaling->has_gaps = has_gaps;
+    return runner->status;
+}
+
 /* ======== src/analysis/scaling.c ======== */
 /* Matching and column scaling. */
-/* ======== src/analysis/scaling.h ======== */
-/* Choosing which row each column pivots on, and how the columns are scaled.
- * Rows are scaled anew by every factorization, each to a largest entry near 1. In a symmetric one
- * the columns follow them. */
-#ifndef CRL_SCALING_H
-#define CRL_SCALING_H
 
 
-typedef struct crl_scaling {
-    int32_t *row_of_col;
-    double *col_scale; /* powers of two, so that scaling is exact */
-    int is_matched;    /* row_of_col comes from a matching, which may still be the diagonal */
-    int is_tentative;  /* a matching was skipped, and no factorization has yet shown that to be safe
-                        */
-    int symmetry;      /* that the scales keep, and the factors are to use; or CARACAL_GENERAL */
-    int has_gaps;      /* the pattern lacks a diagonal entry, as a constraint's row does */
-} crl_scaling;
-
-/* Like CARACAL_AUTO, for a caller that can come back for a matching if the diagonal fails. */
-enum { CRL_MATCHING_ON_DEMAND = CARACAL_OFF + 1 };
-/* For symmetric factors, which then start from crl_balance_symmetric. The first goes on to a
- * matching's scales, but leaves its rows in place. */
-enum { CRL_MATCHING_FOR_SCALES = CRL_MATCHING_ON_DEMAND + 1, CRL_BALANCING_FOR_SCALES };
-
-/* `matching` is that, CARACAL_AUTO, CARACAL_ON or CARACAL_OFF. Without magnitudes, only the pattern
- * is matched. Zero values are left for the factorization to judge, since later ones may differ.
- * Free the result even after a failure. */
-CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_input *input,
-                                               const double *magnitude, int matching,
-                                               crl_scaling *scaling, crl_message *message);
-/* The same for factors with that symmetry, which move no rows. Of `matching`, only
- * CRL_MATCHING_FOR_SCALES and CRL_BALANCING_FOR_SCALES have an effect. They scale `magnitude`. */
-CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
-                                                         const crl_input *input, double *magnitude,
-                                                         int matching, int symmetry,
-                                                         crl_scaling *scaling,
-                                                         crl_message *message);
-/* Copies a scaling of n columns whose matching has gone to its symbolic object. */
-CRL_INTERNAL caracal_status crl_copy_scaling(const crl_memory *mem, int32_t n,
-                                             const crl_scaling *scaling, crl_scaling *copy);
-CRL_INTERNAL void crl_scaling_free(const crl_memory *mem, crl_scaling *scaling);
-
-#endif
-/* ======== src/analysis/scaling.c, continued ======== */
-
-
-/* After equilibration, a diagonal entry this large needs no matching. */
-#define CRL_STRONG_DIAGONAL 0.1
 /* Between these shares of zeros on the diagonal, a symmetric pattern is a saddle point's. */
 #define CRL_LEAST_ZERO_SHARE 0.1
 #define CRL_MOST_ZERO_SHARE 0.4
-
-static double crl_power_of_two_near(double scale) {
-    int exponent = 0;
-    frexp(CRL_MIN(CRL_MAX(scale, 1e-150), 1e150), &exponent);
-    return ldexp(1, exponent - 1);
-}
 
 /* What the passes over the rows share. */
 typedef struct crl_scaler {
@@ -9532,7 +11216,7 @@ static int crl_has_strong_diagonal(void *context, int32_t begin, int32_t end) {
             double scaled = work->magnitude[p] * col_scale[rows->index[p]];
             row_max = CRL_MAX(row_max, scaled);
         }
-        if (!(diagonal > CRL_STRONG_DIAGONAL * row_max)) {
+        if (!crl_is_strong_diagonal(diagonal, row_max)) {
             return 0;
         }
     }
@@ -9616,7 +11300,7 @@ static caracal_status crl_run_matching(const crl_memory *mem, const crl_input *i
 /* For a matching that will not be used, and need only exist. `matching` serves as scratch. */
 static caracal_status crl_check_structure(const crl_memory *mem, const crl_input *input,
                                           crl_matching *matching, crl_message *message) {
-    return crl_gaps_pair_up(&input->rows, matching->row_of_col)
+    return crl_gaps_pair_up(mem, &input->rows, matching->row_of_col)
                ? CARACAL_OK
                : crl_run_matching(mem, input, NULL, matching, message);
 }
@@ -9676,6 +11360,25 @@ static void crl_symmetrize_scales(const crl_pattern *rows, const double *magnitu
     }
 }
 
+CRL_INTERNAL caracal_status crl_keep_diagonal(const crl_memory *mem, const crl_input *input,
+                                              crl_scaling *scaling, crl_message *message) {
+    int32_t n = input->rows.n;
+    crl_matching found;
+    scaling->row_of_col = CRL_NEW(mem, int32_t, n);
+    found.row_of_col = scaling->row_of_col;
+    found.col_scale = CRL_NEW(mem, double, scaling->has_gaps ? n : 0);
+    caracal_status status =
+        found.row_of_col && found.col_scale ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK && scaling->has_gaps) { /* they may hide a structural singularity */
+        status = crl_check_structure(mem, input, &found, message);
+    }
+    for (int32_t j = 0; status == CARACAL_OK && j < n; j++) {
+        scaling->row_of_col[j] = j;
+    }
+    crl_free(mem, found.col_scale);
+    return status;
+}
+
 static caracal_status crl_scale_symmetric(const crl_memory *mem, const crl_input *input,
                                           const double *magnitude, int matching, int symmetry,
                                           crl_scaling *scaling, crl_message *message) {
@@ -9683,21 +11386,17 @@ static caracal_status crl_scale_symmetric(const crl_memory *mem, const crl_input
     crl_scaler work = {rows, magnitude, scaling, input->threads};
     scaling->is_matched = 0;
     scaling->symmetry = symmetry;
-    scaling->row_of_col = CRL_NEW(mem, int32_t, rows->n);
+    scaling->has_gaps = !crl_holds_on_all_rows(&work, crl_has_full_diagonal);
     scaling->col_scale = CRL_NEW(mem, double, rows->n);
-    crl_matching found;
-    found.row_of_col = scaling->row_of_col;
-    found.col_scale = CRL_NEW(mem, double, rows->n);
-    caracal_status status = scaling->row_of_col && scaling->col_scale && found.col_scale
-                                ? CARACAL_OK
-                                : CARACAL_OUT_OF_MEMORY;
-    int has_gaps = !crl_holds_on_all_rows(&work, crl_has_full_diagonal);
-    scaling->has_gaps = has_gaps;
     int matches = magnitude && matching == CRL_MATCHING_FOR_SCALES;
-    if (status == CARACAL_OK &&
-        (matches || has_gaps)) { /* gaps may hide a structural singularity */
-        status = matches ? crl_run_matching(mem, input, magnitude, &found, message)
-                         : crl_check_structure(mem, input, &found, message);
+    crl_matching found;
+    found.row_of_col = CRL_NEW(mem, int32_t, matches ? rows->n : 0);
+    found.col_scale = CRL_NEW(mem, double, rows->n);
+    caracal_status status = scaling->col_scale && found.row_of_col && found.col_scale
+                                ? crl_keep_diagonal(mem, input, scaling, message)
+                                : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK && matches) {
+        status = crl_run_matching(mem, input, magnitude, &found, message);
     }
     if (status == CARACAL_OK) {
         if (matches) {
@@ -9707,11 +11406,10 @@ static caracal_status crl_scale_symmetric(const crl_memory *mem, const crl_input
                                       found.col_scale);
         }
         scaling->is_tentative =
-            magnitude && (has_gaps || !crl_holds_on_all_rows(&work, crl_has_strong_diagonal));
-        for (int32_t j = 0; j < rows->n; j++) {
-            scaling->row_of_col[j] = j;
-        }
+            magnitude &&
+            (scaling->has_gaps || !crl_holds_on_all_rows(&work, crl_has_strong_diagonal));
     }
+    crl_free(mem, found.row_of_col);
     crl_free(mem, found.col_scale);
     return status;
 }
@@ -9755,7 +11453,10 @@ CRL_INTERNAL void crl_scaling_free(const crl_memory *mem, crl_scaling *scaling) 
 
 /* ======== src/analysis/supernodes.c ======== */
 /* Supernodes: chains of columns with one structure, then relaxed (Ashcraft and Grimes, 1989) by a
- * model of what a front costs. */
+ * model of what a front costs.
+ *
+ * The steps are in postorder, so one pass does both. The nodes that wait for their parents form a
+ * stack, which is short and stays in the cache, and a node finds its children on top of it. */
 
 
 /* Starting a front takes as long as this many pivots. */
@@ -9770,73 +11471,43 @@ CRL_INTERNAL void crl_scaling_free(const crl_memory *mem, crl_scaling *scaling) 
 /* The order from which one update matrix matters to the memory of a GPU. */
 #define CRL_HUGE_UPDATE 4096
 
+/* The most parts that threads cut the steps into. */
+enum { CRL_MOST_NODE_PARTS = 32 };
+
+/* A chain, with all that has been merged into it. */
 typedef struct crl_node {
+    int64_t zeros;      /* stored because of merges */
+    int64_t path_below; /* the longest path among its children */
     int32_t pivots;
     int32_t updates;
-    int32_t merged_into;  /* itself, unless it has been merged */
-    int64_t zeros;        /* stored because of merges */
-    int64_t path_below;   /* the longest path among its children */
-    int32_t first_vertex; /* of its pivots; these three serve only to keep the columns */
-    int32_t last_vertex;
+    int32_t last_step;
+    int32_t parent_step;
+    int32_t first_vertex;      /* of its pivots; these two serve only to keep the columns */
     int32_t last_vertex_below; /* the greatest among its children, or -1 */
 } crl_node;
 
+typedef struct crl_node_stack {
+    crl_node *node;
+    int32_t nodes;
+    int32_t supernodes; /* those that have been made, less those that have been merged */
+    int64_t *keys;      /* room for two a node */
+} crl_node_stack;
+
 typedef struct crl_node_forest {
     const crl_elimination *elimination;
-    int32_t count;
-    crl_node *node;
-    int32_t *parent;
-    int32_t *node_of_step;
-    int32_t *child_start;
-    int32_t *child;
-    int64_t *keys;
+    crl_supernodes *result;
     double free_zeros;
     int keeps_columns;
+    int32_t *pivots; /* of the supernode that ends at each step, or 0 */
+    crl_node *node;  /* room for the stacks: each starts at its part's first step */
+    int64_t *keys;
+    int parts;
+    int32_t first_step[CRL_MOST_NODE_PARTS + 1];
+    crl_node_stack stack[CRL_MOST_NODE_PARTS];
 } crl_node_forest;
 
 static int64_t crl_node_path(const crl_node *node) {
     return node->path_below + node->pivots + CRL_FRONT_LATENCY;
-}
-
-/* Each node is made by the range that holds its last step. */
-static void crl_make_nodes(void *context, int32_t begin, int32_t end) {
-    const crl_node_forest *forest = (const crl_node_forest *)context;
-    const crl_elimination *elimination = forest->elimination;
-    const int32_t *node_of_step = forest->node_of_step;
-    for (int32_t step = begin; step < end; step++) {
-        int32_t v = node_of_step[step];
-        if (step + 1 < elimination->n && node_of_step[step + 1] == v) {
-            continue;
-        }
-        crl_node node = {1, elimination->count[step] - 1, v, 0, 0, 0, 0, -1};
-        while (node.pivots <= step && node_of_step[step - node.pivots] == v) {
-            node.pivots++;
-        }
-        node.first_vertex = elimination->order[step - node.pivots + 1];
-        node.last_vertex = elimination->order[step];
-        int32_t parent = elimination->parent[step];
-        forest->node[v] = node;
-        forest->parent[v] = parent < 0 ? -1 : node_of_step[parent];
-    }
-}
-
-/* A step joins its only child when that adds no zeros. */
-static void crl_find_chains(crl_node_forest *forest, int threads) {
-    const crl_elimination *elimination = forest->elimination;
-    int32_t *children = forest->child;
-    crl_fill(children, elimination->n, 0);
-    int32_t nodes = 0;
-    for (int32_t step = 0; step < elimination->n; step++) {
-        int adds_zeros = step == 0 || elimination->count[step - 1] != elimination->count[step] + 1;
-        nodes += adds_zeros | (children[step] != 1);
-        forest->node_of_step[step] = nodes - 1;
-        if (elimination->parent[step] >= 0) {
-            children[elimination->parent[step]]++;
-        }
-    }
-    forest->count = nodes;
-    crl_for_ranges(threads, elimination->n, crl_make_nodes, forest);
-    crl_bucket_items(nodes, nodes, forest->parent, forest->child_start, forest->child);
 }
 
 static int64_t crl_zeros_of_merge(const crl_node *parent, const crl_node *child) {
@@ -9853,8 +11524,8 @@ static int crl_spares_huge_update(const crl_node *parent, const crl_node *child)
 
 /* `path_beside` is the longest path among the parent's other children. Costs are in units of one
  * entry moved to or from memory. */
-static int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t path_beside,
-                          double free_zeros) {
+static inline int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t path_beside,
+                                 double free_zeros) {
     if (crl_spares_huge_update(parent, child)) {
         return 1;
     }
@@ -9879,38 +11550,30 @@ static int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t
     return 4 * added + added_flops / 32 <= saved;
 }
 
-/* Most nodes have a child or two, too few to repay a call of qsort. */
-static void crl_sort_keys(int64_t *keys, int32_t count) {
-    if (count > 2) {
-        qsort(keys, (size_t)count, sizeof *keys, crl_compare_int64);
-    } else if (count == 2) {
-        int64_t least = CRL_MIN(keys[0], keys[1]);
-        keys[1] = CRL_MAX(keys[0], keys[1]);
-        keys[0] = least;
-    }
-}
-
-static void crl_merge_child(crl_node *parent, crl_node *child) {
+static void crl_merge_child(const crl_node_forest *forest, crl_node_stack *stack, crl_node *parent,
+                            const crl_node *child) {
     parent->zeros += child->zeros + crl_zeros_of_merge(parent, child);
     parent->pivots += child->pivots;
     parent->path_below = CRL_MAX(parent->path_below, child->path_below);
-    child->merged_into = parent->merged_into;
+    forest->pivots[child->last_step] = 0;
+    stack->supernodes--;
 }
 
-static void crl_merge_children(crl_node_forest *forest, int32_t v) {
-    crl_node *parent = &forest->node[v];
-    int32_t children = forest->child_start[v + 1] - forest->child_start[v];
-    int64_t *keys = forest->keys + forest->child_start[v];
+/* In these two, the children have just been taken off the stack, and still lie above it. */
+static void crl_merge_children(const crl_node_forest *forest, crl_node_stack *stack,
+                               crl_node *parent, int32_t children) {
+    const crl_node *family = stack->node + stack->nodes;
+    int64_t few[CRL_FEW_KEYS];
+    int64_t *keys = children <= CRL_FEW_KEYS ? few : stack->keys;
     for (int32_t i = 0; i < children; i++) {
-        int32_t c = forest->child[forest->child_start[v] + i];
-        keys[i] = CRL_MIN(crl_node_path(&forest->node[c]), INT32_MAX) << 32 | c;
+        keys[i] = CRL_MIN(crl_node_path(&family[i]), INT32_MAX) << 32 | i;
     }
-    crl_sort_keys(keys, children);
+    crl_sort_keys(keys, children, stack->keys + children);
     for (int32_t i = children - 1; i >= 0; i--) { /* the deepest first */
-        crl_node *child = &forest->node[keys[i] & INT32_MAX];
+        const crl_node *child = &family[keys[i] & INT32_MAX];
         int64_t path_beside = CRL_MAX(parent->path_below, i > 0 ? keys[i - 1] >> 32 : 0);
         if (crl_merge_pays(parent, child, path_beside, forest->free_zeros)) {
-            crl_merge_child(parent, child);
+            crl_merge_child(forest, stack, parent, child);
         } else {
             parent->path_below = CRL_MAX(parent->path_below, crl_node_path(child));
         }
@@ -9919,52 +11582,141 @@ static void crl_merge_children(crl_node_forest *forest, int32_t v) {
 
 /* Merges only a child whose vertices exceed all those that would stay below the parent. The
  * postorder lists siblings by their last vertices, so the candidates come from the end. */
-static void crl_merge_last_children(crl_node_forest *forest, int32_t v) {
-    crl_node *parent = &forest->node[v];
-    int32_t children = forest->child_start[v + 1] - forest->child_start[v];
-    const int32_t *family = forest->child + forest->child_start[v];
-    int64_t *path_of_earlier = forest->keys + forest->child_start[v];
+static void crl_merge_last_children(const crl_node_forest *forest, crl_node_stack *stack,
+                                    crl_node *parent, int32_t children) {
+    const int32_t *vertex = forest->elimination->order;
+    const crl_node *family = stack->node + stack->nodes;
+    int64_t *path_of_earlier = stack->keys;
     int64_t longest = 0;
     for (int32_t i = 0; i < children; i++) {
         path_of_earlier[i] = longest;
-        longest = CRL_MAX(longest, crl_node_path(&forest->node[family[i]]));
+        longest = CRL_MAX(longest, crl_node_path(&family[i]));
     }
+    parent->first_vertex = vertex[parent->last_step - parent->pivots + 1];
     for (int32_t i = children - 1; i >= 0; i--) {
-        crl_node *child = &forest->node[family[i]];
-        int32_t last_of_earlier = i > 0 ? forest->node[family[i - 1]].last_vertex : -1;
+        const crl_node *child = &family[i];
+        int32_t last_of_earlier = i > 0 ? vertex[family[i - 1].last_step] : -1;
         int64_t path_beside = CRL_MAX(parent->path_below, path_of_earlier[i]);
         if (child->first_vertex > CRL_MAX(parent->last_vertex_below, last_of_earlier) &&
             crl_merge_pays(parent, child, path_beside, forest->free_zeros)) {
-            crl_merge_child(parent, child);
+            crl_merge_child(forest, stack, parent, child);
             parent->first_vertex = child->first_vertex;
             parent->last_vertex_below =
                 CRL_MAX(parent->last_vertex_below, child->last_vertex_below);
         } else {
             parent->path_below = CRL_MAX(parent->path_below, crl_node_path(child));
-            parent->last_vertex_below = CRL_MAX(parent->last_vertex_below, child->last_vertex);
+            parent->last_vertex_below =
+                CRL_MAX(parent->last_vertex_below, vertex[child->last_step]);
         }
     }
 }
 
-static void crl_merge_nodes(void *context, int32_t begin, int32_t end) {
+/* The step that the top of the stack waits for, or -1. */
+static int32_t crl_awaited_step(const crl_node_stack *stack) {
+    return stack->nodes > 0 ? stack->node[stack->nodes - 1].parent_step : -1;
+}
+
+/* Replaces the children of step `first` by the node that starts there, and returns its last step.
+ * A step joins its only child when that adds no zeros. `barred` is a step that has children which
+ * are not on this stack, or -1. */
+static int32_t crl_push_node(const crl_node_forest *forest, crl_node_stack *stack, int32_t first,
+                             int32_t barred) {
+    const int32_t *parent = forest->elimination->parent;
+    const int32_t *count = forest->elimination->count;
+    int32_t children = 0;
+    for (; crl_awaited_step(stack) == first; stack->nodes--) {
+        children++;
+    }
+    int32_t awaited = crl_awaited_step(stack);
+    int32_t last = first;
+    while (parent[last] == last + 1 && count[last] == count[last + 1] + 1 && last + 1 != awaited &&
+           last + 1 != barred) {
+        forest->pivots[last++] = 0;
+    }
+    crl_node node = {0, 0, last + 1 - first, count[last] - 1, last, parent[last], 0, -1};
+    if (forest->keeps_columns) {
+        crl_merge_last_children(forest, stack, &node, children);
+    } else {
+        crl_merge_children(forest, stack, &node, children);
+    }
+    forest->pivots[last] = node.pivots;
+    stack->node[stack->nodes++] = node;
+    stack->supernodes++;
+    return last;
+}
+
+/* Each part starts at a leaf, so that no chain is cut. */
+static void crl_cut_steps(crl_node_forest *forest) {
+    const crl_elimination *elimination = forest->elimination;
+    forest->first_step[0] = 0;
+    for (int part = 1; part <= forest->parts; part++) {
+        int32_t step = CRL_MAX(crl_chunk_start(elimination->n, forest->parts, part),
+                               forest->first_step[part - 1]);
+        while (step > 0 && elimination->parent[step - 1] == step) {
+            step++;
+        }
+        forest->first_step[part] = step;
+    }
+}
+
+/* The steps of a part that have descendants in earlier parts are all on one path, that from the
+ * step before it to the root. This returns where that path enters the part, or lands after it. */
+static int32_t crl_first_shared_step(const crl_node_forest *forest, int64_t part) {
+    int32_t first = forest->first_step[part];
+    return first > 0 ? forest->elimination->parent[first - 1] : -1;
+}
+
+/* Makes the nodes whose subtrees lie wholly in a part. One more job sums the costs meanwhile. */
+static void crl_make_nodes_of_part(void *context, int64_t part, int worker) {
     crl_node_forest *forest = (crl_node_forest *)context;
-    for (int32_t v = begin; v < end; v++) {
-        if (forest->keeps_columns) {
-            crl_merge_last_children(forest, v);
+    (void)worker;
+    if (part == forest->parts) {
+        forest->result->lu_entries = crl_lu_entries(forest->elimination);
+        forest->result->lu_flops = crl_lu_flops(forest->elimination);
+        return;
+    }
+    int32_t first = forest->first_step[part];
+    int32_t end = forest->first_step[part + 1];
+    int32_t shared = crl_first_shared_step(forest, part);
+    crl_node_stack stack = {forest->node + first, 0, 0, forest->keys + 2 * (int64_t)first};
+    for (int32_t step = first; step < end; step++) {
+        if (step == shared) {
+            shared = forest->elimination->parent[step];
         } else {
-            crl_merge_children(forest, v);
+            step = crl_push_node(forest, &stack, step, shared);
         }
+    }
+    forest->stack[part] = stack;
+}
+
+/* Moves what a part has left onto the first part's stack, and makes the nodes that it has skipped.
+ * Each of those replaces a child or more, so the stack never overtakes the nodes to be moved. */
+static void crl_join_part(crl_node_forest *forest, int part) {
+    crl_node_stack *stack = &forest->stack[0];
+    const crl_node_stack *left = &forest->stack[part];
+    int32_t end = forest->first_step[part + 1];
+    int32_t moved = 0;
+    stack->supernodes += left->supernodes;
+    for (int32_t shared = crl_first_shared_step(forest, part); shared >= 0 && shared < end;) {
+        while (moved < left->nodes && left->node[moved].last_step < shared) {
+            stack->node[stack->nodes++] = left->node[moved++];
+        }
+        shared = forest->elimination->parent[crl_push_node(forest, stack, shared, -1)];
+    }
+    while (moved < left->nodes) {
+        stack->node[stack->nodes++] = left->node[moved++];
     }
 }
 
-/* Numbers the nodes that stand alone, and orders the pivots by them. */
-static caracal_status crl_collect_supernodes(const crl_memory *mem,
-                                             const crl_elimination *elimination,
-                                             crl_node_forest *forest, crl_supernodes *result) {
-    int32_t *number = forest->child;
-    for (int32_t v = 0; v < forest->count; v++) {
-        number[v] = forest->node[v].merged_into == v ? result->count++ : -1;
+/* Numbers the supernodes, and orders the pivots by them. */
+static caracal_status crl_collect_supernodes(const crl_memory *mem, const crl_node_forest *forest) {
+    const crl_elimination *elimination = forest->elimination;
+    const crl_node_stack *roots = &forest->stack[0];
+    crl_supernodes *result = forest->result;
+    for (int32_t i = 0; i < roots->nodes; i++) {
+        result->longest_path = CRL_MAX(result->longest_path, crl_node_path(&roots->node[i]));
     }
+    result->count = roots->supernodes;
     result->order = CRL_NEW(mem, int32_t, elimination->n);
     result->first_pivot = CRL_NEW(mem, int32_t, result->count + 1);
     result->parent = CRL_NEW(mem, int32_t, result->count);
@@ -9973,22 +11725,21 @@ static caracal_status crl_collect_supernodes(const crl_memory *mem,
         return CARACAL_OUT_OF_MEMORY;
     }
     /* first_pivot starts at each supernode's end, and moves down as the pivots are listed. */
+    int32_t *supernode_of_step = forest->pivots; /* for the steps that are done */
+    int32_t next = result->count;
     int32_t end = elimination->n;
-    result->first_pivot[result->count] = end;
-    for (int32_t v = forest->count - 1; v >= 0; v--) {
-        const crl_node *node = &forest->node[v];
-        if (node->merged_into != v) {
-            number[v] = number[node->merged_into];
-            continue;
-        }
-        result->first_pivot[number[v]] = end;
-        end -= node->pivots;
-        result->parent[number[v]] = forest->parent[v] < 0 ? -1 : number[forest->parent[v]];
-        result->updates[number[v]] = node->updates;
-        result->longest_path = CRL_MAX(result->longest_path, crl_node_path(node));
-    }
+    result->first_pivot[next] = end;
     for (int32_t step = elimination->n - 1; step >= 0; step--) {
-        int32_t supernode = number[forest->node_of_step[step]];
+        int32_t parent = elimination->parent[step];
+        int32_t supernode = parent < 0 ? -1 : supernode_of_step[parent];
+        if (forest->pivots[step] > 0) {
+            result->parent[--next] = supernode;
+            result->updates[next] = elimination->count[step] - 1;
+            result->first_pivot[next] = end;
+            end -= forest->pivots[step];
+            supernode = next;
+        }
+        supernode_of_step[step] = supernode;
         result->order[--result->first_pivot[supernode]] = elimination->order[step];
     }
     return CARACAL_OK;
@@ -9998,36 +11749,29 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
                                                 const crl_elimination *elimination, int for_gpu,
                                                 int keeps_columns, int threads,
                                                 crl_supernodes *supernodes) {
-    int32_t n = elimination->n;
     memset(supernodes, 0, sizeof *supernodes);
-    supernodes->lu_entries = crl_lu_entries(elimination);
-    supernodes->lu_flops = crl_lu_flops(elimination);
-
     crl_node_forest forest;
     forest.elimination = elimination;
+    forest.result = supernodes;
     forest.free_zeros = for_gpu ? CRL_FREE_ZEROS_ON_GPU : CRL_FREE_ZEROS_ON_CPU;
     forest.keeps_columns = keeps_columns;
-    forest.node = CRL_NEW(mem, crl_node, n);
-    forest.parent = CRL_NEW(mem, int32_t, n);
-    forest.node_of_step = CRL_NEW(mem, int32_t, n);
-    forest.child_start = CRL_NEW(mem, int32_t, n + 1);
-    forest.child = CRL_NEW(mem, int32_t, n);
-    forest.keys = CRL_NEW(mem, int64_t, n);
-    int32_t *scratch = CRL_NEW(mem, int32_t, n);
+    forest.parts = CRL_MAX(CRL_MIN(threads, (int)CRL_MOST_NODE_PARTS), 1);
+    forest.pivots = CRL_NEW(mem, int32_t, elimination->n);
+    /* Only a huge family touches much of these two. */
+    forest.node = CRL_NEW(mem, crl_node, elimination->n);
+    forest.keys = CRL_NEW(mem, int64_t, 2 * (int64_t)elimination->n);
     caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (forest.node && forest.parent && forest.node_of_step && forest.child_start && forest.child &&
-        forest.keys && scratch) {
-        crl_find_chains(&forest, threads);
-        crl_for_subtrees(threads, forest.count, forest.parent, scratch, crl_merge_nodes, &forest);
-        status = crl_collect_supernodes(mem, elimination, &forest, supernodes);
+    if (forest.pivots && forest.node && forest.keys) {
+        crl_cut_steps(&forest);
+        crl_parallel_for(threads, forest.parts + 1, crl_make_nodes_of_part, &forest);
+        for (int part = 1; part < forest.parts; part++) {
+            crl_join_part(&forest, part);
+        }
+        status = crl_collect_supernodes(mem, &forest);
     }
+    crl_free(mem, forest.pivots);
     crl_free(mem, forest.node);
-    crl_free(mem, forest.parent);
-    crl_free(mem, forest.node_of_step);
-    crl_free(mem, forest.child_start);
-    crl_free(mem, forest.child);
     crl_free(mem, forest.keys);
-    crl_free(mem, scratch);
     return status;
 }
 
@@ -10079,16 +11823,22 @@ static void crl_lengths_to_starts(int64_t count, int32_t *start) {
 
 static void crl_measure_rows(void *context, int32_t begin, int32_t end) {
     const crl_permuter *work = (const crl_permuter *)context;
-    const crl_input *input = work->input;
+    const int64_t *start = work->input->rows.start;
     for (int32_t k = begin; k < end; k++) {
         int32_t row = work->row_of_col[work->order[k]];
-        int32_t first = (int32_t)input->rows.start[row];
-        int32_t stop = (int32_t)input->rows.start[row + 1];
         work->system->place[CRL_L][row] = k;
         work->system->place[CRL_U][work->order[k]] = k;
-        work->system->lines[CRL_L].start[k + 1] = stop - first;
-        work->first_source[k + 1] =
-            crl_first_source(&input->sources, stop) - crl_first_source(&input->sources, first);
+        work->system->lines[CRL_L].start[k + 1] = (int32_t)(start[row + 1] - start[row]);
+    }
+}
+
+static void crl_measure_sources(void *context, int32_t begin, int32_t end) {
+    const crl_permuter *work = (const crl_permuter *)context;
+    const int64_t *start = work->input->rows.start;
+    const int32_t *first_source = work->input->sources.start;
+    for (int32_t k = begin; k < end; k++) {
+        int32_t row = work->row_of_col[work->order[k]];
+        work->first_source[k + 1] = first_source[start[row + 1]] - first_source[start[row]];
     }
 }
 
@@ -10116,12 +11866,6 @@ static void crl_permute_rows(void *context, int32_t begin, int32_t end) {
             sources->source[source++] = crl_source_at(&input->sources, s);
         }
     }
-}
-
-/* A row's entries before this column belong to side L. */
-static int32_t crl_block_end(const crl_tree *tree, int32_t front, int32_t row) {
-    int32_t first = tree->first_pivot[front];
-    return CRL_MIN(first + CRL_ROUND_UP(row - first + 1, CRL_BLOCK), tree->first_pivot[front + 1]);
 }
 
 /* A row's entries before this column couple it to other blocks. */
@@ -10194,7 +11938,7 @@ static void crl_locate_arrowheads(const crl_tree *tree, int32_t front, const int
         for (int32_t a = start[i]; a < start[i + 1]; a++) {
             int32_t position =
                 crl_tree_position(tree, front, target[a], *crl_guess_for(positions, target[a]));
-            target[a] = position * CRL_TILE + i % CRL_TILE;
+            target[a] = crl_target_of_entry(position, i);
         }
     }
 }
@@ -10222,9 +11966,8 @@ static void crl_fill_system(crl_permuter *work, int32_t *scratch) {
     int threads = work->input->threads;
     int32_t n = system->n;
     work->first_source = system->sources.start ? scratch : system->lines[CRL_L].start;
-    crl_for_ranges(threads, n, crl_measure_rows, work);
-    crl_lengths_to_starts(n, system->lines[CRL_L].start);
     if (system->sources.start) {
+        crl_for_ranges(threads, n, crl_measure_sources, work);
         crl_lengths_to_starts(n, work->first_source);
         system->sources.start[system->entries] = work->first_source[n];
     }
@@ -10236,37 +11979,51 @@ static void crl_fill_system(crl_permuter *work, int32_t *scratch) {
     crl_for_ranges(threads, tree->count, crl_locate_in_fronts, work);
 }
 
-CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_input *input,
-                                             const int32_t *row_of_col, const int32_t *order,
-                                             const crl_tree *tree, crl_system *system) {
+CRL_INTERNAL caracal_status crl_outline_system(const crl_memory *mem, const crl_input *input,
+                                               const int32_t *row_of_col, const int32_t *order,
+                                               crl_system *system) {
     int32_t n = input->rows.n;
-    int32_t entries = (int32_t)input->rows.start[n];
     crl_lines *rows = &system->lines[CRL_L];
-    crl_arrowheads *arrowheads = &system->arrowheads;
     memset(system, 0, sizeof *system);
     system->n = n;
-    system->entries = entries;
+    system->entries = (int32_t)input->rows.start[n];
+    memcpy(system->sources.mirror, input->sources.mirror, sizeof system->sources.mirror);
     system->place[CRL_L] = CRL_NEW(mem, int32_t, n);
     system->place[CRL_U] = CRL_NEW(mem, int32_t, n);
     rows->start = CRL_NEW(mem, int32_t, n + 1);
+    system->arrowheads.start = CRL_NEW(mem, int32_t, 2 * (int64_t)n + 1);
+    if (!system->place[CRL_L] || !system->place[CRL_U] || !rows->start ||
+        !system->arrowheads.start) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_permuter work = {input, row_of_col, order, NULL, system, NULL};
+    crl_for_ranges(input->threads, n, crl_measure_rows, &work);
+    crl_lengths_to_starts(n, rows->start);
+    return crl_find_long_lines(mem, n, rows);
+}
+
+CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_input *input,
+                                             const int32_t *row_of_col, const int32_t *order,
+                                             const crl_tree *tree, crl_system *system) {
+    CRL_TRY(crl_outline_system(mem, input, row_of_col, order, system));
+    int32_t entries = system->entries;
+    crl_lines *rows = &system->lines[CRL_L];
+    crl_arrowheads *arrowheads = &system->arrowheads;
     rows->index = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, entries);
-    system->sources = input->sources;
     system->sources.start = input->sources.start ? CRL_NEW(mem, int32_t, entries + 1) : NULL;
     system->sources.source = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t,
                                                  crl_first_source(&input->sources, entries));
-    arrowheads->start = CRL_NEW(mem, int32_t, 2 * (int64_t)n + 1);
     arrowheads->of_entry = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, entries);
     arrowheads->target = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, entries);
-    int32_t *scratch = CRL_NEW(mem, int32_t, CRL_MAX(n + 1, tree->count));
-    int has_room = system->place[CRL_L] && system->place[CRL_U] && rows->start && rows->index &&
-                   (system->sources.start || !input->sources.start) && system->sources.source &&
-                   arrowheads->start && arrowheads->of_entry && arrowheads->target && scratch;
+    int32_t *scratch = CRL_NEW(mem, int32_t, CRL_MAX(system->n + 1, tree->count));
+    int has_room = rows->index && (system->sources.start || !input->sources.start) &&
+                   system->sources.source && arrowheads->of_entry && arrowheads->target && scratch;
     if (has_room) {
         crl_permuter work = {input, row_of_col, order, tree, system, NULL};
         crl_fill_system(&work, scratch);
     }
     crl_free(mem, scratch);
-    return has_room ? crl_find_long_lines(mem, n, rows) : CARACAL_OUT_OF_MEMORY;
+    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
 CRL_INTERNAL void crl_lines_free(const crl_memory *mem, crl_lines *lines) {
@@ -10341,9 +12098,10 @@ CRL_INTERNAL caracal_status crl_list_children(const crl_memory *mem, crl_tree *t
     return CARACAL_OK;
 }
 
-static caracal_status crl_size_fronts(const crl_memory *mem, const crl_supernodes *supernodes,
-                                      int threads, crl_tree *tree) {
+CRL_INTERNAL caracal_status crl_size_fronts(const crl_memory *mem, const crl_supernodes *supernodes,
+                                            int threads, crl_tree *tree) {
     int32_t count = supernodes->count;
+    memset(tree, 0, sizeof *tree);
     tree->count = count;
     tree->first_pivot = CRL_NEW(mem, int32_t, count + 1);
     tree->parent = CRL_NEW(mem, int32_t, count);
@@ -10459,12 +12217,7 @@ static void crl_find_positions(void *context, int32_t begin, int32_t end) {
     }
 }
 
-CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_graph *graph,
-                                           const crl_supernodes *supernodes, int threads,
-                                           crl_tree *tree) {
-    memset(tree, 0, sizeof *tree);
-    CRL_TRY(crl_size_fronts(mem, supernodes, threads, tree));
-    CRL_TRY(crl_find_update_rows(mem, graph, supernodes->order, threads, tree, NULL));
+CRL_INTERNAL caracal_status crl_link_fronts(const crl_memory *mem, int threads, crl_tree *tree) {
     CRL_TRY(crl_list_children(mem, tree));
     CRL_TRY(crl_insert_collectors(mem, tree));
     tree->position_in_parent =
@@ -10474,6 +12227,14 @@ CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_grap
     }
     crl_for_ranges(threads, tree->count, crl_find_positions, tree);
     return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_graph *graph,
+                                           const crl_supernodes *supernodes, int threads,
+                                           crl_tree *tree) {
+    CRL_TRY(crl_size_fronts(mem, supernodes, threads, tree));
+    CRL_TRY(crl_find_update_rows(mem, graph, supernodes->order, threads, tree, NULL));
+    return crl_link_fronts(mem, threads, tree);
 }
 
 CRL_INTERNAL int32_t crl_largest_front(const crl_tree *tree) {
@@ -10926,6 +12687,12 @@ CRL_INTERNAL void *crl_new_temporary(crl_pool *pool, int64_t count, size_t size)
 CRL_INTERNAL void *crl_new_lasting(crl_pool *pool, int64_t count, size_t size);
 #define CRL_TEMPORARY(pool, type, count) ((type *)crl_new_temporary(pool, count, sizeof(type)))
 #define CRL_LASTING(pool, type, count) ((type *)crl_new_lasting(pool, count, sizeof(type)))
+/* The same without the zeroing, for large arrays that are written before they are read. */
+CRL_INTERNAL void *crl_new_raw_temporary(crl_pool *pool, int64_t count, size_t size);
+CRL_INTERNAL void *crl_new_raw_lasting(crl_pool *pool, int64_t count, size_t size);
+#define CRL_RAW_TEMPORARY(pool, type, count)                                                       \
+    ((type *)crl_new_raw_temporary(pool, count, sizeof(type)))
+#define CRL_RAW_LASTING(pool, type, count) ((type *)crl_new_raw_lasting(pool, count, sizeof(type)))
 
 /* Frees the temporaries, and returns CARACAL_OUT_OF_MEMORY if any request has failed. */
 CRL_INTERNAL caracal_status crl_empty_pool(crl_pool *pool);
@@ -10964,8 +12731,28 @@ static inline int crl_is_block_root(const crl_planner *planner, int32_t front) {
            (parent < 0 || planner->block_of[parent] != planner->block_of[front]);
 }
 
+static inline int crl_is_small_shape(const crl_planner *planner, int32_t pivots, int32_t order) {
+    return (pivots <= CRL_BLOCK) & (order <= planner->largest_small);
+}
+
+static inline int crl_class_of_shape(const crl_planner *planner, int32_t pivots, int32_t order) {
+    int size_class = 0;
+    for (int smaller = 0; smaller < CRL_SMALL_CLASSES - 1; smaller++) {
+        size_class += CRL_SMALL_ORDER(smaller) < order;
+    }
+    return crl_is_small_shape(planner, pivots, order) ? size_class : (int)CRL_SMALL_CLASSES;
+}
+
 /* A front's class, or CRL_SMALL_CLASSES for a tiled one. */
-CRL_INTERNAL int crl_size_class(const crl_planner *planner, const crl_front *front);
+static inline int crl_size_class(const crl_planner *planner, const crl_front *front) {
+    return crl_class_of_shape(planner, front->pivots, front->pivots + front->updates);
+}
+
+/* This asks the tree, whose arrays stay in the cache where the fronts' records do not. */
+static inline int crl_is_small_front(const crl_planner *planner, int32_t front) {
+    return crl_is_small_shape(planner, crl_tree_pivots(planner->tree, front),
+                              crl_tree_order(planner->tree, front));
+}
 
 /* The room that a front's update matrix takes, which keeps the next one aligned. */
 static inline int64_t crl_update_values(const crl_front *front) {
@@ -10991,33 +12778,79 @@ CRL_INTERNAL int32_t crl_usual_width(const crl_target *target, const crl_front *
 
 /* The values that a coarse block's update matrices may take, on each of that many devices. */
 CRL_INTERNAL int64_t crl_update_budget(const crl_planner *planner, int32_t devices);
-/* need[f], at first 0, becomes a bound on the values that the update matrices of f's subtree take
- * at once. Returns the most that one front and its children take. */
-CRL_INTERNAL int64_t crl_measure_needs(const crl_planner *planner, int64_t *need);
+/* A temporary array of each front's crl_update_values, or NULL. */
+CRL_INTERNAL const int64_t *crl_list_update_values(const crl_planner *planner);
+
+/* What the update matrices take, in values. */
+typedef struct crl_needs {
+    const int64_t *own;     /* of each front */
+    const int64_t *subtree; /* a bound on what those of each front's subtree take at once */
+    int64_t least_budget;   /* the most that one front and its children take */
+} crl_needs;
+
+/* `subtree` has room for an item a front. The result lasts until the pool is emptied. */
+CRL_INTERNAL crl_needs crl_measure_needs(const crl_planner *planner, int64_t *subtree);
 /* Adds the levels of a coarse block, the deepest first. Its roots must be in the sequence from
  * `first` to `end`. Its other fronts are put after them, and this returns where those end. */
 CRL_INTERNAL int32_t crl_add_levels(const crl_planner *planner, int32_t first, int32_t end);
 
 /* Gives each front its shape, and its factors their place. */
 CRL_INTERNAL void crl_lay_out_factors(const crl_planner *planner);
+/* The same for a plain plan, whose small fronts come first. Returns where they end. The others have
+ * no place yet, and `factor_values` is an estimate until they have. */
+CRL_INTERNAL int64_t crl_lay_out_small_factors(const crl_planner *planner);
 /* Cuts the tree into coarse blocks whose update matrices take about that many values, and those
- * into levels. It replaces any earlier ones. */
+ * into levels. It replaces any earlier ones. The second is for trying several budgets. */
 CRL_INTERNAL void crl_form_levels(const crl_planner *planner, int64_t budget);
-/* Moves the tiled fronts' factors behind the others, in the order in which they are written. */
-CRL_INTERNAL void crl_order_factors(const crl_planner *planner);
+CRL_INTERNAL void crl_form_levels_for(const crl_planner *planner, const crl_needs *needs,
+                                      int64_t budget);
+/* Puts the tiled fronts' factors after `end`, in the order in which they are written. */
+CRL_INTERNAL void crl_order_factors(const crl_planner *planner, int64_t end);
 /* Gives the update matrices their place, in the room of those that have been added or of factors
  * that are still to come. In a spread plan each coarse block's offsets start at 0, and so do those
  * of its roots. */
 CRL_INTERNAL void crl_place_updates(const crl_planner *planner);
+/* The same, but only if the store then keeps to `most_values`. Returns whether it has placed them.
+ * `values` are those of crl_list_update_values. */
+CRL_INTERNAL int crl_place_updates_within(const crl_planner *planner, const int64_t *values,
+                                          int64_t most_values);
 /* Tells each front where its children are, and which of their rows fall in each of its tiles. */
 CRL_INTERNAL void crl_describe_children(const crl_planner *planner);
 /* Turns levels into launches, each of which waits for all that it depends on. */
 CRL_INTERNAL void crl_list_launches(const crl_planner *planner);
 /* Puts launches on streams, and keeps only the waits that the streams' order does not imply. */
 CRL_INTERNAL void crl_assign_streams(const crl_planner *planner);
-/* Plans a solve: its slots and subtrees, by the next two, and then its tasks. */
+/* Plans a solve: its slots, its subtrees and its tasks. */
 CRL_INTERNAL void crl_plan_sweeps(const crl_planner *planner);
-CRL_INTERNAL void crl_assign_slots(const crl_planner *planner);
+
+/* ---- The parts of crl_describe_children and crl_plan_sweeps, which a plain plan runs side by side
+ * with each other and with the rest. Only crl_locate_children reads where an update matrix or a
+ * tiled front's factors lie. ---- */
+
+/* The passes over the children's rows go by pieces of the fronts, in any order and without the
+ * pool. Each pass's start allocates, and gives the first cut or slot of each piece. */
+enum { CRL_FRONT_PIECES = 128 };
+
+static inline int32_t crl_piece_start(const crl_tree *tree, int piece) {
+    return crl_chunk_start(tree->count, CRL_FRONT_PIECES, piece);
+}
+
+/* The threads that those passes repay. */
+static inline int crl_threads_for_rows(const crl_planner *planner) {
+    const crl_tree *tree = planner->tree;
+    int64_t front_rows = (int64_t)tree->first_pivot[tree->count] + tree->first_row[tree->count];
+    return crl_threads_for(planner->target->threads, front_rows);
+}
+
+CRL_INTERNAL void crl_start_children(const crl_planner *planner, int32_t *first_cut);
+/* Makes the cuts and the records of a piece's children. The next adds their update matrices. */
+CRL_INTERNAL void crl_shape_children(const crl_planner *planner, int piece, int32_t next_cut);
+CRL_INTERNAL void crl_locate_children(const crl_planner *planner);
+
+CRL_INTERNAL void crl_start_slots(const crl_planner *planner, int32_t *first_slot);
+CRL_INTERNAL void crl_assign_slots(const crl_planner *planner, int piece, int32_t next_slot);
+/* Finds the subtrees, by the next, and lists the tasks of the fronts above them. */
+CRL_INTERNAL void crl_divide_sweeps(const crl_planner *planner);
 /* subtree[f] becomes the one that front f belongs to, or -1. */
 CRL_INTERNAL void crl_find_subtrees(const crl_planner *planner, int32_t *subtree);
 
@@ -11053,23 +12886,23 @@ static int crl_even_level_first(const void *a, const void *b) {
     return ((const crl_span *)a)->first_level % 2 - ((const crl_span *)b)->first_level % 2;
 }
 
-static void crl_measure_spans(const crl_planner *planner, int32_t *level_of, crl_arena *arena) {
+static void crl_measure_spans(const crl_planner *planner, const int64_t *values, int32_t *level_of,
+                              crl_arena *arena) {
     const crl_plan *plan = planner->plan;
     for (int32_t l = plan->levels - 1; l >= 0; l--) {
-        crl_span *span = &arena->span[l];
-        span->first_level = l;
-        span->last_level = l;
+        const int32_t *fronts = plan->sequence + plan->level[l].first;
+        crl_span measured = {0, 0, l, l};
         for (int32_t i = 0; i < plan->level[l].fronts; i++) {
-            int32_t front = plan->sequence[plan->level[l].first + i];
-            int32_t parent = planner->tree->parent[front];
-            level_of[front] = l;
-            if (parent >= 0 && !crl_is_block_root(planner, front)) {
-                span->values += crl_update_values(&plan->front[front]);
-                span->last_level = CRL_MAX(span->last_level, level_of[parent]);
+            int32_t parent = planner->tree->parent[fronts[i]];
+            level_of[fronts[i]] = l;
+            if (parent >= 0 && !crl_is_block_root(planner, fronts[i])) {
+                measured.values += values[fronts[i]];
+                measured.last_level = CRL_MAX(measured.last_level, level_of[parent]);
             }
         }
-        span->offset = plan->level[span->last_level].factors_end;
-        for (int32_t during = l; during <= span->last_level; during++) {
+        measured.offset = plan->level[measured.last_level].factors_end;
+        arena->span[l] = measured;
+        for (int32_t during = l; during <= measured.last_level; during++) {
             arena->first_alive[during + 1]++;
         }
     }
@@ -11097,37 +12930,53 @@ static void crl_place_span(crl_arena *arena, int32_t index) {
     }
 }
 
-/* Puts a level's update matrices one after another from `offset`. */
-static void crl_stack_updates(crl_plan *plan, const crl_level *level, int64_t offset) {
-    for (int32_t i = 0; i < level->fronts; i++) {
-        crl_front *front = &plan->front[plan->sequence[level->first + i]];
-        front->update = offset;
-        offset += crl_update_values(front);
+/* Puts a level's update matrices one after another. */
+static void crl_stack_updates(const crl_plan *plan, const int64_t *values, const crl_span *span) {
+    const crl_level *level = &plan->level[span->first_level];
+    int64_t offset = span->offset;
+    for (int32_t i = level->first; i < level->first + level->fronts; i++) {
+        plan->front[plan->sequence[i]].update = offset;
+        offset += values[plan->sequence[i]];
     }
-    plan->store_values = CRL_MAX(plan->store_values, offset);
 }
 
-CRL_INTERNAL void crl_place_updates(const crl_planner *planner) {
+CRL_INTERNAL int crl_place_updates_within(const crl_planner *planner, const int64_t *values,
+                                          int64_t most_values) {
     crl_pool *pool = planner->pool;
     crl_plan *plan = planner->plan;
     crl_arena arena;
-    int32_t *level_of = CRL_TEMPORARY(pool, int32_t, plan->fronts);
+    int32_t *level_of = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts);
     arena.span = CRL_TEMPORARY(pool, crl_span, plan->levels);
     arena.rival = CRL_TEMPORARY(pool, crl_span, plan->levels);
     arena.first_alive = CRL_TEMPORARY(pool, int64_t, plan->levels + 1);
     arena.end_alive = CRL_TEMPORARY(pool, int64_t, plan->levels);
     if (pool->failed) {
-        return;
+        return 0;
     }
-    crl_measure_spans(planner, level_of, &arena);
+    crl_measure_spans(planner, values, level_of, &arena);
     qsort(arena.span, (size_t)plan->levels, sizeof *arena.span,
           planner->block_of ? crl_even_level_first : crl_larger_span_first);
     arena.alive = CRL_TEMPORARY(pool, int32_t, arena.first_alive[plan->levels]);
-    plan->store_values = planner->block_of ? 0 : plan->factor_values;
-    for (int32_t i = 0; arena.alive && i < plan->levels; i++) {
-        crl_place_span(&arena, i);
-        crl_stack_updates(plan, &plan->level[arena.span[i].first_level], arena.span[i].offset);
+    if (!arena.alive) {
+        return 0;
     }
+    plan->store_values = planner->block_of ? 0 : plan->factor_values;
+    for (int32_t i = 0; i < plan->levels; i++) {
+        crl_place_span(&arena, i);
+        plan->store_values =
+            CRL_MAX(plan->store_values, arena.span[i].offset + arena.span[i].values);
+        if (plan->store_values > most_values) {
+            return 0;
+        }
+    }
+    for (int32_t i = 0; i < plan->levels; i++) {
+        crl_stack_updates(plan, values, &arena.span[i]);
+    }
+    return 1;
+}
+
+CRL_INTERNAL void crl_place_updates(const crl_planner *planner) {
+    crl_place_updates_within(planner, crl_list_update_values(planner), INT64_MAX);
 }
 
 /* ======== src/plan/builder.c ======== */
@@ -11163,10 +13012,13 @@ typedef struct crl_builder {
     const crl_planner *planner;
     crl_launch open; /* the launch that is taking tasks */
     int32_t level;
-    int32_t
-        *first_part;   /* of each front: two sides a block column; the update matrix's go before */
-    int32_t *writer;   /* of each part, or -1 */
-    int32_t *unsorted; /* room for a copy of a level's fronts */
+    /* Of each tiled front: two sides a block column. The update matrix's go before. */
+    int32_t *first_part;
+    int32_t *writer;     /* of each part, or -1 */
+    int32_t *unsorted;   /* room for a copy of a level's fronts */
+    uint8_t *size_class; /* of each of those */
+    int64_t panel_room;  /* of the plan's arrays of tasks */
+    int64_t update_room;
     int64_t level_start; /* the first launch of this level and of the one before */
     int64_t previous_level_start;
     crl_large_update *large; /* those that wait for launches of their own */
@@ -11174,6 +13026,7 @@ typedef struct crl_builder {
 } crl_builder;
 
 CRL_INTERNAL void crl_builder_start(const crl_planner *planner, crl_builder *builder);
+/* Makes the plan's task_of_block, whose size is known only now. */
 CRL_INTERNAL void crl_builder_finish(crl_builder *builder);
 CRL_INTERNAL void crl_begin_level(crl_builder *builder, int32_t level);
 
@@ -11256,27 +13109,70 @@ CRL_INTERNAL crl_update_task crl_schur_task(const crl_front *front, int32_t f, i
 /* Below this depth the BLAS is bound by memory, and no faster than our own tiles. */
 enum { CRL_GEMM_DEPTH = 256 };
 
+/* Counts the most tasks that a plain plan gives a tiled front, so that the arrays need not be
+ * copied as they grow. */
+static void crl_reserve_tasks(crl_builder *builder, const crl_front *front) {
+    int64_t diagonal_blocks = CRL_CEIL_DIV(front->pivots, CRL_BLOCK);
+    int64_t columns = crl_block_columns(front);
+    int64_t of_a_side = 2 * columns + diagonal_blocks + columns * (columns - 1) / 2;
+    builder->panel_room += diagonal_blocks;
+    builder->update_room += crl_planned_sides(builder->planner) * of_a_side +
+                            (columns + 1) * crl_update_block_count(builder->planner, front);
+}
+
 CRL_INTERNAL void crl_builder_start(const crl_planner *planner, crl_builder *builder) {
-    const crl_plan *plan = planner->plan;
+    crl_pool *pool = planner->pool;
+    crl_plan *plan = planner->plan;
     memset(builder, 0, sizeof *builder);
     builder->planner = planner;
-    builder->first_part = CRL_TEMPORARY(planner->pool, int32_t, plan->fronts);
+    builder->first_part = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts);
     int32_t parts = 0;
     for (int32_t f = 0; builder->first_part && f < plan->fronts; f++) {
-        if (crl_size_class(planner, &plan->front[f]) == CRL_SMALL_CLASSES) {
+        if (!crl_is_small_front(planner, f)) {
             builder->first_part[f] = parts + crl_update_block_count(planner, &plan->front[f]);
             parts = builder->first_part[f] + CRL_SIDES * crl_block_columns(&plan->front[f]);
+            crl_reserve_tasks(builder, &plan->front[f]);
         }
     }
-    builder->writer = CRL_TEMPORARY(planner->pool, int32_t, parts);
-    builder->unsorted = CRL_TEMPORARY(planner->pool, int32_t, plan->fronts);
+    builder->writer = CRL_RAW_TEMPORARY(pool, int32_t, parts);
+    builder->unsorted = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts);
+    builder->size_class = CRL_RAW_TEMPORARY(pool, uint8_t, plan->fronts);
+    plan->panel_task = CRL_RAW_LASTING(pool, crl_panel_task, builder->panel_room);
+    plan->update_task = CRL_RAW_LASTING(pool, crl_update_task, builder->update_room);
     if (builder->writer) {
         crl_fill(builder->writer, parts, -1);
     }
 }
 
+/* Returns an array of `count` tasks with room for one more, unless the pool has failed. */
+static void *crl_room_for_task(crl_pool *pool, void *tasks, int64_t count, int64_t *room,
+                               size_t size) {
+    pool->failed |= count >= INT32_MAX; /* indices are 32-bit */
+    void *larger = pool->failed ? NULL : crl_grow(pool->mem, tasks, room, count + 1, size);
+    pool->failed = !larger;
+    return larger ? larger : tasks;
+}
+
+static void crl_list_blocks(const crl_plan *plan, const crl_launch *launch) {
+    int32_t end = launch->blocks;
+    for (int32_t t = launch->first_task + launch->tasks - 1; t >= launch->first_task; t--) {
+        int32_t first = launch->kind == CRL_LAUNCH_PANEL ? plan->panel_task[t].first_block
+                                                         : plan->update_task[t].first_block;
+        crl_fill(plan->task_of_block + launch->first_block + first, end - first, t);
+        end = first;
+    }
+}
+
 CRL_INTERNAL void crl_builder_finish(crl_builder *builder) {
-    crl_free(builder->planner->pool->mem, builder->large);
+    crl_pool *pool = builder->planner->pool;
+    crl_plan *plan = builder->planner->plan;
+    crl_free(pool->mem, builder->large);
+    plan->task_of_block = CRL_RAW_LASTING(pool, int32_t, plan->blocks);
+    for (int64_t l = 0; plan->task_of_block && l < plan->launches; l++) {
+        if (plan->launch[l].kind != CRL_LAUNCH_SMALL && plan->launch[l].kind != CRL_LAUNCH_GEMM) {
+            crl_list_blocks(plan, &plan->launch[l]);
+        }
+    }
 }
 
 CRL_INTERNAL void crl_begin_level(crl_builder *builder, int32_t level) {
@@ -11332,12 +13228,8 @@ CRL_INTERNAL void crl_open_launch(crl_builder *builder, int kind, int urgency) {
 static int32_t crl_count_task(crl_builder *builder, int32_t blocks) {
     crl_plan *plan = builder->planner->plan;
     crl_launch *launch = &builder->open;
-    if (launch->kind != CRL_LAUNCH_GEMM &&
-        crl_make_room(builder->planner->pool, (void *)&plan->task_of_block, plan->blocks, blocks,
-                      sizeof(int32_t))) {
-        crl_fill(plan->task_of_block + plan->blocks, blocks, launch->first_task + launch->tasks);
-        plan->blocks += blocks;
-    }
+    plan->blocks += launch->kind == CRL_LAUNCH_GEMM ? 0 : blocks;
+    builder->planner->pool->failed |= plan->blocks > INT32_MAX; /* indices are 32-bit */
     launch->tasks++;
     launch->blocks += blocks;
     return launch->blocks - blocks;
@@ -11345,14 +13237,15 @@ static int32_t crl_count_task(crl_builder *builder, int32_t blocks) {
 
 CRL_INTERNAL void crl_add_small_front(crl_builder *builder, int32_t sequence_index,
                                       int size_class) {
-    const crl_plan *plan = builder->planner->plan;
-    const crl_front *front = &plan->front[plan->sequence[sequence_index]];
+    const crl_tree *tree = builder->planner->tree;
+    int32_t front = builder->planner->plan->sequence[sequence_index];
     crl_launch *launch = &builder->open;
-    double order = front->pivots + front->updates;
+    double order = crl_tree_order(tree, front);
     launch->first_task = sequence_index - launch->tasks;
     launch->size_class = CRL_MAX(launch->size_class, size_class);
     launch->blocks = ++launch->tasks;
-    launch->flops += crl_planned_sides(builder->planner) * order * order * front->pivots;
+    launch->flops +=
+        crl_planned_sides(builder->planner) * order * order * crl_tree_pivots(tree, front);
     launch->values_moved += crl_planned_sides(builder->planner) * order * order;
 }
 
@@ -11364,7 +13257,12 @@ CRL_INTERNAL void crl_add_panel_task(crl_builder *builder, crl_panel_task task, 
                                  : (int32_t)CRL_PANEL_ROWS;
     task.first_block =
         crl_count_task(builder, sides * CRL_CEIL_DIV(task.pivots + task.rows, task.block_rows));
-    CRL_APPEND(builder->planner->pool, plan->panel_task, plan->panel_tasks, task);
+    plan->panel_task =
+        (crl_panel_task *)crl_room_for_task(builder->planner->pool, plan->panel_task,
+                                            plan->panel_tasks, &builder->panel_room, sizeof task);
+    if (!builder->planner->pool->failed) {
+        plan->panel_task[plan->panel_tasks++] = task;
+    }
     builder->open.flops += sides * rows * task.pivots * task.pivots;
     builder->open.values_moved += 2 * sides * rows * task.pivots;
     for (int side = 0; side < sides && !builder->planner->pool->failed; side++) {
@@ -11385,7 +13283,12 @@ CRL_INTERNAL int crl_goes_to_blas(const crl_target *target, const crl_update_tas
 static void crl_append_tiles(crl_builder *builder, crl_update_task task) {
     crl_plan *plan = builder->planner->plan;
     task.first_block = crl_count_task(builder, crl_tile_count(&task));
-    CRL_APPEND(builder->planner->pool, plan->update_task, plan->update_tasks, task);
+    plan->update_task = (crl_update_task *)crl_room_for_task(builder->planner->pool,
+                                                             plan->update_task, plan->update_tasks,
+                                                             &builder->update_room, sizeof task);
+    if (!builder->planner->pool->failed) {
+        plan->update_task[plan->update_tasks++] = task;
+    }
     builder->open.flops += crl_update_flops(&task);
     builder->open.values_moved +=
         2.0 * task.rows * task.cols + ((double)task.rows + task.cols) * task.depth;
@@ -11450,11 +13353,12 @@ CRL_INTERNAL void crl_close_launch(crl_builder *builder) {
 /* What a front knows of its children: where their update matrices lie, and which of their rows fall
  * in each of its tiles. */
 
-static int32_t crl_cuts_of_child(const crl_planner *planner, const crl_front *parent) {
-    if (crl_size_class(planner, parent) < CRL_SMALL_CLASSES) {
+static int32_t crl_cuts_of_child(const crl_planner *planner, int32_t parent) {
+    if (crl_is_small_front(planner, parent)) {
         return 0;
     }
-    return CRL_CEIL_DIV(parent->pivots, CRL_TILE) + CRL_CEIL_DIV(parent->updates, CRL_TILE) + 1;
+    return CRL_CEIL_DIV(crl_tree_pivots(planner->tree, parent), CRL_TILE) +
+           CRL_CEIL_DIV(crl_tree_updates(planner->tree, parent), CRL_TILE) + 1;
 }
 
 static void crl_cut_child(const crl_front *parent, const int32_t *position, int32_t rows,
@@ -11462,8 +13366,10 @@ static void crl_cut_child(const crl_front *parent, const int32_t *position, int3
     int32_t order = parent->pivots + parent->updates;
     int32_t row = 0;
     for (int32_t tile_start = 0; tile_start < order;) {
-        while (row < rows && position[row] < tile_start) {
-            row++;
+        /* The tile before has no more of the child's rows than it has rows. */
+        if (row < rows && position[row] < tile_start) {
+            int32_t candidates = CRL_MIN(rows - row, (int32_t)CRL_TILE);
+            row += crl_sorted_search(position + row, candidates, tile_start - 1) + 1;
         }
         *cut++ = row;
         tile_start =
@@ -11472,41 +13378,69 @@ static void crl_cut_child(const crl_front *parent, const int32_t *position, int3
     *cut = rows;
 }
 
-CRL_INTERNAL void crl_describe_children(const crl_planner *planner) {
+CRL_INTERNAL void crl_start_children(const crl_planner *planner, int32_t *first_cut) {
     const crl_tree *tree = planner->tree;
     crl_plan *plan = planner->plan;
-    for (int32_t f = 0; f < plan->fronts; f++) {
-        plan->cuts +=
-            (int64_t)plan->front[f].children * crl_cuts_of_child(planner, &plan->front[f]);
+    for (int piece = 0; piece < CRL_FRONT_PIECES; piece++) {
+        first_cut[piece] = (int32_t)CRL_MIN(plan->cuts, INT32_MAX);
+        int32_t end = crl_piece_start(tree, piece + 1);
+        for (int32_t f = crl_piece_start(tree, piece); f < end; f++) {
+            int64_t children = tree->first_child[f + 1] - tree->first_child[f];
+            plan->cuts += children * crl_cuts_of_child(planner, f);
+        }
     }
     planner->pool->failed |= plan->cuts > INT32_MAX;
     plan->children = plan->fronts;
-    plan->cut = CRL_LASTING(planner->pool, int32_t, plan->cuts);
-    /* It is a growing array, because a spread plan appends to it. */
-    if (!crl_make_room(planner->pool, (void *)&plan->child, 0, plan->fronts, sizeof(crl_child))) {
-        return;
+    plan->cut = CRL_RAW_LASTING(planner->pool, int32_t, plan->cuts);
+    /* It is a growing array, because a spread plan appends to it. Each root leaves one unused. */
+    if (crl_make_room(planner->pool, (void *)&plan->child, 0, plan->fronts, sizeof(crl_child))) {
+        int32_t used = tree->first_child[tree->count];
+        memset(plan->child + used, 0, (size_t)(plan->fronts - used) * sizeof(crl_child));
     }
-    memset(plan->child, 0, (size_t)plan->fronts * sizeof(crl_child));
-    int32_t next_cut = 0;
-    for (int32_t f = 0; f < plan->fronts; f++) {
-        const crl_front *parent = &plan->front[f];
-        int32_t cuts = crl_cuts_of_child(planner, parent);
-        for (int32_t c = parent->first_child; c < parent->first_child + parent->children; c++) {
-            const crl_front *child = &plan->front[tree->child[c]];
+}
+
+CRL_INTERNAL void crl_shape_children(const crl_planner *planner, int piece, int32_t next_cut) {
+    const crl_tree *tree = planner->tree;
+    const crl_plan *plan = planner->plan;
+    int32_t end = crl_piece_start(tree, piece + 1);
+    for (int32_t f = crl_piece_start(tree, piece); f < end; f++) {
+        int32_t cuts = crl_cuts_of_child(planner, f);
+        for (int32_t c = tree->first_child[f]; c < tree->first_child[f + 1]; c++) {
             crl_child *record = &plan->child[c];
-            record->update = child->update;
-            record->update_ld = child->update_ld;
-            record->update_mask = child->update_mask;
-            record->updates = child->updates;
-            record->first_row = child->first_row;
+            memset(record, 0, sizeof *record);
+            record->updates = crl_tree_updates(tree, tree->child[c]);
+            record->first_row = tree->first_row[tree->child[c]];
             record->first_cut = next_cut;
             if (cuts > 0) {
-                crl_cut_child(parent, tree->position_in_parent + child->first_row, child->updates,
-                              plan->cut + next_cut);
+                crl_cut_child(&plan->front[f], tree->position_in_parent + record->first_row,
+                              record->updates, plan->cut + next_cut);
             }
             next_cut += cuts;
         }
     }
+}
+
+CRL_INTERNAL void crl_locate_children(const crl_planner *planner) {
+    const crl_tree *tree = planner->tree;
+    const crl_plan *plan = planner->plan;
+    for (int32_t c = 0; c < tree->first_child[tree->count]; c++) {
+        const crl_front *child = &plan->front[tree->child[c]];
+        plan->child[c].update = child->update;
+        plan->child[c].update_ld = child->update_ld;
+        plan->child[c].update_mask = child->update_mask;
+    }
+}
+
+CRL_INTERNAL void crl_describe_children(const crl_planner *planner) {
+    int32_t first_cut[CRL_FRONT_PIECES];
+    crl_start_children(planner, first_cut);
+    if (planner->pool->failed) {
+        return;
+    }
+    for (int piece = 0; piece < CRL_FRONT_PIECES; piece++) {
+        crl_shape_children(planner, piece, first_cut[piece]);
+    }
+    crl_locate_children(planner);
 }
 
 /* ======== src/plan/launches.c ======== */
@@ -11746,19 +13680,28 @@ static void crl_launch_small_fronts(crl_builder *builder, const int32_t *class_e
     crl_close_launch(builder);
 }
 
-/* Sorts a level's fronts by falling class, the tiled ones first. `copy` has room for them all. */
-static void crl_sort_level(const crl_planner *planner, const crl_level *level, int32_t *copy,
-                           int32_t *class_end) {
-    const crl_plan *plan = planner->plan;
-    memcpy(copy, plan->sequence + level->first, (size_t)level->fronts * sizeof *copy);
-    int32_t end = level->first;
+/* Sorts a level's fronts by falling class, the tiled ones first. */
+static void crl_sort_level(const crl_builder *builder, const crl_level *level, int32_t *class_end) {
+    const crl_planner *planner = builder->planner;
+    int32_t *sequence = planner->plan->sequence;
+    crl_fill(class_end, CRL_SMALL_CLASSES + 1, 0);
+    for (int32_t i = 0; i < level->fronts; i++) {
+        int32_t front = sequence[level->first + i];
+        int size_class = crl_class_of_shape(planner, crl_tree_pivots(planner->tree, front),
+                                            crl_tree_order(planner->tree, front));
+        builder->unsorted[i] = front;
+        builder->size_class[i] = (uint8_t)size_class;
+        class_end[size_class]++;
+    }
+    /* Each class's end goes to its start, and moves up as its fronts are listed. */
+    int32_t start = level->first;
     for (int size_class = CRL_SMALL_CLASSES; size_class >= 0; size_class--) {
-        for (int32_t i = 0; i < level->fronts; i++) {
-            if (crl_size_class(planner, &plan->front[copy[i]]) == size_class) {
-                plan->sequence[end++] = copy[i];
-            }
-        }
-        class_end[size_class] = end;
+        int32_t count = class_end[size_class];
+        class_end[size_class] = start;
+        start += count;
+    }
+    for (int32_t i = 0; i < level->fronts; i++) {
+        sequence[class_end[builder->size_class[i]]++] = builder->unsorted[i];
     }
 }
 
@@ -11766,7 +13709,7 @@ CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level) {
     const crl_plan *plan = builder->planner->plan;
     int32_t first = plan->level[level].first;
     int32_t class_end[CRL_SMALL_CLASSES + 1];
-    crl_sort_level(builder->planner, &plan->level[level], builder->unsorted, class_end);
+    crl_sort_level(builder, &plan->level[level], class_end);
     crl_batch tiled = {builder, plan->sequence + first, class_end[CRL_SMALL_CLASSES] - first, NULL};
     crl_begin_level(builder, level);
     crl_launch_tiled_fronts(&tiled);
@@ -11784,18 +13727,6 @@ CRL_INTERNAL void crl_list_launches(const crl_planner *planner) {
 
 /* ======== src/plan/layout.c ======== */
 /* The shape of each front, and where its factors lie. */
-
-CRL_INTERNAL int crl_size_class(const crl_planner *planner, const crl_front *front) {
-    int32_t order = front->pivots + front->updates;
-    if (front->pivots > CRL_BLOCK || order > planner->largest_small) {
-        return CRL_SMALL_CLASSES;
-    }
-    int size_class = 0;
-    while (CRL_SMALL_ORDER(size_class) < order) {
-        size_class++;
-    }
-    return size_class;
-}
 
 /* Narrow block columns waste less above the diagonal, and wide ones make faster products. */
 CRL_INTERNAL int32_t crl_update_width(const crl_target *target, const crl_front *front) {
@@ -11820,10 +13751,14 @@ static void crl_lay_out_small(crl_front *front, int has_diagonal, int64_t end) {
     front->side_step = front->to_diagonal + (has_diagonal ? pivots : 0);
 }
 
+/* Copies to shared memory need 16 bytes' alignment, and cuBLAS likes a whole cache line. */
+static int32_t crl_tiled_alignment(const crl_front *front) {
+    return front->pivots + front->updates >= 1024 ? 16 : 4;
+}
+
 static void crl_lay_out_tiled(crl_front *front, int has_diagonal, int32_t widest, int64_t end) {
     int32_t pivots = front->pivots;
-    /* Copies to shared memory need 16 bytes' alignment, and cuBLAS likes a whole cache line. */
-    int32_t align = pivots + front->updates >= 1024 ? 16 : 4;
+    int32_t align = crl_tiled_alignment(front);
     int32_t block_columns = CRL_MAX(CRL_CEIL_DIV(pivots, widest), 1);
     front->width = CRL_MAX(CRL_ROUND_UP(CRL_CEIL_DIV(pivots, block_columns), CRL_TILE), CRL_TILE);
     front->gap = CRL_ROUND_UP(pivots, align) - pivots;
@@ -11865,43 +13800,81 @@ CRL_INTERNAL int32_t crl_usual_width(const crl_target *target, const crl_front *
                : width;
 }
 
-CRL_INTERNAL void crl_lay_out_factors(const crl_planner *planner) {
+static void crl_shape_range(void *context, int32_t begin, int32_t end) {
+    const crl_planner *planner = (const crl_planner *)context;
     const crl_tree *tree = planner->tree;
-    crl_plan *plan = planner->plan;
-    plan->fronts = tree->count;
-    plan->front = CRL_LASTING(planner->pool, crl_front, tree->count);
-    int64_t end = 0;
-    for (int32_t f = 0; plan->front && f < tree->count; f++) {
-        crl_front *front = &plan->front[f];
+    for (int32_t f = begin; f < end; f++) {
+        crl_front *front = &planner->plan->front[f];
+        memset(front, 0, sizeof *front);
         front->first_pivot = tree->first_pivot[f];
         front->pivots = crl_tree_pivots(tree, f);
         front->first_row = tree->first_row[f];
         front->updates = crl_tree_updates(tree, f);
         front->first_child = tree->first_child[f];
         front->children = tree->first_child[f + 1] - tree->first_child[f];
-        end = crl_lay_out_front(planner, front, crl_usual_width(planner->target, front), end);
+        crl_lay_out_front(planner, front, crl_usual_width(planner->target, front), 0);
+    }
+}
+
+/* Makes the records, with all factors at offset 0. Returns whether there was room for them. */
+static int crl_shape_fronts(const crl_planner *planner) {
+    crl_plan *plan = planner->plan;
+    plan->fronts = planner->tree->count;
+    int threads = crl_threads_for(planner->target->threads, plan->fronts);
+    plan->front = CRL_NEW_FOR_THREADS(planner->pool->mem, threads, crl_front, plan->fronts);
+    planner->pool->failed |= !plan->front;
+    if (plan->front) {
+        crl_for_ranges(threads, plan->fronts, crl_shape_range, (void *)planner);
+    }
+    return plan->front != NULL;
+}
+
+/* Puts a shaped front's factors after `end`, and returns where they end. */
+static inline int64_t crl_move_factors(const crl_planner *planner, crl_front *front, int64_t end) {
+    if (!crl_is_small_shape(planner, front->pivots, front->pivots + front->updates)) {
+        end = CRL_ROUND_UP(end, crl_tiled_alignment(front));
+    }
+    front->panel += end - front->inverse;
+    front->inverse = end;
+    return end + crl_planned_sides(planner) * front->side_step;
+}
+
+CRL_INTERNAL void crl_lay_out_factors(const crl_planner *planner) {
+    crl_plan *plan = planner->plan;
+    if (!crl_shape_fronts(planner)) {
+        return;
+    }
+    int64_t end = 0;
+    for (int32_t f = 0; f < plan->fronts; f++) {
+        end = crl_move_factors(planner, &plan->front[f], end);
     }
     plan->factor_values = CRL_ROUND_UP(end, 16);
 }
 
-static int64_t crl_move_factors(const crl_planner *planner, crl_front *front, int64_t end) {
-    return crl_lay_out_front(planner, front, crl_usual_width(planner->target, front), end);
-}
-
 /* The small fronts stay in postorder, which is how a sweep reads them. */
-CRL_INTERNAL void crl_order_factors(const crl_planner *planner) {
+CRL_INTERNAL int64_t crl_lay_out_small_factors(const crl_planner *planner) {
     crl_plan *plan = planner->plan;
+    if (!crl_shape_fronts(planner)) {
+        return 0;
+    }
     int64_t end = 0;
-    for (crl_front *front = plan->front; front < plan->front + plan->fronts; front++) {
-        if (crl_size_class(planner, front) < CRL_SMALL_CLASSES) {
-            end = crl_move_factors(planner, front, end);
+    int64_t small_end = 0;
+    for (int32_t f = 0; f < plan->fronts; f++) {
+        end = crl_move_factors(planner, &plan->front[f], end);
+        if (crl_is_small_front(planner, f)) {
+            small_end = crl_move_factors(planner, &plan->front[f], small_end);
         }
     }
+    plan->factor_values = CRL_ROUND_UP(end, 16);
+    return small_end;
+}
+
+CRL_INTERNAL void crl_order_factors(const crl_planner *planner, int64_t end) {
+    crl_plan *plan = planner->plan;
     for (crl_level *level = plan->level; level < plan->level + plan->levels; level++) {
         for (int32_t i = level->first; i < level->first + level->fronts; i++) {
-            crl_front *front = &plan->front[plan->sequence[i]];
-            if (crl_size_class(planner, front) == CRL_SMALL_CLASSES) {
-                end = crl_move_factors(planner, front, end);
+            if (!crl_is_small_front(planner, plan->sequence[i])) {
+                end = crl_move_factors(planner, &plan->front[plan->sequence[i]], end);
             }
         }
         level->factors_end = CRL_ROUND_UP(end, 16);
@@ -11927,7 +13900,7 @@ CRL_INTERNAL int64_t crl_update_budget(const crl_planner *planner, int32_t devic
 
 typedef struct crl_blocking {
     const crl_planner *planner;
-    int64_t *need;       /* of each subtree */
+    const crl_needs *needs;
     int32_t *next_child; /* of each front on the way down */
     int64_t budget;
     int64_t waiting; /* values of the update matrices that earlier blocks have left */
@@ -11936,27 +13909,33 @@ typedef struct crl_blocking {
     int64_t group_need;
 } crl_blocking;
 
-static int64_t crl_children_values(const crl_planner *planner, int32_t front) {
-    const crl_tree *tree = planner->tree;
-    int64_t values = 0;
-    for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
-        values += crl_update_values(&planner->plan->front[tree->child[c]]);
+CRL_INTERNAL const int64_t *crl_list_update_values(const crl_planner *planner) {
+    const crl_plan *plan = planner->plan;
+    int64_t *values = CRL_RAW_TEMPORARY(planner->pool, int64_t, plan->fronts);
+    for (int32_t f = 0; values && f < plan->fronts; f++) {
+        values[f] = crl_update_values(&plan->front[f]);
     }
     return values;
 }
 
-CRL_INTERNAL int64_t crl_measure_needs(const crl_planner *planner, int64_t *need) {
-    int64_t largest = 0;
-    for (int32_t front = 0; front < planner->tree->count; front++) {
-        int64_t own =
-            crl_update_values(&planner->plan->front[front]) + crl_children_values(planner, front);
-        largest = CRL_MAX(largest, own);
-        need[front] = CRL_MAX(need[front], own);
-        if (planner->tree->parent[front] >= 0) {
-            need[planner->tree->parent[front]] += need[front];
-        }
+static int64_t crl_sum_over_children(const crl_tree *tree, const int64_t *values, int32_t front) {
+    int64_t sum = 0;
+    for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
+        sum += values[tree->child[c]];
     }
-    return largest;
+    return sum;
+}
+
+CRL_INTERNAL crl_needs crl_measure_needs(const crl_planner *planner, int64_t *subtree) {
+    const crl_tree *tree = planner->tree;
+    crl_needs needs = {crl_list_update_values(planner), subtree, 0};
+    for (int32_t front = 0; needs.own && front < tree->count; front++) {
+        int64_t family = needs.own[front] + crl_sum_over_children(tree, needs.own, front);
+        int64_t below = crl_sum_over_children(tree, subtree, front);
+        subtree[front] = CRL_MAX(below, family);
+        needs.least_budget = CRL_MAX(needs.least_budget, family);
+    }
+    return needs;
 }
 
 static void crl_add_level(crl_plan *plan, int32_t first, int32_t fronts) {
@@ -11995,7 +13974,7 @@ static void crl_close_group(crl_blocking *blocking) {
     const crl_plan *plan = blocking->planner->plan;
     int32_t end = blocking->placed + blocking->grouped;
     for (int32_t i = blocking->placed; i < end; i++) {
-        blocking->waiting += crl_update_values(&plan->front[plan->sequence[i]]);
+        blocking->waiting += blocking->needs->own[plan->sequence[i]];
     }
     blocking->placed = crl_add_levels(blocking->planner, blocking->placed, end);
     blocking->grouped = 0;
@@ -12009,14 +13988,14 @@ static int crl_fits_budget(const crl_blocking *blocking, int64_t need) {
 
 /* Adds a whole subtree to a block, if it fits one. */
 static int crl_group_subtree(crl_blocking *blocking, int32_t root) {
-    if (!crl_fits_budget(blocking, blocking->group_need + blocking->need[root])) {
+    if (!crl_fits_budget(blocking, blocking->group_need + blocking->needs->subtree[root])) {
         crl_close_group(blocking);
     }
-    if (!crl_fits_budget(blocking, blocking->need[root])) {
+    if (!crl_fits_budget(blocking, blocking->needs->subtree[root])) {
         return 0;
     }
     blocking->planner->plan->sequence[blocking->placed + blocking->grouped++] = root;
-    blocking->group_need += blocking->need[root];
+    blocking->group_need += blocking->needs->subtree[root];
     return 1;
 }
 
@@ -12025,13 +14004,14 @@ static void crl_place_alone(crl_blocking *blocking, int32_t front) {
     crl_close_group(blocking);
     crl_add_level(plan, blocking->placed, 1);
     plan->sequence[blocking->placed++] = front;
-    blocking->waiting +=
-        crl_update_values(&plan->front[front]) - crl_children_values(blocking->planner, front);
+    const int64_t *own = blocking->needs->own;
+    blocking->waiting += own[front] - crl_sum_over_children(blocking->planner->tree, own, front);
 }
 
 /* Walks down from a root that is too large, to the subtrees that are not. */
 static void crl_split_subtree(crl_blocking *blocking, int32_t root) {
     const crl_tree *tree = blocking->planner->tree;
+    blocking->next_child[root] = tree->first_child[root];
     for (int32_t front = root; front >= 0;) {
         if (blocking->next_child[front] == tree->first_child[front + 1]) {
             crl_place_alone(blocking, front);
@@ -12041,35 +14021,43 @@ static void crl_split_subtree(crl_blocking *blocking, int32_t root) {
         int32_t child = tree->child[blocking->next_child[front]++];
         if (!crl_group_subtree(blocking, child)) {
             front = child;
+            blocking->next_child[front] = tree->first_child[front];
         }
     }
 }
 
-CRL_INTERNAL void crl_form_levels(const crl_planner *planner, int64_t budget) {
+CRL_INTERNAL void crl_form_levels_for(const crl_planner *planner, const crl_needs *needs,
+                                      int64_t budget) {
     const crl_tree *tree = planner->tree;
     crl_plan *plan = planner->plan;
     crl_blocking blocking;
     memset(&blocking, 0, sizeof blocking);
     blocking.planner = planner;
-    blocking.need = CRL_TEMPORARY(planner->pool, int64_t, tree->count);
-    blocking.next_child = CRL_TEMPORARY(planner->pool, int32_t, tree->count);
+    blocking.needs = needs;
+    blocking.budget = CRL_MAX(budget, needs->least_budget);
+    blocking.next_child = CRL_RAW_TEMPORARY(planner->pool, int32_t, tree->count);
     if (!plan->level) {
-        plan->sequence = CRL_LASTING(planner->pool, int32_t, tree->count);
-        plan->level = CRL_LASTING(planner->pool, crl_level, tree->count);
+        plan->sequence = CRL_RAW_LASTING(planner->pool, int32_t, tree->count);
+        plan->level = CRL_RAW_LASTING(planner->pool, crl_level, tree->count);
     }
     plan->levels = 0;
     if (planner->pool->failed) {
         return;
     }
-    memcpy(blocking.next_child, tree->first_child, (size_t)tree->count * sizeof(int32_t));
-    int64_t least_budget = crl_measure_needs(planner, blocking.need);
-    blocking.budget = CRL_MAX(budget, least_budget);
     for (int32_t front = 0; front < tree->count; front++) {
         if (tree->parent[front] < 0 && !crl_group_subtree(&blocking, front)) {
             crl_split_subtree(&blocking, front);
         }
     }
     crl_close_group(&blocking);
+}
+
+CRL_INTERNAL void crl_form_levels(const crl_planner *planner, int64_t budget) {
+    int64_t *subtree = CRL_RAW_TEMPORARY(planner->pool, int64_t, planner->tree->count);
+    crl_needs needs = crl_measure_needs(planner, subtree);
+    if (needs.own) {
+        crl_form_levels_for(planner, &needs, budget);
+    }
 }
 
 /* ======== src/plan/plan.c ======== */
@@ -12091,37 +14079,84 @@ CRL_INTERNAL crl_planner crl_planner_of(crl_pool *pool, const crl_tree *tree,
  * How much of their update matrices fits into the room of later factors shows only once they are
  * placed. So this starts with several times the budget, and comes down until the store keeps to it.
  */
-static void crl_fit_levels(const crl_planner *planner) {
-    crl_plan *plan = planner->plan;
+static void crl_fit_levels(const crl_planner *planner, int64_t small_end) {
+    const crl_plan *plan = planner->plan;
+    int64_t *subtree = CRL_RAW_TEMPORARY(planner->pool, int64_t, plan->fronts);
+    crl_needs needs = crl_measure_needs(planner, subtree);
     int64_t budget = crl_update_budget(planner, 1);
     int64_t tried = planner->target->multiprocessors > 1 ? 8 * budget : budget;
-    for (;; tried = CRL_MAX(tried / 3 * 2, budget)) {
-        crl_form_levels(planner, tried);
-        if (planner->pool->failed) {
-            return;
+    crl_pool for_one_try = {planner->pool->mem, NULL, planner->pool->failed};
+    crl_planner trier = *planner;
+    trier.pool = &for_one_try;
+    for (int fits = 0; !fits && !for_one_try.failed; tried = CRL_MAX(tried / 3 * 2, budget)) {
+        crl_form_levels_for(&trier, &needs, tried);
+        if (!for_one_try.failed) {
+            crl_order_factors(&trier, small_end);
+            int64_t most_values = tried == budget ? INT64_MAX : plan->factor_values + budget;
+            fits = crl_place_updates_within(&trier, needs.own, most_values);
         }
-        crl_order_factors(planner);
-        crl_place_updates(planner);
-        if (tried == budget || plan->store_values <= plan->factor_values + budget ||
-            crl_empty_pool(planner->pool) != CARACAL_OK) {
-            return;
-        }
+        planner->pool->failed = crl_empty_pool(&for_one_try) != CARACAL_OK;
     }
+}
+
+/* What can run side by side once the fronts have their shapes. The longest jobs go first. */
+enum { CRL_JOB_OF_LAUNCHES, CRL_JOB_OF_SWEEPS, CRL_FIRST_JOB_OF_PIECES };
+
+typedef struct crl_planning_jobs {
+    crl_planner planner;
+    int64_t small_end; /* of the small fronts' factors */
+    int32_t first_slot[CRL_FRONT_PIECES];
+    int32_t first_cut[CRL_FRONT_PIECES];
+    caracal_status status[CRL_FIRST_JOB_OF_PIECES];
+} crl_planning_jobs;
+
+static void crl_plan_launches(const crl_planner *planner, int64_t small_end) {
+    crl_fit_levels(planner, small_end);
+    if (crl_empty_pool(planner->pool) == CARACAL_OK) {
+        crl_list_launches(planner);
+    }
+    if (crl_empty_pool(planner->pool) == CARACAL_OK) {
+        crl_assign_streams(planner);
+    }
+}
+
+static void crl_run_planning_job(void *context, int64_t index, int worker) {
+    crl_planning_jobs *jobs = (crl_planning_jobs *)context;
+    (void)worker;
+    if (index >= CRL_FIRST_JOB_OF_PIECES) {
+        /* The second pass finds the children's positions in the cache. */
+        int piece = (int)index - CRL_FIRST_JOB_OF_PIECES;
+        crl_assign_slots(&jobs->planner, piece, jobs->first_slot[piece]);
+        crl_shape_children(&jobs->planner, piece, jobs->first_cut[piece]);
+        return;
+    }
+    crl_pool own_pool = {jobs->planner.pool->mem, NULL, 0};
+    crl_planner planner = jobs->planner;
+    planner.pool = &own_pool;
+    if (index == CRL_JOB_OF_LAUNCHES) {
+        crl_plan_launches(&planner, jobs->small_end);
+    } else {
+        crl_divide_sweeps(&planner);
+    }
+    jobs->status[index] = crl_empty_pool(&own_pool);
 }
 
 CRL_INTERNAL caracal_status crl_make_plan(const crl_memory *mem, const crl_tree *tree,
                                           const crl_target *target, crl_plan *plan) {
-    static void (*const passes[])(const crl_planner *) = {crl_lay_out_factors,   crl_fit_levels,
-                                                          crl_describe_children, crl_list_launches,
-                                                          crl_assign_streams,    crl_plan_sweeps};
     crl_pool pool = {mem, NULL, 0};
-    crl_planner planner = crl_planner_of(&pool, tree, target, plan);
+    crl_planning_jobs jobs;
+    jobs.planner = crl_planner_of(&pool, tree, target, plan);
     memset(plan, 0, sizeof *plan);
     plan->symmetry = target->symmetry;
-    for (int i = 0; i < CRL_COUNT_OF(passes); i++) {
-        passes[i](&planner);
-        CRL_TRY(crl_empty_pool(&pool));
-    }
+    jobs.small_end = crl_lay_out_small_factors(&jobs.planner);
+    crl_start_slots(&jobs.planner, jobs.first_slot);
+    crl_start_children(&jobs.planner, jobs.first_cut);
+    CRL_TRY(crl_empty_pool(&pool));
+    crl_parallel_for(crl_threads_for_rows(&jobs.planner),
+                     CRL_FIRST_JOB_OF_PIECES + CRL_FRONT_PIECES, crl_run_planning_job, &jobs);
+    CRL_TRY(jobs.status[CRL_JOB_OF_LAUNCHES]);
+    CRL_TRY(jobs.status[CRL_JOB_OF_SWEEPS]);
+    crl_locate_children(&jobs.planner);
     return CARACAL_OK;
 }
 
@@ -12179,21 +14214,33 @@ CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan) {
 /* A temporary's pointer to the one before takes this much, which keeps its items aligned. */
 enum { CRL_POOL_HEADER_BYTES = 16 };
 
-CRL_INTERNAL void *crl_new_lasting(crl_pool *pool, int64_t count, size_t size) {
-    void *array = pool->failed ? NULL : crl_alloc_zeroed(pool->mem, count, size);
+CRL_INTERNAL void *crl_new_raw_lasting(crl_pool *pool, int64_t count, size_t size) {
+    void *array = pool->failed ? NULL : crl_alloc(pool->mem, count, size);
     pool->failed = !array;
     return array;
 }
 
-CRL_INTERNAL void *crl_new_temporary(crl_pool *pool, int64_t count, size_t size) {
+CRL_INTERNAL void *crl_new_raw_temporary(crl_pool *pool, int64_t count, size_t size) {
     int64_t header_items = (int64_t)CRL_CEIL_DIV(CRL_POOL_HEADER_BYTES, size);
-    void *header = crl_new_lasting(pool, header_items + count, size);
+    void *header = crl_new_raw_lasting(pool, header_items + count, size);
     if (!header) {
         return NULL;
     }
     *(void **)header = pool->newest;
     pool->newest = header;
     return (char *)header + CRL_POOL_HEADER_BYTES;
+}
+
+static void *crl_zeroed(void *array, int64_t count, size_t size) {
+    return array ? memset(array, 0, (size_t)count * size) : NULL;
+}
+
+CRL_INTERNAL void *crl_new_lasting(crl_pool *pool, int64_t count, size_t size) {
+    return crl_zeroed(crl_new_raw_lasting(pool, count, size), count, size);
+}
+
+CRL_INTERNAL void *crl_new_temporary(crl_pool *pool, int64_t count, size_t size) {
+    return crl_zeroed(crl_new_raw_temporary(pool, count, size), count, size);
 }
 
 CRL_INTERNAL caracal_status crl_empty_pool(crl_pool *pool) {
@@ -12581,71 +14628,68 @@ CRL_INTERNAL crl_scheduler *crl_new_scheduler(crl_pool *pool, const crl_schedule
 /* ======== src/plan/slots.c ======== */
 /* The slots through which a forward sweep passes sums up the tree. */
 
-
-typedef struct crl_slot_sorter {
-    const crl_tree *tree;
-    crl_sweeps *sweeps;
-    int32_t *first_slot_of_front;
-} crl_slot_sorter;
-
-/* Sorts the update rows of a front's children by the row of the front that sums them. */
-static void crl_sort_slots(const crl_slot_sorter *sorter, int32_t front) {
-    const crl_tree *tree = sorter->tree;
+/* Sorts the update rows of a front's children by the row of the front that sums them. They take the
+ * slots from `slot` on, and this returns where those end. */
+static int32_t crl_sort_slots(const crl_tree *tree, const crl_sweeps *sweeps, int32_t front,
+                              int32_t slot) {
     const int32_t *position = tree->position_in_parent;
+    int32_t *slot_of_row = sweeps->slot_of_row;
     int32_t order = crl_tree_order(tree, front);
+    int32_t first_child = tree->first_child[front];
+    int32_t end_child = tree->first_child[front + 1];
     /* Each ends as the first slot of the following row. */
-    int32_t *next =
-        sorter->sweeps->first_slot + tree->first_pivot[front] + tree->first_row[front] + 1;
+    int32_t *next = sweeps->first_slot + tree->first_pivot[front] + tree->first_row[front] + 1;
+    if (first_child == end_child) {
+        crl_fill(next, order, slot);
+        return slot;
+    }
     memset(next, 0, (size_t)order * sizeof *next);
-    for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
+    for (int32_t c = first_child; c < end_child; c++) {
         int32_t end = tree->first_row[tree->child[c] + 1];
         for (int32_t r = tree->first_row[tree->child[c]]; r < end; r++) {
             next[position[r]]++;
         }
     }
-    int32_t slot = sorter->first_slot_of_front[front];
     for (int32_t i = 0; i < order; i++) {
         int32_t count = next[i];
         next[i] = slot;
         slot += count;
     }
-    for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
+    for (int32_t c = first_child; c < end_child; c++) {
         int32_t end = tree->first_row[tree->child[c] + 1];
         for (int32_t r = tree->first_row[tree->child[c]]; r < end; r++) {
-            sorter->sweeps->slot_of_row[r] = next[position[r]]++;
+            slot_of_row[r] = next[position[r]]++;
         }
     }
+    return slot;
 }
 
-static void crl_sort_slots_of_fronts(void *sorter, int32_t begin, int32_t end) {
-    for (int32_t front = begin; front < end; front++) {
-        crl_sort_slots((const crl_slot_sorter *)sorter, front);
+CRL_INTERNAL void crl_assign_slots(const crl_planner *planner, int piece, int32_t next_slot) {
+    int32_t end = crl_piece_start(planner->tree, piece + 1);
+    for (int32_t f = crl_piece_start(planner->tree, piece); f < end; f++) {
+        next_slot = crl_sort_slots(planner->tree, &planner->plan->sweeps, f, next_slot);
     }
 }
 
-CRL_INTERNAL void crl_assign_slots(const crl_planner *planner) {
+CRL_INTERNAL void crl_start_slots(const crl_planner *planner, int32_t *first_slot) {
     const crl_tree *tree = planner->tree;
     crl_sweeps *sweeps = &planner->plan->sweeps;
-    int32_t front_rows = tree->first_pivot[tree->count] + tree->first_row[tree->count];
     sweeps->slots = tree->first_row[tree->count];
-    /* These two are large, so the threads that fill them are the first to touch them. */
-    sweeps->slot_of_row = CRL_NEW(planner->pool->mem, int32_t, sweeps->slots);
-    sweeps->first_slot = CRL_NEW(planner->pool->mem, int32_t, (int64_t)front_rows + 1);
-    planner->pool->failed |= !sweeps->slot_of_row || !sweeps->first_slot;
-    crl_slot_sorter sorter = {tree, sweeps, CRL_TEMPORARY(planner->pool, int32_t, tree->count)};
+    int64_t front_rows = (int64_t)tree->first_pivot[tree->count] + sweeps->slots;
+    sweeps->slot_of_row = CRL_RAW_LASTING(planner->pool, int32_t, sweeps->slots);
+    sweeps->first_slot = CRL_RAW_LASTING(planner->pool, int32_t, front_rows + 1);
     if (planner->pool->failed) {
         return;
     }
+    sweeps->first_slot[0] = 0;
     int32_t slot = 0;
-    for (int32_t front = 0; front < tree->count; front++) {
-        sorter.first_slot_of_front[front] = slot;
-        for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
+    int32_t c = 0;
+    for (int piece = 0; piece < CRL_FRONT_PIECES; piece++) {
+        for (int32_t end = tree->first_child[crl_piece_start(tree, piece)]; c < end; c++) {
             slot += crl_tree_updates(tree, tree->child[c]);
         }
+        first_slot[piece] = slot;
     }
-    sweeps->first_slot[0] = 0;
-    crl_for_ranges(crl_threads_for(planner->target->threads, front_rows), tree->count,
-                   crl_sort_slots_of_fronts, &sorter);
 }
 
 /* ======== src/plan/streams.c ======== */
@@ -12696,138 +14740,181 @@ CRL_INTERNAL void crl_assign_streams(const crl_planner *planner) {
 /* ======== src/plan/subtrees.c ======== */
 /* The bottom of a solve: the largest subtrees of small fronts that fit in shared memory whole. */
 
+/* Of the subtree below a front, without its boundary. One that does not fit has too many rows. */
+typedef struct crl_subtree_size {
+    int32_t steps;
+    int32_t rows;
+    int32_t factor_values;
+    int32_t updates;
+} crl_subtree_size;
+
 typedef struct crl_subtree_finder {
     const crl_planner *planner;
-    int32_t *subtree;    /* the one that each front belongs to, or -1 */
-    crl_subtree *size;   /* of the subtree below each front, without its boundary */
-    int32_t *fronts;     /* subtree by subtree */
-    int32_t *first_step; /* of each subtree */
-    int32_t *local_of_row;
+    crl_sweeps *sweeps;
+    crl_subtree_size *size;
+    int32_t *step_of;  /* each front in a subtree */
+    int32_t *end_step; /* of each subtree's steps that are still to be made */
 } crl_subtree_finder;
 
-static void crl_grow_subtree(crl_subtree *size, const crl_subtree *part) {
-    size->steps += part->steps;
-    size->rows += part->rows;
-    size->factor_values += part->factor_values;
-    size->updates += part->updates;
+static int crl_has_few_rows(const crl_subtree_size *size) {
+    return size->rows <= UINT8_MAX;
 }
 
-static crl_subtree crl_size_of_step(const crl_front *front) {
-    crl_subtree size;
-    memset(&size, 0, sizeof size);
-    size.steps = 1;
-    size.rows = front->pivots;
-    size.factor_values = (int32_t)front->side_step;
-    size.updates = front->updates;
-    return size;
-}
-
-/* Whether the subtree below a front fits, given that those of its children do. */
-static int crl_subtree_fits(const crl_subtree_finder *finder, int32_t f) {
-    const crl_planner *planner = finder->planner;
+/* Adds a front to the size of its children's subtrees, and returns whether the whole fits. */
+static int crl_subtree_fits(const crl_planner *planner, int32_t f, crl_subtree_size *size) {
     const crl_front *front = &planner->plan->front[f];
-    if (crl_size_class(planner, front) == CRL_SMALL_CLASSES ||
+    if (!crl_has_few_rows(size) || !crl_is_small_front(planner, f) ||
         (planner->is_top && planner->is_top[f]) ||
         !crl_is_in_core(planner->tree, front->first_pivot)) {
         return 0;
     }
-    crl_subtree own = crl_size_of_step(front);
-    crl_grow_subtree(&finder->size[f], &own);
-    crl_subtree whole = finder->size[f];
-    whole.rows += front->updates;
+    size->steps++;
+    size->rows += front->pivots;
+    size->factor_values += (int32_t)front->side_step;
+    size->updates += front->updates;
+    crl_subtree whole;
+    memset(&whole, 0, sizeof whole);
+    whole.steps = size->steps;
+    whole.rows = size->rows + front->updates;
+    whole.factor_values = size->factor_values;
+    whole.updates = size->updates;
     return whole.rows <= UINT8_MAX &&
            crl_subtree_bytes(&whole, CRL_WIDE, planner->target->value_bytes) <= CRL_SUBTREE_BYTES;
 }
 
-/* Numbers the largest subtrees that fit, and returns how many there are. */
-static int32_t crl_number_subtrees(const crl_subtree_finder *finder) {
+static void crl_size_subtrees(const crl_subtree_finder *finder) {
+    const crl_subtree_size too_large = {0, UINT8_MAX + 1, 0, 0};
     const crl_tree *tree = finder->planner->tree;
-    int32_t *fits = finder->fronts;
-    crl_fill(fits, tree->count, 1);
     for (int32_t f = 0; f < tree->count; f++) {
-        int32_t parent = tree->parent[f];
-        fits[f] = fits[f] && crl_subtree_fits(finder, f);
-        if (parent >= 0 && fits[parent]) {
-            crl_grow_subtree(&finder->size[parent], &finder->size[f]);
-            fits[parent] = fits[f] && finder->size[parent].rows <= UINT8_MAX;
+        crl_subtree_size *size = &finder->size[f];
+        if (!crl_subtree_fits(finder->planner, f, size)) {
+            *size = too_large;
+        }
+        if (tree->parent[f] >= 0 && crl_has_few_rows(&finder->size[tree->parent[f]])) {
+            crl_subtree_size *above = &finder->size[tree->parent[f]];
+            above->steps += size->steps;
+            above->rows += size->rows;
+            above->factor_values += size->factor_values;
+            above->updates += size->updates;
         }
     }
-    int32_t count = 0;
-    for (int32_t f = tree->count - 1; f >= 0; f--) {
-        finder->subtree[f] = tree->parent[f] < 0 ? -1 : finder->subtree[tree->parent[f]];
-        if (finder->subtree[f] < 0 && fits[f]) {
-            finder->subtree[f] = count++;
-        }
-    }
-    return count;
 }
 
-/* Goes from the root down, so that each front finds its ancestors' rows in place. */
-static void crl_lay_out_subtree(const crl_subtree_finder *finder, int32_t index,
-                                crl_sweeps *sweeps) {
-    const crl_front *fronts = finder->planner->plan->front;
-    const int32_t *row = finder->planner->tree->row;
-    crl_subtree *subtree = &sweeps->subtree[index];
-    int32_t last = finder->first_step[index + 1] - 1;
-    const crl_front *root = &fronts[finder->fronts[last]];
-    subtree->first_step = finder->first_step[index];
-    subtree->first_update = sweeps->local_rows;
-    subtree->first_boundary = root->first_row;
-    subtree->boundary = root->updates;
-    for (; subtree->rows < root->updates; subtree->rows++) {
-        finder->local_of_row[row[root->first_row + subtree->rows]] = subtree->rows;
-    }
-    for (int32_t i = last; i >= subtree->first_step; i--) {
-        const crl_front *front = &fronts[finder->fronts[i]];
-        crl_subtree_step *step = &sweeps->step[i];
-        step->inverse = front->inverse;
-        step->front = finder->fronts[i];
-        step->first_pivot = front->first_pivot;
-        step->first_factor = (uint16_t)subtree->factor_values;
-        step->first_update = (uint16_t)subtree->updates;
-        step->first_local = (uint8_t)subtree->rows;
-        step->pivots = (uint8_t)front->pivots;
-        step->updates = (uint8_t)front->updates;
-        for (int32_t u = 0; u < front->updates; u++) {
-            sweeps->local_row[sweeps->local_rows++] =
-                (uint8_t)finder->local_of_row[row[front->first_row + u]];
+/* Numbers the largest subtrees that fit, and counts their steps and local rows. */
+static void crl_number_subtrees(const crl_subtree_finder *finder, int32_t *subtree) {
+    const crl_tree *tree = finder->planner->tree;
+    crl_sweeps *sweeps = finder->sweeps;
+    for (int32_t f = tree->count - 1; f >= 0; f--) {
+        subtree[f] = tree->parent[f] < 0 ? -1 : subtree[tree->parent[f]];
+        if (subtree[f] < 0 && crl_has_few_rows(&finder->size[f])) {
+            subtree[f] = sweeps->subtrees++;
+            sweeps->steps += finder->size[f].steps;
+            sweeps->local_rows += CRL_ROUND_UP(finder->size[f].updates, 4);
+            finder->end_step[subtree[f]] = sweeps->steps;
         }
-        for (int32_t j = 0; j < front->pivots; j++) {
-            finder->local_of_row[front->first_pivot + j] = subtree->rows + j;
-        }
-        crl_subtree own = crl_size_of_step(front);
-        crl_grow_subtree(subtree, &own);
     }
-    sweeps->local_rows = CRL_ROUND_UP(sweeps->local_rows, 4);
+}
+
+/* The root's update rows are the boundary. `first_update` is where the subtree's local rows go. */
+static void crl_start_subtree(const crl_subtree_finder *finder, int32_t root, int32_t index,
+                              int32_t first_update) {
+    const crl_tree *tree = finder->planner->tree;
+    crl_subtree *subtree = &finder->sweeps->subtree[index];
+    subtree->first_step = finder->end_step[index] - finder->size[root].steps;
+    subtree->first_update = first_update;
+    subtree->first_boundary = tree->first_row[root];
+    subtree->boundary = crl_tree_updates(tree, root);
+    subtree->rows = subtree->boundary;
+    uint8_t *local = finder->sweeps->local_row + first_update;
+    for (int32_t u = 0, boundary = subtree->boundary; u < boundary; u++) {
+        local[u] = (uint8_t)u;
+    }
+}
+
+/* Any other front's update rows are rows of its parent, which has its step already. */
+static void crl_find_local_rows(const crl_subtree_finder *finder, int32_t f,
+                                const crl_subtree *subtree) {
+    const crl_tree *tree = finder->planner->tree;
+    const crl_subtree_step parent = finder->sweeps->step[finder->step_of[tree->parent[f]]];
+    const int32_t *position = tree->position_in_parent + tree->first_row[f];
+    uint8_t *local = finder->sweeps->local_row + subtree->first_update;
+    uint8_t *own = local + subtree->updates;
+    /* Backwards, as the fronts go, so that the processor sees one stream to fetch ahead. */
+    int32_t u = crl_tree_updates(tree, f) - 1;
+    for (; u >= 0 && position[u] >= parent.pivots; u--) {
+        own[u] = local[parent.first_update + position[u] - parent.pivots];
+    }
+    for (; u >= 0; u--) {
+        own[u] = (uint8_t)(parent.first_local + position[u]);
+    }
+}
+
+static void crl_add_subtree_step(const crl_subtree_finder *finder, int32_t f, int32_t index) {
+    const crl_front *front = &finder->planner->plan->front[f];
+    crl_subtree *subtree = &finder->sweeps->subtree[index];
+    crl_subtree_step step;
+    step.inverse = front->inverse;
+    step.front = f;
+    step.first_pivot = front->first_pivot;
+    step.first_factor = (uint16_t)subtree->factor_values;
+    step.first_update = (uint16_t)subtree->updates;
+    step.first_local = (uint8_t)subtree->rows;
+    step.pivots = (uint8_t)front->pivots;
+    step.updates = (uint8_t)front->updates;
+    step.unused = 0;
+    finder->step_of[f] = --finder->end_step[index];
+    finder->sweeps->step[finder->step_of[f]] = step;
+    subtree->steps++;
+    subtree->rows += front->pivots;
+    subtree->factor_values += (int32_t)front->side_step;
+    subtree->updates += front->updates;
+}
+
+/* Goes from the roots down, so that each front finds its parent's rows in place. */
+static void crl_lay_out_subtrees(const crl_subtree_finder *finder, const int32_t *subtree) {
+    crl_sweeps *sweeps = finder->sweeps;
+    int32_t started = 0;
+    int32_t local_rows = 0;
+    for (int32_t f = finder->planner->tree->count - 1; f >= 0; f--) {
+        if (subtree[f] < 0) {
+            continue;
+        }
+        if (subtree[f] == started) {
+            crl_start_subtree(finder, f, started++, local_rows);
+            local_rows += CRL_ROUND_UP(finder->size[f].updates, 4);
+        } else {
+            crl_find_local_rows(finder, f, &sweeps->subtree[subtree[f]]);
+        }
+        crl_add_subtree_step(finder, f, subtree[f]);
+    }
     size_t value_bytes = finder->planner->target->value_bytes;
-    sweeps->narrow_bytes =
-        CRL_MAX(sweeps->narrow_bytes, crl_subtree_bytes(subtree, 1, value_bytes));
-    sweeps->wide_bytes =
-        CRL_MAX(sweeps->wide_bytes, crl_subtree_bytes(subtree, CRL_WIDE, value_bytes));
+    for (const crl_subtree *done = sweeps->subtree; done < sweeps->subtree + started; done++) {
+        sweeps->narrow_bytes =
+            CRL_MAX(sweeps->narrow_bytes, crl_subtree_bytes(done, 1, value_bytes));
+        sweeps->wide_bytes =
+            CRL_MAX(sweeps->wide_bytes, crl_subtree_bytes(done, CRL_WIDE, value_bytes));
+    }
 }
 
 CRL_INTERNAL void crl_find_subtrees(const crl_planner *planner, int32_t *subtree) {
     crl_pool *pool = planner->pool;
-    const crl_tree *tree = planner->tree;
     crl_sweeps *sweeps = &planner->plan->sweeps;
     crl_subtree_finder finder;
     finder.planner = planner;
-    finder.subtree = subtree;
-    finder.size = CRL_TEMPORARY(pool, crl_subtree, tree->count);
-    finder.fronts = CRL_TEMPORARY(pool, int32_t, tree->count);
-    finder.first_step = CRL_TEMPORARY(pool, int32_t, tree->count + 1);
-    finder.local_of_row = CRL_TEMPORARY(pool, int32_t, tree->first_pivot[tree->count]);
+    finder.sweeps = sweeps;
+    finder.size = CRL_TEMPORARY(pool, crl_subtree_size, planner->tree->count);
+    finder.step_of = CRL_RAW_TEMPORARY(pool, int32_t, planner->tree->count);
+    finder.end_step = CRL_RAW_TEMPORARY(pool, int32_t, planner->tree->count);
     if (pool->failed) {
         return;
     }
-    sweeps->subtrees = crl_number_subtrees(&finder);
-    crl_bucket_items(sweeps->subtrees, tree->count, subtree, finder.first_step, finder.fronts);
-    sweeps->steps = finder.first_step[sweeps->subtrees];
+    crl_size_subtrees(&finder);
+    crl_number_subtrees(&finder, subtree);
     sweeps->subtree = CRL_LASTING(pool, crl_subtree, sweeps->subtrees);
-    sweeps->step = CRL_LASTING(pool, crl_subtree_step, sweeps->steps);
-    sweeps->local_row = CRL_LASTING(pool, uint8_t, sweeps->slots + 4 * (int64_t)sweeps->subtrees);
-    for (int32_t s = 0; !pool->failed && s < sweeps->subtrees; s++) {
-        crl_lay_out_subtree(&finder, s, sweeps);
+    sweeps->step = CRL_RAW_LASTING(pool, crl_subtree_step, sweeps->steps);
+    sweeps->local_row = CRL_LASTING(pool, uint8_t, sweeps->local_rows);
+    if (!pool->failed) {
+        crl_lay_out_subtrees(&finder, subtree);
     }
 }
 
@@ -12849,31 +14936,32 @@ static void crl_rank_fronts(const crl_tree *tree, int32_t *rank) {
 /* Only counts them while the list has no room. */
 static void crl_add_sweep_tasks(crl_sweep_list *list, int32_t front, int32_t first, int32_t end,
                                 int32_t most_rows) {
+    if (!list->task) {
+        list->tasks += CRL_CEIL_DIV(end - first, most_rows);
+        return;
+    }
     for (int32_t position = first; position < end; position += most_rows) {
         crl_sweep_task task = {front, position, CRL_MIN(end - position, most_rows)};
-        if (list->task) {
-            list->task[list->tasks] = task;
-        }
-        list->tasks++;
+        list->task[list->tasks++] = task;
     }
 }
 
 /* A tall task does the rows of four usual ones, which saves starting three. But it reads one
  * diagonal block's columns at a time where they read four, so it pays only with few pivots. */
-static int32_t crl_update_rows_a_task(const crl_front *front, int kind) {
-    return kind == CRL_FORWARD_NARROW && front->pivots <= 6 * CRL_BLOCK ? (int32_t)CRL_TALL_ROWS
-                                                                        : (int32_t)CRL_BLOCK;
+static int32_t crl_update_rows_a_task(int32_t pivots, int kind) {
+    return kind == CRL_FORWARD_NARROW && pivots <= 6 * CRL_BLOCK ? (int32_t)CRL_TALL_ROWS
+                                                                 : (int32_t)CRL_BLOCK;
 }
 
-static void crl_fill_sweep_list(const crl_plan *plan, const int32_t *order, int32_t fronts,
+static void crl_fill_sweep_list(const crl_tree *tree, const int32_t *order, int32_t fronts,
                                 int kind, crl_sweep_list *list) {
     list->tasks = 0;
     for (int32_t i = 0; i < fronts; i++) {
-        const crl_front *front = &plan->front[order[i]];
-        crl_add_sweep_tasks(list, order[i], 0, front->pivots, CRL_BLOCK);
+        int32_t pivots = crl_tree_pivots(tree, order[i]);
+        crl_add_sweep_tasks(list, order[i], 0, pivots, CRL_BLOCK);
         if (kind != CRL_BACKWARD) {
-            crl_add_sweep_tasks(list, order[i], front->pivots, front->pivots + front->updates,
-                                crl_update_rows_a_task(front, kind));
+            crl_add_sweep_tasks(list, order[i], pivots, crl_tree_order(tree, order[i]),
+                                crl_update_rows_a_task(pivots, kind));
         }
     }
 }
@@ -12886,16 +14974,15 @@ static void crl_reverse_sweep_list(const crl_sweep_list *list) {
     }
 }
 
-CRL_INTERNAL void crl_plan_sweeps(const crl_planner *planner) {
+CRL_INTERNAL void crl_divide_sweeps(const crl_planner *planner) {
     crl_pool *pool = planner->pool;
     crl_plan *plan = planner->plan;
     crl_sweeps *sweeps = &plan->sweeps;
-    int32_t *rank = CRL_TEMPORARY(pool, int32_t, plan->fronts);
-    int32_t *first_of_rank = CRL_TEMPORARY(pool, int32_t, plan->fronts + 1);
-    int32_t *order = CRL_TEMPORARY(pool, int32_t, plan->fronts);
+    int32_t *rank = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts);
+    int32_t *first_of_rank = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts + 1);
+    int32_t *order = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts);
     sweeps->front = plan->front;
     sweeps->fronts = plan->fronts;
-    crl_assign_slots(planner);
     crl_find_subtrees(planner, rank);
     if (pool->failed) {
         return;
@@ -12904,12 +14991,33 @@ CRL_INTERNAL void crl_plan_sweeps(const crl_planner *planner) {
     crl_bucket_items(plan->fronts, plan->fronts, rank, first_of_rank, order);
     for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
         crl_sweep_list *list = &sweeps->list[kind];
-        crl_fill_sweep_list(plan, order, first_of_rank[plan->fronts], kind, list);
-        list->task = CRL_LASTING(pool, crl_sweep_task, list->tasks);
-        crl_fill_sweep_list(plan, order, first_of_rank[plan->fronts], kind, list);
+        crl_fill_sweep_list(planner->tree, order, first_of_rank[plan->fronts], kind, list);
+        list->task = CRL_RAW_LASTING(pool, crl_sweep_task, list->tasks);
+        crl_fill_sweep_list(planner->tree, order, first_of_rank[plan->fronts], kind, list);
     }
     if (!pool->failed) {
         crl_reverse_sweep_list(&sweeps->list[CRL_BACKWARD]);
+    }
+}
+
+typedef struct crl_slot_job {
+    const crl_planner *planner;
+    int32_t first_slot[CRL_FRONT_PIECES];
+} crl_slot_job;
+
+static void crl_assign_slots_of_piece(void *context, int64_t piece, int worker) {
+    const crl_slot_job *job = (const crl_slot_job *)context;
+    (void)worker;
+    crl_assign_slots(job->planner, (int)piece, job->first_slot[piece]);
+}
+
+CRL_INTERNAL void crl_plan_sweeps(const crl_planner *planner) {
+    crl_slot_job job = {planner, {0}};
+    crl_divide_sweeps(planner);
+    crl_start_slots(planner, job.first_slot);
+    if (!planner->pool->failed) {
+        crl_parallel_for(crl_threads_for_rows(planner), CRL_FRONT_PIECES, crl_assign_slots_of_piece,
+                         &job);
     }
 }
 
@@ -13534,7 +15642,7 @@ typedef struct crl_pass {
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
-    int32_t is_lopsided;         /* it is matched, and its pattern is not symmetric */
+    int32_t is_lopsided;         /* its pattern is not symmetric */
     int32_t is_hermitian;        /* so left null vectors are the right ones */
     int32_t has_gaps;            /* in A's diagonal */
     int32_t swallows_only_noise; /* the host has found no weak link in A */
@@ -14292,9 +16400,11 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     if (is_falling && state->sweeps <= CRL_MOST_MEASURING_STEPS) {
         return CRL_MEASURING;
     }
-    /* Several small pivots blur the balance, so it excuses no large drift. */
-    int may_drift =
-        report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 || state->change <= CRL_SOME_DIGITS;
+    /* Several small pivots blur the balance, so it excuses no large drift. Nor does it excuse one
+     * that has made the residual of doubles as large as b. */
+    int is_blurred = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 ||
+                     (!crl_is_single(pass->type) && !(state->residual < 1));
+    int may_drift = !is_blurred || state->change <= CRL_SOME_DIGITS;
     if (state->is_balanced && may_drift && (!is_loose || pass->has_best_pivots)) {
         return CRL_DONE;
     }
@@ -14340,7 +16450,8 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
                report->outcome.are_pivots_poor) {
         state->status = CARACAL_INACCURATE;
     }
-    if (!pass->is_checked || state->status < 0) {
+    int is_zero = norm[CRL_NORM_B] == 0 && norm[CRL_NORM_X] == 0; /* which solves any system */
+    if (!pass->is_checked || state->status < 0 || is_zero) {
         return CRL_DONE;
     }
     state->rescaling = is_first && pass->step < 2 ? crl_rescaling_for(norm, pass->type) : 0;
@@ -14386,6 +16497,11 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
  * weighs the loads, unless x leaves only the second share of b. */
 #define CRL_SLIGHT_SPREAD 1.5
 #define CRL_RESIDUAL_OF_ROUNDING 1e-13
+/* A null vector in x may outweigh the rest by the first factor, and by up to the second if an
+ * imbalance of so many roundings would do that. */
+#define CRL_PLAIN_NULL_PART 5.0
+#define CRL_MOST_NULL_PART 1e3
+#define CRL_EXPLAINED_ROUNDINGS 4
 /* Pins are good if no null vector grows by more than this away from them. */
 #define CRL_MOST_NULL_GROWTH 1e4
 
@@ -14440,10 +16556,15 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
 }
 
 /* Whether x is little but a null vector. Its ratio to the solution for |b| is then the same in all
- * singular rows. */
-CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
+ * singular rows. An imbalance of one rounding makes the null vector epsilon times the probe's size
+ * larger than the rest of x, so that product tells how much of it rounding can explain. */
+CRL_SHARED int crl_is_nearly_null(const crl_report *report, const double *norm,
+                                  const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    return norm[CRL_NORM_IMBALANCE] > 0 && spread < (crl_is_single(type) ? 1.2 : 1.001);
+    double of_rounding = crl_epsilon(pass->type) * report->probe[pass->side].size;
+    double most = fmin(fmax(CRL_EXPLAINED_ROUNDINGS * of_rounding, CRL_PLAIN_NULL_PART),
+                       crl_is_single(pass->type) ? CRL_PLAIN_NULL_PART : CRL_MOST_NULL_PART);
+    return norm[CRL_NORM_IMBALANCE] > 0 && (spread - 1) * most < 1;
 }
 
 /* With several null vectors, x and the solution for |b| are different sums of them, and their ratio
@@ -14454,7 +16575,7 @@ CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *nor
                                      const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
     return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !pass->is_lopsided &&
-           !crl_is_nearly_null(norm, pass->type) &&
+           !crl_is_nearly_null(report, norm, pass) &&
            spread > CRL_SPREAD_PER_IMBALANCE * norm[CRL_NORM_IMBALANCE] &&
            (!pass->may_widen || spread > CRL_CLEAR_SPREAD);
 }
@@ -14483,7 +16604,7 @@ CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state
     double spread = imbalance * norm[CRL_NORM_INVERSE_IMBALANCE];
     int is_one_part = spread <= CRL_MOST_SPREAD_A_ROW * pass->rows;
     int is_explained = (is_one_part && crl_is_more_than_null(report, norm, pass)) ||
-                       (pass->is_dense && !crl_is_nearly_null(norm, pass->type) &&
+                       (pass->is_dense && !crl_is_nearly_null(report, norm, pass) &&
                         crl_has_small_residual(report, state, pass));
     double margin = crl_may_overlap(report, pass) ? 1e-1 : 1;
     return imbalance <= margin * crl_slight_imbalance(pass->type) ||
@@ -14509,8 +16630,8 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_report *report, const crl_col
     int drifts =
         state->sweeps > 1 && !(state->change < (is_steady ? 0.1 : 1) * CRL_DRIFTING_CHANGE);
     return (is_comparable ? !drifts : state->doubt == CRL_ROW_CLEAR) &&
-           !crl_is_nearly_null(norm, type) && !is_for_host && state->doubt < CRL_ROW_DROWNED &&
-           crl_leaves_no_load(state, type);
+           !crl_is_nearly_null(report, norm, pass) && !is_for_host &&
+           state->doubt < CRL_ROW_DROWNED && crl_leaves_no_load(state, type);
 }
 
 /* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
@@ -14555,7 +16676,7 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
         crl_leave_unproven(state);
     }
     state->may_cancel = state->status != CARACAL_OK && is_excused && crl_inverts_a(report, pass) &&
-                        crl_is_more_than_null(report, norm, pass) && state->is_moderate &&
+                        report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && state->is_moderate &&
                         crl_has_small_residual(report, state, pass);
 }
 
@@ -14565,7 +16686,9 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
                                          const double *norm, const crl_pass *pass) {
     state->has_good_pins = report->probe[pass->side].null_growth <= CRL_MOST_NULL_GROWTH;
     int may_be_large = state->has_good_pins && !state->may_be_drained;
-    if (norm[CRL_NORM_DOUBT] > 0 || !(state->drowns_nothing || may_be_large)) {
+    /* Behind a link that rounding has swallowed, a pin holds nothing. */
+    int are_loose = !(report->probe[pass->side].null_growth * crl_epsilon(pass->type) < 1);
+    if (norm[CRL_NORM_DOUBT] > 0 || are_loose || !(state->drowns_nothing || may_be_large)) {
         crl_leave_unproven(state);
     } else if (norm[CRL_NORM_IMBALANCE] != 0) {
         crl_find_unbalanced(state);
@@ -15548,8 +17671,7 @@ CRL_SHARED void crl_aux_multiply(const crl_resident *resident, const crl_auxilia
     crl_number sum = crl_number_of(0, 0);
     for (int32_t p = lines->start[row]; p < lines->start[row + 1]; p++) {
         int32_t col = lines->index[p];
-        crl_number entry =
-            crl_number_at(type, resident->values.matrix, lines->entry ? lines->entry[p] : p);
+        crl_number entry = crl_number_at(type, resident->values.matrix, crl_entry_at(lines, p));
         entry = crl_number_scaled(entry, resident->values.scale[side][row] *
                                              resident->values.scale[!side][col]);
         sum = crl_number_plus(sum, entry, crl_number_at(type, job->v.z, col));
@@ -15670,8 +17792,7 @@ CRL_SHARED void crl_sum_examined_line(const crl_examiner *examiner, int32_t firs
     int type = resident->structure.type;
     int needs = examiner->needs;
     for (int64_t p = first; needs != CRL_NEEDS_ROW && p < end; p += step) {
-        crl_number a =
-            crl_number_at(type, resident->values.matrix, lines->entry ? lines->entry[p] : p);
+        crl_number a = crl_number_at(type, resident->values.matrix, crl_entry_at(lines, p));
         int64_t j = lines->index[p];
         int64_t at = j * v->width + examiner->column;
         double scale = resident->values.scale[!v->side][j];
@@ -15750,8 +17871,8 @@ CRL_SHARED int32_t crl_neighbour(const crl_resident *resident, int side, int32_t
         return -1;
     }
     int32_t p = lines->start[line] + k;
-    crl_number entry = crl_number_at(resident->structure.type, resident->values.matrix,
-                                     lines->entry ? lines->entry[p] : p);
+    crl_number entry =
+        crl_number_at(resident->structure.type, resident->values.matrix, crl_entry_at(lines, p));
     return crl_number_size(entry) > 0 ? lines->index[p] : -1;
 }
 
@@ -17406,7 +19527,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_v
         CRL_T z[RUN];
         for (int i = 0; i < RUN; i++) {
             int32_t p = CRL_MIN(first + i, last);
-            int32_t place = system->arrowheads.of_entry[lines->entry ? lines->entry[p] : p];
+            int32_t place = system->arrowheads.of_entry[crl_entry_at(lines, p)];
             int is_coupling = place >= system->entries - system->couplings && p == first + i;
             int64_t at = (int64_t)lines->index[p] * v->width + column;
             entry[i] = is_coupling ? scaled[place] : CRL_TYPED(make)(0, 0);
@@ -18889,7 +21010,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, i
             im[c] = 0;
         }
         for (; p < end; p++) {
-            CRL_T a = matrix[lines->entry ? lines->entry[p] : p];
+            CRL_T a = matrix[crl_entry_at(lines, p)];
             const CRL_T *row = x + lines->index[p] * width;
             for (int c = 0; c < width; c++) {
                 re[c] += CRL_TYPED(re)(a) * CRL_TYPED(re)(row[c]);
@@ -18963,8 +21084,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *re
     for (int32_t i = 0; i < resident->structure.system.n; i++) {
         crl_line_product product = {{0, 0}, {0, 0}, 0};
         for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-            crl_add_twofold_term(&product,
-                                 CRL_TYPED(number)(matrix[lines->entry ? lines->entry[p] : p]),
+            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
                                  CRL_TYPED(number)(x[lines->index[p] * width]));
         }
         CRL_T b = ((const CRL_T *)v->b)[i * width + column];
@@ -20467,7 +22587,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_v
         CRL_T z[RUN];
         for (int i = 0; i < RUN; i++) {
             int32_t p = CRL_MIN(first + i, last);
-            int32_t place = system->arrowheads.of_entry[lines->entry ? lines->entry[p] : p];
+            int32_t place = system->arrowheads.of_entry[crl_entry_at(lines, p)];
             int is_coupling = place >= system->entries - system->couplings && p == first + i;
             int64_t at = (int64_t)lines->index[p] * v->width + column;
             entry[i] = is_coupling ? scaled[place] : CRL_TYPED(make)(0, 0);
@@ -21950,7 +24070,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, i
             im[c] = 0;
         }
         for (; p < end; p++) {
-            CRL_T a = matrix[lines->entry ? lines->entry[p] : p];
+            CRL_T a = matrix[crl_entry_at(lines, p)];
             const CRL_T *row = x + lines->index[p] * width;
             for (int c = 0; c < width; c++) {
                 re[c] += CRL_TYPED(re)(a) * CRL_TYPED(re)(row[c]);
@@ -22024,8 +24144,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *re
     for (int32_t i = 0; i < resident->structure.system.n; i++) {
         crl_line_product product = {{0, 0}, {0, 0}, 0};
         for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-            crl_add_twofold_term(&product,
-                                 CRL_TYPED(number)(matrix[lines->entry ? lines->entry[p] : p]),
+            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
                                  CRL_TYPED(number)(x[lines->index[p] * width]));
         }
         CRL_T b = ((const CRL_T *)v->b)[i * width + column];
@@ -23528,7 +25647,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_v
         CRL_T z[RUN];
         for (int i = 0; i < RUN; i++) {
             int32_t p = CRL_MIN(first + i, last);
-            int32_t place = system->arrowheads.of_entry[lines->entry ? lines->entry[p] : p];
+            int32_t place = system->arrowheads.of_entry[crl_entry_at(lines, p)];
             int is_coupling = place >= system->entries - system->couplings && p == first + i;
             int64_t at = (int64_t)lines->index[p] * v->width + column;
             entry[i] = is_coupling ? scaled[place] : CRL_TYPED(make)(0, 0);
@@ -25011,7 +27130,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, i
             im[c] = 0;
         }
         for (; p < end; p++) {
-            CRL_T a = matrix[lines->entry ? lines->entry[p] : p];
+            CRL_T a = matrix[crl_entry_at(lines, p)];
             const CRL_T *row = x + lines->index[p] * width;
             for (int c = 0; c < width; c++) {
                 re[c] += CRL_TYPED(re)(a) * CRL_TYPED(re)(row[c]);
@@ -25085,8 +27204,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *re
     for (int32_t i = 0; i < resident->structure.system.n; i++) {
         crl_line_product product = {{0, 0}, {0, 0}, 0};
         for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-            crl_add_twofold_term(&product,
-                                 CRL_TYPED(number)(matrix[lines->entry ? lines->entry[p] : p]),
+            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
                                  CRL_TYPED(number)(x[lines->index[p] * width]));
         }
         CRL_T b = ((const CRL_T *)v->b)[i * width + column];
@@ -26589,7 +28707,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_v
         CRL_T z[RUN];
         for (int i = 0; i < RUN; i++) {
             int32_t p = CRL_MIN(first + i, last);
-            int32_t place = system->arrowheads.of_entry[lines->entry ? lines->entry[p] : p];
+            int32_t place = system->arrowheads.of_entry[crl_entry_at(lines, p)];
             int is_coupling = place >= system->entries - system->couplings && p == first + i;
             int64_t at = (int64_t)lines->index[p] * v->width + column;
             entry[i] = is_coupling ? scaled[place] : CRL_TYPED(make)(0, 0);
@@ -28072,7 +30190,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, i
             im[c] = 0;
         }
         for (; p < end; p++) {
-            CRL_T a = matrix[lines->entry ? lines->entry[p] : p];
+            CRL_T a = matrix[crl_entry_at(lines, p)];
             const CRL_T *row = x + lines->index[p] * width;
             for (int c = 0; c < width; c++) {
                 re[c] += CRL_TYPED(re)(a) * CRL_TYPED(re)(row[c]);
@@ -28146,8 +30264,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *re
     for (int32_t i = 0; i < resident->structure.system.n; i++) {
         crl_line_product product = {{0, 0}, {0, 0}, 0};
         for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-            crl_add_twofold_term(&product,
-                                 CRL_TYPED(number)(matrix[lines->entry ? lines->entry[p] : p]),
+            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
                                  CRL_TYPED(number)(x[lines->index[p] * width]));
         }
         CRL_T b = ((const CRL_T *)v->b)[i * width + column];
@@ -28742,6 +30859,7 @@ typedef struct crl_context {
     crl_message message;
     crl_progress progress;
     int has_joined_default_stream;
+    const int32_t *index_on_device; /* in an analysis: the caller's columns, if the pattern's too */
 
     /* From crl_open_context to crl_close_context. */
     struct crl_team *team; /* only src/scale_out looks inside */
@@ -29216,9 +31334,9 @@ CRL_INTERNAL caracal_status crl_explain_solution(crl_context *ctx, const crl_ver
     case CARACAL_ILL_CONDITIONED:
         if (verdict->cause == CRL_CAUSE_UNBALANCED) {
             return crl_fail(message, has_zero_pivot ? CARACAL_SINGULAR : status,
-                            "the matrix is singular%s, and right-hand side %d has no solution: x "
-                            "grows without bound",
-                            has_zero_pivot ? "" : " to working precision", column);
+                            "the matrix is singular to working precision, and right-hand side %d "
+                            "has no solution: x grows without bound",
+                            column);
         }
         return crl_fail(message, status,
                         "the matrix is singular or nearly so: solution %d is too large to trust",
@@ -29438,6 +31556,7 @@ CRL_INTERNAL caracal_status crl_is_in_reach(crl_context *ctx, const void *array,
 /* ======== src/context/operands.c ======== */
 /* The caller's arrays, and their copies where the executor cannot reach them. */
 
+
 CRL_INTERNAL caracal_dense crl_host_columns(int type, int64_t rows, int64_t cols, void *values) {
     caracal_dense view = caracal_columns(type, rows, cols, values);
     view.row_stride = 1;
@@ -29530,14 +31649,33 @@ CRL_INTERNAL caracal_status crl_bring_pattern(crl_context *ctx, caracal_matrix *
                              &copies[2]);
 }
 
+static caracal_status crl_sort_pattern(crl_context *ctx, const caracal_matrix *A,
+                                       crl_input *input) {
+    crl_runner runner = crl_runner_of(ctx);
+    caracal_status status = CARACAL_UNSUPPORTED;
+    if (ctx->executor && runner.ops && A->rows == A->cols &&
+        crl_suits_device(A->rows, input->given_entries)) {
+        status = crl_sort_input_on_device(&ctx->mem, &runner, A, input);
+    }
+    return status == CARACAL_UNSUPPORTED ? crl_sort_input(&ctx->mem, A, input, &ctx->message)
+                                         : status;
+}
+
 CRL_INTERNAL caracal_status crl_read_pattern(crl_context *ctx, const caracal_matrix *A,
                                              crl_input *input) {
     void *copies[3] = {NULL, NULL, NULL};
     caracal_matrix on_host = *A;
     int32_t entries = 0;
+    int is_sorted = 0;
     caracal_status status = crl_bring_pattern(ctx, &on_host, &entries, copies);
     if (status == CARACAL_OK) {
-        status = crl_read_input(&ctx->mem, &on_host, ctx->setup.threads, input, &ctx->message);
+        int32_t *columns = crl_has_plain_rows(A) ? (int32_t *)copies[2] : NULL;
+        copies[2] = columns ? NULL : copies[2];
+        status = crl_start_input(&ctx->mem, &on_host, columns, ctx->setup.threads, input,
+                                 &is_sorted, &ctx->message);
+    }
+    if (status == CARACAL_OK && !is_sorted) {
+        status = crl_sort_pattern(ctx, &on_host, input);
     }
     for (int i = 0; i < CRL_COUNT_OF(copies); i++) {
         crl_free(&ctx->mem, copies[i]);
@@ -29881,8 +32019,9 @@ CRL_INTERNAL caracal_status crl_bring_to_host(crl_context *ctx, const void **arr
     return crl_transfer_array(ctx, *copy, on_device, bytes);
 }
 
-/* ======== src/symbolic/symbolic.c ======== */
-/* Making symbolic objects, and counting their owners. */
+/* ======== src/symbolic/scales.c ======== */
+/* Choosing the symmetry of the factors, the matching and the scales, on the device or on the host.
+ */
 /* ======== src/symbolic/symbolic.h ======== */
 /* The symbolic object: all that is known of a matrix before its values are factored.
  *
@@ -29918,6 +32057,26 @@ static inline const crl_blocks *crl_blocks_of(crl_symbolic *symbolic) {
     return &crl_unpivoted(symbolic)->analysis.blocks;
 }
 
+/* A clone has threads of its own, and a call may have the pattern on the device. */
+static inline crl_input crl_own_input(const crl_context *ctx, const crl_symbolic *symbolic) {
+    crl_input input = symbolic->input;
+    input.threads = ctx->setup.threads;
+    input.index_on_device = ctx->index_on_device;
+    return input;
+}
+
+/* ---- scales.c ---- */
+
+/* Stands in for the option "factorization" where the values need no test. */
+enum { CRL_KNOWN_HERMITIAN = -1 };
+
+/* `matching` and `factorization` are the options. Free the scaling even after a failure. */
+CRL_INTERNAL caracal_status crl_scale_by_values(crl_context *ctx, const crl_input *input,
+                                                const caracal_dense *view, int matching,
+                                                int factorization, crl_scaling *scaling);
+
+/* ---- symbolic.c ---- */
+
 /* An empty one with one owner, or NULL. */
 CRL_INTERNAL crl_symbolic *crl_new_symbolic(const crl_memory *mem);
 /* One that borrows the pattern of `origin`, and is not yet ordered. */
@@ -29952,7 +32111,128 @@ CRL_INTERNAL caracal_status crl_order_whole(crl_context *ctx, crl_symbolic *symb
                                             crl_symbolic **ordered);
 
 #endif
-/* ======== src/symbolic/symbolic.c, continued ======== */
+/* ======== src/symbolic/scales.c, continued ======== */
+
+
+/* An asynchronous call cannot plan anew when later values lose a symmetry, so by default it goes by
+ * the view alone. */
+static int crl_looks_for_symmetry(const crl_context *ctx, const crl_input *input,
+                                  int factorization) {
+    return !crl_declares_symmetry(input) &&
+           (factorization >= CARACAL_FACTORIZATION_LDL ||
+            (factorization == CARACAL_FACTORIZATION_AUTO && !crl_is_asynchronous(ctx)));
+}
+
+/* The symmetry that the factors are to use where none is looked for. */
+static int crl_known_symmetry(const crl_input *input, int factorization) {
+    if (factorization == CRL_KNOWN_HERMITIAN) {
+        return CARACAL_HERMITIAN;
+    }
+    return factorization != CARACAL_FACTORIZATION_LU && crl_declares_symmetry(input)
+               ? input->symmetry
+               : (int)CARACAL_GENERAL;
+}
+
+static int crl_suits_factorization(int symmetry, int type, int factorization) {
+    if (factorization == CARACAL_FACTORIZATION_CHOLESKY) {
+        return crl_symmetry_for(symmetry, type) == CARACAL_HERMITIAN;
+    }
+    return factorization != CARACAL_FACTORIZATION_LDL || symmetry != CARACAL_GENERAL;
+}
+
+/* For values on the host. */
+static caracal_status crl_choose_symmetry(crl_context *ctx, const crl_input *input, int type,
+                                          const void *values, int factorization, int *symmetry) {
+    *symmetry = crl_looks_for_symmetry(ctx, input, factorization)
+                    ? crl_find_symmetry(input, type, values)
+                    : crl_known_symmetry(input, factorization);
+    if (crl_suits_factorization(*symmetry, type, factorization)) {
+        return CARACAL_OK;
+    }
+    return crl_refuse_asymmetry(input, type, values,
+                                factorization == CARACAL_FACTORIZATION_CHOLESKY, &ctx->message);
+}
+
+static caracal_status crl_scale_for(crl_context *ctx, const crl_input *input, double *magnitude,
+                                    int matching, int symmetry, crl_scaling *scaling) {
+    return symmetry == CARACAL_GENERAL
+               ? crl_choose_scaling(&ctx->mem, input, magnitude, matching, scaling, &ctx->message)
+               : crl_choose_symmetric_scaling(&ctx->mem, input, magnitude, matching, symmetry,
+                                              scaling, &ctx->message);
+}
+
+static caracal_status crl_scale_on_host(crl_context *ctx, const crl_input *input,
+                                        const caracal_dense *view, int matching, int factorization,
+                                        crl_scaling *scaling) {
+    const crl_memory *mem = &ctx->mem;
+    const void *values = view->values;
+    int symmetry = crl_known_symmetry(input, factorization);
+    if (!values) {
+        return crl_scale_for(ctx, input, NULL, matching, symmetry, scaling);
+    }
+    void *copy = NULL;
+    size_t bytes = (size_t)input->given_entries * crl_value_bytes(view->type);
+    caracal_status status = crl_bring_to_host(ctx, &values, view->memory, bytes, &copy);
+    caracal_status refusal =
+        status == CARACAL_OK
+            ? crl_choose_symmetry(ctx, input, view->type, values, factorization, &symmetry)
+            : status;
+    /* A copy that has a double for each entry can turn into the magnitudes. */
+    int is_in_place = copy && view->type == CARACAL_DOUBLE && !input->sources.source;
+    double *magnitude =
+        is_in_place ? (double *)copy : CRL_NEW(mem, double, input->rows.start[input->rows.n]);
+    if (status == CARACAL_OK) {
+        status = magnitude
+                     ? crl_input_magnitudes(input, view->type, values, magnitude, &ctx->message)
+                     : CARACAL_OUT_OF_MEMORY;
+    }
+    crl_free(mem, is_in_place ? NULL : copy);
+    status = status == CARACAL_OK ? refusal : status; /* a NaN is a likelier cause */
+    if (status == CARACAL_OK) {
+        status = crl_scale_for(ctx, input, magnitude, matching, symmetry, scaling);
+    }
+    crl_free(mem, magnitude);
+    return status;
+}
+
+/* CARACAL_UNSUPPORTED leaves the values to the host, which also finds the words for any fault. */
+static caracal_status crl_scale_by_runner(crl_context *ctx, crl_runner *runner,
+                                          const crl_input *input, const caracal_dense *view,
+                                          int matching, int factorization, crl_scaling *scaling) {
+    int is_in_reach = 0;
+    int symmetry = CARACAL_GENERAL;
+    crl_value_job job;
+    CRL_TRY(crl_is_in_reach(ctx, view->values, view->memory, &is_in_reach));
+    CRL_TRY(
+        crl_measure_values(runner, input, view->type, view->values, is_in_reach, &job, &symmetry));
+    if (!crl_looks_for_symmetry(ctx, input, factorization)) {
+        symmetry = crl_known_symmetry(input, factorization);
+    }
+    if (!crl_suits_factorization(symmetry, view->type, factorization)) {
+        return CARACAL_UNSUPPORTED;
+    }
+    CRL_TRY(crl_scale_on_device(&ctx->mem, runner, input, &job, matching, symmetry, scaling));
+    return crl_keep_diagonal(&ctx->mem, input, scaling, &ctx->message);
+}
+
+CRL_INTERNAL caracal_status crl_scale_by_values(crl_context *ctx, const crl_input *input,
+                                                const caracal_dense *view, int matching,
+                                                int factorization, crl_scaling *scaling) {
+    CRL_TRY(crl_tell_progress(&ctx->progress, "matching", 0));
+    caracal_status status = CARACAL_UNSUPPORTED;
+    crl_runner runner = crl_runner_of(ctx);
+    if (runner.ops && view->values && crl_suits_device(input->rows.n, crl_entries_of(input)) &&
+        matching < CRL_MATCHING_FOR_SCALES) {
+        status = crl_scale_by_runner(ctx, &runner, input, view, matching, factorization, scaling);
+        crl_close_stack(&runner);
+    }
+    return status == CARACAL_UNSUPPORTED
+               ? crl_scale_on_host(ctx, input, view, matching, factorization, scaling)
+               : status;
+}
+
+/* ======== src/symbolic/symbolic.c ======== */
+/* Making symbolic objects, and counting their owners. */
 
 
 CRL_INTERNAL crl_symbolic *crl_new_symbolic(const crl_memory *mem) {
@@ -29996,84 +32276,6 @@ CRL_INTERNAL void crl_drop_symbolic(crl_symbolic *symbolic) {
         crl_free(&mem, symbolic);
         symbolic = origin;
     }
-}
-
-/* Stands in for the option "factorization" where the values need no test. */
-enum { CRL_KNOWN_HERMITIAN = -1 };
-
-/* The symmetry that the factors are to use, under that option "factorization". The values are on
- * the host, or NULL. An asynchronous call cannot plan anew when later values lose a symmetry, so by
- * default it goes by the view alone. */
-static caracal_status crl_choose_symmetry(crl_context *ctx, const crl_input *input, int type,
-                                          const void *values, int factorization, int *symmetry) {
-    int is_asked_for = factorization >= CARACAL_FACTORIZATION_LDL;
-    int needs_definite = factorization == CARACAL_FACTORIZATION_CHOLESKY;
-    *symmetry = factorization == CRL_KNOWN_HERMITIAN ? CARACAL_HERMITIAN : CARACAL_GENERAL;
-    if (factorization == CARACAL_FACTORIZATION_LU || factorization == CRL_KNOWN_HERMITIAN) {
-        return CARACAL_OK;
-    }
-    if (crl_declares_symmetry(input)) {
-        *symmetry = input->symmetry;
-    } else if (values && (is_asked_for || !crl_is_asynchronous(ctx))) {
-        *symmetry = crl_find_symmetry(input, type, values);
-    }
-    if (is_asked_for && values &&
-        (needs_definite ? crl_symmetry_for(*symmetry, type) != CARACAL_HERMITIAN
-                        : *symmetry == CARACAL_GENERAL)) {
-        return crl_refuse_asymmetry(input, type, values, needs_definite, &ctx->message);
-    }
-    return CARACAL_OK;
-}
-
-static caracal_status crl_scale_for(crl_context *ctx, const crl_input *input, double *magnitude,
-                                    int matching, int symmetry, crl_scaling *scaling) {
-    return symmetry == CARACAL_GENERAL
-               ? crl_choose_scaling(&ctx->mem, input, magnitude, matching, scaling, &ctx->message)
-               : crl_choose_symmetric_scaling(&ctx->mem, input, magnitude, matching, symmetry,
-                                              scaling, &ctx->message);
-}
-
-static caracal_status crl_scale_by_values(crl_context *ctx, const crl_input *input,
-                                          const caracal_dense *view, int matching,
-                                          int factorization, crl_scaling *scaling) {
-    const crl_memory *mem = &ctx->mem;
-    const void *values = view->values;
-    CRL_TRY(crl_tell_progress(&ctx->progress, "matching", 0));
-    int symmetry = CARACAL_GENERAL;
-    if (!values) {
-        CRL_TRY(crl_choose_symmetry(ctx, input, view->type, NULL, factorization, &symmetry));
-        return crl_scale_for(ctx, input, NULL, matching, symmetry, scaling);
-    }
-    void *copy = NULL;
-    size_t bytes = (size_t)input->given_entries * crl_value_bytes(view->type);
-    caracal_status status = crl_bring_to_host(ctx, &values, view->memory, bytes, &copy);
-    caracal_status refusal =
-        status == CARACAL_OK
-            ? crl_choose_symmetry(ctx, input, view->type, values, factorization, &symmetry)
-            : status;
-    /* A copy that has a double for each entry can turn into the magnitudes. */
-    int is_in_place = copy && view->type == CARACAL_DOUBLE && !input->sources.source;
-    double *magnitude =
-        is_in_place ? (double *)copy : CRL_NEW(mem, double, input->rows.start[input->rows.n]);
-    if (status == CARACAL_OK) {
-        status = magnitude
-                     ? crl_input_magnitudes(input, view->type, values, magnitude, &ctx->message)
-                     : CARACAL_OUT_OF_MEMORY;
-    }
-    crl_free(mem, is_in_place ? NULL : copy);
-    status = status == CARACAL_OK ? refusal : status; /* a NaN is a likelier cause */
-    if (status == CARACAL_OK) {
-        status = crl_scale_for(ctx, input, magnitude, matching, symmetry, scaling);
-    }
-    crl_free(mem, magnitude);
-    return status;
-}
-
-/* A clone has threads and a monitor of its own. */
-static crl_input crl_own_input(const crl_context *ctx, const crl_symbolic *symbolic) {
-    crl_input input = symbolic->input;
-    input.threads = ctx->setup.threads;
-    return input;
 }
 
 /* `*ordered` takes `row_of_col` over. */
@@ -30920,7 +33122,8 @@ typedef struct crl_factors {
 
     /* What they are the factors of. */
     crl_symbolic *symbolic;
-    crl_system system;   /* the symbolic object's, with columns of their own once needed */
+    crl_system
+        system; /* the symbolic object's; its columns, and an outline's entries, are their own */
     crl_scaling scaling; /* without the matching, which `symbolic` has */
     int awaits_values;   /* the scaling has seen only the pattern */
     int type;            /* of the values */
@@ -31022,11 +33225,30 @@ CRL_INTERNAL caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors 
 /* Gives the executor the columns of A, for residuals with the transpose. */
 CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f);
 
+/* ---- outline.c ---- */
+
+/* Whether only the device has the system's entries, or is to make them. */
+static inline int crl_lacks_entries(const crl_factors *f) {
+    return f->system.lines[CRL_L].start && !f->system.arrowheads.target;
+}
+
+/* For a new plain plan: leaves the entries to its device if that can make them. */
+CRL_INTERNAL caracal_status crl_prepare_entries(crl_context *ctx, crl_factors *f);
+CRL_INTERNAL caracal_status crl_need_host_entries(crl_context *ctx, crl_factors *f);
+CRL_INTERNAL void crl_free_own_entries(const crl_context *ctx, crl_factors *f);
+/* For a shard that has just got its arrays. */
+CRL_INTERNAL caracal_status crl_fill_device_entries(crl_context *ctx, const crl_factors *f,
+                                                    const crl_shard *shard);
+/* After these the host has the rows' indices, and the sources. */
+CRL_INTERNAL caracal_status crl_fetch_rows(crl_context *ctx, const crl_factors *f);
+CRL_INTERNAL caracal_status crl_fetch_sources(crl_context *ctx, const crl_factors *f);
+
 /* ---- values.c ---- */
 
 CRL_INTERNAL caracal_status crl_stage_values(crl_context *ctx, crl_factors *f,
                                              const caracal_dense *values);
-/* The staged values, by rows in pivot order, in host memory. Free them even after a failure. */
+/* The staged values, by rows in pivot order, in host memory, which then has those rows too. Free
+ * the values even after a failure. */
 CRL_INTERNAL caracal_status crl_read_matrix(crl_context *ctx, const crl_factors *f, int is_scaled,
                                             void **values);
 /* The same as the caller would give them. */
@@ -31146,13 +33368,6 @@ CRL_INTERNAL caracal_status crl_read_diagonal(crl_context *ctx, const crl_factor
 enum { CRL_COLUMN_SUMS, CRL_SCALED_COLUMN_MAXIMA };
 CRL_INTERNAL caracal_status crl_measure_columns(crl_context *ctx, const crl_factors *f, int measure,
                                                 double *column);
-/* The backward error of the executor's factors, by a solve without refinement. */
-CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_factors *f,
-                                                 void *unused, double *error);
-/* Whether refinement with the factors converges, for the scaled matrix plus shift I. Each step but
- * the first may leave that share of the error. */
-CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_factors *f,
-                                                 double shift, double most_left, int *converges);
 /* Of factors beside the scaled matrix, and beside A once they have been unscaled. */
 typedef struct crl_factor_errors {
     double scaled;
@@ -31164,6 +33379,20 @@ CRL_INTERNAL caracal_status crl_error_by_multiplying(crl_context *ctx, const crl
                                                      const crl_elimination_steps *steps,
                                                      const caracal_factors *factors,
                                                      crl_factor_errors *errors);
+
+/* ---- random_solves.c ---- */
+
+/* The backward error of the executor's factors, by a solve without refinement. */
+CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_factors *f,
+                                                 void *unused, double *error);
+/* Whether refinement with the factors converges, for the scaled matrix plus shift I. Each step but
+ * the first may leave that share of the error. */
+CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_factors *f,
+                                                 double shift, double most_left, int *converges);
+/* For factors of the scaled matrix plus a small shift: whether all eigenvalues that refinement
+ * leaves more than that share of are exactly zero. */
+CRL_INTERNAL caracal_status crl_test_zeros(crl_context *ctx, const crl_factors *f, double most_left,
+                                           int *are_zero);
 
 #endif
 /* ======== src/factors/entries.c, continued ======== */
@@ -31333,9 +33562,9 @@ static void crl_walk_couplings(const crl_entry_walk *walk, int32_t step, int rou
                 continue;
             }
             if (round == 0 && (line < first || line >= first + front->pivots)) {
-                *sum = crl_number_plus(*sum, weight,
-                                       crl_number_at(walk->factors->type, walk->scaled,
-                                                     lines->entry ? lines->entry[p] : p));
+                *sum = crl_number_plus(
+                    *sum, weight,
+                    crl_number_at(walk->factors->type, walk->scaled, crl_entry_at(lines, p)));
             } else if (round == 1) {
                 crl_walk_side_entry(walk, side, walk->steps->step_of[side][line], first + step,
                                     *sum);
@@ -31436,6 +33665,7 @@ CRL_INTERNAL void crl_set_symbolic(const crl_context *ctx, crl_factors *f, crl_s
     crl_system none;
     memset(&none, 0, sizeof none);
     crl_lines_free(&ctx->mem, &f->system.lines[CRL_U]);
+    crl_free_own_entries(ctx, f);
     crl_symbolic *former = f->symbolic;
     f->symbolic = crl_share_symbolic(symbolic);
     f->system = symbolic ? symbolic->analysis.system : none;
@@ -31475,12 +33705,14 @@ static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
     }
     f->swept_tree = &f->symbolic->analysis.tree;
     CRL_TRY(crl_make_plan(&ctx->mem, f->swept_tree, &target, &f->plan));
+    CRL_TRY(crl_prepare_entries(ctx, f));
     ctx->memory.most_bytes = 0;
     int64_t plain_bytes = crl_count_shard(ctx, f, f->plan.store_values);
     ctx->memory.most_bytes = crl_available_bytes(ctx);
     if (ctx->devices == 1 && plain_bytes <= ctx->memory.most_bytes) {
         return crl_place_shard(ctx, f, f->plan.store_values, &f->shard);
     }
+    CRL_TRY(crl_need_host_entries(ctx, f));
     return crl_spread_factors_out(ctx, f, &target, plain_bytes);
 }
 
@@ -31551,141 +33783,6 @@ CRL_INTERNAL caracal_status crl_measure_columns(crl_context *ctx, const crl_fact
         *so_far = measure == CRL_COLUMN_SUMS ? *so_far + size : CRL_MAX(*so_far, size);
     }
     crl_free(&ctx->mem, values);
-    return status;
-}
-
-static double crl_largest_value(int type, const void *values, int32_t n) {
-    double largest = 0;
-    for (int32_t i = 0; i < n; i++) {
-        largest = crl_larger_error(largest, crl_number_size(crl_number_at(type, values, i)));
-    }
-    return largest;
-}
-
-static void crl_fill_at_random(int type, void *values, int32_t n, uint64_t seed) {
-    for (int32_t i = 0; i < n; i++) {
-        crl_number_put(type, values, i, crl_number_of(ldexp(crl_random(&seed), -31) - 1, 0));
-    }
-}
-
-/* Sweeps for a right-hand side of the scaled matrix on the host, outside any solve. The stage tells
- * mixed precision that its size is about 1. */
-static caracal_status crl_sweep_for(crl_context *ctx, const crl_factors *f, const crl_vectors *v,
-                                    const void *b) {
-    const int32_t unsettled[] = {0, CRL_STAGE_PROBE};
-    CRL_TRY(crl_memcpy(ctx, &f->shard.resident.values.report->outcome.is_settled, unsettled,
-                       sizeof unsettled));
-    CRL_TRY(crl_memcpy(ctx, v->r, b, (size_t)f->system.n * crl_value_bytes(f->type)));
-    crl_run_sweep(ctx, f, v);
-    return crl_finish_work(ctx, f, NULL);
-}
-
-/* The job that multiplies z by the scaled matrix. */
-static crl_auxiliary crl_product_job(const crl_factors *f) {
-    crl_auxiliary job = crl_auxiliary_of(CRL_AUX_MULTIPLY);
-    job.v = f->shard.narrow;
-    job.v.side = CRL_L;
-    job.target = job.v.x;
-    return job;
-}
-
-/* The backward error of a solve without refinement, for a random right-hand side of the scaled
- * matrix, whose norm is near 1. `b` and `read` have space for a vector each. */
-static caracal_status crl_error_of_solve(crl_context *ctx, const crl_factors *f, void *b,
-                                         void *read, double *error) {
-    int type = f->type;
-    int32_t n = f->system.n;
-    size_t bytes = (size_t)n * crl_value_bytes(type);
-    crl_fill_at_random(type, b, n, 1);
-    crl_auxiliary job = crl_product_job(f);
-    CRL_TRY(crl_sweep_for(ctx, f, &job.v, b));
-    crl_run_auxiliary(ctx, &job);
-    CRL_TRY(crl_finish_work(ctx, f, NULL));
-
-    CRL_TRY(crl_memcpy(ctx, read, job.v.z, bytes));
-    /* A huge solution hides any residual, so its size counts only up to a point. */
-    double of_b = crl_largest_value(type, b, n);
-    double size = fmin(crl_largest_value(type, read, n), of_b / cbrt(crl_epsilon(type))) + of_b;
-    CRL_TRY(crl_memcpy(ctx, read, job.target, bytes));
-    for (int32_t i = 0; i < n; i++) {
-        crl_number product = crl_number_scaled(crl_number_at(type, read, i), -1);
-        crl_number_put(type, b, i, crl_number_sum(crl_number_at(type, b, i), product));
-    }
-    *error = crl_largest_value(type, b, n) / size;
-    return CARACAL_OK;
-}
-
-CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_factors *f,
-                                                 void *unused, double *error) {
-    (void)unused;
-    int32_t n = f->system.n;
-    size_t size = crl_value_bytes(f->type);
-    char *vectors = (char *)crl_alloc(&ctx->mem, 2 * (int64_t)n, size);
-    caracal_status status =
-        vectors ? crl_error_of_solve(ctx, f, vectors, vectors + (size_t)n * size, error)
-                : CARACAL_OUT_OF_MEMORY;
-    crl_free(&ctx->mem, vectors);
-    return status;
-}
-
-/* to = factor (to + weight from) */
-static void crl_add_values(int type, int32_t n, double factor, void *to, double weight,
-                           const void *from) {
-    for (int32_t i = 0; i < n; i++) {
-        crl_number term = crl_number_scaled(crl_number_at(type, from, i), weight);
-        crl_number_put(type, to, i,
-                       crl_number_scaled(crl_number_sum(crl_number_at(type, to, i), term), factor));
-    }
-}
-
-/* What a step of refinement makes of the error of a solution. */
-static caracal_status crl_refine_error(crl_context *ctx, const crl_factors *f, double shift,
-                                       void *error, void *other) {
-    int32_t n = f->system.n;
-    size_t bytes = (size_t)n * crl_value_bytes(f->type);
-    crl_auxiliary job = crl_product_job(f);
-    CRL_TRY(crl_memcpy(ctx, job.v.z, error, bytes));
-    crl_run_auxiliary(ctx, &job);
-    CRL_TRY(crl_finish_work(ctx, f, NULL));
-    CRL_TRY(crl_memcpy(ctx, other, job.target, bytes));
-    crl_add_values(f->type, n, 1, other, shift, error);
-    CRL_TRY(crl_sweep_for(ctx, f, &job.v, other));
-    CRL_TRY(crl_memcpy(ctx, other, job.v.z, bytes));
-    crl_add_values(f->type, n, 1, error, -1, other);
-    return CARACAL_OK;
-}
-
-/* A random error must shrink by this much in all, which a part that does not shrink would prevent
- * unless it were as small by chance. */
-#define CRL_PROVEN_SHRINKING 1e-11
-/* Rounding can cancel a null vector by luck, so no one step counts for more than this. */
-#define CRL_MOST_CREDITED_SHRINKING 1e-3
-
-CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_factors *f,
-                                                 double shift, double most_left, int *converges) {
-    int32_t n = f->system.n;
-    size_t size = crl_value_bytes(f->type);
-    char *error = (char *)crl_alloc(&ctx->mem, 2 * (int64_t)n, size);
-    if (!error) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    crl_fill_at_random(f->type, error, n, 1);
-    caracal_status status = CARACAL_OK;
-    double shrinking = 1;
-    *converges = 1;
-    for (int step = 0; status == CARACAL_OK && *converges && !(shrinking <= CRL_PROVEN_SHRINKING);
-         step++) {
-        status = crl_refine_error(ctx, f, shift, error, error + (size_t)n * size);
-        double left = crl_largest_value(f->type, error, n);
-        *converges = left <= (step == 0 ? DBL_MAX : most_left);
-        shrinking *= CRL_MAX(left, CRL_MOST_CREDITED_SHRINKING);
-        if (left <= CRL_PROVEN_SHRINKING) { /* too little is left to go on with */
-            crl_fill_at_random(f->type, error, n, (uint64_t)step + 2);
-        } else {
-            crl_add_values(f->type, n, 1 / left, error, 0, error);
-        }
-    }
-    crl_free(&ctx->mem, error);
     return status;
 }
 
@@ -31943,6 +34040,358 @@ CRL_INTERNAL caracal_status crl_drop_noise(crl_context *ctx, crl_factors *f, voi
     return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
+/* ======== src/factors/outline.c ======== */
+/* The entries of a system that the analysis has only outlined. A device fills in its own. The host
+ * has room for the rows and the sources, which it touches only if it comes to need them. */
+
+
+static int crl_has_outline(const crl_factors *f) {
+    return f->symbolic && !f->symbolic->analysis.system.lines[CRL_L].index &&
+           f->symbolic->analysis.system.lines[CRL_L].start;
+}
+
+/* Exchanges the arrays that an outline lacks. */
+static void crl_trade_entries(crl_system *one, crl_system *other) {
+    crl_system *both[] = {one, other};
+    crl_system before[] = {*other, *one};
+    for (int k = 0; k < CRL_COUNT_OF(both); k++) {
+        both[k]->lines[CRL_L].index = before[k].lines[CRL_L].index;
+        both[k]->sources.start = before[k].sources.start;
+        both[k]->sources.source = before[k].sources.source;
+        both[k]->arrowheads.of_entry = before[k].arrowheads.of_entry;
+        both[k]->arrowheads.target = before[k].arrowheads.target;
+    }
+}
+
+CRL_INTERNAL void crl_free_own_entries(const crl_context *ctx, crl_factors *f) {
+    if (crl_has_outline(f)) {
+        crl_system own;
+        memset(&own, 0, sizeof own);
+        crl_trade_entries(&own, &f->system);
+        crl_system_free(&ctx->mem, &own);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_need_host_entries(crl_context *ctx, crl_factors *f) {
+    if (!crl_lacks_entries(f)) {
+        return CARACAL_OK;
+    }
+    const crl_symbolic *symbolic = f->symbolic;
+    crl_input input = crl_own_input(ctx, symbolic);
+    crl_system whole;
+    int32_t *order = CRL_NEW(&ctx->mem, int32_t, f->system.n);
+    if (!order) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_invert_permutation(f->system.n, f->system.place[CRL_U], order);
+    caracal_status status = crl_build_system(&ctx->mem, &input, symbolic->row_of_col, order,
+                                             &symbolic->analysis.tree, &whole);
+    if (status == CARACAL_OK) {
+        crl_trade_entries(&whole, &f->system);
+    }
+    crl_system_free(&ctx->mem, &whole);
+    crl_free(&ctx->mem, order);
+    return status;
+}
+
+/* The store holds nothing yet, and serves as the stack. */
+CRL_INTERNAL caracal_status crl_prepare_entries(crl_context *ctx, crl_factors *f) {
+    if (!crl_lacks_entries(f)) {
+        return CARACAL_OK;
+    }
+    crl_input input = crl_own_input(ctx, f->symbolic);
+    int64_t store_bytes = f->plan.store_values * (int64_t)crl_value_bytes(f->factor_type);
+    if (!crl_has_own_memory(ctx) || !crl_runner_of(ctx).ops ||
+        crl_bytes_to_fill_entries(&input, &f->symbolic->analysis.tree) > store_bytes) {
+        return crl_need_host_entries(ctx, f);
+    }
+    crl_free_own_entries(ctx, f);
+    crl_system *system = &f->system;
+    system->lines[CRL_L].index = CRL_NEW(&ctx->mem, int32_t, system->entries);
+    system->sources.source =
+        CRL_NEW(&ctx->mem, int32_t, crl_first_source(&input.sources, system->entries));
+    system->sources.start =
+        input.sources.start ? CRL_NEW(&ctx->mem, int32_t, system->entries + 1) : NULL;
+    int has_room = system->lines[CRL_L].index && system->sources.source &&
+                   (system->sources.start || !input.sources.start);
+    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+CRL_INTERNAL caracal_status crl_fill_device_entries(crl_context *ctx, const crl_factors *f,
+                                                    const crl_shard *shard) {
+    const crl_structure *structure = &shard->resident.structure;
+    crl_input input = crl_own_input(ctx, f->symbolic);
+    crl_runner runner = crl_runner_of(ctx);
+    crl_open_stack_in(&runner, shard->resident.values.store, (int64_t)shard->store_bytes);
+    return crl_fill_entries(&runner, &input, &f->symbolic->analysis.tree, structure->tree.row,
+                            &structure->system, structure->scaled_entries);
+}
+
+static caracal_status crl_fetch_indices(crl_context *ctx, const crl_factors *f, int32_t *host,
+                                        const int32_t *resident, int64_t count) {
+    return host && crl_lacks_entries(f)
+               ? crl_memcpy(ctx, host, resident, (size_t)count * sizeof *host)
+               : CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_fetch_rows(crl_context *ctx, const crl_factors *f) {
+    const crl_system *resident = &f->shard.resident.structure.system;
+    return crl_fetch_indices(ctx, f, f->system.lines[CRL_L].index, resident->lines[CRL_L].index,
+                             f->system.entries);
+}
+
+CRL_INTERNAL caracal_status crl_fetch_sources(crl_context *ctx, const crl_factors *f) {
+    const crl_sources *resident = &f->shard.resident.structure.system.sources;
+    const crl_sources *host = &f->system.sources;
+    int32_t entries = f->system.entries;
+    CRL_TRY(crl_fetch_indices(ctx, f, host->start, resident->start, (int64_t)entries + 1));
+    return crl_fetch_indices(ctx, f, host->source, resident->source,
+                             crl_first_source(host, entries));
+}
+
+/* ======== src/factors/random_solves.c ======== */
+/* What solves with random vectors show of the factors, and of the scaled matrix. */
+
+
+static double crl_largest_value(int type, const void *values, int32_t n) {
+    double largest = 0;
+    for (int32_t i = 0; i < n; i++) {
+        largest = crl_larger_error(largest, crl_number_size(crl_number_at(type, values, i)));
+    }
+    return largest;
+}
+
+static void crl_fill_at_random(int type, void *values, int32_t n, uint64_t seed) {
+    for (int32_t i = 0; i < n; i++) {
+        crl_number_put(type, values, i, crl_number_of(ldexp(crl_random(&seed), -31) - 1, 0));
+    }
+}
+
+/* Sweeps for a right-hand side of the scaled matrix on the host, outside any solve. The stage tells
+ * mixed precision that its size is about 1. */
+static caracal_status crl_sweep_for(crl_context *ctx, const crl_factors *f, const crl_vectors *v,
+                                    const void *b) {
+    const int32_t unsettled[] = {0, CRL_STAGE_PROBE};
+    CRL_TRY(crl_memcpy(ctx, &f->shard.resident.values.report->outcome.is_settled, unsettled,
+                       sizeof unsettled));
+    CRL_TRY(crl_memcpy(ctx, v->r, b, (size_t)f->system.n * crl_value_bytes(f->type)));
+    crl_run_sweep(ctx, f, v);
+    return crl_finish_work(ctx, f, NULL);
+}
+
+/* The job that multiplies z by the scaled matrix. */
+static crl_auxiliary crl_product_job(const crl_factors *f) {
+    crl_auxiliary job = crl_auxiliary_of(CRL_AUX_MULTIPLY);
+    job.v = f->shard.narrow;
+    job.v.side = CRL_L;
+    job.target = job.v.x;
+    return job;
+}
+
+/* The backward error of a solve without refinement, for a random right-hand side of the scaled
+ * matrix, whose norm is near 1. `b` and `read` have space for a vector each. */
+static caracal_status crl_error_of_solve(crl_context *ctx, const crl_factors *f, void *b,
+                                         void *read, double *error) {
+    int type = f->type;
+    int32_t n = f->system.n;
+    size_t bytes = (size_t)n * crl_value_bytes(type);
+    crl_fill_at_random(type, b, n, 1);
+    crl_auxiliary job = crl_product_job(f);
+    CRL_TRY(crl_sweep_for(ctx, f, &job.v, b));
+    crl_run_auxiliary(ctx, &job);
+    CRL_TRY(crl_finish_work(ctx, f, NULL));
+
+    CRL_TRY(crl_memcpy(ctx, read, job.v.z, bytes));
+    /* A huge solution hides any residual, so its size counts only up to a point. */
+    double of_b = crl_largest_value(type, b, n);
+    double size = fmin(crl_largest_value(type, read, n), of_b / cbrt(crl_epsilon(type))) + of_b;
+    CRL_TRY(crl_memcpy(ctx, read, job.target, bytes));
+    for (int32_t i = 0; i < n; i++) {
+        crl_number product = crl_number_scaled(crl_number_at(type, read, i), -1);
+        crl_number_put(type, b, i, crl_number_sum(crl_number_at(type, b, i), product));
+    }
+    *error = crl_largest_value(type, b, n) / size;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_factors *f,
+                                                 void *unused, double *error) {
+    (void)unused;
+    int32_t n = f->system.n;
+    size_t size = crl_value_bytes(f->type);
+    char *vectors = (char *)crl_alloc(&ctx->mem, 2 * (int64_t)n, size);
+    caracal_status status =
+        vectors ? crl_error_of_solve(ctx, f, vectors, vectors + (size_t)n * size, error)
+                : CARACAL_OUT_OF_MEMORY;
+    crl_free(&ctx->mem, vectors);
+    return status;
+}
+
+/* to = factor (to + weight from) */
+static void crl_add_values(int type, int32_t n, double factor, void *to, double weight,
+                           const void *from) {
+    for (int32_t i = 0; i < n; i++) {
+        crl_number term = crl_number_scaled(crl_number_at(type, from, i), weight);
+        crl_number_put(type, to, i,
+                       crl_number_scaled(crl_number_sum(crl_number_at(type, to, i), term), factor));
+    }
+}
+
+/* What a step of refinement makes of the error of a solution. */
+static caracal_status crl_refine_error(crl_context *ctx, const crl_factors *f, double shift,
+                                       void *error, void *other) {
+    int32_t n = f->system.n;
+    size_t bytes = (size_t)n * crl_value_bytes(f->type);
+    crl_auxiliary job = crl_product_job(f);
+    CRL_TRY(crl_memcpy(ctx, job.v.z, error, bytes));
+    crl_run_auxiliary(ctx, &job);
+    CRL_TRY(crl_finish_work(ctx, f, NULL));
+    CRL_TRY(crl_memcpy(ctx, other, job.target, bytes));
+    crl_add_values(f->type, n, 1, other, shift, error);
+    CRL_TRY(crl_sweep_for(ctx, f, &job.v, other));
+    CRL_TRY(crl_memcpy(ctx, other, job.v.z, bytes));
+    crl_add_values(f->type, n, 1, error, -1, other);
+    return CARACAL_OK;
+}
+
+/* A random error must shrink by this much in all, which a part that does not shrink would prevent
+ * unless it were as small by chance. */
+#define CRL_PROVEN_SHRINKING 1e-11
+/* Rounding can cancel a null vector by luck, so no one step counts for more than this. */
+#define CRL_MOST_CREDITED_SHRINKING 1e-3
+
+CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_factors *f,
+                                                 double shift, double most_left, int *converges) {
+    int32_t n = f->system.n;
+    size_t size = crl_value_bytes(f->type);
+    char *error = (char *)crl_alloc(&ctx->mem, 2 * (int64_t)n, size);
+    if (!error) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_fill_at_random(f->type, error, n, 1);
+    caracal_status status = CARACAL_OK;
+    double shrinking = 1;
+    *converges = 1;
+    for (int step = 0; status == CARACAL_OK && *converges && !(shrinking <= CRL_PROVEN_SHRINKING);
+         step++) {
+        status = crl_refine_error(ctx, f, shift, error, error + (size_t)n * size);
+        double left = crl_largest_value(f->type, error, n);
+        *converges = left <= (step == 0 ? DBL_MAX : most_left);
+        shrinking *= CRL_MAX(left, CRL_MOST_CREDITED_SHRINKING);
+        if (left <= CRL_PROVEN_SHRINKING) { /* too little is left to go on with */
+            crl_fill_at_random(f->type, error, n, (uint64_t)step + 2);
+        } else {
+            crl_add_values(f->type, n, 1 / left, error, 0, error);
+        }
+    }
+    crl_free(&ctx->mem, error);
+    return status;
+}
+
+/* ---- Whether tiny eigenvalues are zero ---- */
+
+/* A correction keeps this many bits, so that a line's product with it is exact in twofold numbers.
+ */
+enum { CRL_BITS_OF_CORRECTION = 32 };
+
+/* An eigenvalue that the corrections have not met by the time they have lost this many bits is too
+ * small for any double. */
+enum { CRL_BITS_OF_NOTHING = DBL_MANT_DIG - DBL_MIN_EXP };
+
+/* Refinement of A x = A v without any rounding in the residual (Wan, 2006). x is not kept. */
+typedef struct crl_exact_refinement {
+    const crl_lines *rows;
+    int type;
+    void *values;
+    void *correction;
+    crl_line_product *residual;
+    int exponent; /* by which both are scaled next */
+} crl_exact_refinement;
+
+static double crl_shortened(double value) {
+    return ldexp(rint(ldexp(value, CRL_BITS_OF_CORRECTION)), -CRL_BITS_OF_CORRECTION);
+}
+
+/* It also moves into the high part what cancellation has left in the low one. */
+static crl_twofold crl_twofold_shifted(crl_twofold number, int exponent) {
+    return crl_twofold_sum(crl_twofold_of(ldexp(number.high, exponent)),
+                           crl_twofold_of(ldexp(number.low, exponent)));
+}
+
+static void crl_shorten_correction(const crl_exact_refinement *e, int32_t n) {
+    for (int32_t i = 0; i < n; i++) {
+        crl_number value =
+            crl_number_shifted(crl_number_at(e->type, e->correction, i), e->exponent);
+        crl_number_put(e->type, e->correction, i,
+                       crl_number_of(-crl_shortened(value.re), -crl_shortened(value.im)));
+    }
+}
+
+static void crl_correct_residuals(void *context, int32_t begin, int32_t end) {
+    const crl_exact_refinement *e = (const crl_exact_refinement *)context;
+    for (int32_t i = begin; i < end; i++) {
+        crl_line_product *residual = &e->residual[i];
+        residual->re = crl_twofold_shifted(residual->re, e->exponent);
+        residual->im = crl_twofold_shifted(residual->im, e->exponent);
+        for (int32_t p = e->rows->start[i]; p < e->rows->start[i + 1]; p++) {
+            crl_add_twofold_term(residual, crl_number_at(e->type, e->values, p),
+                                 crl_number_at(e->type, e->correction, e->rows->index[p]));
+        }
+    }
+}
+
+/* Applies the correction, and solves for the next. */
+static caracal_status crl_refine_exactly(crl_context *ctx, const crl_factors *f,
+                                         crl_exact_refinement *e) {
+    int32_t n = f->system.n;
+    crl_vectors v = crl_product_job(f).v;
+    crl_shorten_correction(e, n);
+    crl_for_ranges(crl_threads_for(ctx->setup.threads, f->system.entries), n, crl_correct_residuals,
+                   e);
+    for (int32_t i = 0; i < n; i++) {
+        crl_number residual = crl_remainder_of(crl_number_of(0, 0), &e->residual[i], -1);
+        crl_number_put(e->type, e->correction, i, residual);
+    }
+    CRL_TRY(crl_sweep_for(ctx, f, &v, e->correction));
+    return crl_memcpy(ctx, e->correction, v.z, (size_t)n * crl_value_bytes(e->type));
+}
+
+/* A v lies in the range of A, and so do all residuals. A zero eigenvalue thus has no part in the
+ * corrections. Any other keeps its part, if it is much smaller than the factors' shift. */
+static caracal_status crl_outlast_corrections(crl_context *ctx, const crl_factors *f,
+                                              crl_exact_refinement *e, double most_left,
+                                              int *are_zero) {
+    double last = HUGE_VAL;
+    crl_fill_at_random(e->type, e->correction, f->system.n, 1);
+    for (int lost_bits = 0; lost_bits < CRL_BITS_OF_NOTHING; lost_bits += e->exponent) {
+        CRL_TRY(crl_refine_exactly(ctx, f, e));
+        double size = crl_largest_value(e->type, e->correction, f->system.n);
+        *are_zero = crl_is_finite(size) && size <= most_left * last;
+        if (size == 0 || !*are_zero) {
+            break;
+        }
+        last = frexp(size, &e->exponent);
+        e->exponent = -e->exponent;
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_test_zeros(crl_context *ctx, const crl_factors *f, double most_left,
+                                           int *are_zero) {
+    crl_exact_refinement e = {&f->system.lines[CRL_L], f->type, NULL, NULL, NULL, 0};
+    e.correction = crl_alloc(&ctx->mem, f->system.n, crl_value_bytes(f->type));
+    e.residual = CRL_NEW_ZEROED(&ctx->mem, crl_line_product, f->system.n);
+    caracal_status status =
+        e.correction && e.residual ? crl_read_matrix(ctx, f, 1, &e.values) : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        status = crl_outlast_corrections(ctx, f, &e, most_left, are_zero);
+    }
+    crl_free(&ctx->mem, e.values);
+    crl_free(&ctx->mem, e.correction);
+    crl_free(&ctx->mem, e.residual);
+    return status;
+}
+
 /* ======== src/factors/run.c ======== */
 /* Factoring and sweeping, by the executor's own plan or by the driver of a spread one. */
 
@@ -32096,10 +34545,19 @@ static int32_t *crl_place_indices(crl_placer *placer, int32_t *array, int64_t co
     return (int32_t *)crl_place_constant(placer, array, count, sizeof *array);
 }
 
-static crl_lines crl_place_lines(crl_placer *placer, const crl_system *system, int side) {
+/* For an array that an outline lacks. */
+static int32_t *crl_place_by_entry(crl_placer *placer, const crl_factors *f, int32_t *array,
+                                   int64_t count) {
+    return crl_lacks_entries(f) ? (int32_t *)crl_place_new(placer, count, sizeof *array)
+                                : crl_place_indices(placer, array, count);
+}
+
+static crl_lines crl_place_lines(crl_placer *placer, const crl_factors *f, int side) {
+    const crl_system *system = &f->system;
     crl_lines lines = system->lines[side];
     lines.start = crl_place_indices(placer, lines.start, system->n + 1);
-    lines.index = crl_place_indices(placer, lines.index, system->entries);
+    lines.index = side == CRL_L ? crl_place_by_entry(placer, f, lines.index, system->entries)
+                                : crl_place_indices(placer, lines.index, system->entries);
     lines.entry = crl_place_indices(placer, lines.entry, system->entries);
     lines.long_line = crl_place_indices(placer, lines.long_line, lines.long_lines);
     return lines;
@@ -32189,7 +34647,7 @@ static void crl_place_for_fronts(crl_placer *placer, const crl_factors *f, crl_s
     structure->scaled_entries =
         f->plan.symmetry == CARACAL_GENERAL ? system->entries : arrowheads->start[n];
     system->arrowheads.target =
-        crl_place_indices(placer, arrowheads->target, structure->scaled_entries);
+        crl_place_by_entry(placer, f, arrowheads->target, structure->scaled_entries);
     values->scaled = crl_place_new(placer, structure->scaled_entries, value_bytes);
     structure->tree.row = crl_place_indices(placer, f->swept_tree->row, f->plan.sweeps.slots);
 }
@@ -32205,15 +34663,18 @@ static void crl_place_for_matrix(crl_placer *placer, const crl_factors *f, const
                                ? values->given_scale
                                : (double *)crl_place_new(placer, n, sizeof(double));
     values->matrix = crl_place_new(placer, host->entries, crl_value_bytes(f->type));
-    system->lines[CRL_L] = crl_place_lines(placer, host, CRL_L);
+    system->lines[CRL_L] = crl_place_lines(placer, f, CRL_L);
     system->place[CRL_L] = crl_place_indices(placer, host->place[CRL_L], n);
     system->place[CRL_U] = crl_place_indices(placer, host->place[CRL_U], n);
     system->arrowheads.of_entry =
-        crl_place_indices(placer, host->arrowheads.of_entry, host->entries);
+        crl_place_by_entry(placer, f, host->arrowheads.of_entry, host->entries);
     system->sources = host->sources;
-    system->sources.start = crl_place_indices(placer, host->sources.start, host->entries + 1);
-    system->sources.source = crl_place_indices(placer, host->sources.source,
-                                               crl_first_source(&host->sources, host->entries));
+    if (host->sources.start) {
+        system->sources.start =
+            crl_place_by_entry(placer, f, host->sources.start, host->entries + 1);
+    }
+    int32_t sources = crl_first_source(&f->symbolic->input.sources, host->entries);
+    system->sources.source = crl_place_by_entry(placer, f, host->sources.source, sources);
     values->probe = crl_place_new(placer, n, crl_value_bytes(f->type));
     values->is_singular_row = (uint8_t *)crl_place_new(placer, n, sizeof(uint8_t));
 }
@@ -32317,6 +34778,7 @@ CRL_INTERNAL caracal_status crl_place_shard(crl_context *ctx, const crl_factors 
     void *scratch = crl_place_everything(&placer, f, store_values, col_scale, shard);
     crl_free(&ctx->mem, col_scale);
     CRL_TRY(placer.status);
+    CRL_TRY(crl_lacks_entries(f) ? crl_fill_device_entries(ctx, f, shard) : CARACAL_OK);
     return ctx->executor->prepare(ctx->executor_state, &f->plan, &shard->resident, scratch,
                                   &ctx->message);
 }
@@ -32336,10 +34798,11 @@ CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f) {
     if (resident->start) {
         return CARACAL_OK;
     }
+    CRL_TRY(crl_fetch_rows(ctx, f));
     CRL_TRY(crl_add_columns(&ctx->mem, &f->system));
     int buffers = ctx->memory.buffers;
     crl_placer placer = {ctx, 0, 0, CARACAL_OK, NULL};
-    crl_lines columns = crl_place_lines(&placer, &f->system, CRL_U);
+    crl_lines columns = crl_place_lines(&placer, f, CRL_U);
     if (placer.status == CARACAL_OK) {
         *resident = columns;
     } else {
@@ -32433,7 +34896,8 @@ static caracal_status crl_index_pivot(crl_context *ctx, const crl_factors *f, in
 CRL_INTERNAL caracal_status crl_name_zero_pivot(crl_context *ctx, const crl_factors *f) {
     CRL_TRY(crl_index_pivot(ctx, f, CRL_ZERO_PIVOT, CRL_ZERO_PIVOT));
     crl_fail(&ctx->message, CARACAL_SINGULAR,
-             "the matrix is singular: column %lld is zero, or depends on other columns",
+             "the matrix is singular to working precision: column %lld is zero, or depends on "
+             "other columns",
              (long long)ctx->message.index);
     crl_tell_rank_deficiency(&ctx->message, f);
     return CARACAL_SINGULAR;
@@ -32870,6 +35334,7 @@ CRL_INTERNAL caracal_status crl_read_matrix(crl_context *ctx, const crl_factors 
         return CARACAL_OUT_OF_MEMORY;
     }
     CRL_TRY(crl_memcpy(ctx, *values, resident->values.matrix, (size_t)f->system.entries * size));
+    CRL_TRY(crl_fetch_rows(ctx, f));
     if (!is_scaled) {
         return CARACAL_OK;
     }
@@ -32899,6 +35364,7 @@ CRL_INTERNAL caracal_status crl_read_values(crl_context *ctx, const crl_factors 
     void *matrix = NULL;
     caracal_status status =
         values->values ? crl_read_matrix(ctx, f, 0, &matrix) : CARACAL_OUT_OF_MEMORY;
+    status = status == CARACAL_OK ? crl_fetch_sources(ctx, f) : status;
     if (status == CARACAL_OK) {
         crl_unsum_values(&f->system, f->type, matrix, values->values);
     }
@@ -33209,8 +35675,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
                             : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
     pass.is_balanced = group->is_balanced;
     pass.is_matched = f->scaling.is_matched;
-    pass.is_lopsided =
-        pass.is_matched && !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern;
+    pass.is_lopsided = !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern;
     pass.swallows_only_noise = f->found.swallows_only_noise;
     pass.is_hermitian = f->plan.symmetry == CARACAL_HERMITIAN;
     pass.has_gaps = f->scaling.has_gaps;
@@ -33336,9 +35801,10 @@ CRL_INTERNAL caracal_status crl_reachable_view(crl_context *ctx, crl_workspace *
     return CARACAL_OK;
 }
 
-/* ======== src/recovery/climb.c ======== */
-/* The ladder after a solve. Each right-hand side that has missed its tolerance goes through the
- * table crl_climb_steps, until it meets it. */
+/* ======== src/recovery/afresh.c ======== */
+/* The last word on a refusal. Near the limits of the verdict, the factors and the scales that other
+ * values or right-hand sides have left can tip it. So there the solver starts again as a new one.
+ */
 /* ======== src/recovery/recovery.h ======== */
 /* Recovery: what a blocking call does when the plan's pivots do not serve. It is the only code that
  * replaces factors, and so the only object that points to the others.
@@ -33368,13 +35834,13 @@ typedef struct crl_ladder {
     int has_pivoted;
     int has_rematched;
     int pin_trials;
-    unsigned useless_pins;       /* a bit for each side on which they have left A singular */
-    int64_t wanted_memory_limit; /* by the first plan that did not fit, or 0 */
-    int slow_solves;             /* that took more than brief refinement */
-    unsigned in_vain;            /* a bit for each kind of failure that a climb has not cured */
-    int has_blamed_b; /* the last climb failed for want of a solution, and not of better factors */
-    unsigned taken;   /* a bit for each row of crl_climb_steps */
-    unsigned steps;   /* a bit for each step that ran */
+    int has_sound_pins;    /* those in place have solved a b that was made to have solutions */
+    unsigned useless_pins; /* a bit for each side on which they have left A singular */
+    int64_t wanted_memory_limit;     /* by the first plan that did not fit, or 0 */
+    int slow_solves;                 /* that took more than brief refinement */
+    unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */
+    unsigned taken;                  /* a bit for each row of crl_climb_steps */
+    unsigned steps;                  /* a bit for each step that ran */
     char text[CRL_STEPS_TEXT_BYTES]; /* and their names */
 } crl_ladder;
 
@@ -33395,7 +35861,9 @@ typedef struct crl_recovery {
     crl_inertia inertia;
     const caracal_dense *callers_values; /* during caracal_factor; otherwise they are read back */
     int has_solved;                      /* since the analysis */
-    double tolerated_multiplier;         /* multipliers up to this size bring no new search; or 0 */
+    int has_history;  /* the factors are not those of a new solver with its first values */
+    int has_factored; /* since the analysis */
+    double tolerated_multiplier; /* multipliers up to this size bring no new search; or 0 */
     int has_been_symmetric;      /* some values since the analysis have got symmetric factors */
     int has_shifted;             /* the diagonal in place of delaying pivots, since the analysis */
     double shift;                /* that has served, and that later values start with; or 0 */
@@ -33477,6 +35945,8 @@ CRL_INTERNAL double crl_most_search_flops(const crl_factors *f);
 CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial,
                                              int does_as_new_solver);
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial);
+/* Factors as a new solver would. */
+CRL_INTERNAL caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial);
 /* Factors the request's values, which may be the trial's in another precision. */
 CRL_INTERNAL caracal_status crl_try_analysis(crl_recovery *r, crl_trial *trial,
                                              crl_reanalysis *request);
@@ -33533,6 +36003,15 @@ static inline int crl_has_no_solution(const crl_column_state *state) {
     return state->cause == CRL_CAUSE_UNBALANCED;
 }
 
+/* Whether the executor's verdict has refused x for fear that b has no solution. */
+static inline int crl_doubts_b(const crl_column_state *state) {
+    return state->status > CARACAL_OK &&
+           (state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED);
+}
+
+/* Solves with the factors in use, and gives the executor's verdict. */
+CRL_INTERNAL caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *climb, int method,
+                                                    int is_balanced, crl_column_state *state);
 /* Solves with the factors in use, and keeps the solution if it is the best so far. */
 CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method);
 /* How a blocking call is to solve at first. */
@@ -33541,6 +36020,14 @@ CRL_INTERNAL int crl_first_method(const crl_recovery *r);
  * verdict. */
 CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *group,
                                             crl_outcome *outcome);
+
+/* ---- afresh.c ---- */
+
+/* Whether a new solver might not refuse that solution. */
+CRL_INTERNAL int crl_may_need_fresh_start(const crl_recovery *r, const crl_column_state *state);
+/* If that remains so for the climb's best, forgets what the solver has learned, and factors as a
+ * new one would. Otherwise it gives CARACAL_INACCURATE. */
+CRL_INTERNAL caracal_status crl_start_afresh_for(crl_recovery *r, const crl_climb *climb);
 
 /* ---- pin.c: the step for singular matrices ---- */
 
@@ -33614,7 +36101,107 @@ CRL_INTERNAL int crl_may_climb_to_double(const crl_recovery *r);
 CRL_INTERNAL caracal_status crl_climb_to_double(crl_recovery *r, const char *why);
 
 #endif
-/* ======== src/recovery/climb.c, continued ======== */
+/* ======== src/recovery/afresh.c, continued ======== */
+
+
+static int crl_is_close_call(const crl_column_state *state, int type) {
+    return state->residual <= 10 * crl_most_imbalance(type) ||
+           (state->is_moderate && state->shortfall <= 1);
+}
+
+CRL_INTERNAL int crl_may_need_fresh_start(const crl_recovery *r, const crl_column_state *state) {
+    const crl_factors *f = r->factors;
+    int has_untested_pins = f->reviewed.is_pinned && !r->ladder.has_sound_pins;
+    return r->has_history && crl_doubts_b(state) && !state->is_final && !crl_is_mixed(f) &&
+           crl_checks(r->ctx, f) && crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN) &&
+           (crl_is_close_call(state, f->type) || has_untested_pins);
+}
+
+/* b = op(A) x, for a random x whose scaled entries are near 1. */
+static void crl_make_solvable_loads(const crl_factors *f, int op, const void *values,
+                                    const double *scale, void *b) {
+    int side = op == CARACAL_PLAIN ? CRL_L : CRL_U;
+    const crl_lines *rows = &f->system.lines[side];
+    for (int32_t i = 0; i < f->system.n; i++) {
+        int32_t row = f->system.place[side][i];
+        crl_number load = crl_number_of(0, 0);
+        for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+            int32_t j = rows->index[p];
+            load = crl_number_plus(load, crl_number_at(f->type, values, crl_entry_at(rows, p)),
+                                   crl_number_of(crl_random_load(j) * scale[j], 0));
+        }
+        crl_number_put(f->type, b, i,
+                       op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(load) : load);
+    }
+}
+
+/* Pins can hold a line that is not dependent, or one whose weight is so small that it takes the
+ * rounding of b for an imbalance. They would then plainly refuse a b that has solutions. */
+static caracal_status crl_test_pins(crl_recovery *r, const crl_climb *climb) {
+    const crl_memory *mem = &r->ctx->mem;
+    const crl_factors *f = r->factors;
+    int32_t n = f->system.n;
+    const double *resident = f->shard.resident.values.scale[climb->op == CARACAL_PLAIN];
+    void *values = NULL;
+    double *scale = CRL_NEW(mem, double, n);
+    crl_climb test = *climb;
+    test.b.values = crl_alloc(mem, n, crl_value_bytes(f->type));
+    caracal_status status =
+        scale && test.b.values ? crl_read_matrix(r->ctx, f, 0, &values) : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        status = crl_memcpy(r->ctx, scale, resident, (size_t)n * sizeof *scale);
+    }
+    if (status == CARACAL_OK) {
+        crl_make_solvable_loads(f, climb->op, values, scale, test.b.values);
+        status = crl_solve_for_candidate(r, &test, CRL_BY_REFINEMENT, 0, &test.last);
+    }
+    r->ladder.has_sound_pins = status == CARACAL_OK && test.last.status == CARACAL_OK;
+    crl_free(mem, values);
+    crl_free(mem, scale);
+    crl_free(mem, test.b.values);
+    return status;
+}
+
+/* What remains is the names of the steps so far, the inertia, and that pins have been tried. */
+static void crl_forget_lessons(crl_recovery *r) {
+    const crl_recovery before = *r;
+    crl_restart_ladder(r);
+    r->inertia = before.inertia;
+    r->ladder.steps = before.ladder.steps;
+    r->ladder.pin_trials = CRL_MIN(before.ladder.pin_trials, 1);
+    r->has_shifted = 0;
+    r->keeps_double &= !crl_is_single(r->factors->type);
+    crl_note_step(r, CRL_STEP_REPLAN);
+}
+
+static caracal_status crl_start_afresh(crl_recovery *r) {
+    crl_lessons before = crl_lessons_of(r);
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    caracal_status status = crl_begin_trial(r, &trial);
+    crl_forget_lessons(r);
+    status = status == CARACAL_OK ? crl_try_afresh(r, &trial) : status;
+    if (status != CARACAL_OK) {
+        CRL_TRY(crl_end_detour(r, &trial, status, &before));
+        return CARACAL_INACCURATE;
+    }
+    CRL_TRY(crl_end_trial(r, &trial, status, 1));
+    r->has_solved = 0;
+    crl_outcome outcome = r->factors->reviewed;
+    return crl_invalidate_on_failure(r->factors, crl_review_factors(r, &outcome));
+}
+
+CRL_INTERNAL caracal_status crl_start_afresh_for(crl_recovery *r, const crl_climb *climb) {
+    if (crl_may_need_fresh_start(r, &climb->best) &&
+        !crl_is_close_call(&climb->best, r->factors->type)) {
+        CRL_TRY(crl_test_pins(r, climb));
+    }
+    return crl_may_need_fresh_start(r, &climb->best) ? crl_start_afresh(r) : CARACAL_INACCURATE;
+}
+
+/* ======== src/recovery/climb.c ======== */
+/* The ladder after a solve. Each right-hand side that has missed its tolerance goes through the
+ * table crl_climb_steps, until it meets it. */
 
 
 enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8 };
@@ -33665,8 +36252,8 @@ static int crl_goes_on_to(const crl_recovery *r, const crl_climb *climb, int lev
            crl_ladder_reaches(r->ctx, level) && crl_wants_more(r, climb->op, &climb->best);
 }
 
-static caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *climb, int method,
-                                              int is_balanced, crl_column_state *state) {
+CRL_INTERNAL caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *climb, int method,
+                                                    int is_balanced, crl_column_state *state) {
     crl_factors *f = r->factors;
     crl_group group = {climb->op, method, 0, climb->b, climb->candidate, is_balanced};
     crl_outcome outcome;
@@ -33676,7 +36263,8 @@ static caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *climb,
     return crl_memcpy(r->ctx, state, f->shard.resident.values.report->column, sizeof *state);
 }
 
-/* A network's structure says nothing of x, so that must converge under refinement. */
+/* A network's structure says nothing of x. So that must converge under refinement, unless it is a
+ * moderate one in doubles, which drifts only along the null vectors. */
 static caracal_status crl_solve_as_network(crl_recovery *r, crl_climb *climb, int method,
                                            crl_column_state *state) {
     int has_solution = 0;
@@ -33686,7 +36274,9 @@ static caracal_status crl_solve_as_network(crl_recovery *r, crl_climb *climb, in
     }
     CRL_TRY(crl_solve_for_candidate(r, climb, method, 1, state));
     int is_unrefined = state->change == HUGE_VAL; /* since its residual was small */
-    if (state->status == CARACAL_OK && !is_unrefined && !(state->change <= CRL_SOME_DIGITS)) {
+    int may_drift = state->is_moderate && !crl_is_widened(r->factors);
+    if (state->status == CARACAL_OK && !is_unrefined && !may_drift &&
+        !(state->change <= CRL_SOME_DIGITS)) {
         crl_leave_unproven(state);
     }
     return CARACAL_OK;
@@ -33869,12 +36459,6 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
         CRL_TRY(crl_factor_again(r, CRL_REPLACES_ROUNDING));
         CRL_TRY(crl_attempt(r, climb, CRL_BY_REFINEMENT));
     }
-    /* Steps that could not help a b without a solution may yet help one that x nearly meets. */
-    if (r->ladder.has_blamed_b && crl_leaves_little(&climb->best, f->type) &&
-        crl_may_gain_by_pinning(r, climb->op)) {
-        r->ladder.taken = 0;
-        r->ladder.has_rematched = 0;
-    }
     int replaces = f->found.replaces;
     unsigned first_failure = crl_kind_of_failure(climb->op, &climb->best);
     f->found.looks_singular |= crl_has_no_solution(&climb->best);
@@ -33884,7 +36468,7 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     int is_pinned = f->found.replaces == CRL_PINS_PIVOTS;
     int keeps = has_helped || (status == CARACAL_OK && (crl_is_widened(f) || is_pinned));
     CRL_TRY(crl_end_trial(r, &climb->trial, status, keeps));
-    r->ladder.has_blamed_b = crl_has_no_solution(&climb->best);
+    r->has_history = 1;
     r->keeps_double |= crl_is_widened(f);
     if (status == CARACAL_OK && !has_helped) {
         r->ladder.in_vain |= first_failure | crl_kind_of_failure(climb->op, &climb->best);
@@ -33955,6 +36539,28 @@ static void crl_doubt_kept_pins(const crl_factors *f, crl_column_state *state) {
     }
 }
 
+/* Pinned factors have no step to take but a fresh start. */
+static caracal_status crl_improve_column(crl_recovery *r, crl_climb *climb, int *has_new_factors) {
+    int has_history = r->has_history;
+    int is_for_fresh_start =
+        r->factors->reviewed.is_pinned && crl_may_need_fresh_start(r, &climb->best);
+    if (!is_for_fresh_start && crl_is_worth_climbing(r, climb->op, &climb->best)) {
+        *has_new_factors = 1;
+        CRL_TRY(crl_climb_column(r, climb));
+    }
+    caracal_status status = has_history ? crl_start_afresh_for(r, climb) : CARACAL_INACCURATE;
+    if (status != CARACAL_OK) {
+        return crl_fatal_part(status);
+    }
+    *has_new_factors = 1;
+    climb->best.status = CARACAL_SINGULAR; /* which any solution replaces */
+    climb->best.cause = CRL_CAUSE_NONE;
+    CRL_TRY(crl_attempt(r, climb, crl_first_method(r)));
+    r->has_solved = 1;
+    return crl_wants_more(r, climb->op, &climb->best) ? crl_climb_column(r, climb)
+                                                      : crl_restore_workspace(r, climb);
+}
+
 /* `columns` has one for each right-hand side, and one more for candidates. */
 static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
                                         const caracal_dense *columns,
@@ -33983,14 +36589,14 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
             climb.best.status = CARACAL_SINGULAR;
         }
         /* What the former factors made of a column says nothing of the new ones. */
+        if (has_new_factors && r->factors->reviewed.is_pinned && crl_has_no_solution(&climb.best)) {
+            crl_leave_unproven(&climb.best);
+        }
         if (has_new_factors && climb.best.status != CARACAL_OK) {
             CRL_TRY(crl_attempt(r, &climb, CRL_BY_REFINEMENT));
         }
         CRL_TRY(has_new_factors ? CARACAL_OK : crl_weigh_first_solution(r, &climb));
-        if (crl_is_worth_climbing(r, group->op, &climb.best)) {
-            CRL_TRY(crl_climb_column(r, &climb));
-            has_new_factors = 1;
-        }
+        CRL_TRY(crl_improve_column(r, &climb, &has_new_factors));
         crl_merge_column(&verdict, &climb.best, c, climb.steps);
     }
     outcome->last = verdict;
@@ -34020,6 +36626,7 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
                           ? crl_wants_more(r, group->op, &states[c])
                           : crl_is_worth_climbing(r, group->op, &states[c]);
         wants_more |= crl_is_for_host(f, &states[c]);
+        wants_more |= crl_may_need_fresh_start(r, &states[c]);
     }
     if (!wants_more) {
         return CARACAL_OK;
@@ -34094,6 +36701,7 @@ typedef struct crl_weights {
     int32_t null_parts;
     int32_t singular_columns;
     double amplification; /* of random loads by the scaled factors */
+    double leak;          /* the largest scaled entry of w' A, over that */
 
     double *load_size; /* of each column, in the transposed system that gives the weights */
     void *loads;       /* the same as values, in the caller's order */
@@ -34118,16 +36726,10 @@ typedef struct crl_doubted {
     int is_pinned;
 } crl_doubted;
 
-/* Whether the executor's verdict has refused x for fear that b has no solution. */
-static inline int crl_doubts_b(const crl_column_state *state) {
-    return state->status > CARACAL_OK &&
-           (state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED);
-}
-
 /* Entry p of the rows or of the columns, from values that are stored by rows. */
 static inline crl_number crl_entry_of_lines(const crl_lines *lines, int type, const void *values,
                                             int32_t p) {
-    return crl_number_at(type, values, lines->entry ? lines->entry[p] : p);
+    return crl_number_at(type, values, crl_entry_at(lines, p));
 }
 
 static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines *lines,
@@ -34268,8 +36870,7 @@ CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_
  * for a shift s a little above the rounding error.
  *
  * Those in between are zeros only if nothing else explains them. They must stand apart from the
- * other eigenvalues, and stay under other scales, and in double precision if the values are exact.
- */
+ * other eigenvalues, and stay under other scales. If the values are exact, so must the zeros be. */
 
 
 /* Rounding errors alone would hardly shrink an error by this much, step after step. */
@@ -34353,6 +36954,30 @@ static caracal_status crl_find_spectral_gap(crl_recovery *r, double bound, int32
     return status;
 }
 
+/* Solves go by the diagnosis, so that stays as it was. */
+static caracal_status crl_has_exact_values(crl_recovery *r, int *are_exact) {
+    crl_factors *f = r->factors;
+    int were_exact = f->found.are_exact;
+    caracal_status status = crl_find_exactness(r->ctx, f);
+    *are_exact = f->found.are_exact;
+    f->found.are_exact = were_exact;
+    return status;
+}
+
+/* Exact values have no rounding that could explain a tiny eigenvalue, so it must be truly zero.
+ * Refinement with a shift of three bounds leaves at least 3/4 of the error along those within the
+ * bound, and at most 3/5 along those beyond the gap. */
+static caracal_status crl_confirm_zeros(crl_recovery *r, double bound, int *are_zero) {
+    int are_exact = 0;
+    CRL_TRY(crl_has_exact_values(r, &are_exact));
+    if (!are_exact) {
+        return CARACAL_OK;
+    }
+    r->factors->found.shift = 3 * bound;
+    CRL_TRY(crl_factor_again(r, CRL_REPLACES_ZEROS));
+    return crl_test_zeros(r->ctx, r->factors, 2.0 / 3, are_zero);
+}
+
 /* The eigenvalues beyond -shift and shift. */
 typedef struct crl_band_count {
     int32_t negative;
@@ -34370,8 +36995,9 @@ static caracal_status crl_count_band(crl_recovery *r, double shift, const crl_si
         return CARACAL_OK;
     }
     CRL_TRY(crl_find_spectral_gap(r, -shift, band->negative, &band->is_apart));
-    return band->is_apart ? crl_find_spectral_gap(r, shift, band->positive, &band->is_apart)
-                          : CARACAL_OK;
+    CRL_TRY(band->is_apart ? crl_find_spectral_gap(r, shift, band->positive, &band->is_apart)
+                           : CARACAL_OK);
+    return band->is_apart ? crl_confirm_zeros(r, shift, &band->is_apart) : CARACAL_OK;
 }
 
 /* The rounding of the values can scatter zeros beyond the first shift. So its signs are noted only
@@ -34535,16 +37161,6 @@ static caracal_status crl_compare_scales(crl_recovery *r, crl_signs *signs) {
 }
 
 /* ---- What the values allow ---- */
-
-/* Solves go by the diagnosis, so that stays as it was. */
-static caracal_status crl_has_exact_values(crl_recovery *r, int *are_exact) {
-    crl_factors *f = r->factors;
-    int were_exact = f->found.are_exact;
-    caracal_status status = crl_find_exactness(r->ctx, f);
-    *are_exact = f->found.are_exact;
-    f->found.are_exact = were_exact;
-    return status;
-}
 
 /* Factors of another kind may be owed to the ladder, or to earlier values. */
 static caracal_status crl_has_hermitian_values(const crl_recovery *r, const caracal_dense *given,
@@ -34752,6 +37368,9 @@ CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_fac
 /* An x of moderate scaled size may leave this share of b, in rows that have other units. */
 #define CRL_MOST_MODERATE_RESIDUAL 0.1
 
+/* Weights that leak more could show a plain imbalance in the b of a moderate x. */
+#define CRL_MOST_LEAK_OF_WEIGHTS 1e-10
+
 enum {
     CRL_UNDECIDED,
     CRL_HAS_SOLUTION,
@@ -34779,9 +37398,9 @@ static void crl_add_load(const crl_weights *w, const crl_doubted *doubted, int32
     crl_number weight = crl_weight_of_row(w, row);
     double size = crl_number_size(load);
     double largest = largest_load / w->row_scale[row];
-    int is_amplified = doubted->is_pinned && !part->is_pinned;
-    double terms = doubted->x && !is_amplified ? crl_terms_of_row(w, doubted->x, row) : 0;
-    double noise = part->is_pinned ? CRL_FAINT_NOISE * fmin(terms, largest) : 0;
+    int is_unamplified = doubted->x && part->is_pinned;
+    double terms = is_unamplified ? crl_terms_of_row(w, doubted->x, row) : 0;
+    double noise = CRL_FAINT_NOISE * fmin(terms, largest);
     crl_add_to_total(&part->loads.total, crl_number_product(weight, load));
     part->loads.faint +=
         size <= crl_straining_share(w->type) * largest ? crl_number_size(weight) * size : 0;
@@ -34842,11 +37461,24 @@ static int crl_may_ignore_noise(const crl_column_state *state, int type) {
     return crl_leaves_little(state, type) || state->may_cancel;
 }
 
+/* Whether the pins' null vectors are all found, and lose nothing to rounding. No swallowed link can
+ * then drain another part into theirs. */
+static int crl_has_tight_parts(const crl_weights *w) {
+    for (int32_t row = 0; row < w->system->n; row++) {
+        const crl_weighed_part *part = &w->part[row];
+        if ((part->is_pinned || part->is_amplified) && !part->is_null) {
+            return 0;
+        }
+    }
+    return !w->has_lost_pins && w->null_parts > 0;
+}
+
 static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     double largest_term = crl_sum_loads(w, doubted);
     crl_part_loads all;
     memset(&all, 0, sizeof all);
-    int is_beside_pins = doubted->is_pinned && !doubted->state->may_be_drained;
+    int is_beside_pins =
+        doubted->is_pinned && (!doubted->state->may_be_drained || crl_has_tight_parts(w));
     int leaves_rounding = doubted->state->residual <= 10 * crl_epsilon(w->type);
     int are_balanced = (!w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type)) &&
                        (!w->has_lost_pins || leaves_rounding);
@@ -34871,9 +37503,9 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     if (crl_may_be_cleared(doubted->state)) {
         return are_balanced ? CRL_HAS_SOLUTION : CRL_UNDECIDED;
     }
-    /* Parts that are not null may belong together. But unstable factors can make them up, and an
-     * imbalance that is real is left in the residual. */
-    double imbalance = crl_plain_imbalance(&all, w->type);
+    /* Parts that are not null may belong together. But unstable factors can make them up, and then
+     * the weights leak. An imbalance that is real is left in the residual. */
+    double imbalance = w->leak <= CRL_MOST_LEAK_OF_WEIGHTS ? crl_plain_imbalance(&all, w->type) : 0;
     int is_left = doubted->state->residual * all.total.size >= imbalance;
     return is_left && imbalance > crl_moderate_share(w->type) * largest_term ? CRL_NONE_IF_SINGULAR
                                                                              : CRL_UNDECIDED;
@@ -34994,6 +37626,7 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
         int32_t rank_deficiency = crl_least_rank_deficiency(r);
         f->found.rank_deficiency = CRL_MAX(f->found.rank_deficiency, rank_deficiency);
         f->found.looks_singular = 1;
+        r->has_history = 1;
         crl_find_unbalanced(state);
         /* Otherwise the ladder goes on, to count the null vectors. */
         state->is_final = f->found.rank_deficiency >= f->reviewed.pivots[CRL_SMALL_PIVOT];
@@ -35192,7 +37825,8 @@ static int crl_part_carries_loads(const crl_network *net, const crl_climb *climb
 }
 
 CRL_INTERNAL int crl_may_be_network(const crl_factors *f, const crl_column_state *state) {
-    return crl_doubts_b(state) && state->shortfall <= 1 && !state->is_final && crl_is_widened(f);
+    int has_digits = crl_is_widened(f) || (!crl_is_single(f->factor_type) && state->is_moderate);
+    return crl_doubts_b(state) && state->shortfall <= 1 && !state->is_final && has_digits;
 }
 
 CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *climb,
@@ -35204,10 +37838,12 @@ CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *
     }
     CRL_TRY(crl_need_network(r));
     const crl_network *net = r->network;
-    /* Any pin but a floating part's own would hold a node that is not free. */
-    int has_right_pin =
-        net->grounded == 0 && net->floating_parts == 1 && crl_replaced_pivots(f) == 1;
-    *has_solution = net->is_network && (!f->reviewed.is_pinned || has_right_pin);
+    /* Any pin but a floating part's own would hold a node that is not free. The residual
+     * of a moderate x would show that. */
+    int is_one_part = net->grounded == 0 && net->floating_parts == 1;
+    int has_right_pins =
+        crl_replaced_pivots(f) == net->floating_parts && (is_one_part || state->is_moderate);
+    *has_solution = net->is_network && (!f->reviewed.is_pinned || has_right_pins);
     for (int32_t k = net->grounded; k < net->ordered && *has_solution; k++) {
         *has_solution = !net->starts_part[k] || crl_part_carries_loads(net, climb, k);
     }
@@ -35334,13 +37970,15 @@ static caracal_status crl_pin_by_search(crl_recovery *r, crl_climb *climb) {
     const crl_column_state *last = &climb->last;
     crl_trial trial;
     memset(&trial, 0, sizeof trial);
+    crl_diagnosis *found = &r->factors->found;
+    int32_t small_pivots = r->factors->reviewed.pivots[CRL_SMALL_PIVOT];
     caracal_status status = crl_search_for_pins(r, climb, &trial);
+    /* Other scales have shown that any further lines are not dependent. */
+    found->rank_deficiency = CRL_MIN(found->rank_deficiency, small_pivots);
     int is_undecided =
         status >= CARACAL_OK && last->status != CARACAL_OK && !crl_has_no_solution(last);
-    /* Poor pins that leave a residual as large as b would do so for any b. And a doubt that remains
-     * where x drowns no load is not about this b. */
-    int are_poor = !last->has_good_pins && !(last->residual < 1);
-    if (is_undecided && (are_poor || (last->drowns_nothing && last->shortfall <= 1))) {
+    /* Null vectors that grow away from their pins do so for any b. */
+    if (is_undecided && !last->has_good_pins) {
         r->ladder.useless_pins |= crl_bit_of_side(climb->op);
     }
     return crl_end_trial(r, &trial, status, status == CARACAL_OK && crl_keeps_pins(r, climb));
@@ -35349,6 +37987,7 @@ static caracal_status crl_pin_by_search(crl_recovery *r, crl_climb *climb) {
 CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb) {
     const crl_factors *f = r->factors;
     r->ladder.pin_trials++;
+    r->ladder.has_sound_pins = 0;
     crl_note_step(r, CRL_STEP_PIN);
     int is_lone = f->reviewed.pivots[CRL_SMALL_PIVOT] == 1 && !f->scaling.is_matched;
     caracal_status status = is_lone ? crl_pin_in_place(r, climb) : CARACAL_INACCURATE;
@@ -35584,6 +38223,8 @@ CRL_INTERNAL void crl_restart_ladder(crl_recovery *r) {
     crl_forget_weights(r);
     memset(&r->ladder, 0, sizeof r->ladder);
     memset(&r->inertia, 0, sizeof r->inertia);
+    r->has_history = r->has_factored;
+    r->has_factored = 1;
 }
 
 CRL_INTERNAL void crl_discard_plan(crl_recovery *r) {
@@ -35883,8 +38524,7 @@ CRL_INTERNAL caracal_status crl_end_detour(crl_recovery *r, crl_trial *trial, ca
     return status;
 }
 
-/* Factors as a new solver would. */
-static caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial) {
+CRL_INTERNAL caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial) {
     CRL_TRY(crl_begin_trial(r, trial));
     trial->has_replanned = 1;
     CRL_TRY(crl_unless_too_large(r, crl_adapt_to_values(r, &trial->values)));
@@ -35913,48 +38553,87 @@ CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r) {
  * Many scalings give each line a largest entry of 1. If the units differ widely, the first that one
  * meets leaves the other entries tiny, and regular lines then look dependent. Scaling each line's
  * sum to 1 has only one limit (Sinkhorn and Knopp, 1967). A few steps towards it undo the units
- * without piling up factors along a chain, as a matching's scales do. */
+ * without piling up factors along a chain, as a matching's scales do.
+ *
+ * Repeated constraints can leave no such limit, and the scales then drift apart. The geometric
+ * means of the lines always have one (Curtis and Reid, 1972), but they give tiny entries a say. */
 
 enum { CRL_MOST_UNIT_STEPS = 50 };
 
-/* The steps end once no column's sum is further than this from 1. */
-#define CRL_EVEN_SUMS 0.02
+/* The steps end once no column moves by more than the first. If one still moves by the second,
+ * the sums have no limit. */
+#define CRL_EVEN_BITS 0.03
+#define CRL_DRIFTING_BITS 0.25
 
 /* The new scales must raise the typical entry by this many bits. Otherwise the units did no harm,
- * and the steps may have done some, as they do beside repeated constraints. */
+ * and the steps may have done some. */
 #define CRL_LEAST_GAINED_BITS 0.5
 
-/* The sum of some sizes, or else the largest of them. */
-static double crl_joined_size(double so_far, double size, int sums) {
-    return sums ? so_far + size : fmax(so_far, size);
+/* How a line's size is taken. */
+enum { CRL_BY_SUM, CRL_BY_LARGEST, CRL_BY_MEAN_LOGARITHM };
+
+typedef struct crl_line_size {
+    double joined;
+    double entries;
+} crl_line_size;
+
+static void crl_join_size(crl_line_size *line, double size, int measure) {
+    if (size > 0 && measure == CRL_BY_LARGEST) {
+        line->joined = fmax(line->joined, size);
+    } else if (size > 0) {
+        line->joined += measure == CRL_BY_SUM ? size : log2(size);
+        line->entries++;
+    }
 }
 
-/* Scales each row to size 1, and then each column. Returns whether the columns were near that. */
-static int crl_even_out_lines(const crl_factors *f, const void *values, int sums, double *scale,
-                              double *of_column) {
+static double crl_size_of_line(const crl_line_size *line, int measure) {
+    return measure == CRL_BY_MEAN_LOGARITHM && line->entries > 0
+               ? exp2(line->joined / line->entries)
+               : line->joined;
+}
+
+/* Scales each row to size 1, and then each column. Returns the most bits that a column has moved.
+ */
+static double crl_even_out_lines(const crl_factors *f, const void *values, int measure,
+                                 double *scale, crl_line_size *column) {
     const crl_lines *rows = &f->system.lines[CRL_L];
     int32_t n = f->system.n;
-    int were_even = 1;
-    memset(of_column, 0, (size_t)n * sizeof *of_column);
+    double moved = 0;
+    memset(column, 0, (size_t)n * sizeof *column);
     for (int32_t i = 0; i < n; i++) {
-        double of_row = 0;
+        crl_line_size row = {0, 0};
         for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
             double size = crl_number_size(crl_number_at(f->type, values, p));
-            of_row = crl_joined_size(of_row, size * scale[rows->index[p]], sums);
+            crl_join_size(&row, size * scale[rows->index[p]], measure);
         }
+        double of_row = crl_size_of_line(&row, measure);
         for (int32_t p = rows->start[i]; p < rows->start[i + 1] && of_row > 0; p++) {
             int32_t j = rows->index[p];
             double size = crl_number_size(crl_number_at(f->type, values, p));
-            of_column[j] = crl_joined_size(of_column[j], size * scale[j] / of_row, sums);
+            crl_join_size(&column[j], size * scale[j] / of_row, measure);
         }
     }
     for (int32_t j = 0; j < n; j++) {
-        if (of_column[j] > 0 && crl_is_finite(of_column[j])) {
-            were_even &= fabs(of_column[j] - 1) <= CRL_EVEN_SUMS;
-            scale[j] = fmin(fmax(scale[j] / of_column[j], 1e-150), 1e150);
+        double size = crl_size_of_line(&column[j], measure);
+        if (size > 0 && crl_is_finite(size)) {
+            moved = fmax(moved, fabs(log2(size)));
+            scale[j] = fmin(fmax(scale[j] / size, 1e-150), 1e150);
         }
     }
-    return were_even;
+    return moved;
+}
+
+/* Starts from the caller's scales. Returns how far the last step has moved. */
+static double crl_even_out_matrix(const crl_factors *f, const void *values, int measure,
+                                  const double *col_scale, double *scale, crl_line_size *column) {
+    double moved = HUGE_VAL;
+    for (int32_t j = 0; j < f->system.n; j++) {
+        scale[f->system.place[CRL_U][j]] = col_scale[j];
+    }
+    for (int step = 0; step < CRL_MOST_UNIT_STEPS && moved > CRL_EVEN_BITS; step++) {
+        moved = crl_even_out_lines(f, values, measure, scale, column);
+    }
+    return moved;
 }
 
 /* The mean logarithm of the scaled entries, each as a share of the largest in its row. */
@@ -35983,19 +38662,21 @@ CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale) {
     const int32_t *place = f->system.place[CRL_U];
     int32_t n = f->system.n;
     void *values = NULL;
-    double *scale = CRL_NEW(&r->ctx->mem, double, 2 * (int64_t)n);
-    caracal_status status = scale ? crl_read_matrix(r->ctx, f, 0, &values) : CARACAL_OUT_OF_MEMORY;
+    double *scale = CRL_NEW(&r->ctx->mem, double, n);
+    crl_line_size *column = CRL_NEW(&r->ctx->mem, crl_line_size, n);
+    caracal_status status =
+        scale && column ? crl_read_matrix(r->ctx, f, 0, &values) : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {
         for (int32_t j = 0; j < n; j++) {
             scale[place[j]] = col_scale[j];
         }
         double least_bits = crl_typical_bits(f, values, scale) + CRL_LEAST_GAINED_BITS;
-        int are_even = 0;
-        for (int step = 0; step < CRL_MOST_UNIT_STEPS && !are_even; step++) {
-            are_even = crl_even_out_lines(f, values, 1, scale, scale + n);
+        if (crl_even_out_matrix(f, values, CRL_BY_SUM, col_scale, scale, column) >
+            CRL_DRIFTING_BITS) {
+            crl_even_out_matrix(f, values, CRL_BY_MEAN_LOGARITHM, col_scale, scale, column);
         }
         /* A search measures a column by its largest entry, which a long one's sum would shrink. */
-        crl_even_out_lines(f, values, 0, scale, scale + n);
+        crl_even_out_lines(f, values, CRL_BY_LARGEST, scale, column);
         int is_better = crl_typical_bits(f, values, scale) >= least_bits;
         for (int32_t j = 0; j < n && is_better; j++) {
             col_scale[j] = ldexp(1, (int)lround(log2(scale[place[j]])));
@@ -36003,6 +38684,7 @@ CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale) {
     }
     crl_free(&r->ctx->mem, values);
     crl_free(&r->ctx->mem, scale);
+    crl_free(&r->ctx->mem, column);
     return status;
 }
 
@@ -36020,6 +38702,10 @@ CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale) {
  * second, no refinement could make sense of its part. */
 #define CRL_SINGULAR_NOISE 1e-3
 #define CRL_AMPLIFIED_NOISE 0.1
+
+/* One over a float's epsilon does not lift a null vector clear of the response to the other loads,
+ * which weak links can amplify nearly as much. */
+#define CRL_MARGIN_OF_FLOATS 1e3
 
 static const crl_lines *crl_weighed_columns(const crl_weights *w) {
     return &w->system->lines[!w->side];
@@ -36073,13 +38759,14 @@ static caracal_status crl_solve_for_weights(crl_recovery *r, const crl_weights *
 static int32_t crl_amplify_unmet_loads(const crl_weights *w) {
     int32_t amplified = 0;
     double epsilon = crl_epsilon(w->type);
+    double amplification = (crl_is_single(w->type) ? CRL_MARGIN_OF_FLOATS : 1) / epsilon;
     for (int32_t j = 0; j < w->system->n; j++) {
         int32_t column = w->system->place[!w->side][j];
         crl_line_total met = crl_sum_weighted_column(w, column);
         crl_number load = crl_number_of(w->load_size[column], 0);
         crl_number unmet = crl_number_sum(load, crl_number_scaled(met.sum, -1));
         if (crl_number_size(unmet) > CRL_ROUNDING_OF_SWEEP * epsilon * (met.size + load.re)) {
-            crl_number_put(w->type, w->loads, j, crl_number_scaled(unmet, 1 / epsilon));
+            crl_number_put(w->type, w->loads, j, crl_number_scaled(unmet, amplification));
             amplified++;
         }
     }
@@ -36275,6 +38962,11 @@ CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w) {
     for (int32_t row = 0; row < w->system->n; row++) {
         double weight = crl_number_size(crl_weight_of_row(w, row));
         w->amplification = fmax(w->amplification, weight / w->row_scale[row]);
+    }
+    w->leak = 0;
+    for (int32_t column = 0; column < w->system->n; column++) {
+        double sum = crl_number_size(crl_sum_weighted_column(w, column).sum);
+        w->leak = fmax(w->leak, sum / (w->load_size[column] * w->amplification));
     }
     return CARACAL_OK;
 }
@@ -36529,7 +39221,7 @@ static caracal_status crl_caller_uses_gpu(crl_context *ctx, const caracal_matrix
     return CARACAL_OK;
 }
 
-/* Chooses without starting CUDA. */
+/* Chooses without starting CUDA. A large matrix needs no input for that. */
 static caracal_status crl_choose_backend(crl_context *ctx, const caracal_matrix *A,
                                          const crl_input *input, int *backend) {
     crl_message why_not;
@@ -36540,22 +39232,30 @@ static caracal_status crl_choose_backend(crl_context *ctx, const caracal_matrix 
     int uses_gpu = 0;
     CRL_TRY(crl_caller_uses_gpu(ctx, A, &uses_gpu));
     int prefers_cpu = A->rows == 0;
-    if (!uses_gpu && !prefers_cpu) {
+    if (input && !uses_gpu && !prefers_cpu) {
         CRL_TRY(crl_is_quicker_on_cpu(&ctx->mem, &input->rows, &prefers_cpu));
     }
     *backend = prefers_cpu ? CARACAL_BACKEND_CPU : CARACAL_BACKEND_AUTO;
     return CARACAL_OK;
 }
 
+/* Ranks have opened theirs. */
+static caracal_status crl_need_context(caracal_solver *s, const caracal_matrix *A,
+                                       const crl_input *input) {
+    if (s->context.executor) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_choose_backend(&s->context, A, input, &s->backend));
+    return crl_open_context(&s->context, s->backend);
+}
+
 /* Reads a checked view of all rows into `pattern`, which has any given order already. */
 static caracal_status crl_analyze_pattern(caracal_solver *s, const caracal_matrix *A,
                                           crl_symbolic *pattern) {
     crl_context *ctx = &s->context;
+    CRL_TRY(crl_has_rows_for_device(A->rows) ? crl_need_context(s, A, NULL) : CARACAL_OK);
     CRL_TRY(crl_read_pattern(ctx, A, &pattern->input));
-    if (!ctx->executor) { /* ranks have opened theirs */
-        CRL_TRY(crl_choose_backend(ctx, A, &pattern->input, &s->backend));
-        CRL_TRY(crl_open_context(ctx, s->backend));
-    }
+    CRL_TRY(crl_need_context(s, A, &pattern->input));
     pattern->matching = ctx->options.matching;
     pattern->factorization = ctx->options.factorization;
     pattern->request.ordering =
@@ -36563,7 +39263,14 @@ static caracal_status crl_analyze_pattern(caracal_solver *s, const caracal_matri
     pattern->request.for_gpu = crl_runs_on_gpu(ctx);
     crl_set_symbolic(ctx, &s->factors, pattern);
     caracal_dense values = crl_view_of_values(A, pattern->input.given_entries);
-    return A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(&s->recovery, &values);
+    int is_in_reach = 0;
+    if (crl_runs_on_gpu(ctx) && crl_has_plain_rows(A) && !pattern->input.sources.source) {
+        CRL_TRY(crl_is_in_reach(ctx, A->col, A->memory, &is_in_reach));
+    }
+    ctx->index_on_device = is_in_reach ? (const int32_t *)A->col : NULL;
+    caracal_status status = A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(&s->recovery, &values);
+    ctx->index_on_device = NULL;
+    return status;
 }
 
 /* `whole` is A, or all ranks' shares of it. `order` is NULL, or points to the caller's pointer. */
@@ -37994,6 +40701,7 @@ static caracal_status crl_explain_factor(const crl_factors *f, const crl_verdict
     if (verdict->status != CARACAL_NOT_FINITE) {
         return (caracal_status)verdict->status;
     }
+    CRL_TRY(crl_fetch_rows(ctx, f));
     const crl_lines *rows = &f->system.lines[CRL_L];
     int32_t row = 0;
     while (rows->start[row + 1] <= verdict->index) {
@@ -41765,6 +44473,7 @@ static caracal_status crl_run_spreading_passes(crl_spreader *spreader) {
     crl_lay_out_factors(&plain);
     CRL_TRY(crl_empty_pool(pool));
     crl_measure_needs(&plain, spreader->need);
+    CRL_TRY(crl_empty_pool(pool));
     spreader->planner.plan->fronts = spreader->plain.fronts;
     spreader->planner.plan->factor_values = spreader->plain.factor_values;
     crl_map_fronts(spreader);
@@ -47307,6 +50016,8 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_STACK
 #undef CRL_STACK_ZEROS
 #undef CRL_STACK_SET_BITS
+#undef CRL_STACK_COPY
+#undef CRL_FETCH
 #undef CRL_HAS_TASKS
 #undef CRL_AMD_H
 #undef CRL_GRAPH_H
@@ -47314,7 +50025,9 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_PUSH
 #undef CRL_QUOTIENT_H
 #undef CRL_ASSIGNMENT_H
+#undef CRL_HEAP_H
 #undef CRL_ASSIGNMENT_BARRED
+#undef CRL_PUSH_FOR_THREADS
 #undef CRL_AUGMENT_H
 #undef CRL_AUGMENT_UNREACHED
 #undef CRL_ATA_H
@@ -47331,6 +50044,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_DISSECTION_H
 #undef CRL_REDUCTION_H
 #undef CRL_MATCHING_H
+#undef CRL_PRICES_H
 #undef CRL_MATCH_COST_UNIT
 #undef CRL_MATCH_LARGEST_PRICE
 #undef CRL_MATCH_PRICE_MARGIN
@@ -47339,7 +50053,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_DISSECTION_STEPS
 #undef CRL_REPEATED_DISSECTION_STEPS
 #undef CRL_STEP_NUMBER
-#undef CRL_STEP_NUMBERS
+#undef CRL_DISSECTION_NUMBERS
 #undef CRL_PARALLEL_DISSECTION_H
 #undef CRL_INPUT_H
 #undef CRL_NUMBER_H
@@ -47354,15 +50068,22 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_TREE_H
 #undef CRL_SORTED_H
 #undef CRL_FRONT_ROWS_LIMIT
+#undef CRL_PARALLEL_ANALYSIS_H
+#undef CRL_SCALING_H
+#undef CRL_ANALYSIS_JOBS_H
+#undef CRL_ANALYSIS_STEPS
+#undef CRL_REPEATED_ANALYSIS_STEPS
+#undef CRL_ALL_STEPS
+#undef CRL_ALL_REPEATED_STEPS
+#undef CRL_ANALYSIS_NUMBERS
 #undef CRL_FRONT_ORDER_LIMIT
 #undef CRL_MUCH_FILL
 #undef CRL_BALANCE_H
 #undef CRL_BALANCED_ENOUGH
+#undef CRL_KEYS_H
 #undef CRL_EQUILIBRATE_H
 #undef CRL_GAPS_H
 #undef CRL_LEAST_DISSECTED_SECONDS
-#undef CRL_SCALING_H
-#undef CRL_STRONG_DIAGONAL
 #undef CRL_LEAST_ZERO_SHARE
 #undef CRL_MOST_ZERO_SHARE
 #undef CRL_FRONT_LATENCY
@@ -47379,6 +50100,8 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_POOL_H
 #undef CRL_TEMPORARY
 #undef CRL_LASTING
+#undef CRL_RAW_TEMPORARY
+#undef CRL_RAW_LASTING
 #undef CRL_APPEND
 #undef CRL_BUILDER_H
 #undef CRL_TASKS_H
@@ -47422,6 +50145,9 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_MOST_SPREAD_A_ROW
 #undef CRL_SLIGHT_SPREAD
 #undef CRL_RESIDUAL_OF_ROUNDING
+#undef CRL_PLAIN_NULL_PART
+#undef CRL_MOST_NULL_PART
+#undef CRL_EXPLAINED_ROUNDINGS
 #undef CRL_MOST_NULL_GROWTH
 #undef CRL_SEARCH_H
 #undef CRL_AMPLE_PIVOT
@@ -47481,9 +50207,9 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_PIVOTING_SEARCH_H
 #undef CRL_ENTRIES_H
 #undef CRL_FACTORS_H
+#undef CRL_NOISE_SLACK
 #undef CRL_PROVEN_SHRINKING
 #undef CRL_MOST_CREDITED_SHRINKING
-#undef CRL_NOISE_SLACK
 #undef CRL_WORKSPACE_H
 #undef CRL_RECOVERY_H
 #undef CRL_SPARE_FLOPS
@@ -47495,14 +50221,17 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_SAME_SCALES
 #undef CRL_MOST_SCALE_DRIFT
 #undef CRL_MOST_MODERATE_RESIDUAL
+#undef CRL_MOST_LEAK_OF_WEIGHTS
 #undef CRL_MOST_LEAK
 #undef CRL_CHEAP_DELAYS
 #undef CRL_MOST_PILED_FILL
 #undef CRL_MOST_FLOPS_RATIO
-#undef CRL_EVEN_SUMS
+#undef CRL_EVEN_BITS
+#undef CRL_DRIFTING_BITS
 #undef CRL_LEAST_GAINED_BITS
 #undef CRL_SINGULAR_NOISE
 #undef CRL_AMPLIFIED_NOISE
+#undef CRL_MARGIN_OF_FLOATS
 #undef CRL_SOLVER_H
 #undef CRL_RANKS_H
 #undef CRL_RESULT

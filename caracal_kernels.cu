@@ -820,6 +820,17 @@ CRL_SHARED crl_number crl_number_quotient(crl_number a, crl_number b) {
 CRL_INTERNAL void crl_equilibrate(const crl_pattern *rows, const double *magnitude, int threads,
                                   double *col_scale);
 
+/* Whether a scaled diagonal entry needs no matching, beside the largest in its row. */
+CRL_SHARED int crl_is_strong_diagonal(double diagonal, double largest) {
+    return diagonal > 0.1 * largest;
+}
+
+CRL_SHARED double crl_power_of_two_near(double scale) {
+    int exponent = 0;
+    frexp(CRL_MIN(CRL_MAX(scale, 1e-150), 1e150), &exponent);
+    return ldexp(1.0, exponent - 1);
+}
+
 /* A symmetric matrix has the same scales for its rows and its columns. Each step of Ruiz's
  * iteration (2001) takes the square root of what a row lacks, and this many bring any double
  * near 1. */
@@ -889,6 +900,25 @@ CRL_INTERNAL caracal_status crl_advance_stage(crl_progress *progress, int64_t wo
 #define CRL_RUNNER_H
 
 
+/* Keys that are not negative, each with a value. */
+typedef struct crl_pairs {
+    int32_t count;
+    int32_t *key;
+    int32_t *value;
+} crl_pairs;
+
+/* A pass of a radix sort counts the digits in each run of this many keys. */
+enum { CRL_MOST_DIGIT_BITS = 8, CRL_SORTED_RUN = 2048 };
+
+/* A stable copy of the pairs, in the order of one digit of their keys. */
+typedef struct crl_sort_pass {
+    crl_pairs from;
+    crl_pairs to;
+    int32_t shift;
+    int32_t digits;
+    int32_t *counts; /* room for one by digit and run, and one more */
+} crl_sort_pass;
+
 /* These only enqueue. */
 typedef struct crl_runner_ops {
     void (*run)(void *context, int step, int32_t items, const void *job);
@@ -896,10 +926,14 @@ typedef struct crl_runner_ops {
                    int32_t *scratch);
     /* array[i], for i in [0, count], becomes the sum of the items before i. */
     void (*sum_prefixes)(void *context, int32_t *array, int32_t count, int32_t *scratch);
+    void (*sort_by_digit)(void *context, const crl_sort_pass *pass, int32_t *scratch);
     void (*set_bytes)(void *context, void *memory, int value, size_t bytes);
 } crl_runner_ops;
 
 enum { CRL_RUNNER_SCRATCH = 1024 }; /* the length of each `scratch` above */
+
+/* Bytes for a stack's small arrays, and for the gaps that align its others. */
+enum { CRL_STACK_SLACK = 1 << 16 };
 
 /* Whoever owns the device. */
 typedef struct crl_lender {
@@ -909,7 +943,7 @@ typedef struct crl_lender {
     caracal_status (*copy)(void *owner, void *to, const void *from, size_t bytes);
 } crl_lender;
 
-/* Its arrays are a stack in one buffer of the device. To pop some, assign an earlier value to
+/* Its arrays are a stack in a buffer of the device. To pop some, assign an earlier value to
  * `top`. After a failure nothing runs and every read gives 0, so one test at the end is enough. */
 typedef struct crl_runner {
     const crl_runner_ops *ops; /* NULL where there is no device */
@@ -919,10 +953,15 @@ typedef struct crl_runner {
     char *memory;
     int64_t size;
     int64_t top;
+    /* A second buffer may continue the first. It is borrowed only if the first runs out. */
+    char *reserve;
+    int64_t reserve_size;
     caracal_status status; /* CARACAL_OUT_OF_MEMORY if the stack was refused, or is too small */
 } crl_runner;
 
 CRL_INTERNAL void crl_open_stack(crl_runner *runner, int64_t bytes);
+/* In memory of the device that the caller has, and keeps. */
+CRL_INTERNAL void crl_open_stack_in(crl_runner *runner, void *memory, int64_t bytes);
 CRL_INTERNAL void crl_close_stack(crl_runner *runner);
 CRL_INTERNAL void *crl_runner_push(crl_runner *runner, int64_t bytes);
 CRL_INTERNAL void crl_runner_set(crl_runner *runner, void *memory, int value, int64_t bytes);
@@ -934,14 +973,24 @@ CRL_INTERNAL void *crl_runner_push_set(crl_runner *runner, int64_t bytes, int va
     ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0))
 #define CRL_STACK_SET_BITS(runner, type, count)                                                    \
     ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0xff))
+/* A copy of an array of the host, or NULL for NULL. */
+CRL_INTERNAL void *crl_runner_push_copy(crl_runner *runner, const void *array, int64_t bytes);
+#define CRL_STACK_COPY(runner, type, array, count)                                                 \
+    ((type *)crl_runner_push_copy(runner, array, (int64_t)sizeof(type) * (count)))
 
 CRL_INTERNAL void crl_run_step(crl_runner *runner, int step, int32_t items, const void *job);
 CRL_INTERNAL void crl_repeat_step(crl_runner *runner, int step, int32_t items, const void *job,
                                   int32_t most_rounds);
 CRL_INTERNAL void crl_sum_prefixes(crl_runner *runner, int32_t *array, int32_t count);
+CRL_INTERNAL crl_pairs crl_stack_pairs(crl_runner *runner, int32_t count);
+/* A stable sort by keys up to `largest`. The pairs may trade arrays with the spare ones. */
+CRL_INTERNAL void crl_sort_pairs(crl_runner *runner, crl_pairs *pairs, crl_pairs *spare,
+                                 int32_t largest);
 /* Between the host and the device, either way. These two wait for all that is enqueued. */
 CRL_INTERNAL void crl_runner_copy(crl_runner *runner, void *to, const void *from, int64_t bytes);
 CRL_INTERNAL int32_t crl_runner_read(crl_runner *runner, const int32_t *number);
+#define CRL_FETCH(runner, to, from, count)                                                         \
+    crl_runner_copy(runner, to, from, (int64_t)sizeof *(to) * (count))
 
 #endif
 /* ======== src/execute/executor.h, continued ======== */
@@ -1019,8 +1068,38 @@ CRL_SHARED int32_t crl_first_source(const crl_sources *sources, int32_t entry) {
     return sources->start ? sources->start[entry] : entry;
 }
 
-static inline int32_t crl_source_at(const crl_sources *sources, int32_t s) {
+CRL_SHARED int32_t crl_source_at(const crl_sources *sources, int32_t s) {
     return sources->source ? sources->source[s] : s;
+}
+
+/* The value of an entry of the pattern, from the caller's values. */
+CRL_SHARED crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
+                                      const void *values) {
+    crl_number sum = crl_number_of(0, 0);
+    int32_t end = crl_first_source(sources, entry + 1);
+    for (int32_t s = crl_first_source(sources, entry); s < end; s++) {
+        int32_t source = crl_source_at(sources, s);
+        crl_number value = crl_number_at(type, values, source < 0 ? ~source : source);
+        if (source < 0) {
+            value = crl_number_of(sources->mirror[0] * value.re, sources->mirror[1] * value.im);
+        }
+        sum = crl_number_sum(sum, value);
+    }
+    return sum;
+}
+
+CRL_SHARED int crl_restricts_diagonal(int symmetry, int type) {
+    return symmetry == CARACAL_SKEW_SYMMETRIC ||
+           (symmetry == CARACAL_HERMITIAN && crl_is_complex(type));
+}
+
+/* For a symmetry that does. Rounding may leave a trace of an imaginary part in a computed Hermitian
+ * matrix, such as B'B. */
+CRL_SHARED int crl_suits_diagonal(int symmetry, int type, crl_number value) {
+    if (symmetry == CARACAL_HERMITIAN) {
+        return fabs(value.im) <= 16 * crl_epsilon(type) * fabs(value.re);
+    }
+    return value.re == 0 && value.im == 0;
 }
 
 typedef struct crl_input {
@@ -1031,14 +1110,35 @@ typedef struct crl_input {
     int32_t base;
     int32_t symmetry;
     int threads; /* for passes over the entries */
+    /* Where the device has rows.index already, or NULL. Only a call's own copy has it. */
+    const int32_t *index_on_device;
 } crl_input;
+
+static inline int32_t crl_entries_of(const crl_input *input) {
+    return (int32_t)input->rows.start[input->rows.n];
+}
 
 static inline size_t crl_index_bytes(int index_type) {
     return index_type == CARACAL_INT64 ? sizeof(int64_t) : sizeof(int32_t);
 }
 
-static inline int64_t crl_index_at(const void *array, int index_type, int64_t i) {
+CRL_SHARED int64_t crl_index_at(const void *array, int index_type, int64_t i) {
     return index_type == CARACAL_INT64 ? ((const int64_t *)array)[i] : ((const int32_t *)array)[i];
+}
+
+/* These two take indices in the caller's base. */
+CRL_SHARED int crl_is_outside(const caracal_matrix *A, int64_t index, int64_t lines) {
+    return index < A->base || index >= lines + A->base;
+}
+
+CRL_SHARED int crl_breaks_triangle(const caracal_matrix *A, int64_t row, int64_t col) {
+    return A->symmetry != CARACAL_GENERAL && (A->triangle == CARACAL_UPPER ? row > col : row < col);
+}
+
+/* Whether a view's columns may be those of a pattern as they stand. */
+static inline int crl_has_plain_rows(const caracal_matrix *A) {
+    return A->format == CARACAL_CSR && A->symmetry == CARACAL_GENERAL && A->base == 0 &&
+           A->index_type != CARACAL_INT64;
 }
 
 /* The rows or columns that a view has offsets for. */
@@ -1072,6 +1172,13 @@ CRL_INTERNAL caracal_status crl_list_share(const caracal_matrix *A, int32_t entr
 /* Reads the pattern of a checked view on the host. Free the result even after a failure. */
 CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
                                            int threads, crl_input *input, crl_message *message);
+/* Its two stages. The second is only for rows that are not sorted already. `columns` is NULL, or a
+ * copy of A->col that the result takes over, which spares it one of its own. */
+CRL_INTERNAL caracal_status crl_start_input(const crl_memory *mem, const caracal_matrix *A,
+                                            int32_t *columns, int threads, crl_input *input,
+                                            int *is_sorted, crl_message *message);
+CRL_INTERNAL caracal_status crl_sort_input(const crl_memory *mem, const caracal_matrix *A,
+                                           crl_input *input, crl_message *message);
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input);
 
 /* Checks that `order`, in the index type and base of the checked view A, is a permutation of its
@@ -1080,9 +1187,6 @@ CRL_INTERNAL caracal_status crl_read_given_order(const crl_memory *mem, const ca
                                                  const void *order, int32_t **copy,
                                                  crl_message *message);
 
-/* The value of an entry of the pattern, from the caller's values on the host. */
-CRL_INTERNAL crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
-                                        const void *values);
 /* Refuses host values with a diagonal entry that the declared symmetry rules out. */
 CRL_INTERNAL caracal_status crl_check_diagonal(const crl_input *input, int type, const void *values,
                                                crl_message *message);
@@ -1111,9 +1215,9 @@ CRL_INTERNAL caracal_status crl_not_finite_entry(const crl_input *input, int32_t
 #define CRL_SORTED_H
 
 
-/* Where `value` stands among `count` ascending items, if it is there. No branch depends on the
- * items, so that the searches of a loop overlap. */
-static inline int32_t crl_sorted_search(const int32_t *items, int32_t count, int32_t value) {
+/* Where `value` stands among `count` ascending items, or else the last one below it. No
+ * branch depends on the items, so that the searches of a loop overlap. */
+CRL_SHARED int32_t crl_sorted_search(const int32_t *items, int32_t count, int32_t value) {
     int32_t at = 0;
     while (count > 1) {
         int32_t half = count / 2;
@@ -1124,8 +1228,8 @@ static inline int32_t crl_sorted_search(const int32_t *items, int32_t count, int
 }
 
 /* The same, but `guess`, any number, is tried first. */
-static inline int32_t crl_sorted_guess(const int32_t *items, int32_t count, int32_t value,
-                                       int32_t guess) {
+CRL_SHARED int32_t crl_sorted_guess(const int32_t *items, int32_t count, int32_t value,
+                                    int32_t guess) {
     if ((uint32_t)guess < (uint32_t)count && items[guess] == value) {
         return guess;
     }
@@ -1142,7 +1246,7 @@ static inline int32_t *crl_guess_for(crl_guesses *guesses, int32_t index) {
 }
 
 /* The place of entry (i, j), or -1. The rows are sorted. */
-static inline int64_t crl_sorted_entry(const crl_pattern *rows, int32_t i, int32_t j) {
+CRL_SHARED int64_t crl_sorted_entry(const crl_pattern *rows, int32_t i, int32_t j) {
     int64_t first = rows->start[i];
     int32_t length = (int32_t)(rows->start[i + 1] - first);
     int64_t p = first + crl_sorted_search(rows->index + first, length, j);
@@ -1174,6 +1278,12 @@ typedef struct crl_elimination {
 /* The result does not depend on `threads`. Fails only for lack of memory; free it in any case. */
 CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
                                           const int32_t *order, int threads,
+                                          crl_elimination *result);
+/* Its last stage, for steps in any order whose parents follow their children. Counts that are not
+ * given are left to the caller. It overwrites the `size` of each subtree, and n items of scratch.
+ */
+CRL_INTERNAL caracal_status crl_postorder(const crl_memory *mem, const crl_elimination *given,
+                                          int threads, int32_t *size, int32_t *scratch,
                                           crl_elimination *result);
 CRL_INTERNAL void crl_elimination_free(const crl_memory *mem, crl_elimination *elimination);
 
@@ -1237,11 +1347,11 @@ static inline int crl_is_in_core(const crl_tree *tree, int32_t pivot) {
     return tree->core_end == 0 || (pivot >= tree->core_first && pivot < tree->core_end);
 }
 
-static inline int32_t crl_tree_pivots(const crl_tree *tree, int32_t front) {
+CRL_SHARED int32_t crl_tree_pivots(const crl_tree *tree, int32_t front) {
     return tree->first_pivot[front + 1] - tree->first_pivot[front];
 }
 
-static inline int32_t crl_tree_updates(const crl_tree *tree, int32_t front) {
+CRL_SHARED int32_t crl_tree_updates(const crl_tree *tree, int32_t front) {
     return tree->first_row[front + 1] - tree->first_row[front];
 }
 
@@ -1250,8 +1360,8 @@ static inline int32_t crl_tree_order(const crl_tree *tree, int32_t front) {
 }
 
 /* The position of one of the front's rows. `guess`, any number, is tried before a search. */
-static inline int32_t crl_tree_position(const crl_tree *tree, int32_t front, int32_t row,
-                                        int32_t guess) {
+CRL_SHARED int32_t crl_tree_position(const crl_tree *tree, int32_t front, int32_t row,
+                                     int32_t guess) {
     if (row < tree->first_pivot[front + 1]) {
         return row - tree->first_pivot[front];
     }
@@ -1267,6 +1377,10 @@ CRL_INTERNAL caracal_status crl_count_update_rows(const crl_memory *mem, const c
 CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_graph *graph,
                                            const crl_supernodes *supernodes, int threads,
                                            crl_tree *tree);
+/* Its first stage and its last. In between, the update rows are to be listed. */
+CRL_INTERNAL caracal_status crl_size_fronts(const crl_memory *mem, const crl_supernodes *supernodes,
+                                            int threads, crl_tree *tree);
+CRL_INTERNAL caracal_status crl_link_fronts(const crl_memory *mem, int threads, crl_tree *tree);
 CRL_INTERNAL void crl_tree_free(const crl_memory *mem, crl_tree *tree);
 /* Its order, or 0 for an empty tree. */
 CRL_INTERNAL int32_t crl_largest_front(const crl_tree *tree);
@@ -1300,6 +1414,11 @@ typedef struct crl_lines {
     int32_t long_length; /* lines longer than this are long */
 } crl_lines;
 
+/* Where the value of a line's entry p stands. */
+CRL_SHARED int32_t crl_entry_at(const crl_lines *lines, int32_t p) {
+    return lines->entry ? lines->entry[p] : p;
+}
+
 /* A pivot's arrowhead is its column on side L and its row on side U. Side L also has the entries
  * above the diagonal within a diagonal block, so that it holds such blocks whole. */
 typedef struct crl_arrowheads {
@@ -1308,6 +1427,18 @@ typedef struct crl_arrowheads {
     int32_t *target;   /* by place: position * CRL_TILE + the pivot's position mod CRL_TILE */
 } crl_arrowheads;
 
+/* A row's entries before this column belong to side L. */
+CRL_SHARED int32_t crl_block_end(const crl_tree *tree, int32_t front, int32_t row) {
+    int32_t first = tree->first_pivot[front];
+    return CRL_MIN(first + CRL_ROUND_UP(row - first + 1, CRL_BLOCK), tree->first_pivot[front + 1]);
+}
+
+/* Of an entry whose other line has that position in its pivot's front. */
+CRL_SHARED int32_t crl_target_of_entry(int32_t position, int32_t pivot_position) {
+    return position * CRL_TILE + pivot_position % CRL_TILE;
+}
+
+/* An outline lacks the arrays that have an item for each entry. A device fills in its own. */
 typedef struct crl_system {
     int32_t n;
     int32_t entries;
@@ -1323,6 +1454,10 @@ typedef struct crl_system {
 CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_input *input,
                                              const int32_t *row_of_col, const int32_t *order,
                                              const crl_tree *tree, crl_system *system);
+/* The same for an outline, whose arrowheads' starts are left to the caller. */
+CRL_INTERNAL caracal_status crl_outline_system(const crl_memory *mem, const crl_input *input,
+                                               const int32_t *row_of_col, const int32_t *order,
+                                               crl_system *system);
 CRL_INTERNAL caracal_status crl_add_columns(const crl_memory *mem, crl_system *system);
 CRL_INTERNAL void crl_lines_free(const crl_memory *mem, crl_lines *lines);
 CRL_INTERNAL void crl_system_free(const crl_memory *mem, crl_system *system);
@@ -2210,7 +2345,7 @@ typedef struct crl_pass {
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
-    int32_t is_lopsided;         /* it is matched, and its pattern is not symmetric */
+    int32_t is_lopsided;         /* its pattern is not symmetric */
     int32_t is_hermitian;        /* so left null vectors are the right ones */
     int32_t has_gaps;            /* in A's diagonal */
     int32_t swallows_only_noise; /* the host has found no weak link in A */
@@ -2968,9 +3103,11 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     if (is_falling && state->sweeps <= CRL_MOST_MEASURING_STEPS) {
         return CRL_MEASURING;
     }
-    /* Several small pivots blur the balance, so it excuses no large drift. */
-    int may_drift =
-        report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 || state->change <= CRL_SOME_DIGITS;
+    /* Several small pivots blur the balance, so it excuses no large drift. Nor does it excuse one
+     * that has made the residual of doubles as large as b. */
+    int is_blurred = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 ||
+                     (!crl_is_single(pass->type) && !(state->residual < 1));
+    int may_drift = !is_blurred || state->change <= CRL_SOME_DIGITS;
     if (state->is_balanced && may_drift && (!is_loose || pass->has_best_pivots)) {
         return CRL_DONE;
     }
@@ -3016,7 +3153,8 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
                report->outcome.are_pivots_poor) {
         state->status = CARACAL_INACCURATE;
     }
-    if (!pass->is_checked || state->status < 0) {
+    int is_zero = norm[CRL_NORM_B] == 0 && norm[CRL_NORM_X] == 0; /* which solves any system */
+    if (!pass->is_checked || state->status < 0 || is_zero) {
         return CRL_DONE;
     }
     state->rescaling = is_first && pass->step < 2 ? crl_rescaling_for(norm, pass->type) : 0;
@@ -3062,6 +3200,11 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
  * weighs the loads, unless x leaves only the second share of b. */
 #define CRL_SLIGHT_SPREAD 1.5
 #define CRL_RESIDUAL_OF_ROUNDING 1e-13
+/* A null vector in x may outweigh the rest by the first factor, and by up to the second if an
+ * imbalance of so many roundings would do that. */
+#define CRL_PLAIN_NULL_PART 5.0
+#define CRL_MOST_NULL_PART 1e3
+#define CRL_EXPLAINED_ROUNDINGS 4
 /* Pins are good if no null vector grows by more than this away from them. */
 #define CRL_MOST_NULL_GROWTH 1e4
 
@@ -3116,10 +3259,15 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
 }
 
 /* Whether x is little but a null vector. Its ratio to the solution for |b| is then the same in all
- * singular rows. */
-CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
+ * singular rows. An imbalance of one rounding makes the null vector epsilon times the probe's size
+ * larger than the rest of x, so that product tells how much of it rounding can explain. */
+CRL_SHARED int crl_is_nearly_null(const crl_report *report, const double *norm,
+                                  const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    return norm[CRL_NORM_IMBALANCE] > 0 && spread < (crl_is_single(type) ? 1.2 : 1.001);
+    double of_rounding = crl_epsilon(pass->type) * report->probe[pass->side].size;
+    double most = fmin(fmax(CRL_EXPLAINED_ROUNDINGS * of_rounding, CRL_PLAIN_NULL_PART),
+                       crl_is_single(pass->type) ? CRL_PLAIN_NULL_PART : CRL_MOST_NULL_PART);
+    return norm[CRL_NORM_IMBALANCE] > 0 && (spread - 1) * most < 1;
 }
 
 /* With several null vectors, x and the solution for |b| are different sums of them, and their ratio
@@ -3130,7 +3278,7 @@ CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *nor
                                      const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
     return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !pass->is_lopsided &&
-           !crl_is_nearly_null(norm, pass->type) &&
+           !crl_is_nearly_null(report, norm, pass) &&
            spread > CRL_SPREAD_PER_IMBALANCE * norm[CRL_NORM_IMBALANCE] &&
            (!pass->may_widen || spread > CRL_CLEAR_SPREAD);
 }
@@ -3159,7 +3307,7 @@ CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state
     double spread = imbalance * norm[CRL_NORM_INVERSE_IMBALANCE];
     int is_one_part = spread <= CRL_MOST_SPREAD_A_ROW * pass->rows;
     int is_explained = (is_one_part && crl_is_more_than_null(report, norm, pass)) ||
-                       (pass->is_dense && !crl_is_nearly_null(norm, pass->type) &&
+                       (pass->is_dense && !crl_is_nearly_null(report, norm, pass) &&
                         crl_has_small_residual(report, state, pass));
     double margin = crl_may_overlap(report, pass) ? 1e-1 : 1;
     return imbalance <= margin * crl_slight_imbalance(pass->type) ||
@@ -3185,8 +3333,8 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_report *report, const crl_col
     int drifts =
         state->sweeps > 1 && !(state->change < (is_steady ? 0.1 : 1) * CRL_DRIFTING_CHANGE);
     return (is_comparable ? !drifts : state->doubt == CRL_ROW_CLEAR) &&
-           !crl_is_nearly_null(norm, type) && !is_for_host && state->doubt < CRL_ROW_DROWNED &&
-           crl_leaves_no_load(state, type);
+           !crl_is_nearly_null(report, norm, pass) && !is_for_host &&
+           state->doubt < CRL_ROW_DROWNED && crl_leaves_no_load(state, type);
 }
 
 /* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
@@ -3231,7 +3379,7 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
         crl_leave_unproven(state);
     }
     state->may_cancel = state->status != CARACAL_OK && is_excused && crl_inverts_a(report, pass) &&
-                        crl_is_more_than_null(report, norm, pass) && state->is_moderate &&
+                        report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && state->is_moderate &&
                         crl_has_small_residual(report, state, pass);
 }
 
@@ -3241,7 +3389,9 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
                                          const double *norm, const crl_pass *pass) {
     state->has_good_pins = report->probe[pass->side].null_growth <= CRL_MOST_NULL_GROWTH;
     int may_be_large = state->has_good_pins && !state->may_be_drained;
-    if (norm[CRL_NORM_DOUBT] > 0 || !(state->drowns_nothing || may_be_large)) {
+    /* Behind a link that rounding has swallowed, a pin holds nothing. */
+    int are_loose = !(report->probe[pass->side].null_growth * crl_epsilon(pass->type) < 1);
+    if (norm[CRL_NORM_DOUBT] > 0 || are_loose || !(state->drowns_nothing || may_be_large)) {
         crl_leave_unproven(state);
     } else if (norm[CRL_NORM_IMBALANCE] != 0) {
         crl_find_unbalanced(state);
@@ -6432,7 +6582,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_v
         CRL_T z[RUN];
         for (int i = 0; i < RUN; i++) {
             int32_t p = CRL_MIN(first + i, last);
-            int32_t place = system->arrowheads.of_entry[lines->entry ? lines->entry[p] : p];
+            int32_t place = system->arrowheads.of_entry[crl_entry_at(lines, p)];
             int is_coupling = place >= system->entries - system->couplings && p == first + i;
             int64_t at = (int64_t)lines->index[p] * v->width + column;
             entry[i] = is_coupling ? scaled[place] : CRL_TYPED(make)(0, 0);
@@ -8369,8 +8519,7 @@ CRL_SHARED void crl_aux_multiply(const crl_resident *resident, const crl_auxilia
     crl_number sum = crl_number_of(0, 0);
     for (int32_t p = lines->start[row]; p < lines->start[row + 1]; p++) {
         int32_t col = lines->index[p];
-        crl_number entry =
-            crl_number_at(type, resident->values.matrix, lines->entry ? lines->entry[p] : p);
+        crl_number entry = crl_number_at(type, resident->values.matrix, crl_entry_at(lines, p));
         entry = crl_number_scaled(entry, resident->values.scale[side][row] *
                                              resident->values.scale[!side][col]);
         sum = crl_number_plus(sum, entry, crl_number_at(type, job->v.z, col));
@@ -8496,6 +8645,11 @@ void crl_gpu_run_auxiliary(void *context, const crl_auxiliary *job) {
 #ifndef CRL_RUNNER_CUH
 #define CRL_RUNNER_CUH
 
+/* ======== src/analysis/parallel/steps.h ======== */
+/* The functions of all the steps that a runner knows. */
+#ifndef CRL_ANALYSIS_STEPS_H
+#define CRL_ANALYSIS_STEPS_H
+
 /* ======== ordering/parallel/steps.h ======== */
 /* The functions of all the steps that jobs.h lists. */
 #ifndef CRL_STEPS_H
@@ -8587,6 +8741,26 @@ CRL_STEP void crl_atomic_min(uint64_t *least, uint64_t value) {
         atomicMin(reinterpret_cast<unsigned long long *>(least), value);
 #else
         *least = value;
+#endif
+    }
+}
+
+/* Modulo 2^64. */
+CRL_STEP void crl_atomic_add_hash(uint64_t *sum, uint64_t hash) {
+#ifdef __CUDACC__
+    atomicAdd(reinterpret_cast<unsigned long long *>(sum), hash);
+#else
+    *sum += hash;
+#endif
+}
+
+/* Doubles that are not negative have the order of their bits. */
+CRL_STEP void crl_atomic_raise(double *largest, double size) {
+    if (size > *largest) {
+#ifdef __CUDACC__
+        atomicMax(reinterpret_cast<long long *>(largest), __double_as_longlong(size));
+#else
+        *largest = size;
 #endif
     }
 }
@@ -8715,7 +8889,8 @@ CRL_SHARED uint64_t crl_key_as_landmark(int32_t v, int64_t degree) {
 /* ======== ordering/parallel/jobs.h, continued ======== */
 
 enum {
-    CRL_TRIES = 8,                  /* independent cuts of each piece */
+    CRL_TRIES = 8, /* independent cuts of each piece */
+    CRL_MOST_COARSENINGS = 32,
     CRL_CUT_SWEEPS = 6,             /* over each level of the coarsening; an even number */
     CRL_CANDIDATES = 2 * CRL_TRIES, /* separators that are compared at once */
     CRL_BAND_LAYERS = 8,            /* on either side of a separator, at the most */
@@ -8793,17 +8968,29 @@ typedef struct crl_sides {
     uint16_t on[2];
 } crl_sides;
 
+/* By piece and try. */
+typedef struct crl_cut_sizes {
+    int32_t *right_weight; /* a row for the start of each sweep, and one for the end */
+    int32_t *edges_cut;    /* when it was grown */
+    uint64_t *grown;       /* the right part */
+} crl_cut_sizes;
+
+/* Each piece is grown on the first level at which it fits a mask. */
+typedef struct crl_growth_job {
+    crl_pieces level[CRL_MOST_COARSENINGS + 1];
+    int32_t levels;
+    uint32_t seed;
+    int32_t *degree; /* by piece and vertex: the sum of its strengths */
+    crl_cut_sizes cuts;
+} crl_growth_job;
+
 /* Bit t of a vertex's colour is set where it lies on the right of cut t. */
 typedef struct crl_cut_job {
     crl_pieces graph;
     uint32_t seed;
     uint8_t *colour[2]; /* the sweeps take turns between the two, and end in the first */
-    /* By piece and try: */
-    int32_t *right_weight; /* a row for the start of each sweep, and one for the end */
-    int32_t *edges_cut;    /* when it was grown */
-    uint64_t *grown;       /* the right part */
-    int32_t *degree;       /* the sum of each vertex's strengths, in a piece that fits a mask */
-    int32_t *group;        /* in the coarser graph, or NULL */
+    crl_cut_sizes cuts;
+    int32_t *group; /* in the coarser graph, or NULL */
     uint8_t *coarse_colour;
     crl_sides *sides;
 } crl_cut_job;
@@ -8909,10 +9096,9 @@ typedef struct crl_leaf_job {
     X(CRL_ENTER_GROUP, crl_enter_group, crl_coarsen_job)                                           \
     X(CRL_GATHER_EDGES, crl_gather_edges, crl_coarsen_job)                                         \
     X(CRL_LIST_EDGES, crl_list_edges, crl_coarsen_job)                                             \
-    X(CRL_SUM_STRENGTHS, crl_sum_strengths, crl_cut_job)                                           \
-    X(CRL_GROW_CUT, crl_grow_cut, crl_cut_job)                                                     \
+    X(CRL_SUM_STRENGTHS, crl_sum_strengths, crl_growth_job)                                        \
+    X(CRL_GROW_CUT, crl_grow_cut, crl_growth_job)                                                  \
     X(CRL_INHERIT_COLOUR, crl_inherit_colour, crl_cut_job)                                         \
-    X(CRL_KEEP_WEIGHTS, crl_keep_weights, crl_cut_job)                                             \
     X(CRL_TAKE_RIMS, crl_take_rims, crl_cut_job)                                                   \
     X(CRL_WEIGH_CANDIDATE, crl_weigh_candidate, crl_candidates)                                    \
     X(CRL_CHOOSE_WINNER, crl_choose_winner, crl_candidates)                                        \
@@ -8940,9 +9126,9 @@ typedef struct crl_leaf_job {
     X(CRL_ADVANCE_LANDMARK_SEARCH, crl_advance_landmark_search, crl_landmark_job)
 
 #define CRL_STEP_NUMBER(number, function, job) number,
-#define CRL_STEP_NUMBERS                                                                           \
+#define CRL_DISSECTION_NUMBERS                                                                     \
     CRL_DISSECTION_STEPS(CRL_STEP_NUMBER) CRL_REPEATED_DISSECTION_STEPS(CRL_STEP_NUMBER)
-enum { CRL_STEP_NUMBERS CRL_STEP_COUNT };
+enum { CRL_DISSECTION_NUMBERS CRL_FIRST_FREE_STEP };
 
 #endif
 /* ======== ordering/parallel/reduce_steps.h, continued ======== */
@@ -9245,16 +9431,28 @@ CRL_STEP void crl_list_edges(const crl_coarsen_job *job, int32_t item) {
 #endif
 /* ======== ordering/parallel/cut_steps.h, continued ======== */
 
-CRL_STEP void crl_sum_strengths(const crl_cut_job *job, int32_t v) {
-    const crl_pieces *graph = &job->graph;
-    if (!crl_fits_mask(graph, graph->piece[v])) {
+/* NULL for a piece that would not shrink so far. */
+CRL_STEP const crl_pieces *crl_level_of_growth(const crl_growth_job *job, int32_t piece) {
+    for (int level = 0; level < job->levels; level++) {
+        if (crl_fits_mask(&job->level[level], piece)) {
+            return &job->level[level];
+        }
+    }
+    return NULL;
+}
+
+CRL_STEP void crl_sum_strengths(const crl_growth_job *job, int32_t item) {
+    int32_t piece = item / CRL_MASK_VERTICES;
+    const crl_pieces *graph = crl_level_of_growth(job, piece);
+    if (!graph || item % CRL_MASK_VERTICES >= crl_size_of_piece(graph, piece)) {
         return;
     }
+    int32_t v = graph->first[piece] + item % CRL_MASK_VERTICES;
     int32_t sum = 0;
     for (int32_t p = graph->start[v]; p < graph->start[v + 1]; p++) {
         sum += crl_strength_of(graph, p);
     }
-    job->degree[v] = sum;
+    job->degree[item] = sum;
 }
 
 /* A cut in the making, of a piece that fits a mask. */
@@ -9282,12 +9480,12 @@ CRL_STEP int crl_next_to_grow(const crl_growth *growth, const int32_t *degree, u
     return next;
 }
 
-CRL_STEP void crl_grow_by(crl_growth *growth, const crl_cut_job *job, int32_t first, int v) {
-    const crl_pieces *graph = &job->graph;
+CRL_STEP void crl_grow_by(crl_growth *growth, const crl_pieces *graph, const int32_t *degree,
+                          int32_t first, int v) {
     growth->left &= ~crl_bit(v);
     growth->weight[CRL_LEFT] -= graph->weight[first + v];
     growth->weight[CRL_RIGHT] += graph->weight[first + v];
-    growth->edges_cut += job->degree[first + v] - 2 * growth->to_right[v];
+    growth->edges_cut += degree[v] - 2 * growth->to_right[v];
     int32_t end = graph->start[first + v + 1];
     for (int32_t p = graph->start[first + v]; p < end; p++) {
         int u = graph->adjacent[p] - first;
@@ -9297,38 +9495,60 @@ CRL_STEP void crl_grow_by(crl_growth *growth, const crl_cut_job *job, int32_t fi
 }
 
 /* Grows the right part of a small piece from a random vertex, and keeps the best stage. */
-CRL_STEP void crl_grow_cut(const crl_cut_job *job, int32_t item) {
-    const crl_pieces *graph = &job->graph;
+CRL_STEP void crl_grow_cut(const crl_growth_job *job, int32_t item) {
     int32_t piece = item / CRL_TRIES;
-    int32_t first = graph->first[piece];
-    int32_t size = crl_size_of_piece(graph, piece);
-    if (size == 0 || size > CRL_MASK_VERTICES) {
+    const crl_pieces *level = crl_level_of_growth(job, piece);
+    if (!level || crl_size_of_piece(level, piece) == 0) {
         return;
     }
+    const crl_pieces copy = *level;
+    const crl_pieces *graph = &copy;
+    const int32_t *degree = job->degree + (int64_t)piece * CRL_MASK_VERTICES;
+    int32_t first = graph->first[piece];
+    int32_t size = crl_size_of_piece(graph, piece);
     crl_growth growth = {crl_first_bits(size), 0, {graph->total[piece], 0, 0}, 0, {0}};
     double least = DBL_MAX;
     uint32_t seed = job->seed + (uint32_t)item;
     while (growth.left && growth.weight[CRL_RIGHT] / 2 <= growth.weight[CRL_LEFT]) {
         seed = crl_mix(seed + 1);
-        crl_grow_by(&growth, job, first, crl_next_to_grow(&growth, job->degree + first, seed));
+        crl_grow_by(&growth, graph, degree, first, crl_next_to_grow(&growth, degree, seed));
         /* Without a separator, this cost is a price for the imbalance alone. */
         double cost = (growth.edges_cut + 0.5) * crl_separator_cost(growth.weight);
         if (cost < least) {
             least = cost;
-            job->grown[item] = ~growth.left;
-            job->edges_cut[item] = growth.edges_cut;
-            job->right_weight[item] = growth.weight[CRL_RIGHT];
+            job->cuts.grown[item] = ~growth.left;
+            job->cuts.edges_cut[item] = growth.edges_cut;
+            job->cuts.right_weight[item] = growth.weight[CRL_RIGHT];
         }
     }
 }
 
-/* A piece that would not shrink stays on the left, and gets no separator from here. */
+/* A level starts from the weights that the coarser one has ended with. */
+CRL_STEP void crl_inherit_weight(const crl_cut_job *job, int32_t item) {
+    int32_t *right = job->cuts.right_weight + item;
+    int32_t cuts = job->graph.count * CRL_TRIES;
+    if (job->group && !crl_fits_mask(&job->graph, item / CRL_TRIES)) {
+        right[0] = right[CRL_CUT_SWEEPS * cuts];
+    }
+    for (int sweep = 1; sweep <= CRL_CUT_SWEEPS; sweep++) {
+        right[sweep * cuts] = 0;
+    }
+}
+
+/* Item v serves vertex v, and cut v. A piece that would not shrink stays on the left, and gets no
+ * separator from here. */
 CRL_STEP void crl_inherit_colour(const crl_cut_job *job, int32_t v) {
+    if (v < job->graph.count * CRL_TRIES) {
+        crl_inherit_weight(job, v);
+    }
+    if (v >= job->graph.n) {
+        return;
+    }
     int32_t piece = job->graph.piece[v];
     uint32_t colour = 0;
     if (crl_fits_mask(&job->graph, piece)) {
         for (int cut = 0; cut < CRL_TRIES; cut++) {
-            uint64_t grown = job->grown[piece * CRL_TRIES + cut];
+            uint64_t grown = job->cuts.grown[piece * CRL_TRIES + cut];
             colour |= (uint32_t)(grown >> (v - job->graph.first[piece]) & 1) << cut;
         }
     } else if (job->group) {
@@ -9375,7 +9595,7 @@ CRL_STEP int crl_recolour_vertex(const crl_cut_job *job, int32_t v, int32_t swee
     int colour = before[v];
     for (int cut = 0; cut < CRL_TRIES; cut++) {
         int32_t item = piece * CRL_TRIES + cut;
-        int32_t *right = &job->right_weight[sweep * cuts + item];
+        int32_t *right = &job->cuts.right_weight[sweep * cuts + item];
         if (v == graph->first[piece]) {
             crl_atomic_add(right + cuts, *right);
         }
@@ -9384,7 +9604,7 @@ CRL_STEP int crl_recolour_vertex(const crl_cut_job *job, int32_t v, int32_t swee
         }
         int32_t moved = colour >> cut & 1 ? -graph->weight[v] : graph->weight[v];
         float worth =
-            crl_worth_of_balance(job->edges_cut[item], *right, graph->total[piece], moved);
+            crl_worth_of_balance(job->cuts.edges_cut[item], *right, graph->total[piece], moved);
         if (worth >= (float)(degree - 2 * across[cut])) {
             colour ^= 1 << cut;
             crl_atomic_add(right + cuts, moved);
@@ -9392,15 +9612,6 @@ CRL_STEP int crl_recolour_vertex(const crl_cut_job *job, int32_t v, int32_t swee
     }
     after[v] = (uint8_t)colour;
     return 1;
-}
-
-/* The next finer level starts from the weights that this one ends with. */
-CRL_STEP void crl_keep_weights(const crl_cut_job *job, int32_t item) {
-    int32_t cuts = job->graph.count * CRL_TRIES;
-    job->right_weight[item] = job->right_weight[CRL_CUT_SWEEPS * cuts + item];
-    for (int sweep = 1; sweep <= CRL_CUT_SWEEPS; sweep++) {
-        job->right_weight[sweep * cuts + item] = 0;
-    }
 }
 
 /* Each cut gives two candidate separators: the rim of its right part, and that of its left. */
@@ -10033,14 +10244,745 @@ CRL_STEP void crl_place_vertex(const crl_split_job *job, int32_t v) {
 /* ======== ordering/parallel/steps.h, continued ======== */
 
 #endif
+/* ======== src/analysis/parallel/steps.h, continued ======== */
+/* ======== src/analysis/parallel/elimination_steps.h ======== */
+/* The elimination tree and the column counts: see elimination.c. */
+#ifndef CRL_ELIMINATION_STEPS_H
+#define CRL_ELIMINATION_STEPS_H
+
+/* ======== src/analysis/parallel/graph_steps.h ======== */
+/* The graph of ../matched_graph.c, and its edges. */
+#ifndef CRL_GRAPH_STEPS_H
+#define CRL_GRAPH_STEPS_H
+
+/* ======== src/analysis/parallel/jobs.h ======== */
+/* The steps of the analysis on a device, and the job that each one is given. All arrays are on the
+ * device. Most steps have an item for each entry or edge, so that no long row keeps one busy. */
+#ifndef CRL_ANALYSIS_JOBS_H
+#define CRL_ANALYSIS_JOBS_H
+
+
+/* The caller's entries, each followed by its mirror image if the view has a symmetry. */
+typedef struct crl_triplet_job {
+    caracal_matrix view;
+    int32_t *row; /* of each triplet; n for the image of a diagonal entry, which does not count */
+    int32_t *col;
+    int32_t *is_faulty;
+    crl_pairs sorted;  /* the values are the triplets */
+    int32_t *is_first; /* [triplets + 1] counts those that do not repeat the one before */
+    crl_pattern rows;
+    crl_sources sources;
+    int32_t *kept; /* the number of triplets that count */
+} crl_triplet_job;
+
+/* The hashes of the entries go to so many sums, so that few wait for one address. */
+enum { CRL_HASH_SUMS = 1024 };
+
+/* What the host reads of the values. The sums are as crl_asymmetry_of describes. */
+typedef struct crl_value_signs {
+    int32_t is_faulty; /* some value is not finite, or breaks the declared symmetry */
+    int32_t has_gaps;
+    int32_t has_weak_diagonal;
+    int32_t has_rescaled; /* the last step of rebalancing */
+    uint64_t of_hermitian[CRL_HASH_SUMS];
+    uint64_t of_symmetric[CRL_HASH_SUMS];
+} crl_value_signs;
+
+typedef struct crl_value_job {
+    crl_pattern rows;
+    crl_sources sources;
+    int32_t type;
+    int32_t symmetry; /* as declared; later that which the scales keep */
+    const void *values;
+    double *magnitude;
+    double *largest; /* in each row, with the columns scaled once they have scales */
+    double *scale;   /* of each column; at first its largest entry, for an unsymmetric matrix */
+    crl_value_signs *signs;
+} crl_value_job;
+
+/* ../matched_graph.c explains lone entries. */
+typedef struct crl_graph_job {
+    crl_pattern rows;
+    int32_t *row_of_col;
+    int32_t *col_of_row;
+    uint8_t *is_lone;
+    int32_t *own;      /* [n + 1] counts the entries of each vertex's row, but for the diagonal, */
+    int32_t *incoming; /* and the lone entries of its column */
+    int32_t *listed;   /* of those */
+    crl_graph graph;
+} crl_graph_job;
+
+/* Each edge once. */
+typedef struct crl_edge_job {
+    crl_graph graph;
+    int32_t *is_upward; /* [entries + 1] counts those that lead to a larger vertex */
+    crl_pairs edges;    /* between vertices */
+    int32_t *order;
+    int32_t *step_of;
+    crl_pairs steps; /* the same edges: the later step is the key, and the earlier the value */
+} crl_edge_job;
+
+/* An edge weighs as much as its later step. */
+typedef struct crl_forest_job {
+    crl_pairs edges;  /* between steps */
+    int32_t *root;    /* of each step's component */
+    uint64_t *best;   /* the lightest edge that leaves each component */
+    int32_t *hook;    /* the root that each root is to join, or -1 */
+    crl_pairs forest; /* the edge by which each step stopped being a root; else the key n */
+    int32_t *has_joined;
+} crl_forest_job;
+
+/* The edges are sorted by their later steps, and then by their earlier ones. */
+typedef struct crl_count_job {
+    int32_t n;
+    crl_pairs edges;
+    int32_t *highest; /* [2 n] the steps' parents from n on, and before those a tree of maxima */
+    int32_t *excess;  /* of each column's count over those of its children */
+} crl_count_job;
+
+typedef struct crl_front_job {
+    crl_tree tree;     /* only what the step in hand reads */
+    int32_t *front_of; /* of each pivot */
+    crl_pairs edges;   /* between pivots, sorted as above */
+    int32_t *climbed;  /* [edges + 1] counts the fronts that each edge gives an update row */
+    crl_pairs rows;    /* the front is the key */
+} crl_front_job;
+
+typedef struct crl_entry_job {
+    crl_front_job fronts;
+    crl_pattern rows;
+    crl_sources sources;
+    crl_system system;
+    int32_t *next; /* [2 n + 1] counts the entries of each arrowhead; later its next place */
+    int32_t *first_source; /* [n + 1] counts those of each row, if there are duplicates */
+    int32_t kept_places;   /* only so many have a target */
+} crl_entry_job;
+
+/* X(number, function, job) */
+#define CRL_ANALYSIS_STEPS(X)                                                                      \
+    X(CRL_LIST_TRIPLET, crl_list_triplet, crl_triplet_job)                                         \
+    X(CRL_KEY_BY_ROW, crl_key_by_row, crl_triplet_job)                                             \
+    X(CRL_MARK_FIRST, crl_mark_first, crl_triplet_job)                                             \
+    X(CRL_START_ROW, crl_start_row, crl_triplet_job)                                               \
+    X(CRL_JOIN_TRIPLET, crl_join_triplet, crl_triplet_job)                                         \
+    X(CRL_MEASURE_ENTRY, crl_measure_entry, crl_value_job)                                         \
+    X(CRL_RAISE_COLUMN, crl_raise_column, crl_value_job)                                           \
+    X(CRL_INVERT_COLUMN, crl_invert_column, crl_value_job)                                         \
+    X(CRL_START_SCALE, crl_start_scale, crl_value_job)                                             \
+    X(CRL_REBALANCE_SCALE, crl_rebalance_scale, crl_value_job)                                     \
+    X(CRL_RAISE_ROW, crl_raise_row, crl_value_job)                                                 \
+    X(CRL_TEST_DIAGONAL, crl_test_diagonal, crl_value_job)                                         \
+    X(CRL_START_VERTEX, crl_start_vertex, crl_graph_job)                                           \
+    X(CRL_SEEK_MIRROR, crl_seek_mirror, crl_graph_job)                                             \
+    X(CRL_SIZE_LIST, crl_size_list, crl_graph_job)                                                 \
+    X(CRL_LIST_ENTRY, crl_list_entry, crl_graph_job)                                               \
+    X(CRL_MARK_UPWARD, crl_mark_upward, crl_edge_job)                                              \
+    X(CRL_LIST_UPWARD, crl_list_upward, crl_edge_job)                                              \
+    X(CRL_NUMBER_STEP, crl_number_step, crl_edge_job)                                              \
+    X(CRL_ORIENT_EDGE, crl_orient_edge, crl_edge_job)                                              \
+    X(CRL_PLANT_STEP, crl_plant_step, crl_forest_job)                                              \
+    X(CRL_BID_EDGE, crl_bid_edge, crl_forest_job)                                                  \
+    X(CRL_HOOK_ROOT, crl_hook_root, crl_forest_job)                                                \
+    X(CRL_TALLY_EDGE, crl_tally_edge, crl_count_job)                                               \
+    X(CRL_FIND_FRONT, crl_find_front, crl_front_job)                                               \
+    X(CRL_CLIMB_FRONTS, crl_climb_fronts, crl_front_job)                                           \
+    X(CRL_COUNT_ENTRY, crl_count_entry, crl_entry_job)                                             \
+    X(CRL_COUNT_SOURCES, crl_count_sources, crl_entry_job)                                         \
+    X(CRL_START_ARROWHEAD, crl_start_arrowhead, crl_entry_job)                                     \
+    X(CRL_PLACE_ENTRY, crl_place_entry, crl_entry_job)
+
+#define CRL_REPEATED_ANALYSIS_STEPS(X)                                                             \
+    X(CRL_SEEK_ROOT, crl_seek_root, crl_forest_job)                                                \
+    X(CRL_RAISE_HIGHEST, crl_raise_highest, crl_count_job)
+
+#define CRL_ALL_STEPS(X) CRL_DISSECTION_STEPS(X) CRL_ANALYSIS_STEPS(X)
+#define CRL_ALL_REPEATED_STEPS(X) CRL_REPEATED_DISSECTION_STEPS(X) CRL_REPEATED_ANALYSIS_STEPS(X)
+
+#define CRL_ANALYSIS_NUMBERS                                                                       \
+    CRL_ANALYSIS_STEPS(CRL_STEP_NUMBER) CRL_REPEATED_ANALYSIS_STEPS(CRL_STEP_NUMBER)
+enum { CRL_NO_ANALYSIS_STEP = CRL_FIRST_FREE_STEP, CRL_ANALYSIS_NUMBERS CRL_NEXT_FREE_STEP };
+
+#endif
+/* ======== src/analysis/parallel/graph_steps.h, continued ======== */
+
+CRL_STEP int32_t crl_row_of_entry(const crl_pattern *rows, int32_t p) {
+    int32_t row = 0;
+    for (int32_t count = rows->n; count > 1; count -= count / 2) {
+        row += rows->start[row + count / 2] <= p ? count / 2 : 0;
+    }
+    return row;
+}
+
+CRL_STEP int32_t crl_length_of_row(const crl_pattern *rows, int32_t row) {
+    return (int32_t)(rows->start[row + 1] - rows->start[row]);
+}
+
+CRL_STEP void crl_start_vertex(const crl_graph_job *job, int32_t v) {
+    int32_t row = job->row_of_col[v];
+    job->col_of_row[row] = v;
+    job->own[v] = crl_length_of_row(&job->rows, row) - (crl_sorted_entry(&job->rows, row, v) >= 0);
+    job->incoming[v] = 0;
+    job->listed[v] = 0;
+}
+
+CRL_STEP void crl_seek_mirror(const crl_graph_job *job, int32_t p) {
+    int32_t v = job->col_of_row[crl_row_of_entry(&job->rows, p)];
+    int32_t u = job->rows.index[p];
+    int is_lone = crl_sorted_entry(&job->rows, job->row_of_col[u], v) < 0;
+    job->is_lone[p] = (uint8_t)is_lone;
+    if (is_lone) {
+        crl_atomic_add(&job->incoming[u], 1);
+    }
+}
+
+CRL_STEP void crl_size_list(const crl_graph_job *job, int32_t v) {
+    job->graph.start[v] = (int64_t)job->own[v] + job->incoming[v];
+}
+
+/* A list has its row's entries in their order, and then its column's lone ones in any. */
+CRL_STEP void crl_list_entry(const crl_graph_job *job, int32_t p) {
+    const crl_graph *graph = &job->graph;
+    int32_t row = crl_row_of_entry(&job->rows, p);
+    int32_t v = job->col_of_row[row];
+    int32_t u = job->rows.index[p];
+    int has_diagonal = job->own[v + 1] - job->own[v] < crl_length_of_row(&job->rows, row);
+    if (u != v) {
+        graph->index[graph->start[v] + p - job->rows.start[row] - (has_diagonal && u > v)] = u;
+    }
+    if (job->is_lone[p]) {
+        graph->index[graph->start[u + 1] - 1 - crl_atomic_add(&job->listed[u], 1)] = v;
+    }
+}
+
+CRL_STEP void crl_mark_upward(const crl_edge_job *job, int32_t p) {
+    job->is_upward[p] = job->graph.start[job->graph.index[p]] > p;
+}
+
+CRL_STEP void crl_list_upward(const crl_edge_job *job, int32_t p) {
+    int32_t edge = job->is_upward[p];
+    if (job->is_upward[p + 1] > edge) {
+        job->edges.key[edge] = job->graph.index[p];
+        job->edges.value[edge] = crl_row_of_entry(&job->graph, p);
+    }
+}
+
+CRL_STEP void crl_number_step(const crl_edge_job *job, int32_t step) {
+    job->step_of[job->order[step]] = step;
+}
+
+CRL_STEP void crl_orient_edge(const crl_edge_job *job, int32_t edge) {
+    int32_t one = job->step_of[job->edges.key[edge]];
+    int32_t other = job->step_of[job->edges.value[edge]];
+    job->steps.key[edge] = CRL_MAX(one, other);
+    job->steps.value[edge] = CRL_MIN(one, other);
+}
+
+/* Among sorted edges: the next of the same row's earlier neighbours, or else the row itself. */
+CRL_STEP int32_t crl_next_in_row(const crl_pairs *edges, int32_t edge) {
+    int32_t row = edges->key[edge];
+    return edge + 1 < edges->count && edges->key[edge + 1] == row ? edges->value[edge + 1] : row;
+}
+
+#endif
+/* ======== src/analysis/parallel/elimination_steps.h, continued ======== */
+
+/* ---- The lightest spanning forest (Boruvka, 1926) ---- */
+
+CRL_STEP void crl_plant_step(const crl_forest_job *job, int32_t step) {
+    job->root[step] = step;
+    job->best[step] = UINT64_MAX;
+    job->forest.key[step] = job->forest.count;
+    job->forest.value[step] = step;
+}
+
+/* The earlier step breaks ties, so no two edges weigh the same and no hooks form a long cycle. */
+CRL_STEP void crl_bid_edge(const crl_forest_job *job, int32_t edge) {
+    int32_t later = job->edges.key[edge];
+    int32_t earlier = job->edges.value[edge];
+    if (job->root[later] != job->root[earlier]) {
+        uint64_t weight = (uint64_t)later << 32 | (uint32_t)earlier;
+        crl_atomic_min(&job->best[job->root[later]], weight);
+        crl_atomic_min(&job->best[job->root[earlier]], weight);
+    }
+}
+
+/* Of two roots that have chosen one edge, the later stays. */
+CRL_STEP void crl_hook_root(const crl_forest_job *job, int32_t step) {
+    uint64_t best = job->best[step];
+    job->hook[step] = -1;
+    if (best == UINT64_MAX) {
+        return;
+    }
+    int32_t later = (int32_t)(best >> 32);
+    int32_t earlier = (int32_t)(uint32_t)best;
+    int32_t other = job->root[later] == step ? job->root[earlier] : job->root[later];
+    if (job->best[other] != best || step < other) {
+        job->hook[step] = other;
+        job->forest.key[step] = later;
+        job->forest.value[step] = earlier;
+        *job->has_joined = 1;
+    }
+}
+
+/* The first round sets the hooks, and each later one halves the ways to the roots. */
+CRL_STEP int crl_seek_root(const crl_forest_job *job, int32_t step, int32_t round) {
+    if (round == 0) {
+        job->root[step] = job->hook[step] < 0 ? job->root[step] : job->hook[step];
+        job->best[step] = UINT64_MAX;
+        return 1;
+    }
+    int32_t next = job->root[step];
+    int32_t beyond = crl_latest(&job->root[next]);
+    if (beyond != next) {
+        job->root[step] = beyond;
+    }
+    return beyond != next;
+}
+
+/* ---- The counts (Gilbert, Ng and Peyton, 1994) ---- */
+
+/* A round makes one level of the tree of maxima, from the bottom. */
+CRL_STEP int crl_raise_highest(const crl_count_job *job, int32_t item, int32_t round) {
+    int32_t end = ((job->n - 1) >> round) + 1;
+    int32_t node = (end + 1) / 2 + item;
+    if (node < end) {
+        const int32_t *below = job->highest + 2 * (int64_t)node;
+        job->highest[node] = CRL_MAX(below[0], below[1]);
+    }
+    return end > 2;
+}
+
+/* In postorder, the steps from one up to just before another all lie below their lowest common
+ * ancestor, and one of them is its child. */
+CRL_STEP int32_t crl_common_ancestor(const crl_count_job *job, int32_t first, int32_t later) {
+    int32_t ancestor = later;
+    for (int32_t low = job->n + first, high = job->n + later; low < high; low /= 2, high /= 2) {
+        if (low % 2) {
+            ancestor = CRL_MAX(ancestor, job->highest[low]);
+            low++;
+        }
+        if (high % 2) {
+            ancestor = CRL_MAX(ancestor, job->highest[high - 1]);
+        }
+    }
+    return ancestor;
+}
+
+/* A row covers the path from each earlier neighbour to where the next one's joins it. */
+CRL_STEP void crl_tally_edge(const crl_count_job *job, int32_t edge) {
+    int32_t step = job->edges.value[edge];
+    crl_atomic_add(&job->excess[step], 1);
+    crl_atomic_add(&job->excess[crl_common_ancestor(job, step, crl_next_in_row(&job->edges, edge))],
+                   -1);
+}
+
+#endif
+/* ======== src/analysis/parallel/steps.h, continued ======== */
+/* ======== src/analysis/parallel/front_steps.h ======== */
+/* The update rows of ../tree.c, and the entries of ../system.c. */
+#ifndef CRL_FRONT_STEPS_H
+#define CRL_FRONT_STEPS_H
+
+
+/* A collector has no pivots, and comes before the front that has its first one. */
+CRL_STEP void crl_find_front(const crl_front_job *job, int32_t pivot) {
+    job->front_of[pivot] = crl_sorted_search(job->tree.first_pivot, job->tree.count, pivot);
+}
+
+/* The row updates the fronts from its neighbour's up to where the next neighbour's path joins in.
+ * They are only counted while there is no room for them. */
+CRL_STEP void crl_climb_fronts(const crl_front_job *job, int32_t edge) {
+    int32_t end = job->front_of[crl_next_in_row(&job->edges, edge)];
+    int32_t at = job->rows.key ? job->climbed[edge] : 0;
+    for (int32_t front = job->front_of[job->edges.value[edge]]; front < end; at++) {
+        if (job->rows.key) {
+            job->rows.key[at] = front;
+            job->rows.value[at] = job->edges.key[edge];
+        }
+        front = job->tree.parent[front];
+    }
+    if (!job->rows.key) {
+        job->climbed[edge] = at;
+    }
+}
+
+/* Of the entry in row i and column j of the pivot order. */
+CRL_STEP int32_t crl_arrowhead_of(const crl_entry_job *job, int32_t i, int32_t j) {
+    const crl_front_job *fronts = &job->fronts;
+    return j < crl_block_end(&fronts->tree, fronts->front_of[i], i) ? j : job->rows.n + i;
+}
+
+CRL_STEP void crl_count_entry(const crl_entry_job *job, int32_t p) {
+    int32_t i = job->system.place[CRL_L][crl_row_of_entry(&job->rows, p)];
+    int32_t j = job->system.place[CRL_U][job->rows.index[p]];
+    crl_atomic_add(&job->next[crl_arrowhead_of(job, i, j)], 1);
+}
+
+CRL_STEP void crl_count_sources(const crl_entry_job *job, int32_t row) {
+    const int32_t *first_source = job->sources.start;
+    job->first_source[job->system.place[CRL_L][row]] =
+        first_source[job->rows.start[row + 1]] - first_source[job->rows.start[row]];
+}
+
+CRL_STEP void crl_start_arrowhead(const crl_entry_job *job, int32_t arrowhead) {
+    job->next[arrowhead] = job->system.arrowheads.start[arrowhead];
+}
+
+/* Entry p of the input, in that row, is `entry` of the system. */
+CRL_STEP void crl_copy_sources(const crl_entry_job *job, int32_t row, int32_t p, int32_t entry) {
+    const crl_sources *from = &job->sources;
+    const crl_sources *to = &job->system.sources;
+    int32_t at = entry;
+    if (from->start) {
+        at = job->first_source[job->system.place[CRL_L][row]] + from->start[p] -
+             from->start[job->rows.start[row]];
+        to->start[entry] = at;
+    }
+    if (from->start && p == 0) {
+        to->start[job->system.entries] = job->first_source[job->rows.n];
+    }
+    for (int32_t s = crl_first_source(from, p); s < crl_first_source(from, p + 1); s++) {
+        to->source[at++] = crl_source_at(from, s);
+    }
+}
+
+/* The order within an arrowhead varies from run to run. Each entry has a target of its own, so no
+ * result depends on it. */
+CRL_STEP void crl_place_entry(const crl_entry_job *job, int32_t p) {
+    const crl_system *system = &job->system;
+    const crl_tree *tree = &job->fronts.tree;
+    int32_t row = crl_row_of_entry(&job->rows, p);
+    int32_t i = system->place[CRL_L][row];
+    int32_t j = system->place[CRL_U][job->rows.index[p]];
+    int32_t entry = system->lines[CRL_L].start[i] + (int32_t)(p - job->rows.start[row]);
+    int32_t arrowhead = crl_arrowhead_of(job, i, j);
+    int32_t place = crl_atomic_add(&job->next[arrowhead], 1);
+    system->lines[CRL_L].index[entry] = j;
+    system->arrowheads.of_entry[entry] = place;
+    crl_copy_sources(job, row, p, entry);
+    if (place < job->kept_places) {
+        int32_t pivot = arrowhead == j ? j : i;
+        int32_t front = job->fronts.front_of[pivot];
+        int32_t position = crl_tree_position(tree, front, arrowhead == j ? i : j, -1);
+        system->arrowheads.target[place] =
+            crl_target_of_entry(position, pivot - tree->first_pivot[front]);
+    }
+}
+
+#endif
+/* ======== src/analysis/parallel/steps.h, continued ======== */
+/* ======== src/analysis/parallel/triplet_steps.h ======== */
+/* The sorted rows of ../../input/input.c, from a view in any layout. */
+#ifndef CRL_TRIPLET_STEPS_H
+#define CRL_TRIPLET_STEPS_H
+
+
+/* The compressed row or column that holds an entry, in the caller's base. */
+CRL_STEP int64_t crl_line_of_entry(const caracal_matrix *A, int32_t p) {
+    int64_t line = 0;
+    for (int64_t count = A->rows; count > 1; count -= count / 2) {
+        int64_t start = crl_index_at(A->start, A->start_type, line + count / 2) - A->base;
+        line += start <= p ? count / 2 : 0;
+    }
+    return line + A->base;
+}
+
+CRL_STEP void crl_set_triplet(const crl_triplet_job *job, int32_t triplet, int64_t row,
+                              int64_t col) {
+    job->row[triplet] = (int32_t)row;
+    job->col[triplet] = (int32_t)col;
+    job->sorted.key[triplet] = (int32_t)col;
+    job->sorted.value[triplet] = triplet;
+}
+
+CRL_STEP void crl_list_triplet(const crl_triplet_job *job, int32_t p) {
+    const caracal_matrix *A = &job->view;
+    int64_t row =
+        A->format == CARACAL_CSR ? crl_line_of_entry(A, p) : crl_index_at(A->row, A->index_type, p);
+    int64_t col =
+        A->format == CARACAL_CSC ? crl_line_of_entry(A, p) : crl_index_at(A->col, A->index_type, p);
+    if (crl_is_outside(A, row, A->rows) || crl_is_outside(A, col, A->cols) ||
+        crl_breaks_triangle(A, row, col)) {
+        *job->is_faulty = 1;
+    } else if (A->symmetry == CARACAL_GENERAL) {
+        crl_set_triplet(job, p, row - A->base, col - A->base);
+    } else {
+        crl_set_triplet(job, 2 * p, row - A->base, col - A->base);
+        crl_set_triplet(job, 2 * p + 1, row == col ? A->rows : col - A->base, row - A->base);
+    }
+}
+
+CRL_STEP void crl_key_by_row(const crl_triplet_job *job, int32_t k) {
+    job->sorted.key[k] = job->row[job->sorted.value[k]];
+}
+
+CRL_STEP void crl_mark_first(const crl_triplet_job *job, int32_t k) {
+    const crl_pairs *sorted = &job->sorted;
+    job->is_first[k] = k == 0 || sorted->key[k] != sorted->key[k - 1] ||
+                       job->col[sorted->value[k]] != job->col[sorted->value[k - 1]];
+}
+
+/* It has an item for the end of the last row too. */
+CRL_STEP void crl_start_row(const crl_triplet_job *job, int32_t row) {
+    int32_t last = crl_sorted_search(job->sorted.key, job->sorted.count, row - 1);
+    int32_t first = last + (job->sorted.key[last] < row);
+    job->rows.start[row] = job->is_first[first];
+    if (row == job->rows.n) {
+        *job->kept = first;
+    }
+}
+
+CRL_STEP void crl_join_triplet(const crl_triplet_job *job, int32_t k) {
+    int32_t triplet = job->sorted.value[k];
+    int32_t entry = job->is_first[k];
+    if (job->is_first[k + 1] > entry) {
+        job->rows.index[entry] = job->col[triplet];
+        job->sources.start[entry] = k;
+    }
+    int32_t mirrored = triplet % 2 ? ~(triplet / 2) : triplet / 2;
+    job->sources.source[k] = job->view.symmetry == CARACAL_GENERAL ? triplet : mirrored;
+}
+
+#endif
+/* ======== src/analysis/parallel/steps.h, continued ======== */
+/* ======== src/analysis/parallel/value_steps.h ======== */
+/* The symmetry of the values, and the scales of ../equilibrate.h. */
+#ifndef CRL_VALUE_STEPS_H
+#define CRL_VALUE_STEPS_H
+
+
+CRL_STEP void crl_measure_entry(const crl_value_job *job, int32_t p) {
+    crl_value_signs *signs = job->signs;
+    int32_t row = crl_row_of_entry(&job->rows, p);
+    int32_t col = job->rows.index[p];
+    crl_number value = crl_entry_value(&job->sources, p, job->type, job->values);
+    job->magnitude[p] = crl_number_abs(value);
+    int is_restricted = row == col && crl_restricts_diagonal(job->symmetry, job->type);
+    if (!crl_is_finite(job->magnitude[p]) ||
+        (is_restricted && !crl_suits_diagonal(job->symmetry, job->type, value))) {
+        signs->is_faulty = 1;
+    }
+    crl_atomic_raise(&job->largest[row], job->magnitude[p]);
+    int32_t sum = p % CRL_HASH_SUMS;
+    crl_atomic_add_hash(&signs->of_hermitian[sum], crl_asymmetry_of(row, col, value, 1));
+    if (crl_is_complex(job->type)) {
+        crl_atomic_add_hash(&signs->of_symmetric[sum], crl_asymmetry_of(row, col, value, 0));
+    }
+}
+
+CRL_STEP void crl_raise_column(const crl_value_job *job, int32_t p) {
+    double largest = job->largest[crl_row_of_entry(&job->rows, p)];
+    if (largest > 0) {
+        crl_atomic_raise(&job->scale[job->rows.index[p]], job->magnitude[p] / largest);
+    }
+}
+
+CRL_STEP void crl_invert_column(const crl_value_job *job, int32_t j) {
+    job->scale[j] = job->scale[j] > 0 ? 1 / job->scale[j] : 1;
+    job->largest[j] = 0;
+}
+
+CRL_STEP void crl_start_scale(const crl_value_job *job, int32_t j) {
+    job->scale[j] = 1;
+}
+
+CRL_STEP void crl_rebalance_scale(const crl_value_job *job, int32_t i) {
+    double scale = crl_rebalanced_scale(job->scale[i], job->largest[i]);
+    if (scale != job->scale[i]) {
+        job->scale[i] = scale;
+        job->signs->has_rescaled = 1;
+    }
+}
+
+CRL_STEP void crl_raise_row(const crl_value_job *job, int32_t p) {
+    double scaled = job->magnitude[p] * job->scale[job->rows.index[p]];
+    crl_atomic_raise(&job->largest[crl_row_of_entry(&job->rows, p)], scaled);
+}
+
+/* Also rounds the scale of an unsymmetric matrix's column. The others are powers of two. */
+CRL_STEP void crl_test_diagonal(const crl_value_job *job, int32_t i) {
+    int64_t p = crl_sorted_entry(&job->rows, i, i);
+    if (p < 0) {
+        job->signs->has_gaps = 1;
+    } else if (!crl_is_strong_diagonal(job->magnitude[p] * job->scale[i], job->largest[i])) {
+        job->signs->has_weak_diagonal = 1;
+    }
+    if (job->symmetry == CARACAL_GENERAL) {
+        job->scale[i] = crl_power_of_two_near(job->scale[i]);
+    }
+}
+
+#endif
+/* ======== src/analysis/parallel/steps.h, continued ======== */
+
+#endif
+/* ======== src/cuda/runner.cuh, continued ======== */
+/* ======== src/cuda/prefix_sums.cuh ======== */
+// A runner's prefix sums.
+#ifndef CRL_PREFIX_SUMS_CUH
+#define CRL_PREFIX_SUMS_CUH
+
+
+namespace {
+
+constexpr int crl_summing_threads = 1024;
+constexpr int crl_items_per_summing_thread = 4;
+constexpr int crl_summing_tile = crl_items_per_summing_thread * crl_summing_threads;
+
+// The sum of `value` over the threads before this one. `total` becomes that over the block.
+CRL_DEVICE int32_t crl_sum_before(int32_t value, int32_t &total) {
+    __shared__ int32_t of_warp[crl_warp];
+    int32_t sum = value;
+    for (int distance = 1; distance < crl_warp; distance *= 2) {
+        const int32_t earlier = __shfl_up_sync(crl_all_lanes, sum, distance);
+        sum += crl_lane() >= distance ? earlier : 0;
+    }
+    __syncthreads();
+    if (crl_lane() == crl_warp - 1) {
+        of_warp[crl_warp_index()] = sum;
+    }
+    __syncthreads();
+    total = of_warp[crl_lane()];
+    int32_t before = crl_lane() < crl_warp_index() ? total : 0;
+    for (int bit = 1; bit < crl_warp; bit *= 2) {
+        total += __shfl_xor_sync(crl_all_lanes, total, bit);
+        before += __shfl_xor_sync(crl_all_lanes, before, bit);
+    }
+    return before + sum - value;
+}
+
+// In both kernels, each block has a run of `length` items.
+__global__ void __launch_bounds__(crl_summing_threads)
+    crl_sum_runs_kernel(const int32_t *array, int64_t length, int32_t *run_sums) {
+    crl_await_earlier_kernels();
+    int32_t sum = 0;
+    for (int64_t i = threadIdx.x; i < length; i += crl_summing_threads) {
+        sum += array[blockIdx.x * length + i];
+    }
+    int32_t total = 0;
+    crl_sum_before(sum, total);
+    run_sums[blockIdx.x] = total;
+}
+
+__global__ void __launch_bounds__(crl_summing_threads)
+    crl_sum_prefixes_kernel(int32_t *array, int32_t count, int64_t length,
+                            const int32_t *run_sums) {
+    crl_await_earlier_kernels();
+    int32_t carried = 0;
+    crl_sum_before(threadIdx.x < blockIdx.x ? run_sums[threadIdx.x] : 0, carried);
+    const int64_t end = CRL_MIN((blockIdx.x + 1) * length, int64_t(count) + 1);
+    for (int64_t tile = blockIdx.x * length; tile < end; tile += crl_summing_tile) {
+        const int64_t first = tile + crl_items_per_summing_thread * threadIdx.x;
+        int32_t item[crl_items_per_summing_thread];
+        int32_t sum = 0;
+        for (int k = 0; k < crl_items_per_summing_thread; k++) {
+            item[k] = first + k < count ? array[first + k] : 0;
+            sum += item[k];
+        }
+        int32_t total = 0;
+        sum = carried + crl_sum_before(sum, total);
+        for (int k = 0; k < crl_items_per_summing_thread && first + k < end; k++) {
+            array[first + k] = sum;
+            sum += item[k];
+        }
+        carried += total;
+    }
+}
+
+void crl_gpu_sum_prefixes(void *context, int32_t *array, int32_t count, int32_t *scratch) {
+    static_assert(CRL_RUNNER_SCRATCH <= crl_summing_threads, "a thread reads each run's sum");
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    const int64_t sums = int64_t(count) + 1;
+    const int64_t length = CRL_ROUND_UP(CRL_CEIL_DIV(sums, CRL_RUNNER_SCRATCH), crl_summing_tile);
+    const int64_t runs = CRL_CEIL_DIV(sums, length);
+    gpu.launch(gpu.caller, crl_sum_runs_kernel, runs - 1, crl_summing_threads, 0, array, length,
+               scratch);
+    gpu.launch(gpu.caller, crl_sum_prefixes_kernel, runs, crl_summing_threads, 0, array, count,
+               length, scratch);
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/runner.cuh, continued ======== */
+/* ======== src/cuda/radix_sort.cuh ======== */
+// A pass of a runner's radix sort. Each warp counts the digits of one run of keys. Once those
+// counts are summed, digit by digit, it knows where its run's keys go.
+#ifndef CRL_RADIX_SORT_CUH
+#define CRL_RADIX_SORT_CUH
+
+
+namespace {
+
+constexpr int crl_sorting_warps = 8;
+constexpr int crl_keys_in_flight = 8; // of each lane
+
+template <bool moves>
+__global__ void __launch_bounds__(crl_sorting_warps *crl_warp)
+    crl_sort_runs_kernel(const __grid_constant__ crl_sort_pass pass, int32_t runs) {
+    __shared__ int32_t of_warp[crl_sorting_warps][1 << CRL_MOST_DIGIT_BITS];
+    int32_t *next = of_warp[crl_warp_index()];
+    const int32_t run = blockIdx.x * crl_sorting_warps + crl_warp_index();
+    crl_await_earlier_kernels();
+    if (run >= runs) {
+        return;
+    }
+    for (int digit = crl_lane(); digit < pass.digits; digit += crl_warp) {
+        next[digit] = moves ? pass.counts[digit * runs + run] : 0;
+    }
+    __syncwarp();
+    const int64_t end = CRL_MIN((run + int64_t(1)) * CRL_SORTED_RUN, int64_t(pass.from.count));
+    for (int64_t first = int64_t(run) * CRL_SORTED_RUN; first < end;
+         first += crl_keys_in_flight * crl_warp) {
+        int32_t key[crl_keys_in_flight];
+        int32_t value[crl_keys_in_flight];
+#pragma unroll
+        for (int k = 0; k < crl_keys_in_flight; k++) {
+            const int64_t at = first + k * crl_warp + crl_lane();
+            key[k] = at < end ? pass.from.key[at] : -1;
+            value[k] = moves && at < end ? pass.from.value[at] : 0;
+        }
+#pragma unroll
+        for (int k = 0; k < crl_keys_in_flight; k++) {
+            const int digit = key[k] < 0 ? -1 : key[k] >> pass.shift & (pass.digits - 1);
+            const uint32_t alike = __match_any_sync(crl_all_lanes, digit);
+            const int rank = __popc(alike & ((1U << crl_lane()) - 1));
+            const int32_t place = digit < 0 ? 0 : next[digit];
+            __syncwarp();
+            if (digit >= 0 && rank == 0) {
+                next[digit] = place + __popc(alike);
+            }
+            __syncwarp();
+            if (moves && digit >= 0) {
+                pass.to.key[place + rank] = key[k];
+                pass.to.value[place + rank] = value[k];
+            }
+        }
+    }
+    for (int digit = crl_lane(); !moves && digit < pass.digits; digit += crl_warp) {
+        pass.counts[digit * runs + run] = next[digit];
+    }
+}
+
+void crl_gpu_sort_by_digit(void *context, const crl_sort_pass *pass, int32_t *scratch) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    const int32_t runs = int32_t(CRL_CEIL_DIV(int64_t(pass->from.count), CRL_SORTED_RUN));
+    const int32_t blocks = CRL_CEIL_DIV(runs, crl_sorting_warps);
+    constexpr int threads = crl_sorting_warps * crl_warp;
+    gpu.launch(gpu.caller, crl_sort_runs_kernel<false>, blocks, threads, 0, *pass, runs);
+    crl_gpu_sum_prefixes(context, pass->counts, pass->digits * runs, scratch);
+    gpu.launch(gpu.caller, crl_sort_runs_kernel<true>, blocks, threads, 0, *pass, runs);
+}
+
+} // namespace
+
+#endif
 /* ======== src/cuda/runner.cuh, continued ======== */
 
 namespace {
 
 constexpr int crl_step_threads = 256;
 constexpr int crl_most_round_threads = 1024;
-constexpr int crl_items_per_summing_thread = 4;
-constexpr int crl_summing_tile = crl_items_per_summing_thread * crl_most_round_threads;
 
 template <class Job, void (*function)(const Job *, int32_t)>
 __global__ void __launch_bounds__(crl_step_threads)
@@ -10107,7 +11049,7 @@ __global__ void __launch_bounds__(crl_most_round_threads)
 void crl_gpu_run_step(void *context, int step, int32_t items, const void *job) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     switch (step) {
-        CRL_DISSECTION_STEPS(CRL_LAUNCH_STEP)
+        CRL_ALL_STEPS(CRL_LAUNCH_STEP)
     default:
         gpu.fail("no such step", false);
     }
@@ -10119,7 +11061,7 @@ void crl_gpu_run_step(void *context, int step, int32_t items, const void *job) {
 
 const void *crl_rounds_kernel_of(int step) {
     switch (step) {
-        CRL_REPEATED_DISSECTION_STEPS(CRL_NAME_ROUNDS_KERNEL)
+        CRL_ALL_REPEATED_STEPS(CRL_NAME_ROUNDS_KERNEL)
     default:
         return nullptr;
     }
@@ -10144,85 +11086,13 @@ void crl_gpu_repeat_step(void *context, int step, int32_t items, const void *job
     }
 }
 
-// The sum of `value` over the threads before this one. `total` becomes that over the block.
-CRL_DEVICE int32_t crl_sum_before(int32_t value, int32_t &total) {
-    __shared__ int32_t of_warp[crl_warp];
-    int32_t sum = value;
-    for (int distance = 1; distance < crl_warp; distance *= 2) {
-        const int32_t earlier = __shfl_up_sync(crl_all_lanes, sum, distance);
-        sum += crl_lane() >= distance ? earlier : 0;
-    }
-    __syncthreads();
-    if (crl_lane() == crl_warp - 1) {
-        of_warp[crl_warp_index()] = sum;
-    }
-    __syncthreads();
-    total = of_warp[crl_lane()];
-    int32_t before = crl_lane() < crl_warp_index() ? total : 0;
-    for (int bit = 1; bit < crl_warp; bit *= 2) {
-        total += __shfl_xor_sync(crl_all_lanes, total, bit);
-        before += __shfl_xor_sync(crl_all_lanes, before, bit);
-    }
-    return before + sum - value;
-}
-
-// In both kernels, each block has a run of `length` items.
-__global__ void __launch_bounds__(crl_most_round_threads)
-    crl_sum_runs_kernel(const int32_t *array, int64_t length, int32_t *run_sums) {
-    crl_await_earlier_kernels();
-    int32_t sum = 0;
-    for (int64_t i = threadIdx.x; i < length; i += crl_most_round_threads) {
-        sum += array[blockIdx.x * length + i];
-    }
-    int32_t total = 0;
-    crl_sum_before(sum, total);
-    run_sums[blockIdx.x] = total;
-}
-
-__global__ void __launch_bounds__(crl_most_round_threads)
-    crl_sum_prefixes_kernel(int32_t *array, int32_t count, int64_t length,
-                            const int32_t *run_sums) {
-    crl_await_earlier_kernels();
-    int32_t carried = 0;
-    crl_sum_before(threadIdx.x < blockIdx.x ? run_sums[threadIdx.x] : 0, carried);
-    const int64_t end = CRL_MIN((blockIdx.x + 1) * length, int64_t(count) + 1);
-    for (int64_t tile = blockIdx.x * length; tile < end; tile += crl_summing_tile) {
-        const int64_t first = tile + crl_items_per_summing_thread * threadIdx.x;
-        int32_t item[crl_items_per_summing_thread];
-        int32_t sum = 0;
-        for (int k = 0; k < crl_items_per_summing_thread; k++) {
-            item[k] = first + k < count ? array[first + k] : 0;
-            sum += item[k];
-        }
-        int32_t total = 0;
-        sum = carried + crl_sum_before(sum, total);
-        for (int k = 0; k < crl_items_per_summing_thread && first + k < end; k++) {
-            array[first + k] = sum;
-            sum += item[k];
-        }
-        carried += total;
-    }
-}
-
-void crl_gpu_sum_prefixes(void *context, int32_t *array, int32_t count, int32_t *scratch) {
-    static_assert(CRL_RUNNER_SCRATCH <= crl_most_round_threads, "a thread reads each run's sum");
-    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    const int64_t sums = int64_t(count) + 1;
-    const int64_t length = CRL_ROUND_UP(CRL_CEIL_DIV(sums, CRL_RUNNER_SCRATCH), crl_summing_tile);
-    const int64_t runs = CRL_CEIL_DIV(sums, length);
-    gpu.launch(gpu.caller, crl_sum_runs_kernel, runs - 1, crl_most_round_threads, 0, array, length,
-               scratch);
-    gpu.launch(gpu.caller, crl_sum_prefixes_kernel, runs, crl_most_round_threads, 0, array, count,
-               length, scratch);
-}
-
 void crl_gpu_set_bytes(void *context, void *memory, int value, size_t bytes) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     gpu.check(cudaMemsetAsync(memory, value, bytes, gpu.caller));
 }
 
 const crl_runner_ops crl_gpu_runner = {crl_gpu_run_step, crl_gpu_repeat_step, crl_gpu_sum_prefixes,
-                                       crl_gpu_set_bytes};
+                                       crl_gpu_sort_by_digit, crl_gpu_set_bytes};
 
 } // namespace
 
@@ -10438,8 +11308,7 @@ CRL_SHARED void crl_sum_examined_line(const crl_examiner *examiner, int32_t firs
     int type = resident->structure.type;
     int needs = examiner->needs;
     for (int64_t p = first; needs != CRL_NEEDS_ROW && p < end; p += step) {
-        crl_number a =
-            crl_number_at(type, resident->values.matrix, lines->entry ? lines->entry[p] : p);
+        crl_number a = crl_number_at(type, resident->values.matrix, crl_entry_at(lines, p));
         int64_t j = lines->index[p];
         int64_t at = j * v->width + examiner->column;
         double scale = resident->values.scale[!v->side][j];
@@ -10517,8 +11386,8 @@ CRL_SHARED int32_t crl_neighbour(const crl_resident *resident, int side, int32_t
         return -1;
     }
     int32_t p = lines->start[line] + k;
-    crl_number entry = crl_number_at(resident->structure.type, resident->values.matrix,
-                                     lines->entry ? lines->entry[p] : p);
+    crl_number entry =
+        crl_number_at(resident->structure.type, resident->values.matrix, crl_entry_at(lines, p));
     return crl_number_size(entry) > 0 ? lines->index[p] : -1;
 }
 
@@ -14619,6 +15488,12 @@ CRL_INTERNAL void *crl_new_temporary(crl_pool *pool, int64_t count, size_t size)
 CRL_INTERNAL void *crl_new_lasting(crl_pool *pool, int64_t count, size_t size);
 #define CRL_TEMPORARY(pool, type, count) ((type *)crl_new_temporary(pool, count, sizeof(type)))
 #define CRL_LASTING(pool, type, count) ((type *)crl_new_lasting(pool, count, sizeof(type)))
+/* The same without the zeroing, for large arrays that are written before they are read. */
+CRL_INTERNAL void *crl_new_raw_temporary(crl_pool *pool, int64_t count, size_t size);
+CRL_INTERNAL void *crl_new_raw_lasting(crl_pool *pool, int64_t count, size_t size);
+#define CRL_RAW_TEMPORARY(pool, type, count)                                                       \
+    ((type *)crl_new_raw_temporary(pool, count, sizeof(type)))
+#define CRL_RAW_LASTING(pool, type, count) ((type *)crl_new_raw_lasting(pool, count, sizeof(type)))
 
 /* Frees the temporaries, and returns CARACAL_OUT_OF_MEMORY if any request has failed. */
 CRL_INTERNAL caracal_status crl_empty_pool(crl_pool *pool);
@@ -16000,6 +16875,8 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_STACK
 #undef CRL_STACK_ZEROS
 #undef CRL_STACK_SET_BITS
+#undef CRL_STACK_COPY
+#undef CRL_FETCH
 #undef CRL_PLAN_H
 #undef CRL_SYSTEM_H
 #undef CRL_INPUT_H
@@ -16052,6 +16929,9 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_MOST_SPREAD_A_ROW
 #undef CRL_SLIGHT_SPREAD
 #undef CRL_RESIDUAL_OF_ROUNDING
+#undef CRL_PLAIN_NULL_PART
+#undef CRL_MOST_NULL_PART
+#undef CRL_EXPLAINED_ROUNDINGS
 #undef CRL_MOST_NULL_GROWTH
 #undef CRL_SEARCH_H
 #undef CRL_AMPLE_PIVOT
@@ -16100,6 +16980,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_AUXILIARY_CUH
 #undef CRL_AUXILIARY_H
 #undef CRL_RUNNER_CUH
+#undef CRL_ANALYSIS_STEPS_H
 #undef CRL_STEPS_H
 #undef CRL_CUT_STEPS_H
 #undef CRL_COARSEN_STEPS_H
@@ -16112,12 +16993,25 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_DISSECTION_STEPS
 #undef CRL_REPEATED_DISSECTION_STEPS
 #undef CRL_STEP_NUMBER
-#undef CRL_STEP_NUMBERS
+#undef CRL_DISSECTION_NUMBERS
 #undef CRL_FLOW_STEPS_H
 #undef CRL_CANDIDATE_STEPS_H
 #undef CRL_LEAF_STEPS_H
 #undef CRL_SPLIT_STEPS_H
 #undef CRL_LANDMARK_STEPS_H
+#undef CRL_ELIMINATION_STEPS_H
+#undef CRL_GRAPH_STEPS_H
+#undef CRL_ANALYSIS_JOBS_H
+#undef CRL_ANALYSIS_STEPS
+#undef CRL_REPEATED_ANALYSIS_STEPS
+#undef CRL_ALL_STEPS
+#undef CRL_ALL_REPEATED_STEPS
+#undef CRL_ANALYSIS_NUMBERS
+#undef CRL_FRONT_STEPS_H
+#undef CRL_TRIPLET_STEPS_H
+#undef CRL_VALUE_STEPS_H
+#undef CRL_PREFIX_SUMS_CUH
+#undef CRL_RADIX_SORT_CUH
 #undef CRL_LAUNCH_STEP
 #undef CRL_NAME_ROUNDS_KERNEL
 #undef CRL_SEARCH_CUH
@@ -16156,6 +17050,8 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_POOL_H
 #undef CRL_TEMPORARY
 #undef CRL_LASTING
+#undef CRL_RAW_TEMPORARY
+#undef CRL_RAW_LASTING
 #undef CRL_APPEND
 #undef CRL_NCCL_THREAD_CUH
 #undef CRL_TEAM_RUN_CUH
