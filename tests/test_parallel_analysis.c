@@ -325,7 +325,7 @@ static void the_host_gets_the_entries_that_it_needs(caracal_solver *unused) {
     a.values[last] = NAN;
     CHECK(is_status(s, refactor(s, &a), CARACAL_NOT_FINITE) && message_names(s, NODES - 2));
     a.values[last] = value;
-    caracal_dense read;
+    caracal_dense read = {0};
     CHECK(refactor(s, &a) == CARACAL_OK && !crl_read_values(&s->context, &s->factors, &read) &&
           memcmp(read.values, a.values, matrix_entries(&a) * sizeof value) == 0);
     free(read.values);
