@@ -10048,12 +10048,11 @@ CRL_INTERNAL void crl_equilibrate_symmetric(const crl_pattern *rows, const doubl
 #define CRL_GAPS_H
 
 
-/* Looks for a perfect matching, whatever the values, starting from the diagonal. Returns 1 if it
- * found one, which is then in row_of_col. The result 0 nearly always means that there is none, but
- * proves nothing: memory may be lacking, or the search may have taken too long. The rows are
- * sorted. */
-CRL_INTERNAL int crl_gaps_pair_up(const crl_memory *mem, const crl_pattern *rows,
-                                  int32_t *row_of_col);
+/* Looks for a perfect matching, whatever the values, starting from the diagonal. It ends up in
+ * row_of_col. CARACAL_INACCURATE nearly always means that there is none, but proves nothing: the
+ * search may have taken too long. The rows are sorted. */
+CRL_INTERNAL caracal_status crl_gaps_pair_up(const crl_memory *mem, const crl_pattern *rows,
+                                             int32_t *row_of_col);
 
 #endif
 /* ======== src/analysis/gaps.c, continued ======== */
@@ -10228,12 +10227,12 @@ static int crl_gaps_complete(crl_gaps_search *search, int32_t *roots) {
     return count == 0;
 }
 
-CRL_INTERNAL int crl_gaps_pair_up(const crl_memory *mem, const crl_pattern *rows,
-                                  int32_t *row_of_col) {
+CRL_INTERNAL caracal_status crl_gaps_pair_up(const crl_memory *mem, const crl_pattern *rows,
+                                             int32_t *row_of_col) {
     int32_t n = rows->n;
     crl_gaps_start(rows, row_of_col);
     if (crl_gaps_pair_greedily(rows, 0, row_of_col)) {
-        return 1;
+        return CARACAL_OK;
     }
     crl_gaps_claims *claims = CRL_NEW_ZEROED(mem, crl_gaps_claims, n);
     int32_t *list = CRL_NEW(mem, int32_t, n);
@@ -10241,18 +10240,19 @@ CRL_INTERNAL int crl_gaps_pair_up(const crl_memory *mem, const crl_pattern *rows
     search.visited_in = CRL_NEW_ZEROED(mem, int32_t, n);
     search.path = CRL_NEW(mem, crl_gaps_step, n);
     search.entries_left = CRL_GAPS_MOST_PASSES * (rows->start[n] + n);
-    int is_perfect = 0;
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
     if (claims && list && search.visited_in && search.path) {
         crl_gaps_start(rows, row_of_col);
         crl_gaps_pair_sole_claims(rows, claims, list, row_of_col);
-        is_perfect =
+        int is_perfect =
             crl_gaps_pair_greedily(rows, 0, row_of_col) || crl_gaps_complete(&search, list);
+        status = is_perfect ? CARACAL_OK : CARACAL_INACCURATE;
     }
     crl_free(mem, search.path);
     crl_free(mem, search.visited_in);
     crl_free(mem, list);
     crl_free(mem, claims);
-    return is_perfect;
+    return status;
 }
 
 /* ======== src/analysis/matched_graph.c ======== */
@@ -11300,9 +11300,9 @@ static caracal_status crl_run_matching(const crl_memory *mem, const crl_input *i
 /* For a matching that will not be used, and need only exist. `matching` serves as scratch. */
 static caracal_status crl_check_structure(const crl_memory *mem, const crl_input *input,
                                           crl_matching *matching, crl_message *message) {
-    return crl_gaps_pair_up(mem, &input->rows, matching->row_of_col)
-               ? CARACAL_OK
-               : crl_run_matching(mem, input, NULL, matching, message);
+    caracal_status status = crl_gaps_pair_up(mem, &input->rows, matching->row_of_col);
+    return status == CARACAL_INACCURATE ? crl_run_matching(mem, input, NULL, matching, message)
+                                        : status;
 }
 
 CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_input *input,

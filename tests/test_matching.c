@@ -389,7 +389,7 @@ static void matches_the_real_matrices(void) {
 
 static bool gaps_pair_up(const sample *s) {
     int32_t *row_of_col = ZEROED(int32_t, s->pattern.n);
-    bool pair_up = crl_gaps_pair_up(&system_memory, &s->pattern, row_of_col);
+    bool pair_up = crl_gaps_pair_up(&system_memory, &s->pattern, row_of_col) == CARACAL_OK;
     if (pair_up && CHECK(is_permutation(row_of_col, s->pattern.n))) {
         for (int32_t j = 0; j < s->pattern.n; j++) {
             CHECK(crl_pattern_find(&s->pattern, row_of_col[j], j) >= 0);
@@ -442,9 +442,9 @@ static sample shuffled_grid(void) {
 
 static caracal_status try_pairing(const crl_memory *mem, const sample *a) {
     int32_t *row_of_col = ZEROED(int32_t, a->pattern.n);
-    bool pair_up = crl_gaps_pair_up(mem, &a->pattern, row_of_col);
+    caracal_status status = crl_gaps_pair_up(mem, &a->pattern, row_of_col);
     free(row_of_col);
-    return pair_up ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    return status;
 }
 
 static void gaps_pair_up_along_long_paths(void) {

@@ -172,12 +172,12 @@ static int crl_gaps_complete(crl_gaps_search *search, int32_t *roots) {
     return count == 0;
 }
 
-CRL_INTERNAL int crl_gaps_pair_up(const crl_memory *mem, const crl_pattern *rows,
-                                  int32_t *row_of_col) {
+CRL_INTERNAL caracal_status crl_gaps_pair_up(const crl_memory *mem, const crl_pattern *rows,
+                                             int32_t *row_of_col) {
     int32_t n = rows->n;
     crl_gaps_start(rows, row_of_col);
     if (crl_gaps_pair_greedily(rows, 0, row_of_col)) {
-        return 1;
+        return CARACAL_OK;
     }
     crl_gaps_claims *claims = CRL_NEW_ZEROED(mem, crl_gaps_claims, n);
     int32_t *list = CRL_NEW(mem, int32_t, n);
@@ -185,16 +185,17 @@ CRL_INTERNAL int crl_gaps_pair_up(const crl_memory *mem, const crl_pattern *rows
     search.visited_in = CRL_NEW_ZEROED(mem, int32_t, n);
     search.path = CRL_NEW(mem, crl_gaps_step, n);
     search.entries_left = CRL_GAPS_MOST_PASSES * (rows->start[n] + n);
-    int is_perfect = 0;
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
     if (claims && list && search.visited_in && search.path) {
         crl_gaps_start(rows, row_of_col);
         crl_gaps_pair_sole_claims(rows, claims, list, row_of_col);
-        is_perfect =
+        int is_perfect =
             crl_gaps_pair_greedily(rows, 0, row_of_col) || crl_gaps_complete(&search, list);
+        status = is_perfect ? CARACAL_OK : CARACAL_INACCURATE;
     }
     crl_free(mem, search.path);
     crl_free(mem, search.visited_in);
     crl_free(mem, list);
     crl_free(mem, claims);
-    return is_perfect;
+    return status;
 }

@@ -4,11 +4,10 @@
 
 #include "../../ordering/graph.h"
 
-/* Looks for a perfect matching, whatever the values, starting from the diagonal. Returns 1 if it
- * found one, which is then in row_of_col. The result 0 nearly always means that there is none, but
- * proves nothing: memory may be lacking, or the search may have taken too long. The rows are
- * sorted. */
-CRL_INTERNAL int crl_gaps_pair_up(const crl_memory *mem, const crl_pattern *rows,
-                                  int32_t *row_of_col);
+/* Looks for a perfect matching, whatever the values, starting from the diagonal. It ends up in
+ * row_of_col. CARACAL_INACCURATE nearly always means that there is none, but proves nothing: the
+ * search may have taken too long. The rows are sorted. */
+CRL_INTERNAL caracal_status crl_gaps_pair_up(const crl_memory *mem, const crl_pattern *rows,
+                                             int32_t *row_of_col);
 
 #endif

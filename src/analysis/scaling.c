@@ -130,9 +130,9 @@ static caracal_status crl_run_matching(const crl_memory *mem, const crl_input *i
 /* For a matching that will not be used, and need only exist. `matching` serves as scratch. */
 static caracal_status crl_check_structure(const crl_memory *mem, const crl_input *input,
                                           crl_matching *matching, crl_message *message) {
-    return crl_gaps_pair_up(mem, &input->rows, matching->row_of_col)
-               ? CARACAL_OK
-               : crl_run_matching(mem, input, NULL, matching, message);
+    caracal_status status = crl_gaps_pair_up(mem, &input->rows, matching->row_of_col);
+    return status == CARACAL_INACCURATE ? crl_run_matching(mem, input, NULL, matching, message)
+                                        : status;
 }
 
 CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_input *input,
