@@ -11308,7 +11308,8 @@ CRL_SHARED void crl_sum_examined_line(const crl_examiner *examiner, int32_t firs
     int type = resident->structure.type;
     int needs = examiner->needs;
     for (int64_t p = first; needs != CRL_NEEDS_ROW && p < end; p += step) {
-        crl_number a = crl_number_at(type, resident->values.matrix, crl_entry_at(lines, p));
+        crl_number a =
+            crl_number_at(type, resident->values.matrix, crl_entry_at(lines, (int32_t)p));
         int64_t j = lines->index[p];
         int64_t at = j * v->width + examiner->column;
         double scale = resident->values.scale[!v->side][j];
