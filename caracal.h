@@ -14153,7 +14153,7 @@ CRL_INTERNAL caracal_status crl_make_plan(const crl_memory *mem, const crl_tree 
     crl_start_children(&jobs.planner, jobs.first_cut);
     CRL_TRY(crl_empty_pool(&pool));
     crl_parallel_for(crl_threads_for_rows(&jobs.planner),
-                     CRL_FIRST_JOB_OF_PIECES + CRL_FRONT_PIECES, crl_run_planning_job, &jobs);
+                     (int)CRL_FIRST_JOB_OF_PIECES + CRL_FRONT_PIECES, crl_run_planning_job, &jobs);
     CRL_TRY(jobs.status[CRL_JOB_OF_LAUNCHES]);
     CRL_TRY(jobs.status[CRL_JOB_OF_SWEEPS]);
     crl_locate_children(&jobs.planner);
