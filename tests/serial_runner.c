@@ -75,14 +75,23 @@ static void set_bytes(void *context, void *memory, int value, size_t bytes) {
 
 const crl_runner_ops serial_runner_ops = {run, repeat, sum_prefixes, sort_by_digit, set_bytes};
 
+/* Each buffer follows a pointer to the one that was lent before it. */
 static void *lend(void *owner, int64_t bytes) {
-    void **memory = owner;
-    *memory = malloc((size_t)bytes);
-    return *memory ? memset(*memory, 0xa5, (size_t)bytes) : NULL;
+    void **last = owner;
+    void **link = malloc(sizeof *link + (size_t)bytes);
+    if (!link) {
+        return NULL;
+    }
+    *link = *last;
+    *last = link;
+    return memset(link + 1, 0xa5, (size_t)bytes);
 }
 
 static void take_back(void *owner) {
-    free(*(void **)owner);
+    void **last = owner;
+    void **link = *last;
+    *last = *link;
+    free(link);
 }
 
 static caracal_status copy(void *owner, void *to, const void *from, size_t bytes) {

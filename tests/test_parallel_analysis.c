@@ -64,7 +64,7 @@ static bool compare_fronts(caracal_solver *s, const matrix *a, const int32_t *ro
     int64_t lone_entries = 0;
     CHECK(!crl_read_input(&system_memory, &A, 1, &input, &s->context.message));
     if (analyze_on_host(&input, row_of_col, &lone_entries, &expected) &&
-        CHECK(!crl_open_device_graph(&runner, &input, row_of_col, &device)) &&
+        CHECK(!crl_open_device_graph(&runner, &input, row_of_col, sizeof(float), &device)) &&
         CHECK(!crl_order_on_device(&system_memory, &device, &input, row_of_col, &request, &outcome,
                                    &made.tree, &made.system))) {
         CHECK(device.lone_entries == lone_entries);

@@ -209,7 +209,7 @@ static void stops_wherever_the_stack_ends(void) {
                                       (int32_t)pattern->start[pattern->n], order, NULL);
         crl_close_stack(&runner);
     }
-    CHECK(status == CARACAL_OK && runner.size > 100 * (int64_t)pattern->n);
+    CHECK(status == CARACAL_OK && runner.end[0] > 100 * (int64_t)pattern->n);
     CHECK(memcmp(order, expected, (size_t)pattern->n * sizeof *order) == 0);
     free(order);
     free(expected);

@@ -2,6 +2,11 @@
 #include "../subgraph.h"
 #include "pieces.h"
 
+CRL_INTERNAL void crl_copy_core(crl_runner *runner, const crl_reduce_job *job) {
+    crl_run_step(runner, CRL_NUMBER_LEADER, job->copy.from.n, job);
+    crl_copy_edges(runner, &job->copy);
+}
+
 CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph, int32_t edges,
                                      crl_reduce_job *job) {
     int32_t n = graph->n;
@@ -31,8 +36,7 @@ CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph,
     crl_sum_prefixes(runner, job->leading, n);
     job->copy.to =
         crl_stack_pieces(runner, crl_runner_read(runner, job->leading + n), whole->edges);
-    crl_run_step(runner, CRL_NUMBER_LEADER, n, job);
-    crl_copy_edges(runner, &job->copy);
+    crl_copy_core(runner, job);
     job->copy.to.edges = crl_runner_read(runner, job->copy.to.start + job->copy.to.n);
 }
 

@@ -2,26 +2,25 @@
  * and improve them at each level on the way back. */
 #include "pieces.h"
 
-enum { CRL_PAIRING_ROUNDS = 2 };
-
 typedef struct crl_cutter {
     crl_runner *runner;
     uint64_t random;
     crl_growth_job growth;
     crl_cut_job job;
-    int32_t *table_vertex; /* see crl_coarsen_job; all levels share them */
+    crl_pieces spare; /* its arrays serve each level's coarsening in turn */
     int32_t *table_strength;
 } crl_cutter;
 
 /* Leaves each vertex's leader, and returns the number of groups. */
-static int32_t crl_form_groups(crl_runner *runner, crl_coarsen_job *job) {
+static int32_t crl_form_groups(crl_runner *runner, const crl_pieces *spare, crl_coarsen_job *job) {
     int32_t n = job->fine.n;
-    job->leader = CRL_STACK(runner, int32_t, n);
+    int32_t *choice_in_round[] = {spare->weight, spare->origin};
+    job->leader = spare->piece;
     job->joined = CRL_STACK(runner, int32_t, n);
-    job->groups = CRL_STACK(runner, int32_t, n + 1);
-    for (int round = 0; round < CRL_PAIRING_ROUNDS; round++) {
+    job->groups = spare->start;
+    for (int round = 0; round < CRL_COUNT_OF(choice_in_round); round++) {
         job->earlier = job->choice;
-        job->choice = CRL_STACK(runner, int32_t, n);
+        job->choice = choice_in_round[round];
         crl_run_step(runner, CRL_CHOOSE_PARTNER, n, job);
     }
     crl_run_step(runner, CRL_JOIN_PAIR, n, job);
@@ -63,9 +62,10 @@ static uint8_t *crl_cut_level(crl_cutter *cutter, const crl_pieces *graph, int l
     memset(&coarsening, 0, sizeof coarsening);
     coarsening.fine = *graph;
     coarsening.seed = crl_random(&cutter->random);
-    coarsening.table_vertex = cutter->table_vertex;
+    coarsening.table_vertex = cutter->spare.adjacent;
     coarsening.table_strength = cutter->table_strength;
-    coarsening.coarse.n = level < CRL_MOST_COARSENINGS ? crl_form_groups(runner, &coarsening) : 0;
+    coarsening.coarse.n =
+        level < CRL_MOST_COARSENINGS ? crl_form_groups(runner, &cutter->spare, &coarsening) : 0;
     cutter->growth.level[level] = *graph;
     if (coarsening.coarse.n == 0) {
         cutter->growth.levels = level + 1;
@@ -87,7 +87,7 @@ static uint8_t *crl_cut_level(crl_cutter *cutter, const crl_pieces *graph, int l
 }
 
 CRL_INTERNAL crl_candidates crl_cut_pieces(crl_runner *runner, const crl_pieces *graph,
-                                           uint64_t seed) {
+                                           const crl_pieces *spare, uint64_t seed) {
     crl_candidates candidates = {*graph, NULL, NULL, 0, NULL};
     candidates.sides = CRL_STACK(runner, crl_sides, graph->n);
     candidates.winner = CRL_STACK(runner, crl_winner, graph->count);
@@ -97,10 +97,10 @@ CRL_INTERNAL crl_candidates crl_cut_pieces(crl_runner *runner, const crl_pieces 
     memset(&cutter, 0, sizeof cutter);
     cutter.runner = runner;
     cutter.random = crl_scramble(seed);
-    int32_t *zeros =
-        CRL_STACK_ZEROS(runner, int32_t, 2 * (graph->edges + cuts) + cuts * CRL_CUT_SWEEPS);
-    cutter.table_vertex = zeros;
-    cutter.table_strength = cutter.table_vertex + graph->edges;
+    cutter.spare = *spare;
+    crl_runner_set(runner, spare->adjacent, 0, graph->edges * (int64_t)sizeof *spare->adjacent);
+    cutter.table_strength =
+        CRL_STACK_ZEROS(runner, int32_t, graph->edges + cuts * (2 + CRL_CUT_SWEEPS));
     cutter.job.cuts.edges_cut = cutter.table_strength + graph->edges;
     cutter.job.cuts.right_weight = cutter.job.cuts.edges_cut + cuts;
     cutter.job.cuts.grown = CRL_STACK(runner, uint64_t, cuts);

@@ -15,7 +15,8 @@ typedef struct crl_parallel_dissector {
     crl_runner *runner;
     crl_reduce_job reduction;
     crl_split_job split;
-    /* A depth's pieces lie in one store, and write their parts to the other. */
+    /* A depth's pieces lie in one store, and write their parts to the other. The second is
+     * the core's own, which is made again for the leaves. */
     crl_pieces store[2];
     int32_t *first_place[2];
     crl_split_counts counts; /* as last read */
@@ -49,7 +50,7 @@ static void crl_record_landmarks(crl_landmark_record *record, const crl_split_co
 static void crl_search_separators(crl_runner *runner, crl_split_job *job, int depth) {
     const double least_share_for_two = 0.01;
     const crl_pieces *graph = &job->copy.from;
-    crl_candidates candidates = crl_cut_pieces(runner, graph, (uint64_t)depth);
+    crl_candidates candidates = crl_cut_pieces(runner, graph, &job->copy.to, (uint64_t)depth);
     crl_choose_winners(runner, &candidates);
     crl_refine_winners(runner, &candidates);
     if ((double)graph->n / graph->count >= least_share_for_two * job->landmarks.core) {
@@ -75,10 +76,10 @@ static void crl_dissect_depth(crl_parallel_dissector *dissector, int depth) {
     crl_runner_copy(runner, counts, job->counts, sizeof *counts);
     int is_trusted = crl_trusts_landmarks(&dissector->record, counts, graph->count);
     job->winner = NULL;
+    job->copy.to = dissector->store[depth % 2];
     if (!is_trusted) {
         crl_search_separators(runner, job, depth);
     }
-    job->copy.to = dissector->store[depth % 2];
     job->first_place = dissector->first_place[depth % 2];
     job->next_first_place = dissector->first_place[1 - depth % 2];
     crl_split_pieces(runner, job);
@@ -95,8 +96,9 @@ static caracal_status crl_dissect_depths(crl_parallel_dissector *dissector,
     crl_split_job *job = &dissector->split;
     job->landmarks.core = core->n;
     job->landmarks.distance = CRL_STACK(runner, int32_t, (int64_t)CRL_MOST_LANDMARKS * core->n);
+    dissector->store[0] = crl_stack_pieces(runner, core->n, core->edges);
+    dissector->store[1] = *core;
     for (int k = 0; k < 2; k++) {
-        dissector->store[k] = crl_stack_pieces(runner, core->n, core->edges);
         dissector->first_place[k] = CRL_STACK_ZEROS(runner, int32_t, crl_most_pieces(core->n));
     }
     double depths = 2 + log2(1 + core->n / (double)CRL_MASK_VERTICES);
@@ -141,16 +143,26 @@ CRL_INTERNAL caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runn
     int64_t mark = runner->top;
     CRL_TRY(crl_dissect_depths(&dissector, progress));
     runner->top = mark;
+    crl_copy_core(runner, reduction);
     crl_order_leaves(runner, core, split);
     reduction->place = split->place;
     reduction->uncut = split->uncut;
     return crl_expand_core(mem, runner, reduction, dissector.counts.uncut, order);
 }
 
-/* Coarsening sheds edges slowly only where the vertices have few, as in a sparse expander. */
-CRL_INTERNAL int64_t crl_dissection_stack_bytes(int64_t n, int64_t edges) {
-    int is_too_large = edges > INT32_MAX / 2 || n > INT32_MAX / (2 * CRL_MOST_LANDMARKS);
-    return is_too_large ? -1 : 23 * edges + CRL_MIN(13 * edges, 160 * n) + 170 * n + (1 << 20);
+CRL_INTERNAL int crl_can_index_graph(int64_t n, int64_t edges) {
+    return edges <= INT32_MAX / 2 && n <= INT32_MAX / (2 * CRL_MOST_LANDMARKS);
+}
+
+/* The stack starts at what a factorization takes even without any fill, in bytes for each row and
+ * entry. It grows for a graph that is hard to cut, whose factors are the larger for that. */
+CRL_INTERNAL void crl_open_dissection_stack(crl_runner *runner, int64_t n, int64_t entries,
+                                            size_t value_bytes) {
+    const int64_t of_floats = 140 * n + 22 * entries;
+    const int64_t of_doubles = 188 * n + 30 * entries;
+    int64_t bytes = value_bytes > sizeof(float) ? of_doubles : of_floats;
+    crl_open_stack(runner, bytes + CRL_STACK_SLACK);
+    runner->may_grow = 1;
 }
 
 CRL_INTERNAL caracal_status crl_parallel_dissection(const crl_memory *mem, crl_runner *runner,
@@ -161,11 +173,10 @@ CRL_INTERNAL caracal_status crl_parallel_dissection(const crl_memory *mem, crl_r
         return CARACAL_OK;
     }
     int64_t edges = graph->start[n];
-    int64_t bytes = crl_dissection_stack_bytes(n, edges);
-    if (bytes < 0) {
+    if (!crl_can_index_graph(n, edges)) {
         return CARACAL_UNSUPPORTED;
     }
-    crl_open_stack(runner, bytes + 4 * edges + 8 * (int64_t)n);
+    crl_open_dissection_stack(runner, n, n + edges, sizeof(float));
     crl_graph copy = {n, NULL, NULL};
     copy.start = CRL_STACK_COPY(runner, int64_t, graph->start, n + 1);
     copy.index = CRL_STACK_COPY(runner, int32_t, graph->index, edges);

@@ -17,7 +17,10 @@ CRL_INTERNAL caracal_status crl_parallel_dissection(const crl_memory *mem, crl_r
 CRL_INTERNAL caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runner *runner,
                                                  const crl_graph *graph, int32_t edges,
                                                  int32_t *order, crl_progress *progress);
-/* The room that this needs, beside the graph; or -1 if that is too large to index. */
-CRL_INTERNAL int64_t crl_dissection_stack_bytes(int64_t n, int64_t edges);
+/* Whether the steps' 32-bit indices reach. */
+CRL_INTERNAL int crl_can_index_graph(int64_t n, int64_t edges);
+/* Opens a stack for the graph of a matrix whose factors have values of that size. */
+CRL_INTERNAL void crl_open_dissection_stack(crl_runner *runner, int64_t n, int64_t entries,
+                                            size_t value_bytes);
 
 #endif

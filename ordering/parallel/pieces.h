@@ -25,15 +25,17 @@ CRL_INTERNAL void crl_split_pieces(crl_runner *runner, crl_split_job *job);
 /* The graph is on the device. Its core becomes job->copy.to. */
 CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph, int32_t edges,
                                      crl_reduce_job *job);
+/* Its last step, which fills in the core's arrays. */
+CRL_INTERNAL void crl_copy_core(crl_runner *runner, const crl_reduce_job *job);
 /* Brings back the graph's order, given each place in the core's and that many uncut pieces. */
 CRL_INTERNAL caracal_status crl_expand_core(const crl_memory *mem, crl_runner *runner,
                                             crl_reduce_job *job, int32_t uncut, int32_t *order);
 
 /* ---- cuts.c ---- */
 
-/* The winners are still to be chosen. */
+/* The winners are still to be chosen. `spare` has room for the graph, and is overwritten. */
 CRL_INTERNAL crl_candidates crl_cut_pieces(crl_runner *runner, const crl_pieces *graph,
-                                           uint64_t seed);
+                                           const crl_pieces *spare, uint64_t seed);
 
 /* ---- flow.c ---- */
 

@@ -73,7 +73,8 @@ static caracal_status crl_make_whole_graph(const crl_memory *mem, const crl_inpu
         request->ordering == CARACAL_ORDERING_AUTO || request->ordering == CARACAL_ORDERING_ND;
     caracal_status status = CARACAL_UNSUPPORTED;
     if (request->runner && dissects && crl_suits_device(input->rows.n, crl_entries_of(input))) {
-        status = crl_open_device_graph(request->runner, input, row_of_col, &whole->device);
+        status = crl_open_device_graph(request->runner, input, row_of_col, request->value_bytes,
+                                       &whole->device);
         whole->lone_entries = whole->device.lone_entries;
     }
     return status == CARACAL_UNSUPPORTED ? crl_need_host_graph(mem, input, row_of_col, whole)

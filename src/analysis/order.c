@@ -183,7 +183,7 @@ CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const c
     for (int32_t j = 0; j < rows->n; j++) {
         identity[j] = j;
     }
-    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0, NULL, 0, NULL};
+    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0, NULL, 0, NULL, 0};
     crl_order_outcome outcome;
     memset(&outcome, 0, sizeof outcome);
     crl_graph graph;

@@ -16,6 +16,7 @@ typedef struct crl_order_request {
     crl_progress *progress; /* or NULL */
     int keeps_whole;        /* the block triangular form is not to be used */
     crl_runner *runner;     /* a device that analyzes large patterns, or NULL */
+    size_t value_bytes;     /* of the factors, whose memory that device's is to keep within */
 } crl_order_request;
 
 typedef struct crl_order_outcome {

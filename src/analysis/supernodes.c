@@ -8,9 +8,7 @@
 #include "../base/threads.h"
 #include "keys.h"
 
-/* Starting a front takes as long as this many pivots. */
-#define CRL_FRONT_LATENCY 48
-/* It also costs as much as moving this many entries. */
+/* Starting a front costs as much as moving this many entries. */
 #define CRL_FRONT_COST 900
 /* A front may store this many zeros, or this share of its entries. A GPU has idle threads for
  * them in a small front, but a CPU pays for each one. */
@@ -321,7 +319,8 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
     crl_free(mem, forest.pivots);
     crl_free(mem, forest.node);
     crl_free(mem, forest.keys);
-    return status;
+    CRL_TRY(status);
+    return for_gpu && !keeps_columns ? crl_absorb_large_families(mem, supernodes) : CARACAL_OK;
 }
 
 CRL_INTERNAL void crl_supernodes_free(const crl_memory *mem, crl_supernodes *supernodes) {

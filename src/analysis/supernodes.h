@@ -7,6 +7,9 @@
 /* Pivots are chosen, and triangles inverted, in diagonal blocks of this order. */
 enum { CRL_BLOCK = 32 };
 
+/* Starting a front takes as long as this many pivots. */
+enum { CRL_FRONT_LATENCY = 48 };
+
 /* Supernodes in postorder. */
 typedef struct crl_supernodes {
     int32_t count;
@@ -27,6 +30,10 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
                                                 const crl_elimination *elimination, int for_gpu,
                                                 int keeps_columns, int threads,
                                                 crl_supernodes *supernodes);
+/* Its last step for a GPU. Fronts whose children's update matrices are large beside the factors
+ * take those children in. */
+CRL_INTERNAL caracal_status crl_absorb_large_families(const crl_memory *mem,
+                                                      crl_supernodes *supernodes);
 CRL_INTERNAL void crl_supernodes_free(const crl_memory *mem, crl_supernodes *supernodes);
 
 #endif

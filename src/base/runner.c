@@ -3,12 +3,15 @@
 
 enum { CRL_RUNNER_ALIGNMENT = 256 };
 
+/* A further buffer adds at least this part of those before it. */
+enum { CRL_PARTS_OF_GROWTH = 8 };
+
 CRL_INTERNAL void crl_open_stack_in(crl_runner *runner, void *memory, int64_t bytes) {
-    runner->size = bytes;
+    runner->buffers = memory != NULL;
+    runner->buffer[0] = (char *)memory;
+    runner->end[0] = bytes;
     runner->top = 0;
-    runner->memory = (char *)memory;
-    runner->reserve = NULL;
-    runner->reserve_size = 0;
+    runner->may_grow = 0;
     runner->status = memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
@@ -18,43 +21,45 @@ CRL_INTERNAL void crl_open_stack(crl_runner *runner, int64_t bytes) {
 
 /* The memory may go back to a caller's pool, so no step may still be running. */
 CRL_INTERNAL void crl_close_stack(crl_runner *runner) {
-    if (runner->memory) {
+    if (runner->buffers > 0) {
         char byte = 0;
-        runner->lender->copy(runner->owner, &byte, runner->memory, 1);
+        runner->lender->copy(runner->owner, &byte, runner->buffer[0], 1);
+    }
+    for (; runner->buffers > 0; runner->buffers--) {
         runner->lender->take_back(runner->owner);
     }
-    if (runner->reserve) {
-        runner->lender->take_back(runner->owner);
-    }
-    runner->memory = NULL;
-    runner->reserve = NULL;
 }
 
-/* Returns NULL if the array does not fit there. */
-static char *crl_push_to_reserve(crl_runner *runner, int64_t room) {
-    int64_t used = CRL_MAX(runner->top - runner->size, 0);
-    if (room > runner->reserve_size - used) {
-        return NULL;
+static int crl_grow_stack(crl_runner *runner, int64_t room) {
+    if (!runner->may_grow || runner->buffers == CRL_MOST_STACK_BUFFERS) {
+        return 0;
     }
-    if (!runner->reserve) {
-        runner->reserve = (char *)runner->lender->lend(runner->owner, runner->reserve_size);
+    int64_t size = runner->end[runner->buffers - 1];
+    int64_t bytes = CRL_MAX(room, size / CRL_PARTS_OF_GROWTH);
+    char *buffer = (char *)runner->lender->lend(runner->owner, bytes);
+    if (!buffer) {
+        return 0;
     }
-    runner->top = runner->size + used + room;
-    return runner->reserve ? runner->reserve + used : NULL;
+    runner->buffer[runner->buffers] = buffer;
+    runner->end[runner->buffers++] = size + bytes;
+    return 1;
 }
 
 CRL_INTERNAL void *crl_runner_push(crl_runner *runner, int64_t bytes) {
     int64_t room = CRL_ROUND_UP(bytes, CRL_RUNNER_ALIGNMENT);
-    if (runner->status != CARACAL_OK) {
-        return runner->memory;
+    for (int k = 0; runner->status == CARACAL_OK; k++) {
+        if (k == runner->buffers && !crl_grow_stack(runner, room)) {
+            runner->status = CARACAL_OUT_OF_MEMORY;
+            break;
+        }
+        int64_t begin = k == 0 ? 0 : runner->end[k - 1];
+        int64_t at = CRL_MAX(runner->top, begin);
+        if (room <= runner->end[k] - at) {
+            runner->top = at + room;
+            return runner->buffer[k] + (at - begin);
+        }
     }
-    if (room <= runner->size - runner->top) {
-        runner->top += room;
-        return runner->memory + runner->top - room;
-    }
-    char *array = crl_push_to_reserve(runner, room);
-    runner->status = array ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
-    return array ? array : runner->memory;
+    return runner->buffer[0];
 }
 
 CRL_INTERNAL void crl_runner_set(crl_runner *runner, void *memory, int value, int64_t bytes) {

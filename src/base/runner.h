@@ -53,19 +53,20 @@ typedef struct crl_lender {
     caracal_status (*copy)(void *owner, void *to, const void *from, size_t bytes);
 } crl_lender;
 
-/* Its arrays are a stack in a buffer of the device. To pop some, assign an earlier value to
+enum { CRL_MOST_STACK_BUFFERS = 12 };
+
+/* Its arrays are a stack in buffers of the device. To pop some, assign an earlier value to
  * `top`. After a failure nothing runs and every read gives 0, so one test at the end is enough. */
 typedef struct crl_runner {
     const crl_runner_ops *ops; /* NULL where there is no device */
     void *context;
     const crl_lender *lender;
     void *owner;
-    char *memory;
-    int64_t size;
+    int buffers;
+    char *buffer[CRL_MOST_STACK_BUFFERS];
+    int64_t end[CRL_MOST_STACK_BUFFERS]; /* of each, on the scale of `top` */
     int64_t top;
-    /* A second buffer may continue the first. It is borrowed only if the first runs out. */
-    char *reserve;
-    int64_t reserve_size;
+    int may_grow;          /* by further buffers, which are borrowed when the others run out */
     caracal_status status; /* CARACAL_OUT_OF_MEMORY if the stack was refused, or is too small */
 } crl_runner;
 

@@ -3,21 +3,6 @@
 
 #include "../../../ordering/parallel/dissection.h"
 
-/* The first buffer is about as large as a factorization of doubles without any fill. A graph that
- * needs the reserve is hard to cut, and its factors are the larger for that. */
-static void crl_open_graph_stack(crl_runner *runner, const crl_input *input, int64_t most) {
-    int64_t n = input->rows.n;
-    int64_t to_dissect = crl_dissection_stack_bytes(n, most);
-    if (to_dissect < 0) {
-        crl_open_stack_in(runner, NULL, 0);
-        return;
-    }
-    int64_t bytes = crl_bytes_of_rows(input) + 8 * n + 4 * most + to_dissect;
-    int64_t largest_array = 32 * n + 4 * most; /* its room may stay empty in the first buffer */
-    crl_open_stack(runner, CRL_MIN(bytes, 188 * n + 30 * most));
-    runner->reserve_size = bytes - runner->size + largest_array;
-}
-
 /* Gives the graph room for that many entries. Returns how many it has, and lists them if they fit.
  */
 static int64_t crl_try_device_graph(crl_device_graph *device, const crl_input *input,
@@ -55,16 +40,19 @@ static int64_t crl_try_device_graph(crl_device_graph *device, const crl_input *i
 
 /* As a rule the diagonal makes room for the lone entries. If not, a second try has room. */
 CRL_INTERNAL caracal_status crl_open_device_graph(crl_runner *runner, const crl_input *input,
-                                                  const int32_t *row_of_col,
+                                                  const int32_t *row_of_col, size_t value_bytes,
                                                   crl_device_graph *device) {
     int64_t most = 0;
     int64_t entries = CRL_MAX(crl_entries_of(input), 1);
     device->runner = runner;
-    while (entries > most) {
+    crl_open_dissection_stack(runner, input->rows.n, entries, value_bytes);
+    while (entries > most && runner->status == CARACAL_OK) {
+        if (!crl_can_index_graph(input->rows.n, entries)) {
+            return CARACAL_UNSUPPORTED;
+        }
         most = entries;
-        crl_close_stack(runner);
-        crl_open_graph_stack(runner, input, most);
-        entries = runner->memory ? crl_try_device_graph(device, input, row_of_col, most) : 0;
+        runner->top = 0;
+        entries = crl_try_device_graph(device, input, row_of_col, most);
     }
     device->entries = (int32_t)entries;
     return crl_status_of_stack(runner, CARACAL_OK);

@@ -57,7 +57,7 @@ typedef struct crl_device_graph {
 
 /* Close it in any case. */
 CRL_INTERNAL caracal_status crl_open_device_graph(crl_runner *runner, const crl_input *input,
-                                                  const int32_t *row_of_col,
+                                                  const int32_t *row_of_col, size_t value_bytes,
                                                   crl_device_graph *device);
 CRL_INTERNAL void crl_close_device_graph(crl_device_graph *device);
 CRL_INTERNAL crl_edge_job crl_list_all_edges(const crl_device_graph *device);
