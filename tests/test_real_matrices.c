@@ -40,16 +40,15 @@ static bool later_solves_are_quick(caracal_solver *s, const ledger *book, const 
            (crl_is_mixed(&s->factors) || caracal_get_int(s, "refinement_steps") <= 2);
 }
 
-/* A matrix that is singular to working precision may be refused. Rounding decides whether that is a
- * close call, for which the next solve starts afresh. It never takes more than the first answer. */
-static bool stays_truthful(caracal_solver *s, const ledger *book, const matrix *a, int op) {
+/* A matrix that is singular to working precision may be refused, and its next solve is as quick. */
+static bool stops_climbing(caracal_solver *s, const ledger *book, const matrix *a, int op) {
     double error = NAN;
     long requests = book->requests;
     caracal_status status = solve_known(s, a, op, &error);
     printf("  %-23s %-21s %7.1e in %d sweeps, with %ld allocations\n", "and again",
            caracal_status_name(status), error, (int)caracal_get_int(s, "refinement_steps") + 1,
            book->requests - requests);
-    return (status != CARACAL_OK || error <= 1e-14) && book->requests - requests <= requests;
+    return (status != CARACAL_OK || error <= 1e-14) && book->requests == requests && (crl_is_mixed(&s->factors) || caracal_get_int(s, "refinement_steps") <= 2);
 }
 
 /* Each way gets a solver of its own, so that it profits by no climb of the other's. */
@@ -79,7 +78,7 @@ static void solve_one_way(const table *index, const matrix *a, int op, tally *co
     } else {
         count->solved[op] += status == CARACAL_OK && CHECK(error <= 1e-14);
         CHECK(status >= 0 && strtod(table_cell(index, "umfpack_rcond"), NULL) < flagged_rcond);
-        CHECK(stays_truthful(s, &book, a, op));
+        CHECK(stops_climbing(s, &book, a, op));
     }
     caracal_destroy(s);
 }

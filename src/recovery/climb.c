@@ -268,7 +268,8 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     int is_pinned = f->found.replaces == CRL_PINS_PIVOTS;
     int keeps = has_helped || (status == CARACAL_OK && (crl_is_widened(f) || is_pinned));
     CRL_TRY(crl_end_trial(r, &climb->trial, status, keeps));
-    r->has_history = 1;
+    /* Where not even pins serve, a new solver would only climb in vain again. */
+    r->has_history |= has_helped || !r->ladder.useless_pins;
     r->keeps_double |= crl_is_widened(f);
     if (status == CARACAL_OK && !has_helped) {
         r->ladder.in_vain |= first_failure | crl_kind_of_failure(climb->op, &climb->best);

@@ -125,8 +125,14 @@ static caracal_status crl_pin_by_search(crl_recovery *r, crl_climb *climb) {
     found->rank_deficiency = CRL_MIN(found->rank_deficiency, small_pivots);
     int is_undecided =
         status >= CARACAL_OK && last->status != CARACAL_OK && !crl_has_no_solution(last);
-    /* Null vectors that grow away from their pins do so for any b. */
-    if (is_undecided && !last->has_good_pins) {
+    /* Null vectors that grow away from their pins do so for any b. Nor is there hope for pins that
+     * fail on a b which was made to have solutions. */
+    int may_serve = last->has_good_pins;
+    if (is_undecided && may_serve && status == CARACAL_OK) {
+        status = crl_test_pins(r, climb);
+        may_serve = r->ladder.has_sound_pins;
+    }
+    if (is_undecided && !may_serve) {
         r->ladder.useless_pins |= crl_bit_of_side(climb->op);
     }
     return crl_end_trial(r, &trial, status, status == CARACAL_OK && crl_keeps_pins(r, climb));

@@ -233,6 +233,11 @@ CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
 /* Looks for a basic solution. If there is none, x stays, since it shows where A is singular. */
 CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb);
 
+/* ---- pin_test.c ---- */
+
+/* Sets the ladder's has_sound_pins. It overwrites the climb's candidate. */
+CRL_INTERNAL caracal_status crl_test_pins(crl_recovery *r, const crl_climb *climb);
+
 /* ---- units.c ---- */
 
 /* Improves the scales of the caller's columns, for the staged values. They stay powers of two. */
