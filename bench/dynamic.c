@@ -73,11 +73,12 @@ static void judge_factors(const scheduler *d) {
     crl_plan *plan = &d->solver->factors.plan;
     int64_t launches = plan->launches;
     plan->launches = 0;
-    d->executor->factor(d->solver->context.executor_state, NULL);
+    d->executor->factor(d->solver->context.executor_state, NULL, HUGE_VAL);
     plan->launches = launches;
 }
 
-static void factor_dynamically(void *context, crl_interval *times) {
+static void factor_dynamically(void *context, crl_interval *times, double most_multiplier) {
+    (void)most_multiplier;
     (void)context;
     (void)times;
     start_from_leaves(&attached);

@@ -59,7 +59,7 @@ static inline void stage_unseen(caracal_solver *s, int type, const matrix *a) {
 
 static inline void factor_unseen(caracal_solver *s, const matrix *a) {
     stage_unseen(s, CARACAL_DOUBLE, a);
-    s->context.executor->factor(s->context.executor_state, NULL);
+    s->context.executor->factor(s->context.executor_state, NULL, HUGE_VAL);
 }
 
 /* Solves in place for random right-hand sides, stored by rows, and returns the largest error. */

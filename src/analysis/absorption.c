@@ -12,7 +12,7 @@
 /* A family and the zeros that shrink it may take this share of the factors' entries. */
 #define CRL_FAMILY_SHARE 0.25
 /* No more zeros than this share are tried, since they bring flops too. */
-#define CRL_MOST_ZERO_SHARE 0.35
+#define CRL_MOST_ABSORBED_ZEROS 0.35
 /* Absorbing must leave at most this share of a family's memory. It does not under a dense border,
  * whose many children go to collectors. */
 #define CRL_WORTHWHILE_SHARE 0.75
@@ -66,7 +66,7 @@ static int32_t crl_choose_absorbed(crl_absorber *work, int32_t host, double budg
     work->cheapest.size = 0;
     crl_offer_children(work, host, order);
     for (int32_t count = 1; work->cheapest.size > 0 && least > budget &&
-                            zeros <= CRL_MOST_ZERO_SHARE * (double)nodes->lu_entries;
+                            zeros <= CRL_MOST_ABSORBED_ZEROS * (double)nodes->lu_entries;
          count++) {
         int32_t child = crl_heap_pop(&work->cheapest).vertex;
         work->absorbed[count - 1] = child;

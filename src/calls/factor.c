@@ -42,9 +42,11 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *values)
     CRL_TRY(crl_tell_factoring(ctx, f, 0));
     CRL_TRY(crl_stage_values(ctx, f, values));
     f->found.shift = crl_first_shift(&s->recovery);
-    CRL_TRY(crl_enqueue_factoring(ctx, f, ctx->options.trace != NULL));
     /* A tentative scaling needs the host to see its first factors. */
-    if (crl_is_asynchronous(ctx) && !f->scaling.is_tentative) {
+    int is_reviewed = !crl_is_asynchronous(ctx) || f->scaling.is_tentative;
+    double most_multiplier = is_reviewed ? crl_futile_multiplier(&s->recovery) : HUGE_VAL;
+    CRL_TRY(crl_enqueue_factoring(ctx, f, ctx->options.trace != NULL, most_multiplier));
+    if (!is_reviewed) {
         s->recovery.may_be_in_graph = 1;
         return crl_finish_work(ctx, f, NULL);
     }

@@ -194,8 +194,9 @@ static caracal_status crl_cpu_begin_progress(const crl_cpu *cpu) {
     return crl_begin_stage(cpu->progress, "factoring", work);
 }
 
-static void crl_cpu_factor(void *context, crl_interval *times) {
+static void crl_cpu_factor(void *context, crl_interval *times, double most_multiplier) {
     const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_report *report = cpu->resident->values.report;
     caracal_status status = crl_cpu_begin_progress(cpu);
     for (int64_t l = 0; status == CARACAL_OK && l < cpu->plan->launches; l++) {
         if (times) {
@@ -206,6 +207,10 @@ static void crl_cpu_factor(void *context, crl_interval *times) {
             times[l].end = 1e3 * crl_now_ms();
         }
         status = crl_advance_stage(cpu->progress, crl_cpu_launch_work(&cpu->plan->launch[l]), 0);
+        if (report->largest_multiplier_so_far > most_multiplier) {
+            crl_judge_factors(report);
+            return;
+        }
     }
     crl_cpu_judge_factors(context);
 }

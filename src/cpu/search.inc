@@ -39,21 +39,57 @@ static void CRL_TYPED(solve_parts)(const crl_search_batch *batch, const crl_sear
     }
 }
 
-/* Updates some columns. Near and far tiles differ in depth, so a piece has only one kind. */
+/* Copies a piece across the diagonal, a few columns at a time for the sake of the cache. */
+static void CRL_TYPED(mirror_piece)(const crl_search_batch *batch, const crl_search_front *front,
+                                    crl_tile piece) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int is_hermitian = batch->symmetry == CARACAL_HERMITIAN;
+    for (int32_t col = piece.col; col < piece.col + piece.cols; col += CRL_BLOCK) {
+        int32_t end = CRL_MIN(col + CRL_BLOCK, piece.col + piece.cols);
+        for (int64_t i = piece.row; i < piece.row + piece.rows; i++) {
+            for (int64_t j = col; j < end; j++) {
+                values[j + i * front->ld] =
+                    CRL_TYPED(mirror)(values[i + j * front->ld], is_hermitian);
+            }
+        }
+    }
+}
+
+/* Updates some rows of a piece's columns. */
+static void CRL_TYPED(update_rows)(const crl_search_batch *batch, const crl_search_front *front,
+                                   crl_tile piece, crl_range rows, int mirrors,
+                                   CRL_TYPED(workspace) * work) {
+    CRL_T *store = (CRL_T *)batch->store;
+    for (piece.row = rows.first; piece.row < rows.end; piece.row += piece.rows) {
+        piece.rows = CRL_MIN(rows.end - piece.row, CRL_CPU_PIECE);
+        crl_update_task task = crl_search_update(front, piece.row, piece.col);
+        CRL_TYPED(subtract_product)(work, store, 0, &task, piece, store + task.target);
+        if (mirrors && task.depth > 0) {
+            CRL_TYPED(mirror_piece)(batch, front, piece);
+        }
+    }
+}
+
+/* Updates some columns. Near and far tiles differ in depth, so a piece has only one kind. In a
+ * symmetric search, the far pieces above the diagonal are copied from those below. */
 static void CRL_TYPED(update_parts)(const crl_search_batch *batch, const crl_search_front *front,
                                     crl_range cols, CRL_TYPED(workspace) * work) {
     int32_t first = front->eliminated / CRL_TILE * CRL_TILE;
+    crl_range near_rows = {first, CRL_MIN(front->near_end, front->order)};
     crl_tile piece = {first, cols.first, 0, 0};
     for (; piece.col < cols.end; piece.col += piece.cols) {
-        int32_t col_end = piece.col < front->near_end ? front->near_end : cols.end;
-        piece.cols = CRL_MIN(col_end, cols.end) - piece.col;
-        for (piece.row = first; piece.row < front->order; piece.row += piece.rows) {
-            int32_t row_end = piece.row < front->near_end ? front->near_end : front->order;
-            piece.rows = CRL_MIN(CRL_MIN(row_end, front->order) - piece.row, CRL_CPU_PIECE);
-            crl_update_task task = crl_search_update(front, piece.row, piece.col);
-            CRL_TYPED(subtract_product)
-            (work, (CRL_T *)batch->store, 0, &task, piece, (CRL_T *)batch->store + task.target);
+        int is_far = piece.col >= front->near_end;
+        int32_t end = is_far ? cols.end : CRL_MIN(front->near_end, cols.end);
+        crl_range far_rows = {CRL_MAX(first, front->near_end), front->order};
+        piece.cols = end - piece.col;
+        CRL_TYPED(update_rows)(batch, front, piece, near_rows, 0, work);
+        int mirrors = is_far && batch->is_symmetric;
+        if (mirrors) {
+            crl_range diagonal = {piece.col, end};
+            CRL_TYPED(update_rows)(batch, front, piece, diagonal, 0, work);
+            far_rows.first = end;
         }
+        CRL_TYPED(update_rows)(batch, front, piece, far_rows, mirrors, work);
     }
 }
 

@@ -78,7 +78,8 @@ void crl_factor_timed(crl_gpu &gpu, crl_interval *times) {
     }
 }
 
-void crl_gpu_factor(void *context, crl_interval *times) {
+// Its launches are all enqueued before any multiplier is known, so it never stops early.
+void crl_gpu_factor(void *context, crl_interval *times, double) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const bool is_captured = gpu.is_captured(gpu.caller);
     if (!is_captured && times) {

@@ -193,8 +193,9 @@ typedef struct crl_executor {
 
     /* Sums the caller's values, in the executor's memory, into `matrix` and `scaled`. */
     void (*stage)(void *context, const void *values);
-    /* Runs the plan and judges the factors. Given `times`, it waits and times each launch. */
-    void (*factor)(void *context, crl_interval *times);
+    /* Runs the plan and judges the factors. Given `times`, it waits and times each launch. It may
+     * stop at a multiplier above `most_multiplier`, and then counts no pivots. */
+    void (*factor)(void *context, crl_interval *times, double most_multiplier);
 
     /* The dense views are in the executor's memory, with their strides filled in.
      * Once the outcome is settled, the calls between `load` and the next one change nothing. */

@@ -207,7 +207,7 @@ CRL_INTERNAL caracal_status crl_read_values(crl_context *ctx, const crl_factors 
 /* ---- run.c and trace.c ---- */
 
 /* Like the executor's `factor`, `sweep` and `finish`, but for any plan. */
-CRL_INTERNAL void crl_run_factor(crl_context *ctx, crl_factors *f, crl_interval *times);
+CRL_INTERNAL void crl_run_factor(crl_context *ctx, crl_factors *f, crl_interval *times, double most_multiplier);
 CRL_INTERNAL void crl_run_sweep(crl_context *ctx, const crl_factors *f, const crl_vectors *v);
 CRL_INTERNAL caracal_status crl_finish_work(crl_context *ctx, const crl_factors *f,
                                             crl_outcome *outcome);
@@ -217,7 +217,7 @@ CRL_INTERNAL caracal_status crl_read_outcome(crl_context *ctx, const crl_factors
 /* Tells the caller how far a factorization has come. If the caller cancels, it leaves nothing. */
 CRL_INTERNAL caracal_status crl_tell_factoring(crl_context *ctx, crl_factors *f, double fraction);
 /* Factors the staged values as found.replaces says. It waits only if that is unusual. */
-CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors *f, int traces);
+CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors *f, int traces, double most_multiplier);
 /* The same, and reads the outcome. */
 CRL_INTERNAL caracal_status crl_factor_staged(crl_context *ctx, crl_factors *f,
                                               crl_outcome *outcome);

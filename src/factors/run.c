@@ -1,12 +1,12 @@
 /* Factoring and sweeping, by the executor's own plan or by the driver of a spread one. */
 #include "factors.h"
 
-CRL_INTERNAL void crl_run_factor(crl_context *ctx, crl_factors *f, crl_interval *times) {
+CRL_INTERNAL void crl_run_factor(crl_context *ctx, crl_factors *f, crl_interval *times, double most_multiplier) {
     crl_set_state(f, CRL_UNREVIEWED);
     if (f->spread) {
         f->driver->factor(ctx, f);
     } else {
-        ctx->executor->factor(ctx->executor_state, times);
+        ctx->executor->factor(ctx->executor_state, times, most_multiplier);
     }
 }
 
@@ -108,7 +108,7 @@ static caracal_status crl_set_pivot_rule(crl_context *ctx, const crl_factors *f,
 }
 
 /* An unusual rule is put back at once, since the next factorization may be a graph's. */
-CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors *f, int traces) {
+CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors *f, int traces, double most_multiplier) {
     const crl_diagnosis *found = &f->found;
     int is_usual =
         found->replaces == CRL_REPLACES_ROUNDING && found->shift == 0 && !found->are_exact;
@@ -119,7 +119,7 @@ CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors 
     if (traces) {
         status = crl_factor_with_trace(ctx, f);
     } else {
-        crl_run_factor(ctx, f, NULL);
+        crl_run_factor(ctx, f, NULL, most_multiplier);
     }
     if (!is_usual) {
         CRL_TRY(crl_finish_work(ctx, f, NULL));
@@ -132,7 +132,7 @@ CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors 
 CRL_INTERNAL caracal_status crl_factor_staged(crl_context *ctx, crl_factors *f,
                                               crl_outcome *outcome) {
     CRL_TRY(crl_tell_factoring(ctx, f, 0));
-    CRL_TRY(crl_enqueue_factoring(ctx, f, 0));
+    CRL_TRY(crl_enqueue_factoring(ctx, f, 0, HUGE_VAL));
     CRL_TRY(crl_read_outcome(ctx, f, outcome));
     return crl_tell_factoring(ctx, f, 1);
 }

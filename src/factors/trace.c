@@ -57,7 +57,7 @@ CRL_INTERNAL caracal_status crl_factor_with_trace(crl_context *ctx, crl_factors 
     const crl_plan *plan = &f->plan;
     crl_interval *times = CRL_NEW_ZEROED(&ctx->mem, crl_interval, plan->launches);
     /* The staged values need their verdict even if there is no room to time them. */
-    crl_run_factor(ctx, f, times);
+    crl_run_factor(ctx, f, times, HUGE_VAL);
     if (!times) {
         return CARACAL_OUT_OF_MEMORY;
     }

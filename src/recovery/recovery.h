@@ -168,6 +168,8 @@ CRL_INTERNAL caracal_status crl_end_detour(crl_recovery *r, crl_trial *trial, ca
 
 /* The shift for the first factorization of new values. */
 CRL_INTERNAL double crl_first_shift(const crl_recovery *r);
+/* Above this, the review replaces the first factors of new values whatever else they show. */
+CRL_INTERNAL double crl_futile_multiplier(const crl_recovery *r);
 CRL_INTERNAL caracal_status crl_review_factors(crl_recovery *r, const crl_outcome *outcome);
 /* The same for factors that crl_needs_review has found. */
 CRL_INTERNAL caracal_status crl_review_late(crl_recovery *r, const crl_outcome *outcome);

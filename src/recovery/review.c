@@ -10,6 +10,14 @@ static double crl_tolerable_multiplier(const crl_recovery *r) {
     return CRL_MAX(usual, r->tolerated_multiplier);
 }
 
+/* Mixed precision and Cholesky go by the count of small or negative pivots first. */
+CRL_INTERNAL double crl_futile_multiplier(const crl_recovery *r) {
+    const crl_factors *f = r->factors;
+    int counts_pivots =
+        crl_is_mixed(f) || f->symbolic->factorization == CARACAL_FACTORIZATION_CHOLESKY;
+    return counts_pivots ? HUGE_VAL : crl_tolerable_multiplier(r);
+}
+
 /* Several devices tell the lead of their small pivots, but not of their multipliers. */
 CRL_INTERNAL int crl_needs_new_pivots(const crl_recovery *r) {
     const crl_factors *f = r->factors;
