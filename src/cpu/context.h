@@ -14,6 +14,7 @@ enum {
     CRL_CPU_PIECE = CRL_CPU_GRAIN * CRL_TILE,
     CRL_CPU_DEPTH = 128, /* of a slice of a product, whose operands fit the second cache */
     CRL_CPU_AHEAD = 4,   /* small fronts, from the one at hand to the last that is prefetched */
+    CRL_CPU_LINES = 8,   /* of the factors, which a sweep reads side by side */
     CRL_CPU_RUN = 512    /* entries of a line that are summed apart */
 };
 

@@ -45,6 +45,11 @@ typedef struct {
                        int32_t rows);
     /* to = factor from, for a padded column. */
     void (*scale)(CRL_T *to, const CRL_T *from, CRL_T factor, int32_t rows);
+    /* y -= m x, for a matrix by columns and for one by rows. Neither is padded. */
+    void (*subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
+                             int32_t cols);
+    void (*subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
+                          int32_t cols);
 } CRL_TYPED(kernels);
 
 #define CRL_SIMD(name) CRL_TYPED(base_##name)

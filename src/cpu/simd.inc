@@ -164,8 +164,11 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply), CRL_SIMD(eliminate),
-                                                     CRL_SIMD(substitute), CRL_SIMD(scale)};
+#include "simd_sweep.inc"
+
+static const CRL_TYPED(kernels)
+    CRL_SIMD(kernels) = {CRL_SIMD(multiply), CRL_SIMD(eliminate),        CRL_SIMD(substitute),
+                         CRL_SIMD(scale),    CRL_SIMD(subtract_columns), CRL_SIMD(subtract_rows)};
 
 #undef CRL_V
 #undef CRL_LANES

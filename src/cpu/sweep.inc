@@ -1,48 +1,5 @@
 /* The two sweeps of a solve on one value type, a front at a time. Vectors are by rows. */
 
-/* y -= m x, for a matrix by columns. The factors come from memory, so these two loops need no
- * vectors to keep up; four columns at a time are enough. */
-static inline void CRL_TYPED(subtract_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld,
-                                               const CRL_T *x, int32_t rows, int32_t cols) {
-    int32_t j = 0;
-    for (; j + 4 <= cols; j += 4, m += 4 * ld) {
-        for (int32_t i = 0; i < rows; i++) {
-            CRL_T rest = CRL_TYPED(less)(y[i], m[i], x[j]);
-            rest = CRL_TYPED(less)(rest, m[i + ld], x[j + 1]);
-            rest = CRL_TYPED(less)(rest, m[i + 2 * ld], x[j + 2]);
-            y[i] = CRL_TYPED(less)(rest, m[i + 3 * ld], x[j + 3]);
-        }
-    }
-    for (; j < cols; j++, m += ld) {
-        for (int32_t i = 0; i < rows; i++) {
-            y[i] = CRL_TYPED(less)(y[i], m[i], x[j]);
-        }
-    }
-}
-
-/* The same for a matrix by rows. */
-static inline void CRL_TYPED(subtract_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld,
-                                            const CRL_T *x, int32_t rows, int32_t cols) {
-    int32_t i = 0;
-    for (; i + 4 <= rows; i += 4, m += 4 * ld) {
-        CRL_T rest[4] = {y[i], y[i + 1], y[i + 2], y[i + 3]};
-        for (int32_t j = 0; j < cols; j++) {
-            rest[0] = CRL_TYPED(less)(rest[0], m[j], x[j]);
-            rest[1] = CRL_TYPED(less)(rest[1], m[j + ld], x[j]);
-            rest[2] = CRL_TYPED(less)(rest[2], m[j + 2 * ld], x[j]);
-            rest[3] = CRL_TYPED(less)(rest[3], m[j + 3 * ld], x[j]);
-        }
-        memcpy(y + i, rest, sizeof rest);
-    }
-    for (; i < rows; i++, m += ld) {
-        CRL_T rest = y[i];
-        for (int32_t j = 0; j < cols; j++) {
-            rest = CRL_TYPED(less)(rest, m[j], x[j]);
-        }
-        y[i] = rest;
-    }
-}
-
 /* One front in one sweep. */
 typedef struct {
     const crl_resident *resident;
@@ -75,9 +32,9 @@ static void CRL_TYPED(apply)(const CRL_TYPED(step) * step, CRL_T *y, crl_cpu_mat
         transposed.depth = m.cols;
         step->kernels->multiply(&transposed);
     } else if (m.is_by_rows) {
-        CRL_TYPED(subtract_rows)(y, at, m.ld, x, m.rows, m.cols);
+        step->kernels->subtract_rows(y, at, m.ld, x, m.rows, m.cols);
     } else {
-        CRL_TYPED(subtract_columns)(y, at, m.ld, x, m.rows, m.cols);
+        step->kernels->subtract_columns(y, at, m.ld, x, m.rows, m.cols);
     }
 }
 
