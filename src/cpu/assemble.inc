@@ -71,15 +71,30 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(set_arrowheads)(const crl_resident *resi
     }
 }
 
+/* Sets the entries of a small front's arrowheads on one side. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(set_side)(const crl_resident *resident,
+                                                  const crl_front *front, int side, CRL_T *dense,
+                                                  int64_t ld) {
+    const crl_system *system = &resident->structure.system;
+    const int32_t *start =
+        system->arrowheads.start + (int64_t)side * system->n + front->first_pivot;
+    const int32_t *target = system->arrowheads.target;
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    int64_t end = start[front->pivots];
+    for (int64_t a = start[0]; a < end; a++) {
+        uint32_t position = (uint32_t)target[a] / CRL_TILE;
+        uint32_t pivot = (uint32_t)target[a] % CRL_TILE;
+        dense[side == CRL_L ? position + pivot * ld : pivot + position * ld] = scaled[a];
+    }
+}
+
 /* `dense` is zero, and gets the whole front. */
-static void CRL_TYPED(assemble_small)(const crl_resident *resident, const crl_front *front,
-                                      CRL_T *dense, int64_t ld) {
-    int32_t order = front->pivots + front->updates;
-    int32_t first_on_u = resident->structure.system.n + front->first_pivot;
+static CRL_ALWAYS_INLINE void CRL_TYPED(assemble_small)(const crl_resident *resident,
+                                                        const crl_front *front, CRL_T *dense,
+                                                        int64_t ld) {
     CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
-    CRL_TYPED(window) flipped = CRL_TYPED(transposed)(whole);
-    CRL_TYPED(set_arrowheads)(resident, front->first_pivot, front->pivots, order, whole);
-    CRL_TYPED(set_arrowheads)(resident, first_on_u, front->pivots, order, flipped);
+    CRL_TYPED(set_side)(resident, front, CRL_L, dense, ld);
+    CRL_TYPED(set_side)(resident, front, CRL_U, dense, ld);
     for (int32_t c = 0; c < front->children; c++) {
         const crl_child *child = &resident->structure.plan.child[front->first_child + c];
         crl_range all = {0, child->updates};
@@ -88,11 +103,11 @@ static void CRL_TYPED(assemble_small)(const crl_resident *resident, const crl_fr
 }
 
 /* The same for the lower triangle. A's entries above it, within the pivots' block, come along. */
-static void CRL_TYPED(assemble_lower)(const crl_resident *resident, const crl_front *front,
-                                      CRL_T *dense, int64_t ld) {
+static CRL_ALWAYS_INLINE void CRL_TYPED(assemble_lower)(const crl_resident *resident,
+                                                        const crl_front *front, CRL_T *dense,
+                                                        int64_t ld) {
     CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
-    CRL_TYPED(set_arrowheads)
-    (resident, front->first_pivot, front->pivots, front->pivots + front->updates, whole);
+    CRL_TYPED(set_side)(resident, front, CRL_L, dense, ld);
     for (int32_t c = 0; c < front->children; c++) {
         const crl_child *child = &resident->structure.plan.child[front->first_child + c];
         crl_range all = {0, child->updates};
@@ -129,5 +144,39 @@ static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_up
         } else {
             CRL_TYPED(add_child)(resident, child, rows, cols, window);
         }
+    }
+}
+
+/* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
+ * So this asks for what later fronts will need, in three stages that each read the one before. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *resident,
+                                                         const int32_t *sequence) {
+    const crl_front *fronts = resident->structure.plan.front;
+    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
+    const CRL_T *store = (const CRL_T *)resident->values.store;
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
+
+    const crl_front *later = &fronts[sequence[2]];
+    CRL_PREFETCH(arrowheads->start + later->first_pivot);
+    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->structure.system.n);
+    CRL_PREFETCH(resident->structure.plan.child + later->first_child);
+
+    const crl_front *next = &fronts[sequence[1]];
+    CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
+    CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
+    int sides = crl_sides_of(resident->structure.plan.symmetry);
+    for (int side = 0; side < sides; side++) {
+        int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
+        CRL_PREFETCH(arrowheads->target + first);
+        CRL_PREFETCH((const CRL_T *)resident->values.scaled + first);
+        CRL_PREFETCH((const char *)((const CRL_T *)resident->values.scaled + first) + 64);
+        CRL_PREFETCH(store + next->inverse + side * next->side_step);
+        CRL_PREFETCH(store + next->inverse + side * next->side_step + next->side_step / 2);
+    }
+    CRL_PREFETCH(store + next->inverse + sides * next->side_step - 1);
+    if (next->children > 0) {
+        CRL_PREFETCH(resident->structure.tree.position_in_parent +
+                     resident->structure.plan.child[next->first_child].first_row);
     }
 }

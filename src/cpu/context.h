@@ -4,6 +4,7 @@
 
 #include "../base/loops.h"
 #include "../base/threads.h"
+#include "../execute/examine.h"
 #include "../execute/neighbours.h"
 #include "../plan/tasks.h"
 #include "../verdict/line_product.h"
@@ -17,6 +18,23 @@ enum {
     CRL_CPU_LINES = 8,   /* of the factors, which a sweep reads side by side */
     CRL_CPU_RUN = 512    /* entries of a line that are summed apart */
 };
+
+enum {
+    CRL_TINY_HEIGHT = 4, /* the most vectors in a column of a front that is factored as tiny */
+    CRL_TINY_PIVOTS = 8, /* the most of a front that is swept as tiny, and its most update rows */
+    CRL_TINY_UPDATES = 16
+};
+
+/* Which version of the code factors a tiny front. */
+typedef struct crl_tiny_shape {
+    int height;       /* the vectors in a column */
+    int pivot_height; /* those that may have pivot rows */
+    int is_unrolled;  /* the loop over the pivots, of which there are at most CRL_TINY_PIVOTS */
+    int is_symmetric;
+} crl_tiny_shape;
+
+/* About what a core's own caches hold. */
+enum { CRL_CPU_CACHE_BYTES = 1 << 19 };
 
 /* A step with fewer flops and values than this is not worth waking the threads for. */
 #define CRL_CPU_PARALLEL_WORK 2e5
@@ -54,19 +72,20 @@ typedef struct crl_cpu crl_cpu;
 typedef struct crl_cpu_routines {
     size_t workspace_bytes;
     void (*stage)(const crl_cpu *cpu, const void *values);
-    void (*run_block)(const crl_cpu *cpu, const crl_launch *launch, int32_t block, int32_t grain,
-                      int worker);
+    void (*run_blocks)(const crl_cpu *cpu, const crl_launch *launch, crl_range blocks,
+                       int32_t grain, int worker);
     void (*gemm)(const crl_cpu *cpu, const crl_update_task *task); /* NULL without a BLAS */
     void (*search_lines)(const crl_cpu *cpu, const crl_search_batch *batch, crl_search_front *front,
                          int phase, crl_range lines, int worker);
     void (*load)(const crl_resident *resident, const crl_vectors *v, const caracal_dense *b);
-    void (*sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int32_t front, int is_backward,
+    void (*sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
+                         int is_backward, int worker);
+    void (*solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl_level_run run, int32_t share,
                         int worker);
-    void (*solve_levels)(const crl_resident *resident, const crl_vectors *v, crl_level_run run,
-                         int32_t share);
     void (*correct)(const crl_resident *resident, const crl_vectors *v, const crl_pass *pass);
     void (*residual)(const crl_resident *resident, const crl_vectors *v, const crl_pass *pass);
     void (*extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column);
+    void (*examine)(const crl_cpu *cpu, const crl_examiner *examiner);
     void (*store)(const crl_resident *resident, const crl_vectors *v, const caracal_dense *x);
 } crl_cpu_routines;
 
@@ -82,6 +101,9 @@ struct crl_cpu {
     char
         *scratch; /* each thread's own: a workspace while factoring, a front's rows while solving */
     size_t scratch_bytes; /* a thread */
+    /* In the front that sums it, where that is tiny. One loop then takes all of a front's slots. */
+    uint8_t *position_of_slot;
+    crl_range core; /* its fronts, among the sweeps' */
 };
 
 static inline void *crl_cpu_scratch(const crl_cpu *cpu, int worker) {
@@ -91,6 +113,10 @@ static inline void *crl_cpu_scratch(const crl_cpu *cpu, int worker) {
 /* Every type's workspace for factoring starts with this. */
 static inline double *crl_largest_multiplier_of(const crl_cpu *cpu, int worker) {
     return (double *)crl_cpu_scratch(cpu, worker);
+}
+
+static inline int crl_is_swept_as_tiny(const crl_front *front) {
+    return front->pivots <= CRL_TINY_PIVOTS && front->updates <= CRL_TINY_UPDATES;
 }
 
 /* Calls function(arguments, v->width) with the width as a constant. That puts one column's numbers
@@ -109,6 +135,61 @@ static inline double crl_quick_row_scale(double largest) {
     double scale;
     memcpy(&scale, &bits, sizeof scale);
     return scale;
+}
+
+/* Numbers that are not negative have the order of their bits, and a NaN has the highest. So this
+ * maximum, like crl_larger_error, keeps a NaN. It takes no branch, and one cycle. */
+static inline void crl_raise_bits(uint64_t *so_far, double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    *so_far = CRL_MAX(*so_far, bits);
+}
+
+static inline double crl_number_of_bits(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* A step of a solve gathers its norms apart, where the compiler can see that no vector overlaps
+ * them. */
+typedef struct crl_step_norms {
+    uint64_t bits[CRL_NORMS_A_STEP][CRL_WIDE];
+} crl_step_norms;
+
+static CRL_ALWAYS_INLINE void crl_clear_step_norms(crl_step_norms *norm, int64_t width) {
+    CRL_UNROLL
+    for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
+        for (int c = 0; c < width; c++) {
+            norm->bits[i][c] = 0;
+        }
+    }
+}
+
+static CRL_ALWAYS_INLINE void crl_report_step_norms(crl_report *report, int first, int64_t width,
+                                                    const crl_step_norms *norm) {
+    CRL_UNROLL
+    for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
+        for (int c = 0; c < width; c++) {
+            report->norm[first + i][c] = crl_number_of_bits(norm->bits[i][c]);
+        }
+    }
+}
+
+static inline uint64_t crl_line_hash(int64_t line) {
+    return (uint64_t)line * 0x9e3779b97f4a7c15U + 0xd1342543de82ef95U;
+}
+
+/* A product keeps little of its factors' high bits, so this copies them into the low ones. */
+static inline uint64_t crl_fold_bits(uint64_t bits) {
+    return bits ^ bits >> 32;
+}
+
+/* Zeros of either sign give 0. */
+static inline uint64_t crl_folded_number(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits << 1 == 0 ? 0 : crl_fold_bits(bits);
 }
 
 /* hypot, which is slow, is needed only where the squares overflow or underflow. */

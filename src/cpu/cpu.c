@@ -3,7 +3,6 @@
 
 #include "../base/counter.h"
 #include "../execute/auxiliary.h"
-#include "../execute/examine.h"
 #include "search.h"
 
 #include <stdio.h>
@@ -99,7 +98,30 @@ static size_t crl_cpu_scratch_bytes(const crl_plan *plan, int type) {
 /* With room to align it. */
 static size_t crl_cpu_workspace_bytes(const void *context, const crl_plan *plan, int type) {
     size_t threads = (size_t)((const crl_cpu *)context)->threads;
-    return threads * crl_cpu_scratch_bytes(plan, type) + CRL_STRIP_BYTES;
+    return threads * crl_cpu_scratch_bytes(plan, type) + CRL_STRIP_BYTES +
+           (size_t)plan->sweeps.slots;
+}
+
+static void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
+    const crl_sweeps *sweeps = &cpu->plan->sweeps;
+    cpu->position_of_slot = (uint8_t *)crl_cpu_scratch(cpu, cpu->threads);
+    cpu->core.first = 0;
+    cpu->core.end = 0;
+    for (int32_t f = 0; f < sweeps->fronts; f++) {
+        const crl_front *front = &sweeps->front[f];
+        const int32_t *first_slot = sweeps->first_slot + front->first_pivot + front->first_row;
+        int32_t order = front->pivots + front->updates;
+        int has_slots = first_slot[order] > first_slot[0];
+        for (int32_t p = 0; has_slots && crl_is_swept_as_tiny(front) && p < order; p++) {
+            for (int32_t slot = first_slot[p]; slot < first_slot[p + 1]; slot++) {
+                cpu->position_of_slot[slot] = (uint8_t)p;
+            }
+        }
+        if (crl_is_in_core(&cpu->resident->structure.tree, front->first_pivot)) {
+            cpu->core.first = cpu->core.end == 0 ? f : cpu->core.first;
+            cpu->core.end = f + 1;
+        }
+    }
 }
 
 static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
@@ -113,6 +135,11 @@ static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
     cpu->value_routines = crl_cpu_routines_of[resident->structure.type];
     cpu->scratch = (char *)workspace + (CRL_STRIP_BYTES - (uintptr_t)workspace % CRL_STRIP_BYTES);
     cpu->scratch_bytes = crl_cpu_scratch_bytes(plan, resident->structure.factor_type);
+    crl_cpu_prepare_sweeps(cpu);
+    double *row_scale = resident->values.scale[CRL_L]; /* staging starts from the last ones */
+    for (int32_t i = 0; row_scale && i < resident->structure.system.n; i++) {
+        row_scale[i] = 1;
+    }
     return CARACAL_OK;
 }
 
@@ -135,10 +162,8 @@ typedef struct crl_cpu_launch {
 static void crl_cpu_run_blocks(void *context, int64_t job, int worker) {
     const crl_cpu_launch *run = (const crl_cpu_launch *)context;
     int32_t first = (int32_t)job * run->blocks_a_job;
-    int32_t end = CRL_MIN(first + run->blocks_a_job, run->launch->blocks);
-    for (int32_t block = first; block < end; block++) {
-        run->cpu->routines->run_block(run->cpu, run->launch, block, run->grain, worker);
-    }
+    crl_range blocks = {first, CRL_MIN(first + run->blocks_a_job, run->launch->blocks)};
+    run->cpu->routines->run_blocks(run->cpu, run->launch, blocks, run->grain, worker);
 }
 
 static void crl_cpu_run_launch(void *context, const crl_launch *launch, void *stream) {
@@ -152,15 +177,21 @@ static void crl_cpu_run_launch(void *context, const crl_launch *launch, void *st
         return;
     }
     int threads = launch->flops + launch->values_moved < CRL_CPU_PARALLEL_WORK ? 1 : cpu->threads;
-    crl_cpu_launch run = {cpu, launch, CRL_CEIL_DIV(launch->blocks, 32 * threads), CRL_CPU_GRAIN};
+    crl_cpu_launch run = {cpu, launch, 0, CRL_CPU_GRAIN};
     while (threads > 1 && run.grain > 1 && launch->blocks < threads * run.grain * run.grain) {
         run.grain /= 2; /* so that each thread gets a piece */
     }
     for (int worker = 0; worker < threads; worker++) {
         *crl_largest_multiplier_of(cpu, worker) = CRL_HARMLESS_MULTIPLIER;
     }
-    crl_parallel_for(threads, CRL_CEIL_DIV(launch->blocks, run.blocks_a_job), crl_cpu_run_blocks,
-                     &run);
+    if (threads == 1) {
+        crl_range all = {0, launch->blocks};
+        cpu->routines->run_blocks(cpu, launch, all, run.grain, 0);
+    } else {
+        run.blocks_a_job = CRL_CEIL_DIV(launch->blocks, 32 * threads);
+        crl_parallel_for(threads, CRL_CEIL_DIV(launch->blocks, run.blocks_a_job),
+                         crl_cpu_run_blocks, &run);
+    }
     float *so_far = &cpu->resident->values.report->largest_multiplier_so_far;
     for (int worker = 0; worker < threads; worker++) {
         double largest = CRL_MIN(*crl_largest_multiplier_of(cpu, worker), FLT_MAX);
@@ -173,8 +204,13 @@ static void crl_cpu_judge_factors(void *context) {
     crl_report *report = cpu->resident->values.report;
     const uint8_t *kind = cpu->resident->values.pivot_kind;
     int is_cancelled = cpu->progress && cpu->progress->cancels; /* and left some kinds unwritten */
-    for (int32_t j = 0; !is_cancelled && j < cpu->resident->structure.system.n; j++) {
-        if (kind[j] != CRL_ORDINARY_PIVOT) {
+    int32_t n = is_cancelled ? 0 : cpu->resident->structure.system.n;
+    for (int32_t first = 0; first < n; first += 8) {
+        uint64_t kinds = 1; /* eight at once, since nearly all are ordinary */
+        if (n - first >= 8) {
+            memcpy(&kinds, kind + first, sizeof kinds);
+        }
+        for (int32_t j = first; kinds != 0 && j < CRL_MIN(first + 8, n); j++) {
             report->pivots_so_far[kind[j] % CRL_PIVOT_KINDS] += kind[j] % CRL_PIVOT_KINDS != 0;
             report->negative_pivots_so_far += (kind[j] & CRL_IS_NEGATIVE_PIVOT) != 0;
         }
@@ -226,8 +262,9 @@ static void crl_cpu_load(void *context, const crl_vectors *v, const caracal_dens
 
 static void crl_cpu_sweep_front(const crl_cpu *cpu, const crl_vectors *v, int32_t front,
                                 int is_backward, int worker) {
-    if (crl_is_in_core(&cpu->resident->structure.tree, cpu->plan->front[front].first_pivot)) {
-        cpu->routines->sweep_front(cpu, v, front, is_backward, worker);
+    crl_range alone = {front, front + 1};
+    if (front >= cpu->core.first && front < cpu->core.end) {
+        cpu->routines->sweep_fronts(cpu, v, alone, is_backward, worker);
     }
 }
 
@@ -273,16 +310,15 @@ static void crl_cpu_sweep(void *context, const crl_vectors *v, int directions) {
     }
     int by_levels =
         cpu->threads > 1 && (double)plan->factor_values * v->width > 10 * CRL_CPU_PARALLEL_WORK;
-    int32_t steps = by_levels ? plan->levels : plan->fronts;
     int last = directions != CRL_FORWARD_SWEEP;
     for (int is_backward = directions == CRL_BACKWARD_SWEEP; is_backward <= last; is_backward++) {
-        for (int32_t step = 0; step < steps; step++) {
-            int32_t index = is_backward ? steps - 1 - step : step;
-            if (by_levels) {
-                crl_cpu_sweep_level(cpu, v, is_backward, &plan->level[index]);
-            } else {
-                crl_cpu_sweep_front(cpu, v, index, is_backward, 0);
-            }
+        if (!by_levels) {
+            cpu->routines->sweep_fronts(cpu, v, cpu->core, is_backward, 0);
+            continue;
+        }
+        for (int32_t step = 0; step < plan->levels; step++) {
+            int32_t level = is_backward ? plan->levels - 1 - step : step;
+            crl_cpu_sweep_level(cpu, v, is_backward, &plan->level[level]);
         }
     }
 }
@@ -295,8 +331,7 @@ typedef struct crl_cpu_level_run {
 
 static void crl_cpu_solve_share(void *context, int64_t share, int worker) {
     const crl_cpu_level_run *work = (const crl_cpu_level_run *)context;
-    (void)worker;
-    work->cpu->routines->solve_levels(work->cpu->resident, work->v, work->run, (int32_t)share);
+    work->cpu->routines->solve_share(work->cpu, work->v, work->run, (int32_t)share, worker);
 }
 
 static void crl_cpu_solve_levels(void *context, const crl_vectors *v, const crl_level_run *run) {
@@ -313,7 +348,7 @@ static void crl_cpu_sweep_segment(void *context, const crl_vectors *v,
     const crl_cpu *cpu = (const crl_cpu *)context;
     for (int32_t i = 0; i < segment->fronts && !crl_cpu_is_settled(cpu); i++) {
         int32_t front = segment->front[is_backward ? segment->fronts - 1 - i : i];
-        cpu->routines->sweep_front(cpu, v, front, is_backward, 0);
+        crl_cpu_sweep_front(cpu, v, front, is_backward, 0);
     }
 }
 
@@ -344,28 +379,14 @@ static void crl_cpu_residual(void *context, const crl_vectors *v, const crl_pass
     }
 }
 
-static void crl_cpu_examine_column(const crl_examiner *examiner) {
-    const crl_resident *resident = examiner->resident;
-    const int32_t *start = resident->structure.system.lines[examiner->v->side].start;
-    double norm[CRL_NORMS] = {0};
-    for (int32_t line = 0; line < resident->structure.system.n; line++) {
-        crl_examined_row row;
-        memset(&row, 0, sizeof row);
-        crl_sum_examined_line(examiner, start[line], start[line + 1], 1, &row);
-        crl_examine_line(examiner, line, &row, norm);
-    }
-    for (int i = 0; i < CRL_NORMS; i++) {
-        crl_raise_norm(&resident->values.report->norm[i][examiner->column], norm[i]);
-    }
-}
-
 static void crl_cpu_examine(void *context, const crl_vectors *v, const crl_pass *pass, int half) {
-    const crl_resident *resident = ((const crl_cpu *)context)->resident;
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    const crl_resident *resident = cpu->resident;
     for (int column = 0; column < pass->columns; column++) {
         int needs = crl_examination_needs(resident->values.report, v->side, half, column);
         crl_examiner examiner = {resident, v, pass, half, column, needs};
         if (needs) {
-            crl_cpu_examine_column(&examiner);
+            cpu->value_routines->examine(cpu, &examiner);
         }
     }
 }

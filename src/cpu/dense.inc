@@ -161,18 +161,6 @@ static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, const crl_resid
     }
 }
 
-/* Large multipliers are rare, so the first loop only asks whether there is one. */
-static inline void CRL_TYPED(measure_multipliers)(CRL_TYPED(workspace) * work, const CRL_T *values,
-                                                  int64_t count) {
-    int is_larger = 0;
-    for (int64_t i = 0; i < count; i++) {
-        is_larger |= CRL_TYPED(size)(values[i]) > work->largest_multiplier;
-    }
-    for (int64_t i = 0; is_larger && i < count; i++) {
-        work->largest_multiplier = fmax(work->largest_multiplier, CRL_TYPED(size)(values[i]));
-    }
-}
-
 /* Rows of one side, to be solved against a block. */
 typedef struct {
     const CRL_T *from;

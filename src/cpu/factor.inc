@@ -41,7 +41,7 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
         }
     }
     int64_t multipliers = (int64_t)pivots * front->updates;
-    CRL_TYPED(measure_multipliers)(work, lower - multipliers, multipliers);
+    CRL_TYPED(measure_multipliers)(&work->largest_multiplier, lower - multipliers, multipliers);
     CRL_T *update = (CRL_T *)resident->values.store + front->update;
     for (int32_t j = pivots; j < order; j++) {
         for (int32_t i = pivots; i < order; i++) {
@@ -76,7 +76,8 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
         CRL_TYPED(copy_matrix)(panel, updates, solved[side], ld, updates, pivots);
     }
     CRL_TYPED(measure_multipliers)
-    (work, store + crl_panel_offset(front, CRL_L, pivots, 0), (int64_t)pivots * updates);
+    (&work->largest_multiplier, store + crl_panel_offset(front, CRL_L, pivots, 0),
+     (int64_t)pivots * updates);
 
     CRL_TYPED(product) schur;
     schur.to = store + front->update;
@@ -117,7 +118,7 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(solve_rows)(work, side, &rows, work->left, ld);
         CRL_TYPED(store_solved_rows)(resident, task, panel, work->left, count);
         for (int64_t j = 0; side == CRL_L && j < pivots; j++) {
-            CRL_TYPED(measure_multipliers)(work, work->left + j * ld, count);
+            CRL_TYPED(measure_multipliers)(&work->largest_multiplier, work->left + j * ld, count);
         }
     }
 }
@@ -141,37 +142,25 @@ static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_upda
     (work, store, CRL_TYPED(is_hermitian)(resident), task, piece, store + task->target);
 }
 
-/* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
- * So this asks for what later fronts will need, in three stages that each read the one before. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *resident,
-                                                         const int32_t *sequence) {
-    const crl_front *fronts = resident->structure.plan.front;
-    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
-    const CRL_T *store = (const CRL_T *)resident->values.store;
-    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
-    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
-
-    const crl_front *later = &fronts[sequence[2]];
-    CRL_PREFETCH(arrowheads->start + later->first_pivot);
-    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->structure.system.n);
-    CRL_PREFETCH(resident->structure.plan.child + later->first_child);
-
-    const crl_front *next = &fronts[sequence[1]];
-    CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
-    CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
-    int sides = crl_sides_of(resident->structure.plan.symmetry);
-    for (int side = 0; side < sides; side++) {
-        int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
-        CRL_PREFETCH(arrowheads->target + first);
-        CRL_PREFETCH((const CRL_T *)resident->values.scaled + first);
-        CRL_PREFETCH((const char *)((const CRL_T *)resident->values.scaled + first) + 64);
-        CRL_PREFETCH(store + next->inverse + side * next->side_step);
-        CRL_PREFETCH(store + next->inverse + side * next->side_step + next->side_step / 2);
-    }
-    CRL_PREFETCH(store + next->inverse + sides * next->side_step - 1);
-    if (next->children > 0) {
-        CRL_PREFETCH(resident->structure.tree.position_in_parent +
-                     resident->structure.plan.child[next->first_child].first_row);
+static void CRL_TYPED(factor_small_fronts)(const crl_resident *resident, const int32_t *sequence,
+                                           int32_t count, CRL_TYPED(workspace) * work) {
+    const crl_plan *plan = &resident->structure.plan;
+    for (int32_t i = 0; i < count; i++) {
+        if (work->kernels->factor_tiny_fronts) {
+            i += work->kernels->factor_tiny_fronts(resident, sequence + i, count - i, work->left,
+                                                   &work->largest_multiplier);
+        }
+        if (i == count) {
+            return;
+        }
+        const crl_front *front = &plan->front[sequence[i]];
+        if (plan->symmetry != CARACAL_GENERAL) {
+            CRL_TYPED(factor_small_symmetric)(resident, front, work);
+        } else if (front->pivots + front->updates <= CRL_BLOCK) {
+            CRL_TYPED(factor_tiny)(resident, front, work);
+        } else {
+            CRL_TYPED(factor_small)(resident, front, work);
+        }
     }
 }
 
@@ -179,24 +168,9 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *res
  * does all of it, and the others do nothing. A piece is `grain` blocks long, which changes no
  * entry's arithmetic. */
 static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, int32_t block,
-                                 int32_t grain, int worker) {
+                                 int32_t grain, CRL_TYPED(workspace) * work) {
     const crl_plan *plan = &cpu->resident->structure.plan;
-    CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
     int sides = crl_sides_of(plan->symmetry);
-    if (launch->kind == CRL_LAUNCH_SMALL) {
-        const crl_front *front = &plan->front[plan->sequence[launch->first_task + block]];
-        if (block + CRL_CPU_AHEAD < launch->blocks) {
-            CRL_TYPED(prefetch_fronts)(cpu->resident, plan->sequence + launch->first_task + block);
-        }
-        if (sides == 1) {
-            CRL_TYPED(factor_small_symmetric)(cpu->resident, front, work);
-        } else if (front->pivots + front->updates <= CRL_BLOCK) {
-            CRL_TYPED(factor_tiny)(cpu->resident, front, work);
-        } else {
-            CRL_TYPED(factor_small)(cpu->resident, front, work);
-        }
-        return;
-    }
     int32_t index = launch->kind == CRL_LAUNCH_GEMM
                         ? launch->first_task
                         : plan->task_of_block[launch->first_block + block];
@@ -219,6 +193,20 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
         tile.rows = CRL_MIN(task->rows - tile.row, order);
         tile.cols = CRL_MIN(task->cols - tile.col, order);
         CRL_TYPED(update_piece)(cpu->resident, task, tile, work);
+    }
+}
+
+static void CRL_TYPED(run_blocks)(const crl_cpu *cpu, const crl_launch *launch, crl_range blocks,
+                                  int32_t grain, int worker) {
+    CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
+    if (launch->kind == CRL_LAUNCH_SMALL) {
+        const int32_t *sequence = cpu->resident->structure.plan.sequence + launch->first_task;
+        CRL_TYPED(factor_small_fronts)
+        (cpu->resident, sequence + blocks.first, blocks.end - blocks.first, work);
+        return;
+    }
+    for (int32_t block = blocks.first; block < blocks.end; block++) {
+        CRL_TYPED(run_block)(cpu, launch, block, grain, work);
     }
 }
 

@@ -18,7 +18,8 @@
 #define CRL_WITH_AVX2
 #endif
 
-/* In its ISO modes gcc fuses a multiplication with an addition only when told to. */
+/* In its ISO modes gcc fuses a multiplication with an addition only when told to. It must
+ * also be kept from making a few vector stores a call of memset. */
 #if !CRL_HAS_VECTORS
 #define CRL_UNROLL
 #define CRL_FUSED
@@ -27,15 +28,17 @@
 #define CRL_FUSED
 #else
 #define CRL_UNROLL _Pragma("GCC unroll 16")
-#define CRL_FUSED __attribute__((optimize("fp-contract=fast")))
+#define CRL_FUSED __attribute__((optimize("fp-contract=fast", "no-tree-loop-distribute-patterns")))
 #endif
 
 #if CRL_HAS_VECTORS
 #define CRL_PREFETCH(address) __builtin_prefetch(address)
 #define CRL_ALWAYS_INLINE inline __attribute__((always_inline))
+#define CRL_INLINES_ALL __attribute__((flatten))
 #else
 #define CRL_PREFETCH(address) (void)(address)
 #define CRL_ALWAYS_INLINE inline
+#define CRL_INLINES_ALL
 #endif
 
 /* Kernels work on strips of rows, two of the widest vectors high. */

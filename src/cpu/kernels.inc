@@ -50,6 +50,10 @@ typedef struct {
                              int32_t cols);
     void (*subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
                           int32_t cols);
+    /* Factors a sequence of small fronts up to the first that is not tiny or needs pivoting, and
+     * returns how many it has done. NULL without vectors. */
+    int32_t (*factor_tiny_fronts)(const crl_resident *resident, const int32_t *sequence,
+                                  int32_t count, void *scratch, double *largest_multiplier);
 } CRL_TYPED(kernels);
 
 #define CRL_SIMD(name) CRL_TYPED(base_##name)

@@ -1,17 +1,20 @@
 /* Staging values of one type: gathering them by rows, finding their scales, and writing them to the
  * arrowheads. See crl_rebalanced_scale for the scales of a symmetric plan. */
 
-static CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
-                                    const CRL_T *values) {
+static inline CRL_T CRL_TYPED(source_value)(const crl_sources *sources, int32_t source,
+                                            const CRL_T *values) {
+    if (source >= 0) {
+        return values[source];
+    }
+    return CRL_TYPED(scale_parts)(values[~source], sources->mirror[0], sources->mirror[1]);
+}
+
+static inline CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
+                                           const CRL_T *values) {
     CRL_T sum = CRL_TYPED(make)(0, 0);
     int32_t end = crl_first_source(sources, entry + 1);
     for (int32_t s = crl_first_source(sources, entry); s < end; s++) {
-        int32_t source = sources->source[s];
-        CRL_T value = values[source < 0 ? ~source : source];
-        if (source < 0) {
-            value = CRL_TYPED(scale_parts)(value, sources->mirror[0], sources->mirror[1]);
-        }
-        sum = CRL_TYPED(add)(sum, value);
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(source_value)(sources, sources->source[s], values));
     }
     return sum;
 }
@@ -46,56 +49,108 @@ static inline void CRL_TYPED(write_scaled_row)(const crl_resident *resident, int
     }
 }
 
-static uint64_t CRL_TYPED(asymmetry_of_row)(const crl_resident *resident, int32_t i) {
-    const crl_lines *rows = &resident->structure.system.lines[CRL_L];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    uint64_t sum = 0;
-    for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-        sum += crl_asymmetry_of(i, rows->index[p], CRL_TYPED(number)(matrix[p]),
-                                CRL_TYPED(is_hermitian)(resident));
-    }
-    return sum;
+/* Like crl_asymmetry_of, terms that cancel over a symmetric matrix, but without a branch: an
+ * entry's bits, times an odd number that looks random and that its mirror image shares. */
+static inline uint64_t CRL_TYPED(asymmetry_of)(int64_t row, int64_t col, CRL_T entry,
+                                               int is_hermitian) {
+    uint64_t weight = crl_fold_bits(crl_line_hash(row) * crl_line_hash(col)) | 1;
+    int64_t side = (row > col) - (row < col);
+    uint64_t term = crl_folded_number(CRL_TYPED(re)(entry)) * (uint64_t)side;
+#if CRL_IS_COMPLEX
+    /* A Hermitian matrix changes the imaginary part's sign, and has none on its diagonal. */
+    side += is_hermitian && row == col;
+    double im = entry.im * (double)(is_hermitian ? side : 1);
+    term += crl_folded_number(im) * (uint64_t)side * (weight >> 16 | 1);
+#else
+    (void)is_hermitian;
+#endif
+    return term * weight;
 }
 
-/* Gathers and scales some rows. Returns whether their entries are all finite. */
-static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
-    CRL_TYPED(staging) *work = (CRL_TYPED(staging) *)context;
+static int CRL_TYPED(is_finite_row)(const crl_resident *resident, int32_t i) {
+    const int32_t *start = resident->structure.system.lines[CRL_L].start;
+    int is_finite = 1;
+    for (int32_t p = start[i]; p < start[i + 1]; p++) {
+        is_finite &= CRL_TYPED(is_finite)(((const CRL_T *)resident->values.matrix)[p]);
+    }
+    return is_finite;
+}
+
+/* Gathers and scales some rows. Returns whether their entries are all finite.
+ *
+ * A row's scale is known only at its end, but it is a power of two, which new values seldom change.
+ * So the entries are written with the last one as they come, and again if that was wrong.
+ * `is_plain` and `is_symmetric` are constants. The first says that no entry is a sum, and none
+ * changes its precision. */
+static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work, int32_t begin,
+                                                      int32_t end, int is_plain, int is_symmetric) {
     const crl_resident *resident = work->resident;
     const CRL_T *values = work->values;
     const crl_sources sources = resident->structure.system.sources;
     const crl_lines rows = resident->structure.system.lines[CRL_L];
+    const int32_t *arrowhead = resident->structure.system.arrowheads.of_entry;
     const double *given_scale = resident->values.given_scale;
+    double *scale = resident->values.scale[CRL_L];
     CRL_T *matrix = (CRL_T *)resident->values.matrix;
-    int is_symmetric = resident->structure.plan.symmetry != CARACAL_GENERAL;
+    CRL_T *scaled = (CRL_T *)resident->values.scaled;
+    int32_t scaled_entries = resident->structure.scaled_entries;
     int are_finite = 1;
-    int rebalances = 0;
+    int checks_symmetry = is_symmetric && resident->structure.checks_symmetry;
+    int is_hermitian = CRL_TYPED(is_hermitian)(resident);
     uint64_t asymmetry = 0;
-    for (int32_t i = begin; i < end; i++) {
-        int32_t stop = rows.start[i + 1];
-        double largest = 0;
-        for (int32_t p = rows.start[i]; p < stop; p++) {
-            int is_plain = !sources.start && sources.source[p] >= 0;
-            matrix[p] =
-                is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
-            double size = CRL_TYPED(size)(matrix[p]);
-            are_finite &= CRL_TYPED(is_finite)(matrix[p]);
-            size *= given_scale[rows.index[p]];
-            largest = CRL_MAX(largest, size);
+    int rebalances = 0;
+    int64_t p = rows.start[begin];
+    for (int64_t i = begin; i < end; i++) {
+        double guess = is_symmetric ? given_scale[i] : scale[i];
+        uint64_t largest_bits = 0;
+        for (int64_t stop = rows.start[i + 1]; p < stop; p++) {
+            CRL_T entry = is_plain ? CRL_TYPED(source_value)(&sources, sources.source[p], values)
+                                   : CRL_TYPED(sum_sources)(&sources, (int32_t)p, values);
+            double col_scale = given_scale[rows.index[p]];
+            matrix[p] = entry;
+            crl_raise_bits(&largest_bits, CRL_TYPED(size)(entry) * col_scale);
+            if (checks_symmetry) {
+                asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
+            }
+            if (is_plain) {
+                CRL_T unused;
+                int is_kept = !is_symmetric || arrowhead[p] < scaled_entries;
+                *(is_kept ? scaled + arrowhead[p] : &unused) =
+                    CRL_TYPED(scale)(entry, guess * col_scale);
+            }
         }
-        double row_scale = is_symmetric ? given_scale[i] : crl_quick_row_scale(largest);
-        resident->values.scale[CRL_L][i] = row_scale;
+        double largest = crl_number_of_bits(largest_bits);
+        int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
+                                       : guess * largest >= 0.5 && guess * largest < 1;
+        if (!is_balanced) {
+            are_finite &= crl_is_finite(largest) || CRL_TYPED(is_finite_row)(resident, (int32_t)i);
+        }
         if (is_symmetric) {
-            resident->values.scale[CRL_L][i] = crl_rebalanced_scale(row_scale, largest);
-            resident->values.scale[CRL_U][i] = resident->values.scale[CRL_L][i];
-            rebalances |= resident->values.scale[CRL_L][i] != row_scale;
+            scale[i] = is_balanced ? guess : crl_rebalanced_scale(guess, largest);
+            resident->values.scale[CRL_U][i] = scale[i];
+            rebalances |= scale[i] != guess;
+        } else if (!is_balanced) {
+            scale[i] = crl_quick_row_scale(largest);
         }
-        asymmetry +=
-            resident->structure.checks_symmetry ? CRL_TYPED(asymmetry_of_row)(resident, i) : 0;
-        CRL_TYPED(write_scaled_row)(resident, i, row_scale, given_scale);
+        if (!is_plain || (!is_symmetric && !is_balanced)) {
+            CRL_TYPED(write_scaled_row)
+            (resident, (int32_t)i, is_symmetric ? guess : scale[i], given_scale);
+        }
     }
     crl_count_up(&work->asymmetry, (int64_t)asymmetry);
     crl_count_up(&work->rebalanced, rebalances);
     return are_finite;
+}
+
+static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
+    CRL_TYPED(staging) *work = (CRL_TYPED(staging) *)context;
+    const crl_structure *structure = &work->resident->structure;
+    int is_symmetric = structure->plan.symmetry != CARACAL_GENERAL;
+    if (structure->system.sources.start || crl_converts_values(structure)) {
+        return CRL_TYPED(stage_rows_as)(work, begin, end, 0, is_symmetric);
+    }
+    return is_symmetric ? CRL_TYPED(stage_rows_as)(work, begin, end, 1, 1)
+                        : CRL_TYPED(stage_rows_as)(work, begin, end, 1, 0);
 }
 
 /* A step reads one side's scales and writes the other's. The last writes the entries again. */

@@ -155,3 +155,39 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int
         CRL_TYPED(sweep_forward)(&step);
     }
 }
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_in_direction)(const crl_cpu *cpu,
+                                                            const crl_vectors *v, crl_range fronts,
+                                                            int is_backward, int worker) {
+    const crl_structure *structure = &cpu->resident->structure;
+    const crl_sweeps *sweeps = &structure->plan.sweeps;
+    CRL_TYPED(tiny_sweep) tiny;
+    tiny.store = (const CRL_T *)cpu->resident->values.store;
+    tiny.from = (const CRL_T *)(is_backward ? v->y : v->r);
+    tiny.to = (CRL_T *)(is_backward ? v->z : v->y);
+    tiny.slots = (CRL_T *)v->slots;
+    tiny.index = is_backward ? structure->tree.row : sweeps->slot_of_row;
+    tiny.first_slot = sweeps->first_slot;
+    tiny.position_of_slot = cpu->position_of_slot;
+    tiny.side = crl_swept_side(&structure->plan, v->side, !is_backward);
+    tiny.is_hermitian = CRL_TYPED(is_hermitian)(cpu->resident);
+    CRL_T sum[CRL_TINY_PIVOTS + CRL_TINY_UPDATES];
+    memset(sum, 0, sizeof sum);
+    for (int32_t i = 0; i < fronts.end - fronts.first; i++) {
+        int32_t f = is_backward ? fronts.end - 1 - i : fronts.first + i;
+        if (v->width == 1 && crl_is_swept_as_tiny(&sweeps->front[f])) {
+            CRL_TYPED(sweep_tiny)(&tiny, &sweeps->front[f], is_backward, sum);
+        } else {
+            CRL_TYPED(sweep_front)(cpu, v, f, is_backward, worker);
+        }
+    }
+}
+
+static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
+                                    int is_backward, int worker) {
+    if (is_backward) {
+        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 1, worker);
+    } else {
+        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 0, worker);
+    }
+}

@@ -37,10 +37,8 @@ static int CRL_TYPED(eliminate_in_order)(CRL_TYPED(workspace) * work, const crl_
         if (size < report->tiny_pivot) {
             pivot = CRL_TYPED(make)(crl_substitute_pivot(report), 0);
         }
-        crl_number root = is_hermitian ? crl_number_of(sqrt(CRL_TYPED(size)(pivot)), 0)
-                                       : crl_number_root(CRL_TYPED(number)(pivot));
         work->pivot[j] = pivot;
-        work->root[j] = CRL_TYPED(make)(root.re, root.im);
+        work->root[j] = CRL_TYPED(root_of_pivot)(pivot, is_hermitian);
         work->kernels->eliminate(block, j, CRL_TYPED(reciprocal)(pivot));
     }
     return 1;
@@ -102,20 +100,6 @@ static void CRL_TYPED(store_symmetric_block)(const crl_resident *resident,
     }
 }
 
-/* The square of an entry of F is about as large as a multiplier that makes entries grow as much. */
-static inline void CRL_TYPED(measure_growth)(CRL_TYPED(workspace) * work, const CRL_T *values,
-                                             int64_t count) {
-    double bound = sqrt(work->largest_multiplier);
-    int is_larger = 0;
-    for (int64_t i = 0; i < count; i++) {
-        is_larger |= CRL_TYPED(size)(values[i]) > bound;
-    }
-    for (int64_t i = 0; is_larger && i < count; i++) {
-        double size = CRL_TYPED(size)(values[i]);
-        work->largest_multiplier = fmax(work->largest_multiplier, size * size);
-    }
-}
-
 /* Turns rows below a factored block into rows of F, in the padded `to`. */
 static void CRL_TYPED(solve_symmetric_rows)(CRL_TYPED(workspace) * work, int is_hermitian,
                                             const CRL_T *from, int64_t from_ld, int32_t count,
@@ -135,7 +119,7 @@ static void CRL_TYPED(solve_symmetric_rows)(CRL_TYPED(workspace) * work, int is_
     work->kernels->substitute(&work->block, CRL_L, to, ld, count);
     for (int32_t j = 0; j < pivots; j++) {
         work->kernels->scale(to + j * ld, to + j * ld, work->root[j], count);
-        CRL_TYPED(measure_growth)(work, to + j * ld, count);
+        CRL_TYPED(measure_growth)(&work->largest_multiplier, to + j * ld, count);
     }
 }
 
@@ -170,7 +154,7 @@ static int CRL_TYPED(factor_tiny_symmetric)(const crl_resident *resident, const 
             *next++ = CRL_TYPED(mul)(block->lower[j][i], work->root[j]);
         }
     }
-    CRL_TYPED(measure_growth)(work, panel, next - panel);
+    CRL_TYPED(measure_growth)(&work->largest_multiplier, panel, next - panel);
     CRL_TYPED(store_update)(resident, front, block->rest, block->ld);
     return 1;
 }

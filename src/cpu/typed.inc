@@ -4,13 +4,20 @@
  *   CRL_IS_COMPLEX   0 or 1
  *   CRL_BLAS_GEMM    the name of the BLAS's matrix product */
 #define CRL_T CRL_TYPED(value)
+#define CRL_TYPE                                                                                   \
+    (sizeof(CRL_REAL) == sizeof(double) ? CRL_IS_COMPLEX ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE \
+     : CRL_IS_COMPLEX                   ? CARACAL_COMPLEX_FLOAT                                    \
+                                        : CARACAL_FLOAT)
 #define CRL_STRIP ((int32_t)(CRL_STRIP_BYTES / sizeof(CRL_T)))
 
 #include "scalar.inc"
 
-#include "kernels.inc"
-
 #include "../execute/search_lines.inc"
+
+#include "assemble.inc"
+#include "pivots.inc"
+
+#include "kernels.inc"
 
 #include "../execute/search_choice.inc"
 
@@ -18,7 +25,6 @@
 
 #include "../execute/block_levels.inc"
 
-#include "assemble.inc"
 #include "dense.inc"
 
 #include "symmetric.inc"
@@ -26,12 +32,17 @@
 #include "factor.inc"
 #include "search.inc"
 #include "stage.inc"
-#include "sweep.inc"
+#include "sweep_tiny.inc"
 #include "vectors.inc"
+
+#include "sweep.inc"
+
+#include "blocks.inc"
+#include "examine.inc"
 
 static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)),
                                                      CRL_TYPED(stage),
-                                                     CRL_TYPED(run_block),
+                                                     CRL_TYPED(run_blocks),
 #ifdef CARACAL_BLAS
                                                      CRL_TYPED(gemm),
 #else
@@ -39,14 +50,16 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 #endif
                                                      CRL_TYPED(search_lines),
                                                      CRL_TYPED(load),
-                                                     CRL_TYPED(sweep_front),
-                                                     CRL_TYPED(solve_levels),
+                                                     CRL_TYPED(sweep_fronts),
+                                                     CRL_TYPED(solve_share),
                                                      CRL_TYPED(correct),
                                                      CRL_TYPED(residual),
                                                      CRL_TYPED(extended_residual),
+                                                     CRL_TYPED(examine),
                                                      CRL_TYPED(store)};
 
 #undef CRL_T
+#undef CRL_TYPE
 #undef CRL_STRIP
 #undef CRL_TYPED
 #undef CRL_REAL
