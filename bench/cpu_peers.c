@@ -25,6 +25,8 @@ static const char usage[] =
     "  -l SECONDS   the most that a solver may take over a problem (60)\n"
     "  -c           measure processor time, for one thread on a busy machine\n"
     "Prints tab-separated medians in ms, then geometric means of Caracal's time over the others'.\n"
+    "A 'step' is a refactorization and then a solve. The 'first' answer takes an analysis, a\n"
+    "factorization and a solve, in a new process.\n"
     "'best' is the fastest of the others but KLU on each problem.\n";
 
 /* A step repeats until it has this many samples, or has taken this long. */
@@ -41,7 +43,7 @@ enum {
     PEERS,
     BEST = PEERS
 };
-enum { REFACTOR, SOLVE, STEPS };
+enum { REFACTOR, SOLVE, STEP, FIRST, STEPS };
 
 /* Lenient, because only Caracal and UMFPACK refine their answers. */
 static const double tolerance = 1e-10;
@@ -106,15 +108,37 @@ static double time_step(peer_step step, peer_job *job, const timer *t) {
     return median_ms(t, call_step, &call);
 }
 
+typedef struct peer_call {
+    const peer *peer;
+    peer_job *job;
+} peer_call;
+
+/* This may take longer than its parts, which keep more in the cache when they repeat alone. And
+ * Caracal examines doubtful factors only in the first solve with them. */
+static bool refactor_and_solve(void *context) {
+    const peer_call *call = context;
+    return call->peer->refactor(call->job) && call->peer->solve(call->job);
+}
+
 static result without_times(const char *verdict) {
-    result r = {"", NAN, {NAN, NAN}};
+    result r = {"", NAN, {NAN, NAN, NAN, NAN}};
     snprintf(r.verdict, sizeof r.verdict, "%s", verdict);
+    return r;
+}
+
+static result time_first_answer(const peer *p, peer_job *job, const timer *t) {
+    result r = without_times("ok");
+    double start = t->now_ms();
+    r.ms[FIRST] = p->start(job) && p->solve(job) ? t->now_ms() - start : NAN;
     return r;
 }
 
 /* The answer that is checked comes from the factors that were timed. */
 static result check_and_time(const peer *p, peer_job *job, const timer *t) {
-    double refactor_ms = p->start(job) ? time_step(p->refactor, job, t) : NAN;
+    peer_call call = {p, job};
+    double first_ms = time_first_answer(p, job, t).ms[FIRST];
+    double step_ms = isnan(first_ms) ? NAN : median_ms(t, refactor_and_solve, &call);
+    double refactor_ms = isnan(step_ms) ? NAN : time_step(p->refactor, job, t);
     double solve_ms = isnan(refactor_ms) ? NAN : time_step(p->solve, job, t);
     if (isnan(solve_ms)) {
         return without_times("failed");
@@ -125,12 +149,16 @@ static result check_and_time(const peer *p, peer_job *job, const timer *t) {
     if (error <= tolerance) {
         r.ms[REFACTOR] = refactor_ms;
         r.ms[SOLVE] = solve_ms;
+        r.ms[STEP] = step_ms;
+        r.ms[FIRST] = first_ms;
     }
     return r;
 }
 
+typedef result (*trial)(const peer *p, peer_job *job, const timer *t);
+
 /* In a process of its own, a solver may exit or take too long without ending the run. */
-static result run_apart(const peer *p, peer_job *job, const settings *s) {
+static result run_apart(trial run, const peer *p, peer_job *job, const settings *s) {
     int channel[2];
     fflush(stdout);
     pid_t child = pipe(channel) == 0 ? fork() : -1;
@@ -142,7 +170,7 @@ static result run_apart(const peer *p, peer_job *job, const settings *s) {
     if (child == 0) {
         alarm(s->limit_seconds);
         dup2(STDERR_FILENO, STDOUT_FILENO); /* keeps its complaints out of the table */
-        r = check_and_time(p, job, &s->timer);
+        r = run(p, job, &s->timer);
         _exit(write(channel[1], &r, sizeof r) != sizeof r);
     }
     close(channel[1]);
@@ -152,6 +180,19 @@ static result run_apart(const peer *p, peer_job *job, const settings *s) {
     waitpid(child, &status, 0);
     bool was_stopped = WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM;
     return has_answered ? r : without_times(was_stopped ? "over_limit" : "crashed");
+}
+
+/* A process has only one first answer, so the further samples take a process each. */
+static result measure_peer(const peer *p, peer_job *job, const settings *s) {
+    result r = run_apart(check_and_time, p, job, s);
+    double samples[MOST_SAMPLES] = {r.ms[FIRST]};
+    int count = 1;
+    for (double spent = samples[0]; count < MOST_SAMPLES && spent < 10 * ENOUGH_MS; count++) {
+        samples[count] = run_apart(time_first_answer, p, job, s).ms[FIRST];
+        spent += samples[count];
+    }
+    r.ms[FIRST] = median_of(samples, count);
+    return r;
 }
 
 static bool transpose(const matrix *a, matrix *transposed, failure *why) {
@@ -176,9 +217,10 @@ static void run_peers(const char *problem, peer_job *job, const settings *s,
         if (!peers[p]->start || !applies || (s->chosen && !(s->chosen >> p & 1))) {
             continue;
         }
-        r[p] = run_apart(peers[p], job, s);
-        printf("%s\t%s\t%s\t%.4g\t%.4g\t%.1e\n", name, peers[p]->name, r[p].verdict,
-               r[p].ms[REFACTOR], r[p].ms[SOLVE], r[p].backward_error);
+        r[p] = measure_peer(peers[p], job, s);
+        printf("%s\t%s\t%s\t%.4g\t%.4g\t%.4g\t%.4g\t%.1e\n", name, peers[p]->name, r[p].verdict,
+               r[p].ms[REFACTOR], r[p].ms[SOLVE], r[p].ms[STEP], r[p].ms[FIRST],
+               r[p].backward_error);
         for (int step = 0; step < STEPS && p != CARACAL && p != KLU; step++) {
             r[BEST].ms[step] = fmin(r[BEST].ms[step], r[p].ms[step]);
         }
@@ -220,13 +262,15 @@ static bool run_problem(const char *problem, const settings *s, geometric_mean r
 }
 
 static void print_means(geometric_mean ratio[][STEPS]) {
-    printf("\ncaracal_over\tproblems\trefactor\tsolve\n");
+    printf("\ncaracal_over\tproblems\trefactor\tsolve\tstep\tfirst\n");
     for (int p = CARACAL + 1; p <= BEST; p++) {
         const geometric_mean *mean = ratio[p];
         if (mean[REFACTOR].count > 0) {
-            printf("%s\t%d\t%.2f\t%.2f\n", p == BEST ? "best" : peers[p]->name,
-                   mean[REFACTOR].count, exp(mean[REFACTOR].log_sum / mean[REFACTOR].count),
-                   exp(mean[SOLVE].log_sum / mean[SOLVE].count));
+            printf("%s\t%d", p == BEST ? "best" : peers[p]->name, mean[REFACTOR].count);
+            for (int step = 0; step < STEPS; step++) {
+                printf("\t%.2f", exp(mean[step].log_sum / mean[step].count));
+            }
+            printf("\n");
         }
     }
 }
@@ -278,7 +322,7 @@ int main(int argc, char **argv) {
         return EXIT_USAGE;
     }
     geometric_mean ratio[PEERS + 1][STEPS] = {0};
-    printf("problem\tsolver\tverdict\trefactor_ms\tsolve_ms\tbackward_error\n");
+    printf("problem\tsolver\tverdict\trefactor_ms\tsolve_ms\tstep_ms\tfirst_ms\tbackward_error\n");
     for (int i = optind; i < argc; i++) {
         if (!run_problem(argv[i], &s, ratio, &why)) {
             fprintf(stderr, "cpu_peers: %s: %s\n", argv[i], why.text);

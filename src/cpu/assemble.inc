@@ -150,33 +150,40 @@ static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_up
 /* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
  * So this asks for what later fronts will need, in three stages that each read the one before. */
 static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *resident,
-                                                         const int32_t *sequence) {
+                                                         const int32_t *sequence, int sides) {
     const crl_front *fronts = resident->structure.plan.front;
     const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
     const CRL_T *store = (const CRL_T *)resident->values.store;
     CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
     CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
 
-    const crl_front *later = &fronts[sequence[2]];
+    const crl_front *later = &fronts[sequence[CRL_CPU_AHEAD / 2 + 1]];
     CRL_PREFETCH(arrowheads->start + later->first_pivot);
     CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->structure.system.n);
     CRL_PREFETCH(resident->structure.plan.child + later->first_child);
 
-    const crl_front *next = &fronts[sequence[1]];
+    const crl_front *next = &fronts[sequence[2]];
     CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
     CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
-    int sides = crl_sides_of(resident->structure.plan.symmetry);
     for (int side = 0; side < sides; side++) {
         int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
+        const char *scaled = (const char *)((const CRL_T *)resident->values.scaled + first);
         CRL_PREFETCH(arrowheads->target + first);
-        CRL_PREFETCH((const CRL_T *)resident->values.scaled + first);
-        CRL_PREFETCH((const char *)((const CRL_T *)resident->values.scaled + first) + 64);
-        CRL_PREFETCH(store + next->inverse + side * next->side_step);
-        CRL_PREFETCH(store + next->inverse + side * next->side_step + next->side_step / 2);
+        CRL_PREFETCH(arrowheads->target + first + 16);
+        CRL_PREFETCH(scaled);
+        CRL_PREFETCH(scaled + 64);
+        CRL_PREFETCH(scaled + 128);
     }
-    CRL_PREFETCH(store + next->inverse + sides * next->side_step - 1);
+    int64_t values = CRL_MAX(sides * next->side_step, 1);
+    CRL_UNROLL
+    for (int64_t part = 0; part < 8; part++) {
+        CRL_PREFETCH(store + next->inverse + (uint64_t)(part * values) / 8);
+    }
+    CRL_PREFETCH(store + next->inverse + values - 1);
+    CRL_PREFETCH(store + next->update);
     if (next->children > 0) {
-        CRL_PREFETCH(resident->structure.tree.position_in_parent +
-                     resident->structure.plan.child[next->first_child].first_row);
+        const crl_child *child = &resident->structure.plan.child[next->first_child];
+        CRL_PREFETCH(resident->structure.tree.position_in_parent + child->first_row);
+        CRL_PREFETCH(store + child->update);
     }
 }

@@ -14,7 +14,7 @@ enum {
     CRL_CPU_GRAIN = 4, /* the most tiles, each way, that one thread updates at a time */
     CRL_CPU_PIECE = CRL_CPU_GRAIN * CRL_TILE,
     CRL_CPU_DEPTH = 128, /* of a slice of a product, whose operands fit the second cache */
-    CRL_CPU_AHEAD = 4,   /* small fronts, from the one at hand to the last that is prefetched */
+    CRL_CPU_AHEAD = 6,   /* small fronts, from the one at hand to the last that is prefetched */
     CRL_CPU_LINES = 8,   /* of the factors, which a sweep reads side by side */
     CRL_CPU_RUN = 512    /* entries of a line that are summed apart */
 };
@@ -22,7 +22,8 @@ enum {
 enum {
     CRL_TINY_HEIGHT = 4, /* the most vectors in a column of a front that is factored as tiny */
     CRL_TINY_PIVOTS = 8, /* the most of a front that is swept as tiny, and its most update rows */
-    CRL_TINY_UPDATES = 16
+    CRL_TINY_UPDATES = 120,
+    CRL_TINY_PANEL = 128 /* its most entries in those rows; vectors win beyond that */
 };
 
 /* Which version of the code factors a tiny front. */
@@ -110,13 +111,21 @@ static inline void *crl_cpu_scratch(const crl_cpu *cpu, int worker) {
     return cpu->scratch + (size_t)worker * cpu->scratch_bytes;
 }
 
+/* The end of a thread's scratch, for the sums of a tiny front's rows. Between fronts it is zero. */
+enum { CRL_TINY_SUM_BYTES = (CRL_TINY_PIVOTS + CRL_TINY_UPDATES) * 2 * sizeof(double) };
+
+static inline void *crl_tiny_sums(const crl_cpu *cpu, int worker) {
+    return (char *)crl_cpu_scratch(cpu, worker + 1) - CRL_TINY_SUM_BYTES;
+}
+
 /* Every type's workspace for factoring starts with this. */
 static inline double *crl_largest_multiplier_of(const crl_cpu *cpu, int worker) {
     return (double *)crl_cpu_scratch(cpu, worker);
 }
 
 static inline int crl_is_swept_as_tiny(const crl_front *front) {
-    return front->pivots <= CRL_TINY_PIVOTS && front->updates <= CRL_TINY_UPDATES;
+    return front->pivots <= CRL_TINY_PIVOTS && front->updates <= CRL_TINY_UPDATES &&
+           front->pivots * front->updates <= CRL_TINY_PANEL;
 }
 
 /* Calls function(arguments, v->width) with the width as a constant. That puts one column's numbers
@@ -151,6 +160,19 @@ static inline double crl_number_of_bits(uint64_t bits) {
     return value;
 }
 
+/* The greatest inverse is that of the least load. Negated bits put the sizes in falling order, but
+ * leave zero, which is no load, below all. */
+static inline void crl_lower_load(uint64_t *negated, double size) {
+    uint64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    *negated = CRL_MAX(*negated, 0 - bits);
+}
+
+static inline void crl_invert_least_load(uint64_t *negated) {
+    double inverse = crl_inverse_load(crl_number_of_bits(0 - *negated));
+    memcpy(negated, &inverse, sizeof inverse);
+}
+
 /* A step of a solve gathers its norms apart, where the compiler can see that no vector overlaps
  * them. */
 typedef struct crl_step_norms {
@@ -176,8 +198,11 @@ static CRL_ALWAYS_INLINE void crl_report_step_norms(crl_report *report, int firs
     }
 }
 
-static inline uint64_t crl_line_hash(int64_t line) {
-    return (uint64_t)line * 0x9e3779b97f4a7c15U + 0xd1342543de82ef95U;
+/* The same for (col, row). All that depends only on the row leaves a loop over its entries. */
+static inline uint64_t crl_hash_of_pair(int64_t row, int64_t col) {
+    uint64_t of_sum = 0xd1342543de82ef95U;
+    uint64_t of_product = 0x9e3779b97f4a7c15U;
+    return (uint64_t)col * ((uint64_t)row * of_product + of_sum) + (uint64_t)row * of_sum;
 }
 
 /* A product keeps little of its factors' high bits, so this copies them into the low ones. */

@@ -35,24 +35,32 @@ static inline int32_t crl_lowest_bit(uint32_t bits) {
 #define CRL_AWAIT_TEAM() ((void)0)
 
 #define CRL_TYPED(name) crl_d_##name
+#define CRL_TYPE CARACAL_DOUBLE
+#define CRL_IS_DOUBLE 1
 #define CRL_REAL double
 #define CRL_IS_COMPLEX 0
 #define CRL_BLAS_GEMM "dgemm_"
 #include "typed.inc"
 
 #define CRL_TYPED(name) crl_s_##name
+#define CRL_TYPE CARACAL_FLOAT
+#define CRL_IS_DOUBLE 0
 #define CRL_REAL float
 #define CRL_IS_COMPLEX 0
 #define CRL_BLAS_GEMM "sgemm_"
 #include "typed.inc"
 
 #define CRL_TYPED(name) crl_z_##name
+#define CRL_TYPE CARACAL_COMPLEX_DOUBLE
+#define CRL_IS_DOUBLE 1
 #define CRL_REAL double
 #define CRL_IS_COMPLEX 1
 #define CRL_BLAS_GEMM "zgemm_"
 #include "typed.inc"
 
 #define CRL_TYPED(name) crl_c_##name
+#define CRL_TYPE CARACAL_COMPLEX_FLOAT
+#define CRL_IS_DOUBLE 0
 #define CRL_REAL float
 #define CRL_IS_COMPLEX 1
 #define CRL_BLAS_GEMM "cgemm_"
@@ -92,7 +100,7 @@ static size_t crl_cpu_scratch_bytes(const crl_plan *plan, int type) {
             (size_t)crl_stored_row(&plan->front[f], plan->front[f].pivots) + plan->front[f].updates;
         bytes = CRL_MAX(bytes, rows * CRL_WIDE * crl_value_bytes(type));
     }
-    return CRL_ROUND_UP(bytes, CRL_STRIP_BYTES);
+    return CRL_ROUND_UP(bytes + CRL_TINY_SUM_BYTES, CRL_STRIP_BYTES);
 }
 
 /* With room to align it. */
@@ -105,6 +113,9 @@ static size_t crl_cpu_workspace_bytes(const void *context, const crl_plan *plan,
 static void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
     const crl_sweeps *sweeps = &cpu->plan->sweeps;
     cpu->position_of_slot = (uint8_t *)crl_cpu_scratch(cpu, cpu->threads);
+    for (int worker = 0; worker < cpu->threads; worker++) {
+        memset(crl_tiny_sums(cpu, worker), 0, CRL_TINY_SUM_BYTES);
+    }
     cpu->core.first = 0;
     cpu->core.end = 0;
     for (int32_t f = 0; f < sweeps->fronts; f++) {

@@ -27,7 +27,7 @@ CRL_TYPED(examine_with_fma)(const crl_examiner *examiner) {
 }
 
 static void CRL_TYPED(examine)(const crl_cpu *cpu, const crl_examiner *examiner) {
-    if (cpu->isa >= CRL_ISA_AVX2) {
+    if (CRL_IS_DOUBLE && cpu->isa >= CRL_ISA_AVX2) {
         CRL_TYPED(examine_with_fma)(examiner);
     } else {
         CRL_TYPED(examine_lines)(examiner);

@@ -33,10 +33,15 @@
 
 #if CRL_HAS_VECTORS
 #define CRL_PREFETCH(address) __builtin_prefetch(address)
+#else
+#define CRL_PREFETCH(address) (void)(address)
+#endif
+
+/* With a sanitizer's checks in every copy, the tiny fronts would take a minute to compile. */
+#if CRL_HAS_VECTORS && !defined(__SANITIZE_ADDRESS__)
 #define CRL_ALWAYS_INLINE inline __attribute__((always_inline))
 #define CRL_INLINES_ALL __attribute__((flatten))
 #else
-#define CRL_PREFETCH(address) (void)(address)
 #define CRL_ALWAYS_INLINE inline
 #define CRL_INLINES_ALL
 #endif

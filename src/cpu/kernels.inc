@@ -51,7 +51,7 @@ typedef struct {
     void (*subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
                           int32_t cols);
     /* Factors a sequence of small fronts up to the first that is not tiny or needs pivoting, and
-     * returns how many it has done. NULL without vectors. */
+     * returns how many it has done. NULL without vectors, and for floats. */
     int32_t (*factor_tiny_fronts)(const crl_resident *resident, const int32_t *sequence,
                                   int32_t count, void *scratch, double *largest_multiplier);
 } CRL_TYPED(kernels);

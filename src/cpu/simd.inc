@@ -164,23 +164,23 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
-#include "simd_lanes.inc"
 #include "simd_sweep.inc"
-#if CRL_HAS_VECTORS
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+#include "simd_lanes.inc"
+
 #include "simd_tiny.inc"
 #endif
 
 static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
     CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
     CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
-#if CRL_HAS_VECTORS
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
     CRL_SIMD(factor_tiny_fronts)
 #else
     NULL
 #endif
 };
 
-#undef CRL_ELEMENTS
 #undef CRL_V
 #undef CRL_LANES
 #undef CRL_SIMD

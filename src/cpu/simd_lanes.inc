@@ -2,9 +2,6 @@
  * value, so a complex one is two of the compiler's elements. Lanes that a range leaves out are not
  * touched in memory, and the range may reach beyond the vector. */
 
-#if CRL_HAS_VECTORS
-#define CRL_ELEMENTS ((int)(CRL_VECTOR_BYTES / sizeof(CRL_REAL)))
-
 /* What comparing two vectors gives, and the views that the processor's masked moves take. */
 typedef int32_t CRL_SIMD(flags) __attribute__((vector_size(CRL_VECTOR_BYTES)));
 typedef float CRL_SIMD(words) __attribute__((vector_size(CRL_VECTOR_BYTES)));
@@ -31,7 +28,7 @@ CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lane_alone)(CRL_V vector, int32_t l
 CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(repeat)(CRL_T value) {
     CRL_V vector = {0};
     CRL_UNROLL
-    for (int i = 0; i < CRL_ELEMENTS; i++) {
+    for (int i = 0; i < CRL_VECTOR_BYTES / (int)sizeof(CRL_REAL); i++) {
         vector[i] =
             (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? CRL_TYPED(im)(value) : CRL_TYPED(re)(value));
     }
@@ -69,7 +66,6 @@ CRL_SIMD_TARGET static inline int CRL_SIMD(is_any)(CRL_SIMD(flags) flags) {
     return (flags[0] | flags[1] | flags[2] | flags[3]) != 0;
 #endif
 }
-#endif
 
 /* Needs first < CRL_LANES and end >= 0. */
 CRL_SIMD_TARGET static inline void CRL_SIMD(store_lanes)(CRL_T *to, CRL_V vector, int32_t first,
@@ -90,23 +86,5 @@ CRL_SIMD_TARGET static inline void CRL_SIMD(store_lanes)(CRL_T *to, CRL_V vector
             to[i] = lane[i];
         }
     }
-#endif
-}
-
-/* The first `count` lanes, and zeros. */
-CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(load_lanes)(const CRL_T *from, int32_t count) {
-#if CRL_VECTOR_BYTES == 64
-    return (CRL_V)__builtin_ia32_loadups512_mask(
-        (const float *)from, (CRL_SIMD(words))CRL_SIMD(zero)(), CRL_SIMD(mask_of)(0, count));
-#elif CRL_VECTOR_BYTES == 32
-    return (CRL_V)__builtin_ia32_maskloadps256((const CRL_SIMD(words) *)from,
-                                               CRL_SIMD(lane_numbers)() < count);
-#else
-    CRL_T lane[CRL_LANES];
-    CRL_UNROLL
-    for (int32_t i = 0; i < CRL_LANES; i++) {
-        lane[i] = i < count ? from[i] : CRL_TYPED(make)(0, 0);
-    }
-    return CRL_SIMD(load)(lane);
 #endif
 }

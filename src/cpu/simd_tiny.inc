@@ -7,7 +7,10 @@
  *
  * Every argument of the type crl_tiny_shape is a constant. */
 
-#define CRL_TINY_ORDER CRL_MIN(CRL_TINY_HEIGHT *CRL_LANES, (int32_t)CRL_BLOCK)
+#define CRL_TINY_ORDER (CRL_TINY_HEIGHT * CRL_LANES)
+
+/* Unrolled code takes long to compile, so only wide vectors get it. */
+#define CRL_UNROLLS_TINY (CRL_VECTOR_BYTES > 16)
 
 /* The pivots so far. Where the loop over them is unrolled, these arrays become registers. */
 typedef struct {
@@ -237,12 +240,21 @@ CRL_SIMD(take_pivots)(const CRL_SIMD(tiny_front) * front, double *largest_multip
     return 1;
 }
 
+/* The vectors in a column, or 0 for a front that is not tiny. */
+static inline int CRL_SIMD(height_of)(const crl_front *front) {
+    int32_t order = front->pivots + front->updates;
+    if (CRL_UNROLLS_TINY && order <= 2 * CRL_LANES && front->pivots <= CRL_TINY_PIVOTS) {
+        return order <= CRL_LANES ? 1 : 2;
+    }
+    return order <= CRL_TINY_ORDER ? CRL_TINY_HEIGHT : 0;
+}
+
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(assemble_tiny)(const crl_resident *resident,
                                                                       const crl_front *record,
-                                                                      CRL_V *column,
-                                                                      crl_tiny_shape shape) {
-    int64_t ld = shape.height * CRL_LANES;
-    int64_t vectors = (record->pivots + record->updates) * shape.height;
+                                                                      CRL_V *column, int64_t height,
+                                                                      int is_symmetric) {
+    int64_t ld = height * CRL_LANES;
+    int64_t vectors = (record->pivots + record->updates) * height;
     for (int64_t first = 0; first < vectors; first += 8) {
         CRL_UNROLL
         for (int i = 0; i < 8; i++) {
@@ -250,7 +262,7 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(assemble_tiny)(const crl_
         }
     }
     CRL_T *dense = (CRL_T *)column;
-    if (!shape.is_symmetric) {
+    if (!is_symmetric) {
         CRL_TYPED(assemble_small)(resident, record, dense, ld);
         return;
     }
@@ -263,14 +275,12 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(assemble_tiny)(const crl_
 
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
 CRL_SIMD(factor_tiny)(const crl_resident *resident, const crl_front *record, CRL_V *column,
-                      double *largest_multiplier, crl_tiny_shape shape) {
-    CRL_SIMD(assemble_tiny)(resident, record, column, shape);
+                      CRL_V *lower, double *largest_multiplier, crl_tiny_shape shape) {
     const crl_report *report = resident->values.report;
     CRL_T *store = (CRL_T *)resident->values.store;
     CRL_SIMD(tiny_front) front;
     front.column = column;
-    /* A load waits for an earlier store if the low bits of their addresses agree. */
-    front.lower = column + CRL_TINY_ORDER * CRL_TINY_HEIGHT + 2048 / CRL_VECTOR_BYTES;
+    front.lower = lower;
     front.upper = (CRL_T *)front.lower - CRL_TINY_ORDER;
     front.inverse = store + record->inverse;
     front.panel = store + record->panel;
@@ -310,21 +320,44 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
     const crl_tiny_shape of_one = {1, 1, 1, is_symmetric};
     const crl_tiny_shape of_two = {2, CRL_MIN(CRL_CEIL_DIV(CRL_TINY_PIVOTS, CRL_LANES), 2), 1,
                                    is_symmetric};
-    const crl_tiny_shape of_all = {CRL_TINY_ORDER / CRL_LANES, CRL_TINY_ORDER / CRL_LANES, 0,
-                                   is_symmetric};
-    for (int32_t i = 0; i < count; i++) {
-        const crl_front *front = &plan->front[sequence[i]];
-        int32_t order = front->pivots + front->updates;
-        if (i < prefetched) {
-            CRL_TYPED(prefetch_fronts)(resident, sequence + i);
+    const crl_tiny_shape of_all = {CRL_TINY_HEIGHT, CRL_TINY_HEIGHT, 0, is_symmetric};
+    /* A load waits for an earlier store if the low bits of their addresses agree. */
+    const int64_t apart = CRL_TINY_ORDER * CRL_TINY_HEIGHT + 1280 / CRL_VECTOR_BYTES;
+    CRL_V *lower = column + 2 * apart;
+    CRL_V *next_column = column + apart;
+    const crl_front *next = NULL;
+    int next_height = -1;
+    /* A vector cannot be loaded until the values that were stored in it one by one have reached
+     * the cache. So each front is assembled before the one ahead of it is factored. */
+    for (int32_t i = -1; i < count; i++) {
+        const crl_front *front = next;
+        int height = next_height;
+        CRL_V *assembled = next_column;
+        next_column = column;
+        column = assembled;
+        if (height == 0) {
+            return i;
         }
-        int is_done = 0;
-        if (order <= CRL_LANES && front->pivots <= CRL_TINY_PIVOTS) {
-            is_done = CRL_SIMD(factor_tiny)(resident, front, column, largest_multiplier, of_one);
-        } else if (order <= 2 * CRL_LANES && front->pivots <= CRL_TINY_PIVOTS) {
-            is_done = CRL_SIMD(factor_tiny)(resident, front, column, largest_multiplier, of_two);
-        } else if (order <= CRL_TINY_ORDER) {
-            is_done = CRL_SIMD(factor_tiny)(resident, front, column, largest_multiplier, of_all);
+        if (i + 1 < count) {
+            if (i + 1 < prefetched) {
+                CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
+            }
+            next = &plan->front[sequence[i + 1]];
+            next_height = CRL_SIMD(height_of)(next);
+            if (next_height > 0) {
+                CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
+            }
+        }
+        int is_done = 1;
+        if (CRL_UNROLLS_TINY && height == 1) {
+            is_done =
+                CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, of_one);
+        } else if (CRL_UNROLLS_TINY && height == 2) {
+            is_done =
+                CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, of_two);
+        } else if (height > 0) {
+            is_done =
+                CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, of_all);
         }
         if (!is_done) {
             return i;
@@ -345,3 +378,4 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *
 }
 
 #undef CRL_TINY_ORDER
+#undef CRL_UNROLLS_TINY

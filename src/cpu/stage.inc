@@ -9,6 +9,10 @@ static inline CRL_T CRL_TYPED(source_value)(const crl_sources *sources, int32_t 
     return CRL_TYPED(scale_parts)(values[~source], sources->mirror[0], sources->mirror[1]);
 }
 
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_source)(int32_t source, const CRL_T *values) {
+    CRL_PREFETCH(values + (source < 0 ? ~source : source));
+}
+
 static inline CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
                                            const CRL_T *values) {
     CRL_T sum = CRL_TYPED(make)(0, 0);
@@ -53,7 +57,7 @@ static inline void CRL_TYPED(write_scaled_row)(const crl_resident *resident, int
  * entry's bits, times an odd number that looks random and that its mirror image shares. */
 static inline uint64_t CRL_TYPED(asymmetry_of)(int64_t row, int64_t col, CRL_T entry,
                                                int is_hermitian) {
-    uint64_t weight = crl_fold_bits(crl_line_hash(row) * crl_line_hash(col)) | 1;
+    uint64_t weight = crl_fold_bits(crl_hash_of_pair(row, col)) | 1;
     int64_t side = (row > col) - (row < col);
     uint64_t term = crl_folded_number(CRL_TYPED(re)(entry)) * (uint64_t)side;
 #if CRL_IS_COMPLEX
@@ -99,10 +103,18 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     int is_hermitian = CRL_TYPED(is_hermitian)(resident);
     uint64_t asymmetry = 0;
     int rebalances = 0;
+    int is_cached =
+        rows.start[end] - rows.start[begin] <= CRL_CPU_CACHE_BYTES / 4 / (int)sizeof(CRL_T);
+    int64_t prefetched = is_cached ? 0 : end - 2 * CRL_CPU_AHEAD;
     int64_t p = rows.start[begin];
     for (int64_t i = begin; i < end; i++) {
         double guess = is_symmetric ? given_scale[i] : scale[i];
         uint64_t largest_bits = 0;
+        if (is_plain && i < prefetched) { /* the caller's rows are in another order */
+            const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
+            CRL_TYPED(prefetch_source)(sources.source[later[0] - 1], values);
+            CRL_TYPED(prefetch_source)(sources.source[later[0]], values);
+        }
         for (int64_t stop = rows.start[i + 1]; p < stop; p++) {
             CRL_T entry = is_plain ? CRL_TYPED(source_value)(&sources, sources.source[p], values)
                                    : CRL_TYPED(sum_sources)(&sources, (int32_t)p, values);

@@ -135,13 +135,13 @@ static void CRL_TYPED(sweep_backward)(const CRL_TYPED(step) * step) {
     }
 }
 
-static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int32_t f,
+static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, const crl_front *front,
                                    int is_backward, int worker) {
     CRL_TYPED(step) step;
     step.resident = cpu->resident;
     step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
     step.v = v;
-    step.front = &cpu->resident->structure.plan.sweeps.front[f];
+    step.front = front;
     step.side = crl_swept_side(&cpu->resident->structure.plan, v->side, !is_backward);
     step.is_backward = is_backward;
     step.work = (CRL_T *)crl_cpu_scratch(cpu, worker);
@@ -171,14 +171,22 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_in_direction)(const crl_cpu *cpu,
     tiny.position_of_slot = cpu->position_of_slot;
     tiny.side = crl_swept_side(&structure->plan, v->side, !is_backward);
     tiny.is_hermitian = CRL_TYPED(is_hermitian)(cpu->resident);
-    CRL_T sum[CRL_TINY_PIVOTS + CRL_TINY_UPDATES];
-    memset(sum, 0, sizeof sum);
-    for (int32_t i = 0; i < fronts.end - fronts.first; i++) {
-        int32_t f = is_backward ? fronts.end - 1 - i : fronts.first + i;
-        if (v->width == 1 && crl_is_swept_as_tiny(&sweeps->front[f])) {
-            CRL_TYPED(sweep_tiny)(&tiny, &sweeps->front[f], is_backward, sum);
+    CRL_T *sum = (CRL_T *)crl_tiny_sums(cpu, worker);
+    int has_tiny = CRL_IS_DOUBLE && v->width == 1;
+    int is_cached = structure->plan.factor_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    int64_t step = is_backward ? -1 : 1;
+    const crl_front *first = sweeps->front + (is_backward ? fronts.end - 1 : fronts.first);
+    int64_t count = fronts.end - fronts.first;
+    int64_t prefetched = is_cached ? 0 : count - 2 * CRL_CPU_AHEAD;
+    for (int64_t i = 0; i < count; i++) {
+        const crl_front *front = first + i * step;
+        if (i < prefetched) {
+            CRL_TYPED(prefetch_side)(&tiny, front + 2 * CRL_CPU_AHEAD * step);
+        }
+        if (has_tiny && crl_is_swept_as_tiny(front)) {
+            CRL_TYPED(sweep_tiny)(&tiny, front, is_backward, sum);
         } else {
-            CRL_TYPED(sweep_front)(cpu, v, f, is_backward, worker);
+            CRL_TYPED(sweep_front)(cpu, v, front, is_backward, worker);
         }
     }
 }

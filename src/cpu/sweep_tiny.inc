@@ -15,6 +15,19 @@ typedef struct {
     int is_hermitian;
 } CRL_TYPED(tiny_sweep);
 
+/* A sweep skips the other side of each front, which defeats the processor's own prefetching. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_side)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                       const crl_front *front) {
+    const CRL_T *side =
+        sweep->store + front->inverse + (sweep->side == CRL_L ? 0 : front->side_step);
+    int64_t last = CRL_MAX(front->side_step, 1) - 1;
+    CRL_PREFETCH(side);
+    CRL_PREFETCH(side + last / 4);
+    CRL_PREFETCH(side + last / 2);
+    CRL_PREFETCH(side + last - last / 4);
+    CRL_PREFETCH(side + last);
+}
+
 /* `sum` has a zero for each row, before and after. */
 static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_forward)(const CRL_TYPED(tiny_sweep) * sweep,
                                                       const crl_front *front, CRL_T *sum,
@@ -34,7 +47,9 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_forward)(const CRL_TYPED(tiny_sweep
         own[j] = CRL_TYPED(add)(sweep->from[first_pivot + j], sum[j]);
         sum[j] = zero;
     }
+#if !CRL_IS_COMPLEX
     CRL_UNROLL
+#endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_TYPED(mul)(inverse[i * pivots], own[0]);
         CRL_UNROLL
@@ -81,7 +96,9 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_backward)(const CRL_TYPED(tiny_swee
             own[j] = CRL_TYPED(less)(own[j], panel[i + j * ld], known);
         }
     }
+#if !CRL_IS_COMPLEX
     CRL_UNROLL
+#endif
     for (int j = 0; j < pivots; j++) {
         CRL_T z = CRL_TYPED(mul)(inverse[j], own[0]);
         CRL_UNROLL

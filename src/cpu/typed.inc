@@ -1,13 +1,11 @@
 /* The CPU executor's routines for one value type. The includer defines
  *   CRL_TYPED(name)  the name's form for this type
+ *   CRL_TYPE         CARACAL_DOUBLE, ...
+ *   CRL_IS_DOUBLE    0 or 1. Only doubles get the code for tiny fronts, which is slow to compile
  *   CRL_REAL         float or double
  *   CRL_IS_COMPLEX   0 or 1
  *   CRL_BLAS_GEMM    the name of the BLAS's matrix product */
 #define CRL_T CRL_TYPED(value)
-#define CRL_TYPE                                                                                   \
-    (sizeof(CRL_REAL) == sizeof(double) ? CRL_IS_COMPLEX ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE \
-     : CRL_IS_COMPLEX                   ? CARACAL_COMPLEX_FLOAT                                    \
-                                        : CARACAL_FLOAT)
 #define CRL_STRIP ((int32_t)(CRL_STRIP_BYTES / sizeof(CRL_T)))
 
 #include "scalar.inc"
@@ -60,6 +58,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 
 #undef CRL_T
 #undef CRL_TYPE
+#undef CRL_IS_DOUBLE
 #undef CRL_STRIP
 #undef CRL_TYPED
 #undef CRL_REAL

@@ -19,10 +19,13 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resid
             double size = CRL_TYPED(size)(value);
             crl_raise_bits(&norm.bits[CRL_NORM_B][c], CRL_TYPED(abs)(value));
             crl_raise_bits(&norm.bits[CRL_NORM_SCALED_B][c], size * scale);
-            crl_raise_bits(&norm.bits[CRL_NORM_INVERSE_LOAD][c], crl_inverse_load(size));
-            crl_raise_bits(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c],
-                           crl_inverse_load(size * scale));
+            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c], size);
+            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c], size * scale);
         }
+    }
+    for (int c = 0; c < width; c++) {
+        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c]);
+        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c]);
     }
     crl_report_step_norms(resident->values.report, CRL_NORM_B, width, &norm);
 }
@@ -166,7 +169,7 @@ CRL_INLINES_ALL static void CRL_TYPED(residual)(const crl_resident *resident, co
     crl_pass own_pass = *pass;
     own_pass.type = CRL_TYPE;
     crl_lines lines = resident->structure.system.lines[v->side];
-    if (v->width == 1 && !lines.entry) {
+    if (CRL_IS_DOUBLE && v->width == 1 && !lines.entry) {
         CRL_TYPED(residual_of_width)(resident, v, &own_pass, &lines, 1);
     } else {
         CRL_WITH_WIDTH(v, CRL_TYPED(residual_of_width), resident, v, &own_pass, &lines);
