@@ -354,25 +354,40 @@ static void it_keeps_to_the_memory_limit(caracal_solver *unused) {
     caracal_destroy(s);
 }
 
+/* Rings of that length. Without their closing links and mirror images they are triangular. */
+static matrix thin_matrix(int length, bool is_triangular) {
+    enum { ROWS = 70000 };
+    triplets t = {0};
+    for (int i = 0; i < ROWS; i++) {
+        triplets_add(&t, i, i, 4);
+        for (int back = 1; is_triangular && back <= CRL_MIN(i % length, 3); back++) {
+            triplets_add(&t, i, i - back, 1);
+        }
+        if (!is_triangular) {
+            add_mirrored(&t, CARACAL_SYMMETRIC, i, i - i % length + (i + 1) % length, 1, 0);
+        }
+    }
+    return built_from(&t, ROWS);
+}
+
 /* Nothing fills, so these have the least factors that the analysis could exceed. */
 static void it_takes_no_more_memory_than_the_factors(caracal_solver *unused) {
     (void)unused;
-    enum { ROWS = 70000 };
-    const int lengths[] = {5, 40, ROWS};
-    for (int k = 0; k < LENGTH(lengths); k++) {
-        triplets t = {0};
-        for (int i = 0; i < ROWS; i++) {
-            triplets_add(&t, i, i, 4);
-            add_mirrored(&t, CARACAL_SYMMETRIC, i, i - i % lengths[k] + (i + 1) % lengths[k], 1, 0);
-        }
-        matrix a = built_from(&t, ROWS);
+    const int lengths[] = {5, 40, 70000, 10};
+    const int types[] = {CARACAL_DOUBLE, CARACAL_FLOAT};
+    for (int k = 0; k < LENGTH(lengths) * LENGTH(types); k++) {
+        matrix a = thin_matrix(lengths[k / 2], k / 2 == LENGTH(lengths) - 1);
         caracal_solver *s = solver_with_device(NULL);
         caracal_matrix A = matrix_view(&a);
+        void *values = converted(types[k % 2], a.values, matrix_entries(&a));
+        A.type = types[k % 2];
+        A.values = values;
         CHECK(caracal_analyze(s, &A) == CARACAL_OK);
         CHECK(caracal_get_int(s, "peak_device_bytes") ==
               caracal_get_int(s, "predicted_device_bytes"));
         CHECK(refactor(s, &a) == CARACAL_OK && solves(s, &a, CARACAL_PLAIN));
         caracal_destroy(s);
+        free(values);
         matrix_free(&a);
     }
 }

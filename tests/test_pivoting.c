@@ -146,6 +146,34 @@ static void the_order_that_was_found_becomes_the_plan(caracal_solver *s) {
     }
 }
 
+typedef struct first_factoring {
+    double fraction; /* the last below 1, before the search */
+    bool has_searched;
+} first_factoring;
+
+static int watch_first_factoring(void *context, const char *stage, double fraction) {
+    first_factoring *seen = context;
+    seen->has_searched |= strcmp(stage, "pivoting") == 0;
+    if (!seen->has_searched && strcmp(stage, "factoring") == 0 && fraction < 1) {
+        seen->fraction = fraction;
+    }
+    return 0;
+}
+
+static void the_cpu_stops_at_a_hopeless_multiplier(void) {
+    first_factoring seen = {0};
+    caracal_options options = caracal_defaults();
+    options.backend = CARACAL_BACKEND_CPU;
+    options.monitor.progress = watch_first_factoring;
+    options.monitor.context = &seen;
+    caracal_solver *s = caracal_create(&options);
+    matrix a = generated("darcy-8");
+    CHECK(factors(s, &a) && solves(s, &a, CARACAL_PLAIN));
+    CHECK(seen.has_searched && seen.fraction < 0.5);
+    caracal_destroy(s);
+    matrix_free(&a);
+}
+
 static void delays_do_not_pile_up(caracal_solver *s) {
     set(s, "matching", "off");
     set(s, "check", "off");
@@ -226,6 +254,7 @@ int main(void) {
     RUN_ON_BACKENDS(shuffled_matrices_need_no_matching);
     RUN_ON_BACKENDS(growth_brings_the_strict_threshold);
     RUN_ON_BACKENDS(the_order_that_was_found_becomes_the_plan);
+    RUN(the_cpu_stops_at_a_hopeless_multiplier);
     RUN_ON_BACKENDS(delays_do_not_pile_up);
     RUN_ON_BACKENDS(threads_do_not_change_the_bits);
     RUN_ON_BACKENDS(the_cache_and_several_devices_pivot_too);

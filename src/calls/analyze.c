@@ -54,7 +54,7 @@ static caracal_status crl_analyze_pattern(caracal_solver *s, const caracal_matri
     pattern->factorization = ctx->options.factorization;
     pattern->request.ordering =
         pattern->request.given ? (int)CRL_ORDERING_GIVEN : ctx->options.ordering;
-    pattern->request.for_gpu = crl_runs_on_gpu(ctx);
+    pattern->request.for_gpu = crl_runs_on_gpu(ctx) || ctx->setup.hooks.has_gpu_fronts;
     pattern->request.value_bytes = crl_value_bytes(crl_factor_type_for(&s->recovery, A->type));
     crl_set_symbolic(ctx, &s->factors, pattern);
     caracal_dense values = crl_view_of_values(A, pattern->input.given_entries);

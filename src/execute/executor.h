@@ -133,8 +133,9 @@ typedef struct crl_hooks {
     const struct test_link *rank_link; /* unless NULL, the one simulated device is a rank */
     const crl_runner_ops *runner;      /* lets the CPU analyze as a GPU does */
     uint64_t shuffle_seed;
-    int without_graph; /* the GPU's launches are enqueued one by one */
-    int one_stream;    /* and all on one stream */
+    int without_graph;  /* the GPU's launches are enqueued one by one */
+    int one_stream;     /* and all on one stream */
+    int has_gpu_fronts; /* a GPU's costs choose the ordering and the fronts, on the CPU too */
 } crl_hooks;
 
 typedef struct crl_setup {
