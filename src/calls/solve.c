@@ -3,9 +3,6 @@
 
 #include "../base/threads.h"
 
-/* Fewer right-hand sides than this are quicker one by one. */
-enum { CRL_FEWEST_WIDE = 3 };
-
 /* Checks the caller's views, and gives them with their strides filled in. Among ranks, only the
  * lead knows whether there are factors, and their type. */
 static caracal_status crl_check_operands(caracal_solver *s, int op, const caracal_dense *B,
@@ -99,10 +96,7 @@ CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_d
     for (int64_t first = 0; b->rows > 0 && first < b->cols;) {
         CRL_TRY(crl_tell_progress(&ctx->progress, "solving", (double)first / (double)b->cols));
         int64_t count = 1;
-        if (b->cols - first >= CRL_FEWEST_WIDE) {
-            CRL_TRY(crl_need_wide_vectors(ctx, f));
-            count = CRL_MIN(b->cols - first, (int64_t)f->most_columns);
-        }
+        CRL_TRY(crl_size_group(ctx, f, b->cols - first, &count));
         CRL_TRY(op == CARACAL_PLAIN ? CARACAL_OK : crl_need_columns(ctx, f));
         crl_group group = {op,
                            CRL_BY_REFINEMENT,

@@ -147,6 +147,7 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
     snprintf(device->name, sizeof device->name, "%s", properties.name);
     device->shared_bytes = CRL_MIN(properties.sharedMemPerBlockOptin, crl_most_shared_bytes);
     device->multiprocessors = properties.multiProcessorCount;
+    device->solves_few = 1;
     // A cuBLAS handle has a pool that cannot be queried. It took this much on an H100, and its
     // documentation asks for an eighth of Hopper's workspace on earlier chips.
     device->blas_bytes = int64_t(properties.major >= 9 ? 64 : 8) << 20;

@@ -81,7 +81,9 @@ CRL_DEVICE void crl_sum_over_team(const crl_line_team<WIDTH> &team, crl_line_pro
 // by memory, so that costs little, and every step of refinement then gains true digits.
 template <class T, int WIDTH>
 struct crl_line_sums {
-    using pack = crl_pack<T, (WIDTH == 1 ? 1 : sizeof(T) > 8 ? 2 : 4)>; // its right-hand sides
+    using pack = crl_pack<T, (WIDTH == 1                          ? 1
+                              : sizeof(T) > 8 || WIDTH == CRL_FEW ? 2
+                                                                  : 4)>; // its right-hand sides
     static constexpr int THREADS = WIDTH / pack::COUNT;
     crl_line_product product[pack::COUNT] = {};
     double line_norm = 0;
@@ -115,7 +117,9 @@ __device__ __noinline__ bool crl_excuses_row(const crl_resident &resident, const
 }
 
 template <class T, int WIDTH>
-__global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1 ? 2 : 4)
+__global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH == CRL_WIDE ? 2
+                                                      : WIDTH == CRL_FEW                 ? 3
+                                                                                         : 4)
     crl_residual_kernel(const __grid_constant__ crl_resident resident,
                         const __grid_constant__ crl_vectors v,
                         const __grid_constant__ crl_pass pass, int lanes) {
@@ -136,7 +140,7 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
             pack row = static_cast<const pack *>(v.b)[at];
             const double scale = resident.values.scale[v.side][line];
             // Fetches the thread's next line, so that more is in flight than registers hold.
-            if (WIDTH > 1) {
+            if (WIDTH == CRL_WIDE) {
                 const int64_t next = min(at + gridDim.x * crl_vector_threads,
                                          int64_t(resident.structure.system.n) * THREADS - 1);
                 crl_prefetch_line(static_cast<const pack *>(v.b) + next);

@@ -216,6 +216,26 @@ struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) crl_pack {
     }
 };
 
+template <class T, int N>
+CRL_DEVICE crl_pack<T, N> crl_fma(T factor, const crl_pack<T, N> &pack, crl_pack<T, N> sum) {
+#pragma unroll
+    for (int i = 0; i < N; i++) {
+        sum.value[i] = crl_fma(factor, pack.value[i], sum.value[i]);
+    }
+    return sum;
+}
+
+// Choosing between whole packs would put them in memory.
+template <class T, int N>
+CRL_DEVICE crl_pack<T, N> crl_choose(bool is_first, const crl_pack<T, N> &first,
+                                     crl_pack<T, N> second) {
+#pragma unroll
+    for (int i = 0; i < N; i++) {
+        second.value[i] = is_first ? T(first.value[i]) : T(second.value[i]);
+    }
+    return second;
+}
+
 // The caller's complex values need only be aligned as reals are.
 template <class T>
 CRL_DEVICE T crl_read_callers(const void *values, int64_t index) {
@@ -249,6 +269,15 @@ CRL_DEVICE T crl_shuffle(T value, int lane) {
     } else {
         return __shfl_sync(crl_all_lanes, value, lane);
     }
+}
+
+template <class T, int N>
+CRL_DEVICE crl_pack<T, N> crl_shuffle(crl_pack<T, N> pack, int lane) {
+#pragma unroll
+    for (int i = 0; i < N; i++) {
+        pack.value[i] = crl_shuffle(pack.value[i], lane);
+    }
+    return pack;
 }
 
 // Sums over the lanes that differ only in the bits from `low` to below `high`, both powers of two.

@@ -19,6 +19,8 @@ void crl_with_vectors_of(crl_gpu &gpu, int type, const crl_vectors *v, Work work
     crl_with_type(type, [&](auto zero) {
         if (v->width == 1) {
             work(gpu, zero, std::integral_constant<int, 1>());
+        } else if (v->width == CRL_FEW) {
+            work(gpu, zero, std::integral_constant<int, CRL_FEW>());
         } else {
             work(gpu, zero, std::integral_constant<int, CRL_WIDE>());
         }
@@ -66,7 +68,9 @@ void crl_issue_sweep(void *context, const crl_resident &resident, const crl_vect
         using T = decltype(zero);
         using Width = decltype(width); // to CUDA 12.0, a captured variable is no constant
         const crl_sweeps &sweeps = resident.structure.plan.sweeps;
-        const size_t subtree_bytes = width == 1 ? sweeps.narrow_bytes : sweeps.wide_bytes;
+        const size_t subtree_bytes = width == 1         ? sweeps.narrow_bytes
+                                     : width == CRL_FEW ? sweeps.few_bytes
+                                                        : sweeps.wide_bytes;
         const int32_t tasks = sweeps.list[crl_sweep_list_for(!is_backward, width)].tasks;
         auto launch = [&](auto kernel, int32_t blocks, int threads, size_t shared_bytes) {
             if (shared_bytes > CRL_SUBTREE_BYTES) { // more than a kernel gets unasked
@@ -76,8 +80,9 @@ void crl_issue_sweep(void *context, const crl_resident &resident, const crl_vect
             gpu.launch(stream, kernel, blocks, threads, shared_bytes, resident, *v);
         };
         auto launch_top = [&](auto is_forward) {
-            if constexpr (Width::value == 1) {
-                launch(crl_narrow_sweep_kernel<T, is_forward>, tasks, crl_sweep_threads, 0);
+            if constexpr (Width::value <= CRL_FEW) {
+                launch(crl_narrow_sweep_kernel<T, Width::value, is_forward>, tasks,
+                       crl_sweep_threads, 0);
             } else {
                 launch(crl_wide_sweep_kernel<T, is_forward>, tasks, crl_sweep_threads,
                        crl_wide_sweep_bytes<T>);
@@ -138,9 +143,11 @@ void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) 
 void crl_gpu_residual(void *context, const crl_vectors *v, const crl_pass *pass) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         const crl_system &system = gpu.resident->structure.system;
-        const int lanes = width == 1 ? crl_lanes_a_line(system.n, system.entries) : 1;
-        const int64_t blocks = gpu.blocks_for(
-            system.n, crl_vector_threads / (lanes * crl_line_sums<decltype(zero), width>::THREADS));
+        constexpr int THREADS = crl_line_sums<decltype(zero), decltype(width)::value>::THREADS;
+        const int lanes = width <= CRL_FEW ? CRL_MIN(crl_lanes_a_line(system.n, system.entries),
+                                                     crl_warp / THREADS)
+                                           : 1;
+        const int64_t blocks = gpu.blocks_for(system.n, crl_vector_threads / (lanes * THREADS));
         gpu.launch(gpu.caller, crl_residual_kernel<decltype(zero), width>, blocks,
                    crl_vector_threads, 0, *gpu.resident, *v, *pass, lanes);
     });

@@ -1,6 +1,6 @@
 // The sweeps over the subtrees at the bottom. A thread block fetches a whole subtree into shared
-// memory at once, and then goes through it front by front: one warp for one right-hand side, or a
-// warp for each eight of many. It alone writes its pivots' values and its root's slots.
+// memory at once, and then goes through it front by front: a warp for each eight right-hand
+// sides. It alone writes its pivots' values and its root's slots.
 #ifndef CRL_SUBTREE_CUH
 #define CRL_SUBTREE_CUH
 
@@ -11,7 +11,7 @@
 namespace {
 
 template <int WIDTH>
-constexpr int crl_subtree_columns = WIDTH == 1 ? 1 : 8; // of a warp
+constexpr int crl_subtree_columns = CRL_MIN(WIDTH, 8); // of a warp
 template <int WIDTH>
 constexpr int crl_subtree_threads = WIDTH / crl_subtree_columns<WIDTH> *crl_warp;
 
@@ -37,7 +37,7 @@ CRL_DEVICE void crl_multiply_rows(const crl_strided<T> &matrix, int top, Vector 
 #pragma unroll 2
     for (int first = 0; first < matrix.cols; first += crl_mma_depth) {
         const int j = min(first + crl_member(), matrix.cols - 1);
-        const T value = vector(j)[COLUMNS == 1 ? 0 : crl_group()];
+        const T value = vector(j)[crl_group() % COLUMNS];
         const T right[] = {first + crl_member() < matrix.cols ? value : T()};
         T left[M];
 #pragma unroll
@@ -68,7 +68,7 @@ CRL_DEVICE void crl_multiply_rows(const crl_strided<T> &matrix, int top, Vector 
     } else {
 #pragma unroll
         for (int i = 0; i < M; i++) {
-            if (top + 8 * i + crl_group() < matrix.rows) {
+            if (top + 8 * i + crl_group() < matrix.rows && 2 * crl_member() < COLUMNS) {
                 emit(top + 8 * i + crl_group(), 2 * crl_member(),
                      result{{product.sum[i][0][0], product.sum[i][0][1]}});
             }

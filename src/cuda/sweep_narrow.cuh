@@ -1,5 +1,6 @@
-// The sweeps above the subtrees for one right-hand side, a thread block a task. Lanes go down the
-// columns of the factors, which a warp fetches into registers before it awaits what they multiply.
+// The sweeps above the subtrees for one right-hand side or a few, a thread block a task. Lanes go
+// down the columns of the factors, which a warp fetches into registers before it awaits what they
+// multiply. A pack is one row of the vectors.
 
 #ifndef CRL_SWEEP_NARROW_CUH
 #define CRL_SWEEP_NARROW_CUH
@@ -9,38 +10,53 @@
 
 namespace {
 
-template <class T, bool FORWARD>
+template <class T, int WIDTH, bool FORWARD>
 struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
     using view = crl_sweep_view<T, FORWARD>;
     using view::front;
     using view::task;
     using view::v;
     using view::view;
-    using pack = crl_pack<T, 1>;
+    using pack = crl_pack<T, WIDTH>;
     static constexpr int SHARE = CRL_BLOCK / crl_sweep_warps; // of a block, for each warp
 
-    CRL_DEVICE T sum_slots(int row) const {
+    CRL_DEVICE pack sum_slots(int row) const {
         int32_t slot = this->first_slots()[min(row, task.rows)];
         const int32_t end = this->first_slots()[min(row + 1, task.rows)];
-        T sum = T();
+        pack sum = {};
         for (; __any_sync(crl_all_lanes, slot < end); slot += 2) {
             const pack *slots = static_cast<const pack *>(v.slots) + slot;
             const pack *const from[] = {slot < end ? slots : nullptr,
                                         slot + 1 < end ? slots + 1 : nullptr};
             pack part[2];
             crl_await<true>(part, from, true);
-            sum = sum + part[0].value[0] + part[1].value[0];
+            sum = sum + part[0] + part[1];
         }
         return sum;
     }
 
+    // Two buffers. Going back they are used in turn, so that one barrier a step is enough.
+    static CRL_DEVICE pack *awaited_rows(int turn) {
+        __shared__ pack rows[2][crl_sweep_threads];
+        return rows[turn];
+    }
+
+    // Gives all lanes of a warp each lane's row.
+    static CRL_DEVICE const pack *share_rows(const pack &own) {
+        __syncwarp();
+        awaited_rows(0)[threadIdx.x] = own;
+        __syncwarp();
+        return awaited_rows(0) + crl_warp_index() * crl_warp;
+    }
+
     // A row's terms in the blocks of columns that start at `first`, `first + step` and so on.
     // Polling is eager only near the critical path, and only if few tasks poll there.
-    CRL_DEVICE T forward_terms(int row, int32_t first, int32_t step) const {
+    CRL_DEVICE pack forward_terms(int row, int32_t first, int32_t step) const {
+        constexpr int PARTS = WIDTH == 1 ? 2 : 1; // independent sums hide an addition's latency
         const int32_t terms = min(task.position, front.pivots);
         const int32_t stored_row = crl_stored_row(&front, this->position(row));
         const bool may_be_eager = this->solves() || front.updates <= 1024;
-        T sum = T();
+        pack sum = {};
         for (int32_t col = first; col < terms; col += step) {
             const T *column = this->factors(stored_row, col);
             const int32_t ld = crl_panel_ld(&front, col);
@@ -51,38 +67,35 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
             }
             const pack *const from[] = {static_cast<const pack *>(v.y) + front.first_pivot +
                                         min(col + crl_lane(), terms - 1)};
-            pack known[1];
-            crl_await<false>(known, from, may_be_eager && col + 2 * CRL_BLOCK >= terms);
-            T part[2] = {};
+            pack own[1];
+            crl_await<false>(own, from, may_be_eager && col + 2 * CRL_BLOCK >= terms);
+            const pack *known = share_rows(own[0]);
+            pack part[PARTS] = {};
 #pragma unroll
             for (int j = 0; j < CRL_BLOCK; j++) {
-                part[j % 2] = crl_fma(factors[j], crl_shuffle(known[0].value[0], j), part[j % 2]);
+                part[j % PARTS] = crl_fma(factors[j], known[j], part[j % PARTS]);
             }
-            sum = sum + (part[0] + part[1]);
+            sum = sum + (PARTS == 1 ? part[0] : part[0] + part[PARTS - 1]);
         }
         return sum;
     }
 
-    // Two buffers, used in turn, so that one barrier a step is enough.
-    static CRL_DEVICE T *awaited_rows(int turn) {
-        __shared__ T rows[2][crl_sweep_threads];
-        return rows[turn];
-    }
-
     // Adds `count` rows of this warp's columns, from the last up; row i multiplies z[known(i)].
     template <class Known>
-    CRL_DEVICE void add_backward_rows(T (&sum)[SHARE], int32_t stored_row, int32_t count,
+    CRL_DEVICE void add_backward_rows(pack (&sum)[SHARE], int32_t stored_row, int32_t count,
                                       Known known, bool is_last, int &turn) const {
-        constexpr int BLOCKS = crl_sweep_warps; // in flight together; each warp awaits one's z
+        // So many blocks are in flight together, as far as the sums leave registers.
+        constexpr int BLOCKS = sizeof(pack) > 32 ? 2 : crl_sweep_warps;
+        constexpr int ROWS = BLOCKS * CRL_BLOCK;
 
         const int own = SHARE * crl_warp_index();
         const T *column = this->factors(stored_row, this->position(own));
         const int32_t ld = crl_panel_ld(&front, task.position);
-        for (int32_t first = CRL_ROUND_UP(count, BLOCKS * CRL_BLOCK) - BLOCKS * CRL_BLOCK;
-             first >= 0; first -= BLOCKS * CRL_BLOCK) {
+        for (int32_t first = CRL_ROUND_UP(count, ROWS) - ROWS; first >= 0; first -= ROWS) {
             // Rows and columns past the end repeat the last.
+            const int32_t awaited_row = first + int(threadIdx.x) % ROWS;
             const pack *const from[] = {static_cast<const pack *>(v.z) +
-                                        known(min(first + int(threadIdx.x), count - 1))};
+                                        known(min(awaited_row, count - 1))};
             T factors[BLOCKS][SHARE];
 #pragma unroll
             for (int b = 0; b < BLOCKS; b++) {
@@ -96,24 +109,24 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
             pack value[1];
             crl_await<false>(value, from, is_last && first == 0);
             turn ^= 1;
-            T *awaited = awaited_rows(turn);
-            awaited[threadIdx.x] = first + int(threadIdx.x) < count ? value[0].value[0] : T();
+            pack *awaited = awaited_rows(turn);
+            awaited[threadIdx.x] = awaited_row < count ? value[0] : pack();
             __syncthreads();
 #pragma unroll
             for (int b = 0; b < BLOCKS; b++) {
-                const T factor = awaited[b * CRL_BLOCK + crl_lane()];
+                const pack row = awaited[b * CRL_BLOCK + crl_lane()];
 #pragma unroll
                 for (int j = 0; j < SHARE; j++) {
-                    sum[j] = crl_fma(factors[b][j], factor, sum[j]);
+                    sum[j] = crl_fma(factors[b][j], row, sum[j]);
                 }
             }
         }
     }
 
     // The terms of the task's row SHARE * warp + lane / 4.
-    CRL_DEVICE T backward_terms() const {
+    CRL_DEVICE pack backward_terms() const {
         const int32_t later = task.position + task.rows;
-        T sum[SHARE] = {};
+        pack sum[SHARE] = {};
         int turn = 0;
         add_backward_rows(
             sum, front.pivots + front.gap, front.updates,
@@ -127,9 +140,9 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
             const bool is_upper = crl_lane() & 4 * half;
 #pragma unroll
             for (int i = 0; i < half; i++) {
-                const T given = is_upper ? sum[i] : sum[i + half];
-                sum[i] =
-                    (is_upper ? sum[i + half] : sum[i]) + crl_shuffle(given, crl_lane() ^ 4 * half);
+                const pack given = crl_choose(is_upper, sum[i], sum[i + half]);
+                const pack kept = crl_choose(is_upper, sum[i + half], sum[i]);
+                sum[i] = kept + crl_shuffle(given, crl_lane() ^ 4 * half);
             }
         }
         return crl_sum_lanes(sum[0], 1, 4);
@@ -142,16 +155,16 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
         }
         const int32_t slot = this->slot_of(row);
         crl_prefetch_line(this->first_slots() + min(row, task.rows));
-        const T terms = forward_terms(row, 0, CRL_BLOCK);
-        const T rest = sum_slots(row) - terms;
+        const pack terms = forward_terms(row, 0, CRL_BLOCK);
+        const pack rest = sum_slots(row) - terms;
         if (row < task.rows) {
-            crl_publish(static_cast<pack *>(v.slots) + slot, pack{{rest}});
+            crl_publish(static_cast<pack *>(v.slots) + slot, rest);
         }
     }
 
     // The right-hand side joins the terms last, so that they are not each rounded to its size.
     CRL_DEVICE void run_block() const {
-        __shared__ T part[crl_sweep_warps + 1][CRL_BLOCK];
+        __shared__ pack part[crl_sweep_warps + 1][CRL_BLOCK];
         const int row = SHARE * crl_warp_index() + crl_lane() / 4;
         const int member = crl_lane() % 4;
         __shared__ T inverse[SHARE][crl_sweep_threads]; // registers are wanted for the factors
@@ -168,55 +181,63 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
         // The last warp has the fewest blocks of columns.
         if (crl_warp_index() == crl_sweep_warps - 1) {
             const pack *input = static_cast<const pack *>(FORWARD ? v.r : v.y) + front.first_pivot;
-            const T own = this->solves()
-                              ? this->taken(input[this->position(crl_lane())], crl_lane()).value[0]
-                              : T();
+            const pack own = this->solves()
+                                 ? this->taken(input[this->position(crl_lane())], crl_lane())
+                                 : pack();
             part[crl_sweep_warps][crl_lane()] = FORWARD ? own + sum_slots(crl_lane()) : own;
         }
-        if (FORWARD) {
+        if constexpr (FORWARD) {
             part[crl_warp_index()][crl_lane()] = forward_terms(
                 crl_lane(), CRL_BLOCK * crl_warp_index(), CRL_BLOCK * crl_sweep_warps);
         } else {
-            const T terms = backward_terms();
+            const pack terms = backward_terms();
             if (member == 0) {
                 part[0][row] = terms;
             }
         }
         crl_await_copies<0>();
         const int lane = crl_lane();
-        const T rest = part[crl_sweep_warps][lane] -
-                       (FORWARD ? (part[0][lane] + part[1][lane]) + (part[2][lane] + part[3][lane])
-                                : part[0][lane]);
+        const pack rest =
+            part[crl_sweep_warps][lane] -
+            (FORWARD ? (part[0][lane] + part[1][lane]) + (part[2][lane] + part[3][lane])
+                     : part[0][lane]);
         if (!this->solves()) {
             if (int(threadIdx.x) < task.rows) {
-                crl_publish(static_cast<pack *>(v.slots) + slot, pack{{rest}});
+                crl_publish(static_cast<pack *>(v.slots) + slot, rest);
             }
             return;
         }
-        T solved[2] = {};
+        const pack *rests = share_rows(rest);
+        pack solved[2] = {};
 #pragma unroll
         for (int i = 0; i < SHARE; i++) {
-            solved[i % 2] =
-                crl_fma(inverse[i][threadIdx.x], crl_shuffle(rest, 4 * i + member), solved[i % 2]);
+            solved[i % 2] = crl_fma(inverse[i][threadIdx.x], rests[4 * i + member], solved[i % 2]);
         }
-        const T value = crl_sum_lanes(solved[0] + solved[1], 1, 4);
+        const pack value = crl_sum_lanes(solved[0] + solved[1], 1, 4);
         if (member == 0 && row < task.rows) {
             crl_publish(static_cast<pack *>(FORWARD ? v.y : v.z) + front.first_pivot +
                             task.position + row,
-                        pack{{value}});
+                        value);
         }
     }
 };
 
-template <class T, bool FORWARD>
-__global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2 : 4)
+// The thread blocks on a multiprocessor whose registers hold the factors and the sums.
+template <class T, int WIDTH>
+constexpr int crl_narrow_sweep_blocks = sizeof(T) > 8            ? 2
+                                        : sizeof(T) * WIDTH > 16 ? 3
+                                                                 : 4;
+
+template <class T, int WIDTH, bool FORWARD>
+__global__ void __launch_bounds__(crl_sweep_threads,
+                                  crl_narrow_sweep_blocks<T, FORWARD ? 1 : WIDTH>)
     crl_narrow_sweep_kernel(const __grid_constant__ crl_resident resident,
                             const __grid_constant__ crl_vectors v) {
     const int32_t ticket = crl_take_ticket(resident.values.report, FORWARD);
     if (ticket < 0) {
         return;
     }
-    const crl_narrow_sweep<T, FORWARD> sweep(resident, v, ticket);
+    const crl_narrow_sweep<T, WIDTH, FORWARD> sweep(resident, v, ticket);
     if (FORWARD && sweep.task.rows > CRL_BLOCK) {
         sweep.update_tall();
     } else {

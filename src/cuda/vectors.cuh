@@ -9,7 +9,7 @@ namespace {
 // A thread block moves this many of the caller's rows at a time. Many right-hand sides pass through
 // shared memory, so that both the caller's columns and our rows are read in runs.
 template <int WIDTH>
-constexpr int crl_moved_rows = WIDTH == 1 ? crl_vector_threads : 32;
+constexpr int crl_moved_rows = WIDTH == CRL_WIDE ? 32 : crl_vector_threads;
 
 // Calls work(row, column) for the moved rows, with neighbouring threads along a column or a row.
 template <int WIDTH, class Work>

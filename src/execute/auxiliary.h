@@ -115,8 +115,7 @@ CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliar
     if (resident->values.report->outcome.is_settled) {
         return;
     }
-    double size =
-        resident->values.report->norm[CRL_NORM_SCALED_B][v->width == 1 ? 0 : item % CRL_WIDE];
+    double size = resident->values.report->norm[CRL_NORM_SCALED_B][crl_column_of_item(v, item)];
     int32_t stage = resident->values.report->outcome.stage;
     int is_probing = stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE;
     double unit = is_probing || crl_is_single(type) ? 1 : CRL_MAX(size, DBL_MIN);

@@ -94,9 +94,9 @@ CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const cr
             goes_on = 0;
             for (int64_t item = CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER;
                  item < (int64_t)(end - first) * v->width; item += CRL_GROUPS * CRL_GROUP_SIZE) {
-                int32_t row = first + (int32_t)(v->width == 1 ? item : item / CRL_WIDE);
-                goes_on |= CRL_TYPED(step_in_block)(resident, v, step, row,
-                                                    v->width == 1 ? 0 : (int32_t)(item % CRL_WIDE));
+                int32_t row = first + (int32_t)crl_row_of_item(v, item);
+                goes_on |=
+                    CRL_TYPED(step_in_block)(resident, v, step, row, crl_column_of_item(v, item));
             }
             goes_on = CRL_ANY_OF_TEAM(goes_on);
         }

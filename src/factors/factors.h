@@ -38,8 +38,9 @@ typedef struct crl_shard {
     crl_resident resident;
     size_t store_bytes;
     crl_vectors narrow;
-    crl_vectors wide; /* made when first needed */
-    void *scratch;    /* in host memory: what a simulated device has for a GPU's shared memory */
+    crl_vectors few; /* these two are made when first needed */
+    crl_vectors wide;
+    void *scratch; /* in host memory: what a simulated device has for a GPU's shared memory */
 } crl_shard;
 
 /* What has been learned about the present values. */
@@ -169,8 +170,9 @@ CRL_INTERNAL size_t crl_vector_bytes(const crl_factors *f, int32_t width);
 /* Adds the wide vectors. CARACAL_INACCURATE means that they do not fit. */
 CRL_INTERNAL caracal_status crl_widen_shard(crl_context *ctx, const crl_factors *f,
                                             crl_shard *shard);
-/* Sets f->most_columns. */
-CRL_INTERNAL caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors *f);
+/* How many of the right-hand sides that are left go together next. It provides their vectors. */
+CRL_INTERNAL caracal_status crl_size_group(crl_context *ctx, crl_factors *f, int64_t left,
+                                           int64_t *columns);
 /* Gives the executor the columns of A, for residuals with the transpose. */
 CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f);
 
@@ -207,7 +209,8 @@ CRL_INTERNAL caracal_status crl_read_values(crl_context *ctx, const crl_factors 
 /* ---- run.c and trace.c ---- */
 
 /* Like the executor's `factor`, `sweep` and `finish`, but for any plan. */
-CRL_INTERNAL void crl_run_factor(crl_context *ctx, crl_factors *f, crl_interval *times, double most_multiplier);
+CRL_INTERNAL void crl_run_factor(crl_context *ctx, crl_factors *f, crl_interval *times,
+                                 double most_multiplier);
 CRL_INTERNAL void crl_run_sweep(crl_context *ctx, const crl_factors *f, const crl_vectors *v);
 CRL_INTERNAL caracal_status crl_finish_work(crl_context *ctx, const crl_factors *f,
                                             crl_outcome *outcome);
@@ -217,7 +220,8 @@ CRL_INTERNAL caracal_status crl_read_outcome(crl_context *ctx, const crl_factors
 /* Tells the caller how far a factorization has come. If the caller cancels, it leaves nothing. */
 CRL_INTERNAL caracal_status crl_tell_factoring(crl_context *ctx, crl_factors *f, double fraction);
 /* Factors the staged values as found.replaces says. It waits only if that is unusual. */
-CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors *f, int traces, double most_multiplier);
+CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors *f, int traces,
+                                                  double most_multiplier);
 /* The same, and reads the outcome. */
 CRL_INTERNAL caracal_status crl_factor_staged(crl_context *ctx, crl_factors *f,
                                               crl_outcome *outcome);

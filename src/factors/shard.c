@@ -278,27 +278,33 @@ CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f) {
     return placer.status;
 }
 
-CRL_INTERNAL caracal_status crl_widen_shard(crl_context *ctx, const crl_factors *f,
-                                            crl_shard *shard) {
-    if (shard->wide.width) {
+/* CARACAL_INACCURATE means that they do not fit. */
+static caracal_status crl_add_vectors(crl_context *ctx, const crl_factors *f, int32_t width,
+                                      crl_vectors *vectors) {
+    if (vectors->width) {
         return CARACAL_OK;
     }
-    size_t bytes = crl_vector_bytes(f, CRL_WIDE) + crl_double_vector_bytes(ctx, f, CRL_WIDE);
+    size_t bytes = crl_vector_bytes(f, width) + crl_double_vector_bytes(ctx, f, width);
     if (!crl_fits_device(ctx, ctx->memory.held_bytes, bytes)) {
         return CARACAL_INACCURATE;
     }
     int buffers = ctx->memory.buffers;
     crl_placer placer = {ctx, 0, 0, CARACAL_OK, NULL};
-    crl_vectors wide = crl_place_vectors(&placer, f, CRL_WIDE);
+    crl_vectors placed = crl_place_vectors(&placer, f, width);
     if (placer.status == CARACAL_OK) {
-        shard->wide = wide;
+        *vectors = placed;
     } else {
         crl_release_buffers(ctx, buffers);
     }
     return placer.status;
 }
 
-CRL_INTERNAL caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors *f) {
+CRL_INTERNAL caracal_status crl_widen_shard(crl_context *ctx, const crl_factors *f,
+                                            crl_shard *shard) {
+    return crl_add_vectors(ctx, f, CRL_WIDE, &shard->wide);
+}
+
+static caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors *f) {
     if (f->most_columns > 0) {
         return CARACAL_OK;
     }
@@ -308,5 +314,24 @@ CRL_INTERNAL caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors 
         return status;
     }
     f->most_columns = status == CARACAL_OK ? (int32_t)CRL_WIDE : 1;
+    return CARACAL_OK;
+}
+
+/* Two right-hand sides are quicker one by one than in the wide vectors, unless each sweep has to
+ * cross a link. */
+CRL_INTERNAL caracal_status crl_size_group(crl_context *ctx, crl_factors *f, int64_t left,
+                                           int64_t *columns) {
+    int solves_few = ctx->device.solves_few && !f->spread;
+    int64_t fewest_wide = solves_few ? CRL_FEW + 1 : f->spread ? 2 : 3;
+    *columns = 1;
+    if (left >= fewest_wide) {
+        CRL_TRY(crl_need_wide_vectors(ctx, f));
+        *columns = CRL_MIN(left, (int64_t)f->most_columns);
+    }
+    if (solves_few && left > 1 && *columns == 1) {
+        caracal_status status = crl_add_vectors(ctx, f, CRL_FEW, &f->shard.few);
+        *columns = status == CARACAL_OK ? CRL_MIN(left, (int64_t)CRL_FEW) : 1;
+        return status < CARACAL_OK ? status : CARACAL_OK;
+    }
     return CARACAL_OK;
 }

@@ -230,7 +230,7 @@ typedef struct crl_launch {
 } crl_launch;
 
 /* Solves a diagonal block's rows of a front, or updates some of its update rows: a block of them,
- * or for one right-hand side and a front with few pivots, up to CRL_TALL_ROWS. */
+ * or for a few right-hand sides and a front with few pivots, up to CRL_TALL_ROWS. */
 typedef struct crl_sweep_task {
     int32_t front;
     int32_t position;
@@ -244,10 +244,13 @@ typedef struct crl_sweep_list {
     int32_t tasks;
 } crl_sweep_list;
 
+/* Right-hand sides are solved one at a time, or up to either of these many. */
+enum { CRL_FEW = 4, CRL_WIDE = 32 };
+
 enum { CRL_FORWARD_NARROW, CRL_FORWARD_WIDE, CRL_BACKWARD, CRL_SWEEP_LISTS };
 
 CRL_SHARED int crl_sweep_list_for(int is_forward, int width) {
-    return !is_forward ? CRL_BACKWARD : width == 1 ? CRL_FORWARD_NARROW : CRL_FORWARD_WIDE;
+    return !is_forward ? CRL_BACKWARD : width <= CRL_FEW ? CRL_FORWARD_NARROW : CRL_FORWARD_WIDE;
 }
 
 /* The rows in the block that starts at a position. Pivot rows and update rows never share one. */
@@ -255,9 +258,6 @@ CRL_SHARED int32_t crl_sweep_rows(const crl_front *front, int32_t position) {
     int32_t end = position < front->pivots ? front->pivots : front->pivots + front->updates;
     return CRL_MIN(end - position, CRL_BLOCK);
 }
-
-/* Right-hand sides are solved one, or up to this many, at a time. */
-enum { CRL_WIDE = 32 };
 
 /* The most shared memory for a subtree. Every GPU has this much. */
 enum { CRL_SUBTREE_BYTES = 48 * 1024 };
@@ -310,7 +310,9 @@ typedef struct crl_sweeps {
     int32_t steps;
     uint8_t *local_row; /* of each of their update rows */
     int32_t local_rows;
-    size_t narrow_bytes; /* the most that a subtree takes for one right-hand side, and for many */
+    size_t
+        narrow_bytes; /* the most that a subtree takes for one right-hand side, a few, and many */
+    size_t few_bytes;
     size_t wide_bytes;
     crl_sweep_list list[CRL_SWEEP_LISTS];
     int32_t slots;

@@ -152,6 +152,8 @@ static void crl_lay_out_subtrees(const crl_subtree_finder *finder, const int32_t
     for (const crl_subtree *done = sweeps->subtree; done < sweeps->subtree + started; done++) {
         sweeps->narrow_bytes =
             CRL_MAX(sweeps->narrow_bytes, crl_subtree_bytes(done, 1, value_bytes));
+        sweeps->few_bytes =
+            CRL_MAX(sweeps->few_bytes, crl_subtree_bytes(done, CRL_FEW, value_bytes));
         sweeps->wide_bytes =
             CRL_MAX(sweeps->wide_bytes, crl_subtree_bytes(done, CRL_WIDE, value_bytes));
     }

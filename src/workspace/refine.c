@@ -13,7 +13,11 @@ enum {
 };
 
 CRL_INTERNAL crl_vectors crl_vectors_of(const crl_factors *f, const crl_group *group) {
-    crl_vectors v = group->b.cols > 1 ? f->shard.wide : f->shard.narrow;
+    const crl_shard *shard = &f->shard;
+    int64_t columns = group->b.cols;
+    crl_vectors v = columns == 1                  ? shard->narrow
+                    : columns <= shard->few.width ? shard->few
+                                                  : shard->wide;
     v.side = group->op == CARACAL_PLAIN ? CRL_L : CRL_U;
     v.conjugates = group->op == CARACAL_CONJUGATE_TRANSPOSE;
     return v;
