@@ -454,6 +454,8 @@ static void check_each_type(trial *t) {
             check_solve(t, CARACAL_TRANSPOSE, 1);
             check_solve(t, CARACAL_PLAIN, CRL_WIDE);
             check_solve(t, CARACAL_CONJUGATE_TRANSPOSE, 5);
+            check_solve(t, CARACAL_PLAIN, CRL_FEW);
+            check_solve(t, CARACAL_CONJUGATE_TRANSPOSE, 2);
             check_features(t);
         }
     }

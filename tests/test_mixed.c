@@ -72,6 +72,7 @@ static void check_single_factors(caracal_solver *s, const matrix *a) {
     }
     CHECK(solves_columns(s, a, CARACAL_PLAIN, CRL_WIDE + 1));
     CHECK(solves_columns(s, a, CARACAL_CONJUGATE_TRANSPOSE, 5));
+    CHECK(solves_columns(s, a, CARACAL_TRANSPOSE, 3));
     CHECK(is_in(s, "mixed") && !took(s, "double"));
 }
 

@@ -98,6 +98,9 @@ static void check_backend(int backend) {
         for (int op = CARACAL_PLAIN; op <= CARACAL_TRANSPOSE; op++) {
             check_solve(s, a.rows, op, 1);
             check_solve(s, a.rows, op, CRL_WIDE);
+            if (s->context.device.solves_few) {
+                check_solve(s, a.rows, op, CRL_FEW);
+            }
         }
     }
     caracal_destroy(s);

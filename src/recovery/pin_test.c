@@ -1,5 +1,5 @@
 /* Trying pinned factors on a right-hand side that is made to have solutions. */
-#include "recovery.h"
+#include "weights.h"
 
 /* b = op(A) x, for a random x whose scaled entries are near 1. */
 static void crl_make_solvable_loads(const crl_factors *f, int op, const void *values,
@@ -11,7 +11,7 @@ static void crl_make_solvable_loads(const crl_factors *f, int op, const void *va
         crl_number load = crl_number_of(0, 0);
         for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
             int32_t j = rows->index[p];
-            load = crl_number_plus(load, crl_number_at(f->type, values, crl_entry_at(rows, p)),
+            load = crl_number_plus(load, crl_entry_of_lines(rows, f->type, values, p),
                                    crl_number_of(crl_random_load(j) * scale[j], 0));
         }
         crl_number_put(f->type, b, i,

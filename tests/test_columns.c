@@ -1,0 +1,60 @@
+/* Any count of right-hand sides is cut into groups, each with vectors of its own width. */
+#include "symmetric_cases.h"
+
+static bool solves_count(caracal_solver *s, const matrix *a, int op, int columns) {
+    uint64_t seed = (uint64_t)columns;
+    size_t reals = a->rows * matrix_width(a);
+    double *b = random_values(&seed, reals * columns);
+    double *x = zeroed(reals * columns, sizeof *x);
+    caracal_dense B = caracal_columns(matrix_view(a).type, a->rows, columns, b);
+    caracal_dense X = caracal_columns(B.type, a->rows, columns, x);
+    bool holds = is_status(s, caracal_solve_view(s, op, &B, &X), CARACAL_OK);
+    for (int c = 0; c < columns; c++) {
+        holds &= matrix_backward_error(a, op, b + c * reals, x + c * reals) <= 1e-14;
+    }
+    free(b);
+    free(x);
+    return holds;
+}
+
+static void check_counts(caracal_solver *s, matrix a) {
+    const int counts[] = {2, 3, 4, 5, 33, 34, 37};
+    CHECK(factors(s, &a));
+    for (int k = 0; k < LENGTH(counts); k++) {
+        CHECK(solves_count(s, &a, k % 3, counts[k]));
+    }
+    matrix_free(&a);
+}
+
+/* LU, LDL' with a search, a circuit's long lines, and a block triangular form. */
+static void every_kind_of_plan_solves_every_count(caracal_solver *s) {
+    const char *const names[] = {"cd3d-14", "darcy-5", "circuit-3", "upwind-12"};
+    for (int k = 0; k < LENGTH(names); k++) {
+        check_counts(s, generated(names[k]));
+    }
+}
+
+static void complex_symmetries_solve_every_count(caracal_solver *s) {
+    for (int flavour = 0; flavour < FLAVOURS; flavour++) {
+        check_counts(s, symmetric_mesh(1, case_of(12, 3, 1, flavour)));
+    }
+}
+
+/* The wide vectors would take eight times as much. */
+static void a_few_columns_take_few_vectors(caracal_solver *s) {
+    if (!on_gpu()) {
+        check_skip("only a GPU has vectors for a few");
+        return;
+    }
+    matrix a = generated("cd2d-60");
+    CHECK(factors(s, &a) && solves_count(s, &a, CARACAL_PLAIN, CRL_FEW));
+    CHECK(s->factors.shard.few.width == CRL_FEW && s->factors.shard.wide.width == 0);
+    matrix_free(&a);
+}
+
+int main(void) {
+    RUN_ON_BACKENDS(every_kind_of_plan_solves_every_count);
+    RUN_ON_BACKENDS(complex_symmetries_solve_every_count);
+    RUN_ON_BACKENDS(a_few_columns_take_few_vectors);
+    return check_exit_code();
+}
