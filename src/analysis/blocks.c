@@ -53,13 +53,19 @@ static void crl_rise_above(const crl_components *parts, int32_t c, int32_t earli
 
 /* Gives each component its level. Returns how many small blocks there are. */
 static int32_t crl_level_components(const crl_components *parts, crl_blocks *blocks) {
+    int has_large = 0; /* until then there is nothing to inherit */
     for (int32_t c = 0; c < parts->count; c++) {
         int is_large = parts->first_col[c + 1] - parts->first_col[c] > CRL_BLOCK;
         parts->bits[c] = is_large ? CRL_IN_CORE : 0;
-        crl_for_couplings(parts, c, crl_inherit_after);
+        if (has_large && !is_large) {
+            crl_for_couplings(parts, c, crl_inherit_after);
+        }
+        has_large |= is_large;
     }
     for (int32_t c = parts->count - 1; c >= 0; c--) {
-        crl_for_couplings(parts, c, crl_pass_on_before);
+        if (parts->bits[c] & CRL_BEFORE_LARGE) {
+            crl_for_couplings(parts, c, crl_pass_on_before);
+        }
     }
     int32_t levels[] = {0, 0}; /* before the core, and after it */
     int32_t small_blocks = 0;
