@@ -139,6 +139,125 @@ static void every_kernel_factors_every_shape(void) {
     }
 }
 
+/* Three blocks around a border, whose pivots serve in their order. Some are negative. */
+static typed_system dominant_system(int pivots, int border, int type, int symmetry) {
+    int n = 3 * pivots + border;
+    uint64_t seed = n;
+    triplets t = {.is_complex = crl_is_complex(type)};
+    for (int i = 0; i < n; i++) {
+        double sign = i % 3 == 1 ? -1 : 1;
+        triplets_add_complex(&t, i, i, sign * n, symmetry == CARACAL_HERMITIAN ? 0 : sign);
+        for (int j = i < 3 * pivots ? i / pivots * pivots : 0; j < i; j++) {
+            double re = random_value(&seed) / 2;
+            double im = random_value(&seed) / 2;
+            triplets_add_complex(&t, i, j, re, im);
+            triplets_add_complex(&t, j, i, symmetry == CARACAL_GENERAL ? re / 3 : re,
+                                 symmetry == CARACAL_HERMITIAN ? -im : im);
+        }
+    }
+    return system_of(&t, n, type);
+}
+
+static void check_tiny_shape(int pivots, int border, int type, int symmetry) {
+    typed_system s = dominant_system(pivots, border, type, symmetry);
+    for (int isa = 0; isa <= crl_best_isa(); isa++) {
+        caracal_solver *solver = factored(&s, CARACAL_ORDERING_NATURAL, 1, isa);
+        if (!CHECK(solves_columns(solver, &s, 1) && solves_columns(solver, &s, COLUMNS))) {
+            printf("  %d pivots, border %d, type %d, symmetry %d, instructions %d\n", pivots,
+                   border, type, symmetry, isa);
+        }
+        caracal_destroy(solver);
+    }
+    system_free(&s);
+}
+
+/* Each number of pivots has code of its own, and so has each number of vectors in a column. */
+static void every_tiny_front_is_factored_and_swept(void) {
+    static const int symmetries[] = {CARACAL_GENERAL, CARACAL_SYMMETRIC, CARACAL_HERMITIAN};
+    static const int borders[] = {0, 1, 2, 3, 4, 7, 8, 14, 17, 23, 31};
+    for (int pivots = 1; pivots <= CRL_BLOCK; pivots += pivots <= CRL_TINY_PIVOTS + 1 ? 1 : 7) {
+        for (int b = 0; b < CRL_COUNT_OF(borders); b++) {
+            for (int i = 0; i < CRL_COUNT_OF(symmetries); i++) {
+                check_tiny_shape(pivots, borders[b], CARACAL_DOUBLE, symmetries[i]);
+                check_tiny_shape(pivots, borders[b], CARACAL_COMPLEX_DOUBLE, symmetries[i]);
+            }
+        }
+    }
+}
+
+static caracal_status refactor(caracal_solver *solver, const typed_system *s) {
+    caracal_dense values = caracal_columns(s->type, matrix_entries(&s->a), 1, s->values);
+    return caracal_factor_view(solver, &values);
+}
+
+/* Staging starts from the row scales of the last values. */
+static void earlier_values_do_not_change_the_bits(void) {
+    typed_system s = generated_system("cd2d-12", CARACAL_DOUBLE);
+    caracal_solver *solver = factored(&s, CARACAL_ORDERING_AMD, 1, crl_best_isa());
+    double *values = s.values;
+    double *expected = zeroed(1, s.column_bytes);
+    CHECK(solves_columns(solver, &s, 1));
+    memcpy(expected, s.x, s.column_bytes);
+    for (int sign = 1; sign >= -1; sign -= 2) {
+        for (int i = 0; i < s.a.rows; i++) {
+            for (int p = s.a.row_start[i]; p < s.a.row_start[i + 1]; p++) {
+                values[p] = ldexp(values[p], sign * (i % 7 - 3) * 100);
+            }
+        }
+        CHECK(refactor(solver, &s) == CARACAL_OK);
+    }
+    CHECK(solves_columns(solver, &s, 1));
+    CHECK(memcmp(expected, s.x, s.column_bytes) == 0);
+    free(expected);
+    caracal_destroy(solver);
+    system_free(&s);
+}
+
+/* Each real number of a small matrix changes its sign in turn, or becomes 1 if it is zero. */
+static void any_loss_of_symmetry_is_seen(void) {
+    static const int cases[][2] = {{CARACAL_DOUBLE, CARACAL_HERMITIAN},
+                                   {CARACAL_COMPLEX_DOUBLE, CARACAL_HERMITIAN},
+                                   {CARACAL_COMPLEX_DOUBLE, CARACAL_SYMMETRIC}};
+    for (int c = 0; c < CRL_COUNT_OF(cases); c++) {
+        typed_system s = dominant_system(2, 2, cases[c][0], cases[c][1]);
+        int width = (int)matrix_width(&s.a);
+        double *values = s.values;
+        for (int i = 0; i < s.a.rows; i++) {
+            for (int k = s.a.row_start[i] * width; k < s.a.row_start[i + 1] * width; k++) {
+                caracal_solver *solver = factored(&s, CARACAL_ORDERING_AMD, 1, crl_best_isa());
+                CHECK(solver->factors.plan.symmetry == cases[c][1]);
+                int keeps_symmetry = s.a.col[k / width] == i && values[k] != 0;
+                values[k] = values[k] == 0 ? 1 : -values[k];
+                CHECK(refactor(solver, &s) == CARACAL_OK);
+                CHECK((solver->factors.plan.symmetry == cases[c][1]) == keeps_symmetry);
+                values[k] = s.a.values[k];
+                caracal_destroy(solver);
+            }
+        }
+        system_free(&s);
+    }
+}
+
+static void norms_by_bits_are_the_usual_ones(void) {
+    const double sizes[] = {0, DBL_MIN / 4, DBL_MIN, 0.3, 1, DBL_MAX, INFINITY, NAN, -NAN};
+    for (int i = 0; i < CRL_COUNT_OF(sizes); i++) {
+        for (int j = 0; j < CRL_COUNT_OF(sizes); j++) {
+            uint64_t largest = 0;
+            crl_raise_bits(&largest, sizes[i]);
+            crl_raise_bits(&largest, sizes[j]);
+            double expected = isnan(sizes[i]) ? NAN : crl_larger_error(sizes[i], sizes[j]);
+            double found = crl_number_of_bits(largest);
+            CHECK(isnan(expected) ? isnan(found) : found == expected);
+            uint64_t inverse = 0;
+            crl_lower_load(&inverse, sizes[i]);
+            crl_lower_load(&inverse, sizes[j]);
+            crl_invert_least_load(&inverse);
+            CHECK(crl_number_of_bits(inverse) ==
+                  fmax(crl_inverse_load(sizes[i]), crl_inverse_load(sizes[j])));
+        }
+    }
+}
+
 static void threads_do_not_change_the_bits(void) {
     for (int type = CARACAL_DOUBLE; type <= CARACAL_COMPLEX_FLOAT; type++) {
         typed_system s = generated_system("cd3d-22", type);
@@ -170,6 +289,10 @@ static void quick_row_scales_are_the_usual_ones(void) {
 
 int main(void) {
     RUN(every_kernel_factors_every_shape);
+    RUN(every_tiny_front_is_factored_and_swept);
+    RUN(earlier_values_do_not_change_the_bits);
+    RUN(any_loss_of_symmetry_is_seen);
+    RUN(norms_by_bits_are_the_usual_ones);
     RUN(threads_do_not_change_the_bits);
     RUN(quick_row_scales_are_the_usual_ones);
     return check_exit_code();

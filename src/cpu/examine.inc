@@ -10,9 +10,10 @@ static void CRL_TYPED(examine_lines)(const crl_examiner *given) {
     crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, given->needs};
     const int32_t *start = resident.structure.system.lines[v.side].start;
     double norm[CRL_NORMS] = {0};
+    crl_examined_row blank;
+    memset(&blank, 0, sizeof blank);
     for (int32_t line = 0; line < resident.structure.system.n; line++) {
-        crl_examined_row row;
-        memset(&row, 0, sizeof row);
+        crl_examined_row row = blank; /* quicker than a memset of this size */
         crl_sum_examined_line(&examiner, start[line], start[line + 1], 1, &row);
         crl_examine_line(&examiner, line, &row, norm);
     }

@@ -33,8 +33,10 @@
 
 #if CRL_HAS_VECTORS
 #define CRL_PREFETCH(address) __builtin_prefetch(address)
+#define CRL_IS_LIKELY(condition) __builtin_expect(condition, 1)
 #else
 #define CRL_PREFETCH(address) (void)(address)
+#define CRL_IS_LIKELY(condition) (condition)
 #endif
 
 /* With a sanitizer's checks in every copy, the tiny fronts would take a minute to compile. */

@@ -3,7 +3,7 @@
 
 static inline CRL_T CRL_TYPED(source_value)(const crl_sources *sources, int32_t source,
                                             const CRL_T *values) {
-    if (source >= 0) {
+    if (CRL_IS_LIKELY(source >= 0)) {
         return values[source];
     }
     return CRL_TYPED(scale_parts)(values[~source], sources->mirror[0], sources->mirror[1]);

@@ -122,7 +122,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_step)(const CRL_TYPED(tiny_sweep) *
 static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_tiny)(const CRL_TYPED(tiny_sweep) * sweep,
                                                     const crl_front *front, int is_backward,
                                                     CRL_T *sum) {
-    if (!is_backward) {
+    if (!is_backward && front->children > 0) {
         const int32_t *first_slot = sweep->first_slot + front->first_pivot + front->first_row;
         int64_t end = first_slot[front->pivots + front->updates];
         for (int64_t slot = first_slot[0]; slot < end; slot++) {

@@ -1,0 +1,92 @@
+/* Scales, norms and hashes from the bits of doubles, where arithmetic would branch or be slow. */
+#ifndef CRL_CPU_BITS_H
+#define CRL_CPU_BITS_H
+
+#include "../execute/executor.h"
+#include "isa.h"
+
+/* crl_row_scale, from the exponent's bits wherever both numbers are normal. */
+static inline double crl_quick_row_scale(double largest) {
+    if (!(largest >= DBL_MIN && largest < 1 / DBL_MIN)) {
+        return crl_row_scale(largest);
+    }
+    uint64_t bits;
+    memcpy(&bits, &largest, sizeof bits);
+    bits = (2045 - (bits >> 52)) << 52;
+    double scale;
+    memcpy(&scale, &bits, sizeof scale);
+    return scale;
+}
+
+/* Numbers that are not negative have the order of their bits, and a NaN has the highest. So this
+ * maximum, like crl_larger_error, keeps a NaN. It takes no branch, and one cycle. */
+static inline void crl_raise_bits(uint64_t *so_far, double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    *so_far = CRL_MAX(*so_far, bits);
+}
+
+static inline double crl_number_of_bits(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* The greatest inverse is that of the least load. Negated bits put the sizes in falling order, but
+ * leave zero, which is no load, below all. */
+static inline void crl_lower_load(uint64_t *negated, double size) {
+    uint64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    *negated = CRL_MAX(*negated, 0 - bits);
+}
+
+static inline void crl_invert_least_load(uint64_t *negated) {
+    double inverse = crl_inverse_load(crl_number_of_bits(0 - *negated));
+    memcpy(negated, &inverse, sizeof inverse);
+}
+
+/* A step of a solve gathers its norms apart, where the compiler can see that no vector overlaps
+ * them. */
+typedef struct crl_step_norms {
+    uint64_t bits[CRL_NORMS_A_STEP][CRL_WIDE];
+} crl_step_norms;
+
+static CRL_ALWAYS_INLINE void crl_clear_step_norms(crl_step_norms *norm, int64_t width) {
+    CRL_UNROLL
+    for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
+        for (int c = 0; c < width; c++) {
+            norm->bits[i][c] = 0;
+        }
+    }
+}
+
+static CRL_ALWAYS_INLINE void crl_report_step_norms(crl_report *report, int first, int64_t width,
+                                                    const crl_step_norms *norm) {
+    CRL_UNROLL
+    for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
+        for (int c = 0; c < width; c++) {
+            report->norm[first + i][c] = crl_number_of_bits(norm->bits[i][c]);
+        }
+    }
+}
+
+/* The same for (col, row). All that depends only on the row leaves a loop over its entries. */
+static inline uint64_t crl_hash_of_pair(int64_t row, int64_t col) {
+    uint64_t of_sum = 0xd1342543de82ef95U;
+    uint64_t of_product = 0x9e3779b97f4a7c15U;
+    return (uint64_t)col * ((uint64_t)row * of_product + of_sum) + (uint64_t)row * of_sum;
+}
+
+/* A product keeps little of its factors' high bits, so this copies them into the low ones. */
+static inline uint64_t crl_fold_bits(uint64_t bits) {
+    return bits ^ bits >> 32;
+}
+
+/* Zeros of either sign give 0. */
+static inline uint64_t crl_folded_number(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits << 1 == 0 ? 0 : crl_fold_bits(bits);
+}
+
+#endif
