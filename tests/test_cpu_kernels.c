@@ -185,7 +185,7 @@ static void every_tiny_front_is_factored_and_swept(void) {
     }
 }
 
-static caracal_status refactor(caracal_solver *solver, const typed_system *s) {
+static caracal_status factor_again(caracal_solver *solver, const typed_system *s) {
     caracal_dense values = caracal_columns(s->type, matrix_entries(&s->a), 1, s->values);
     return caracal_factor_view(solver, &values);
 }
@@ -204,7 +204,7 @@ static void earlier_values_do_not_change_the_bits(void) {
                 values[p] = ldexp(values[p], sign * (i % 7 - 3) * 100);
             }
         }
-        CHECK(refactor(solver, &s) == CARACAL_OK);
+        CHECK(factor_again(solver, &s) == CARACAL_OK);
     }
     CHECK(solves_columns(solver, &s, 1));
     CHECK(memcmp(expected, s.x, s.column_bytes) == 0);
@@ -228,7 +228,7 @@ static void any_loss_of_symmetry_is_seen(void) {
                 CHECK(solver->factors.plan.symmetry == cases[c][1]);
                 int keeps_symmetry = s.a.col[k / width] == i && values[k] != 0;
                 values[k] = values[k] == 0 ? 1 : -values[k];
-                CHECK(refactor(solver, &s) == CARACAL_OK);
+                CHECK(factor_again(solver, &s) == CARACAL_OK);
                 CHECK((solver->factors.plan.symmetry == cases[c][1]) == keeps_symmetry);
                 values[k] = s.a.values[k];
                 caracal_destroy(solver);

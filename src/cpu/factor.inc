@@ -22,8 +22,8 @@ static void CRL_TYPED(store_inverses)(const crl_resident *resident, const CRL_TY
 }
 
 /* For a front that fits a block. */
-static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front *front,
-                                   CRL_TYPED(workspace) * work) {
+static void CRL_TYPED(factor_as_block)(const crl_resident *resident, const crl_front *front,
+                                       CRL_TYPED(workspace) * work) {
     CRL_TYPED(block) *block = &work->block;
     int32_t pivots = front->pivots;
     int32_t order = pivots + front->updates;
@@ -157,7 +157,7 @@ static void CRL_TYPED(factor_small_fronts)(const crl_resident *resident, const i
         if (plan->symmetry != CARACAL_GENERAL) {
             CRL_TYPED(factor_small_symmetric)(resident, front, work);
         } else if (front->pivots + front->updates <= CRL_BLOCK) {
-            CRL_TYPED(factor_tiny)(resident, front, work);
+            CRL_TYPED(factor_as_block)(resident, front, work);
         } else {
             CRL_TYPED(factor_small)(resident, front, work);
         }

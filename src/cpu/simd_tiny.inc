@@ -316,7 +316,9 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
                           CRL_V *column, double *largest_multiplier, int is_symmetric) {
     const crl_plan *plan = &resident->structure.plan;
     int is_cached = plan->store_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
-    int64_t prefetched = is_cached ? 0 : plan->sequence + plan->fronts - sequence - CRL_CPU_AHEAD;
+    /* The next launch's fronts follow this one's, unless a schedule runs the launches. */
+    int64_t coming = plan->is_spread ? count : plan->sequence + plan->fronts - sequence;
+    int64_t prefetched = is_cached ? 0 : coming - CRL_CPU_AHEAD;
     const crl_tiny_shape of_one = {1, 1, 1, is_symmetric};
     const crl_tiny_shape of_two = {2, CRL_MIN(CRL_CEIL_DIV(CRL_TINY_PIVOTS, CRL_LANES), 2), 1,
                                    is_symmetric};

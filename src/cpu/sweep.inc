@@ -175,7 +175,8 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_in_direction)(const crl_cpu *cpu,
     int has_tiny = CRL_IS_DOUBLE && v->width == 1;
     int is_cached = structure->plan.factor_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
     int64_t step = is_backward ? -1 : 1;
-    const crl_front *first = sweeps->front + (is_backward ? fronts.end - 1 : fronts.first);
+    const crl_front *first =
+        sweeps->front + (is_backward ? CRL_MAX(fronts.end - 1, 0) : fronts.first);
     int64_t count = fronts.end - fronts.first;
     int64_t prefetched = is_cached ? 0 : count - 2 * CRL_CPU_AHEAD;
     for (int64_t i = 0; i < count; i++) {

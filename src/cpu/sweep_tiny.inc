@@ -8,7 +8,7 @@ typedef struct {
     const CRL_T *from; /* r going forward, and y going backward */
     CRL_T *to;         /* y, or z */
     CRL_T *slots;
-    const int32_t *index; /* beside the tree's rows: their slots going forward, or else they */
+    const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
     const int32_t *first_slot;
     const uint8_t *position_of_slot;
     int side;

@@ -135,8 +135,9 @@ static void CRL_TYPED(store_update)(const crl_resident *resident, const crl_fron
 }
 
 /* For a front that fits a block. Returns 0, and has done nothing, if it needs pivoting. */
-static int CRL_TYPED(factor_tiny_symmetric)(const crl_resident *resident, const crl_front *front,
-                                            CRL_TYPED(workspace) * work) {
+static int CRL_TYPED(factor_as_symmetric_block)(const crl_resident *resident,
+                                                const crl_front *front,
+                                                CRL_TYPED(workspace) * work) {
     CRL_TYPED(block) *block = &work->block;
     int32_t order = front->pivots + front->updates;
     CRL_TYPED(clear_block)(block, front->pivots, order);
@@ -164,7 +165,7 @@ static void CRL_TYPED(factor_small_symmetric)(const crl_resident *resident, cons
     int32_t pivots = front->pivots;
     int32_t updates = front->updates;
     int32_t order = pivots + updates;
-    if (order <= CRL_BLOCK && CRL_TYPED(factor_tiny_symmetric)(resident, front, work)) {
+    if (order <= CRL_BLOCK && CRL_TYPED(factor_as_symmetric_block)(resident, front, work)) {
         return;
     }
     int is_hermitian = CRL_TYPED(is_hermitian)(resident);

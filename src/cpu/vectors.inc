@@ -88,7 +88,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_entries)(const crl_lines *lines
         im[c] = 0;
     }
     for (; p < end; p++) {
-        CRL_T a = matrix[lines->entry ? lines->entry[p] : p];
+        CRL_T a = matrix[crl_entry_at(lines, (int32_t)p)];
         const CRL_T *row = x + lines->index[p] * width;
         for (int c = 0; c < width; c++) {
 #if CRL_IS_COMPLEX
