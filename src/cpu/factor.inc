@@ -149,6 +149,8 @@ static void CRL_TYPED(factor_small_fronts)(const crl_resident *resident, const i
         if (work->kernels->factor_tiny_fronts) {
             i += work->kernels->factor_tiny_fronts(resident, sequence + i, count - i, work->left,
                                                    &work->largest_multiplier);
+        } else if (i + CRL_CPU_AHEAD < count) {
+            CRL_TYPED(prefetch_fronts)(resident, sequence + i, crl_sides_of(plan->symmetry));
         }
         if (i == count) {
             return;
