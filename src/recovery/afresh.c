@@ -10,11 +10,13 @@ static int crl_is_close_call(const crl_column_state *state, int type) {
            (state->is_moderate && state->shortfall <= 1);
 }
 
-CRL_INTERNAL int crl_may_need_fresh_start(const crl_recovery *r, const crl_column_state *state) {
+CRL_INTERNAL int crl_may_need_fresh_start(const crl_recovery *r, int op,
+                                          const crl_column_state *state) {
     const crl_factors *f = r->factors;
     int has_untested_pins = f->reviewed.is_pinned && !r->ladder.has_sound_pins;
-    return r->has_history && crl_doubts_b(state) && !state->is_final && !crl_is_mixed(f) &&
-           crl_checks(r->ctx, f) && crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN) &&
+    return r->has_history && !crl_has_given_up(r, op) && crl_doubts_b(state) && !state->is_final &&
+           !crl_is_mixed(f) && crl_checks(r->ctx, f) &&
+           crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN) &&
            (crl_is_close_call(state, f->type) || has_untested_pins);
 }
 
@@ -43,15 +45,16 @@ static caracal_status crl_start_afresh(crl_recovery *r) {
     }
     CRL_TRY(crl_end_trial(r, &trial, status, 1));
     r->has_solved = 0;
-    r->has_history = 0;
+    r->ladder.is_of_new_solver = 1;
     crl_outcome outcome = r->factors->reviewed;
     return crl_invalidate_on_failure(r->factors, crl_review_factors(r, &outcome));
 }
 
 CRL_INTERNAL caracal_status crl_start_afresh_for(crl_recovery *r, const crl_climb *climb) {
-    if (crl_may_need_fresh_start(r, &climb->best) &&
+    if (crl_may_need_fresh_start(r, climb->op, &climb->best) &&
         !crl_is_close_call(&climb->best, r->factors->type)) {
         CRL_TRY(crl_test_pins(r, climb));
     }
-    return crl_may_need_fresh_start(r, &climb->best) ? crl_start_afresh(r) : CARACAL_INACCURATE;
+    return crl_may_need_fresh_start(r, climb->op, &climb->best) ? crl_start_afresh(r)
+                                                                : CARACAL_INACCURATE;
 }

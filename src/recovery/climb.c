@@ -253,6 +253,18 @@ static caracal_status crl_restore_workspace(crl_recovery *r, const crl_climb *cl
     return crl_reachable_view(r->ctx, r->work, &climb->x, &reachable);
 }
 
+/* Where a new solver has climbed in vain and not even pins serve, another start would end the same
+ * way. The factors that stay get their probe and their weights now, and later solves make do. */
+static caracal_status crl_consider_giving_up(crl_recovery *r, crl_climb *climb) {
+    unsigned side = crl_bit_of_side(climb->op);
+    if (!r->ladder.is_of_new_solver || !(r->ladder.useless_pins & side)) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_attempt(r, climb, CRL_BY_REFINEMENT));
+    r->ladder.given_up |= side;
+    return CARACAL_OK;
+}
+
 static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     crl_factors *f = r->factors;
     if (f->found.replaces == CRL_PINS_PIVOTS) { /* they suited another b */
@@ -268,8 +280,7 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     int is_pinned = f->found.replaces == CRL_PINS_PIVOTS;
     int keeps = has_helped || (status == CARACAL_OK && (crl_is_widened(f) || is_pinned));
     CRL_TRY(crl_end_trial(r, &climb->trial, status, keeps));
-    /* Where not even pins serve, a new solver would only climb in vain again. */
-    r->has_history |= has_helped || !r->ladder.useless_pins;
+    r->has_history = 1;
     r->keeps_double |= crl_is_widened(f);
     if (status == CARACAL_OK && !has_helped) {
         r->ladder.in_vain |= first_failure | crl_kind_of_failure(climb->op, &climb->best);
@@ -277,6 +288,7 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     int has_kept_tiny_pivots =
         f->found.replaces == CRL_REPLACES_ZEROS && replaces != CRL_REPLACES_ZEROS;
     CRL_TRY(has_kept_tiny_pivots && !has_helped ? crl_factor_again(r, replaces) : CARACAL_OK);
+    CRL_TRY(status == CARACAL_OK && !has_helped ? crl_consider_giving_up(r, climb) : CARACAL_OK);
     return crl_restore_workspace(r, climb);
 }
 
@@ -344,7 +356,7 @@ static void crl_doubt_kept_pins(const crl_factors *f, crl_column_state *state) {
 static caracal_status crl_improve_column(crl_recovery *r, crl_climb *climb, int *has_new_factors) {
     int has_history = r->has_history;
     int is_for_fresh_start =
-        r->factors->reviewed.is_pinned && crl_may_need_fresh_start(r, &climb->best);
+        r->factors->reviewed.is_pinned && crl_may_need_fresh_start(r, climb->op, &climb->best);
     if (!is_for_fresh_start && crl_is_worth_climbing(r, climb->op, &climb->best)) {
         *has_new_factors = 1;
         CRL_TRY(crl_climb_column(r, climb));
@@ -427,7 +439,7 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
                           ? crl_wants_more(r, group->op, &states[c])
                           : crl_is_worth_climbing(r, group->op, &states[c]);
         wants_more |= crl_is_for_host(f, &states[c]);
-        wants_more |= crl_may_need_fresh_start(r, &states[c]);
+        wants_more |= crl_may_need_fresh_start(r, group->op, &states[c]);
     }
     if (!wants_more) {
         return CARACAL_OK;

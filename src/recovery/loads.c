@@ -202,7 +202,8 @@ static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubt
     int side = doubted->op == CARACAL_PLAIN ? CRL_L : CRL_U;
     int has_weights = r->weights && r->weights->are_current && r->weights->side == side;
     *answer = has_weights ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
-    if (*answer == CRL_HAS_SOLUTION || *answer == CRL_HAS_NO_SOLUTION) {
+    if (*answer == CRL_HAS_SOLUTION || *answer == CRL_HAS_NO_SOLUTION ||
+        crl_has_given_up(r, doubted->op)) {
         return CARACAL_OK;
     }
     /* Weights that are to refute b prove themselves, but those that clear it need refining. */

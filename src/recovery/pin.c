@@ -4,10 +4,6 @@
 
 enum { CRL_MOST_PINNINGS = 5 }; /* in one trial */
 
-static unsigned crl_bit_of_side(int op) {
-    return op == CARACAL_PLAIN ? 1U << CRL_L : 1U << CRL_U;
-}
-
 CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op) {
     return crl_may_pivot(r) && r->ladder.pin_trials < CRL_MOST_PIN_TRIALS &&
            !(r->ladder.useless_pins & crl_bit_of_side(op)) &&
@@ -113,9 +109,21 @@ static caracal_status crl_pin_in_place(crl_recovery *r, crl_climb *climb) {
     return has_decided ? CARACAL_OK : CARACAL_INACCURATE;
 }
 
+/* Whether pins that have not solved this b may serve another. Null vectors that grow away from them
+ * leave any b in doubt. Where the signs disagree, a b that is made to have solutions decides. */
+static caracal_status crl_judge_failed_pins(crl_recovery *r, const crl_climb *climb,
+                                            int *may_serve) {
+    *may_serve = climb->last.has_good_pins;
+    if (crl_has_no_solution(&climb->last) == *may_serve) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_test_pins(r, climb));
+    *may_serve = r->ladder.has_sound_pins;
+    return CARACAL_OK;
+}
+
 /* The trial is its own, since pinned factors serve nothing else. */
 static caracal_status crl_pin_by_search(crl_recovery *r, crl_climb *climb) {
-    const crl_column_state *last = &climb->last;
     crl_trial trial;
     memset(&trial, 0, sizeof trial);
     crl_diagnosis *found = &r->factors->found;
@@ -123,19 +131,15 @@ static caracal_status crl_pin_by_search(crl_recovery *r, crl_climb *climb) {
     caracal_status status = crl_search_for_pins(r, climb, &trial);
     /* Other scales have shown that any further lines are not dependent. */
     found->rank_deficiency = CRL_MIN(found->rank_deficiency, small_pivots);
-    int is_undecided =
-        status >= CARACAL_OK && last->status != CARACAL_OK && !crl_has_no_solution(last);
-    /* Null vectors that grow away from their pins do so for any b. Nor is there hope for pins that
-     * fail on a b which was made to have solutions. */
-    int may_serve = last->has_good_pins;
-    if (is_undecided && may_serve && status == CARACAL_OK) {
-        status = crl_test_pins(r, climb);
-        may_serve = r->ladder.has_sound_pins;
+    int may_serve = 1;
+    if (status == CARACAL_OK && climb->last.status != CARACAL_OK) {
+        status = crl_judge_failed_pins(r, climb, &may_serve);
+    } else if (status > CARACAL_OK) {
+        may_serve = crl_has_no_solution(&climb->last) || climb->last.has_good_pins;
     }
-    if (is_undecided && !may_serve) {
-        r->ladder.useless_pins |= crl_bit_of_side(climb->op);
-    }
-    return crl_end_trial(r, &trial, status, status == CARACAL_OK && crl_keeps_pins(r, climb));
+    r->ladder.useless_pins |= may_serve ? 0 : crl_bit_of_side(climb->op);
+    return crl_end_trial(r, &trial, status,
+                         status == CARACAL_OK && may_serve && crl_keeps_pins(r, climb));
 }
 
 CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb) {

@@ -30,6 +30,8 @@ typedef struct crl_ladder {
     int pin_trials;
     int has_sound_pins;    /* those in place have solved a b that was made to have solutions */
     unsigned useless_pins; /* a bit for each side on which they have left A singular */
+    unsigned given_up;     /* and for each on which a new solver's climb has then failed */
+    int is_of_new_solver;  /* earlier values have left nothing */
     int64_t wanted_memory_limit;     /* by the first plan that did not fit, or 0 */
     int slow_solves;                 /* that took more than brief refinement */
     unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */
@@ -71,6 +73,14 @@ typedef struct crl_recovery {
 /* Of a step's status, only a failure that ends the call. */
 static inline caracal_status crl_fatal_part(caracal_status status) {
     return status < 0 ? status : CARACAL_OK;
+}
+
+static inline unsigned crl_bit_of_side(int op) {
+    return op == CARACAL_PLAIN ? 1U << CRL_L : 1U << CRL_U;
+}
+
+static inline int crl_has_given_up(const crl_recovery *r, int op) {
+    return (r->ladder.given_up & crl_bit_of_side(op)) != 0;
 }
 
 /* New pivots need a new plan, which moves the solver's memory. A caller that may have captured it
@@ -220,7 +230,8 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
 /* ---- afresh.c ---- */
 
 /* Whether a new solver might not refuse that solution. */
-CRL_INTERNAL int crl_may_need_fresh_start(const crl_recovery *r, const crl_column_state *state);
+CRL_INTERNAL int crl_may_need_fresh_start(const crl_recovery *r, int op,
+                                          const crl_column_state *state);
 /* If that remains so for the climb's best, forgets what the solver has learned, and factors as a
  * new one would. Otherwise it gives CARACAL_INACCURATE. */
 CRL_INTERNAL caracal_status crl_start_afresh_for(crl_recovery *r, const crl_climb *climb);

@@ -26,6 +26,7 @@ CRL_INTERNAL void crl_restart_ladder(crl_recovery *r) {
     memset(&r->ladder, 0, sizeof r->ladder);
     memset(&r->inertia, 0, sizeof r->inertia);
     r->has_history = r->has_factored;
+    r->ladder.is_of_new_solver = !r->has_factored;
     r->has_factored = 1;
 }
 
