@@ -273,6 +273,8 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(assemble_tiny)(const crl_
     }
 }
 
+/* `column` has the assembled front. `lower` has room for L, and for a column of U before it.
+ * Returns 0 if the front needs pivoting. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
 CRL_SIMD(factor_tiny)(const crl_resident *resident, const crl_front *record, CRL_V *column,
                       CRL_V *lower, double *largest_multiplier, crl_tiny_shape shape) {
@@ -298,7 +300,7 @@ CRL_SIMD(factor_tiny)(const crl_resident *resident, const crl_front *record, CRL
         return 0;
     }
     int32_t updates = record->updates;
-    int32_t shrinking = record->update_mask != 0; /* a packed triangle's columns get shorter */
+    int is_packed = record->update_mask != 0; /* a packed triangle's columns get shorter */
     CRL_T *to = store + record->update - front.pivots;
     for (int32_t j = front.pivots; j < front.order; j++) {
         CRL_V x[CRL_TINY_HEIGHT];
@@ -306,9 +308,24 @@ CRL_SIMD(factor_tiny)(const crl_resident *resident, const crl_front *record, CRL
         CRL_SIMD(reduce_column)(&front, front.lower, j, front.pivots, x, upper, updates, shape);
         CRL_SIMD(store_rows)
         (to, x, shape.is_symmetric ? j : front.pivots, front.order, shape.height);
-        to += shape.is_symmetric && shrinking ? front.order - j - 1 : updates;
+        to += shape.is_symmetric && is_packed ? front.order - j - 1 : updates;
     }
     return 1;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front, CRL_V *column,
+                           CRL_V *lower, double *largest_multiplier, int height, int is_symmetric) {
+    if (CRL_UNROLLS_TINY && height == 1) {
+        const crl_tiny_shape shape = {1, 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    if (CRL_UNROLLS_TINY && height == 2) {
+        const crl_tiny_shape shape = {2, CRL_TINY_PIVOTS > CRL_LANES ? 2 : 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    const crl_tiny_shape shape = {CRL_TINY_HEIGHT, CRL_TINY_HEIGHT, 0, is_symmetric};
+    return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
 }
 
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
@@ -319,10 +336,6 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
     /* The next launch's fronts follow this one's, unless a schedule runs the launches. */
     int64_t coming = plan->is_spread ? count : plan->sequence + plan->fronts - sequence;
     int64_t prefetched = is_cached ? 0 : coming - CRL_CPU_AHEAD;
-    const crl_tiny_shape of_one = {1, 1, 1, is_symmetric};
-    const crl_tiny_shape of_two = {2, CRL_MIN(CRL_CEIL_DIV(CRL_TINY_PIVOTS, CRL_LANES), 2), 1,
-                                   is_symmetric};
-    const crl_tiny_shape of_all = {CRL_TINY_HEIGHT, CRL_TINY_HEIGHT, 0, is_symmetric};
     /* A load waits for an earlier store if the low bits of their addresses agree. */
     const int64_t apart = CRL_TINY_ORDER * CRL_TINY_HEIGHT + 1280 / CRL_VECTOR_BYTES;
     CRL_V *lower = column + 2 * apart;
@@ -350,18 +363,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
                 CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
             }
         }
-        int is_done = 1;
-        if (CRL_UNROLLS_TINY && height == 1) {
-            is_done =
-                CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, of_one);
-        } else if (CRL_UNROLLS_TINY && height == 2) {
-            is_done =
-                CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, of_two);
-        } else if (height > 0) {
-            is_done =
-                CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, of_all);
-        }
-        if (!is_done) {
+        if (height > 0 && !CRL_SIMD(factor_of_height)(resident, front, column, lower,
+                                                      largest_multiplier, height, is_symmetric)) {
             return i;
         }
     }
