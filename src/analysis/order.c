@@ -114,6 +114,11 @@ static int crl_is_nearly_tree(const crl_graph *graph) {
     return graph->start[graph->n] <= most_neighbours * graph->n;
 }
 
+/* As circuits and power grids are, whose factors have little fill. */
+static int crl_is_sparser_than_grid(const crl_graph *graph) {
+    return (double)graph->start[graph->n] <= 3.5 * graph->n;
+}
+
 /* On a large graph, minimum degree wins only on a CPU, and where there is little fill. */
 static int crl_amd_may_win(const crl_supernodes *dissected, int32_t n, int for_gpu) {
     return !for_gpu && dissected->lu_entries < 30 * (int64_t)n;
@@ -145,7 +150,9 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
     first.threads = request->threads;
     int is_small = is_auto && graph->n <= CRL_SMALL_GRAPH;
     first.beside = is_small && request->for_gpu && crl_is_nearly_tree(graph) ? &rival : NULL;
-    if (is_small && !request->for_gpu) {
+    int starts_with_amd =
+        !request->for_gpu && (is_small || (is_auto && crl_is_sparser_than_grid(graph)));
+    if (starts_with_amd) {
         crl_try_ordering(&rival, 0, 0);
         if (rival.status != CARACAL_OK ||
             !crl_dissection_may_repay(&rival.outcome.supernodes, graph)) {
@@ -155,7 +162,7 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
         }
     }
     crl_try_ordering(&first, 0, 0);
-    if (is_auto && !is_small && first.status == CARACAL_OK &&
+    if (is_auto && !is_small && !starts_with_amd && first.status == CARACAL_OK &&
         crl_amd_may_win(&first.outcome.supernodes, graph->n, request->for_gpu)) {
         rival.threads = request->threads;
         crl_try_ordering(&rival, 0, 0);
