@@ -22,7 +22,7 @@ static crl_line_product crl_row_times(const crl_weights *w, int32_t row, const v
 
 /* Makes the residual the loads, times a power of two that keeps them in range. Returns the largest,
  * scaled. */
-static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted) {
+static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted, double slight) {
     int conjugates = doubted->op == CARACAL_CONJUGATE_TRANSPOSE;
     double largest = 0;
     int exponent = 0;
@@ -31,7 +31,7 @@ static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted
         crl_line_product product = crl_row_times(w, row, doubted->x->values, conjugates);
         crl_number load = crl_load_of_row(w, doubted, row);
         crl_number residual = crl_number_shifted(crl_remainder_of(load, &product, 1), -exponent);
-        double of_load = crl_slight_imbalance(w->type) * crl_number_size(load);
+        double of_load = slight * crl_number_size(load);
         double of_terms = crl_epsilon(w->type) * product.terms;
         w->excused[row] = ldexp(of_load + of_terms, -exponent);
         crl_number_put(w->type, w->swept, w->callers_row[row], residual);
@@ -64,7 +64,11 @@ static double crl_unmet_load(const crl_weights *w, int32_t row) {
 
 CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_doubted *doubted) {
     const crl_weights *w = r->weights;
-    double of_sweep = CRL_ROUNDING_OF_SWEEP * crl_epsilon(w->type) * crl_load_residual(w, doubted);
+    const crl_factors *f = r->factors;
+    int is_lopsided = !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern;
+    double slight = crl_excused_imbalance(w->type, crl_may_overlap(&f->reviewed, is_lopsided));
+    double residual = crl_load_residual(w, doubted, slight);
+    double of_sweep = CRL_ROUNDING_OF_SWEEP * crl_epsilon(w->type) * residual;
     int32_t unexplained = 0;
     CRL_TRY(crl_sweep_loads(r, w));
     for (int32_t row = 0; row < w->system->n; row++) {

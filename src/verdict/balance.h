@@ -23,8 +23,8 @@
  * weighs the loads, unless x leaves only the second share of b. */
 #define CRL_SLIGHT_SPREAD 1.5
 #define CRL_RESIDUAL_OF_ROUNDING 1e-13
-/* A null vector in x may outweigh the rest by the first factor, and by up to the second if an
- * imbalance of so many roundings would do that. */
+/* A null vector in x may outweigh the rest by the first factor. The dense LU, which has no weights
+ * or pins to ask, allows up to the second if an imbalance of so many roundings would do that. */
 #define CRL_PLAIN_NULL_PART 5.0
 #define CRL_MOST_NULL_PART 1e3
 #define CRL_EXPLAINED_ROUNDINGS 4
@@ -88,8 +88,9 @@ CRL_SHARED int crl_is_nearly_null(const crl_report *report, const double *norm,
                                   const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
     double of_rounding = crl_epsilon(pass->type) * report->probe[pass->side].size;
-    double most = fmin(fmax(CRL_EXPLAINED_ROUNDINGS * of_rounding, CRL_PLAIN_NULL_PART),
-                       crl_is_single(pass->type) ? CRL_PLAIN_NULL_PART : CRL_MOST_NULL_PART);
+    double explained = fmin(CRL_EXPLAINED_ROUNDINGS * of_rounding, CRL_MOST_NULL_PART);
+    int may_be_inflated = pass->is_dense && !crl_is_single(pass->type);
+    double most = fmax(CRL_PLAIN_NULL_PART, may_be_inflated ? explained : 0);
     return norm[CRL_NORM_IMBALANCE] > 0 && (spread - 1) * most < 1;
 }
 
@@ -106,24 +107,19 @@ CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *nor
            (!pass->may_widen || spread > CRL_CLEAR_SPREAD);
 }
 
-/* The null vectors of repeated equations overlap. Large loads on one then dilute an imbalance along
- * another, so the limits are tighter and the rest is left to the pins. */
-CRL_SHARED int crl_may_overlap(const crl_report *report, const crl_pass *pass) {
-    return report->outcome.pivots[CRL_SMALL_PIVOT] > 1 && pass->is_lopsided;
-}
-
 CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
                                       const crl_pass *pass) {
     int has_several = report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
     int may_do_better = (has_several && !pass->is_dense) || pass->may_widen;
     double in_single = may_do_better ? 1e-3 : 1e-2;
     double in_double = may_do_better ? 1e-11 : 1e-9;
-    double margin = crl_may_overlap(report, pass) ? 1e-2 : 1;
+    double margin = crl_may_overlap(&report->outcome, pass->is_lopsided) ? 1e-2 : 1;
     return state->residual <= margin * (crl_is_single(pass->type) ? in_single : in_double);
 }
 
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
- * x that lies outside the null space. */
+ * x that lies outside the null space. A correction may have taken most of a null vector out of x by
+ * chance, so the larger of the two counts. */
 CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state *state,
                                 const double *norm, const crl_pass *pass) {
     double imbalance = norm[CRL_NORM_IMBALANCE];
@@ -132,8 +128,13 @@ CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state
     int is_explained = (is_one_part && crl_is_more_than_null(report, norm, pass)) ||
                        (pass->is_dense && !crl_is_nearly_null(report, norm, pass) &&
                         crl_has_small_residual(report, state, pass));
-    double margin = crl_may_overlap(report, pass) ? 1e-1 : 1;
-    return imbalance <= margin * crl_slight_imbalance(pass->type) ||
+    int may_overlap = crl_may_overlap(&report->outcome, pass->is_lopsided);
+    /* One null vector's response can dilute another's without bound. So x must drown no load. */
+    if (may_overlap && state->doubt >= CRL_ROW_DROWNED) {
+        return 0;
+    }
+    double slight = crl_excused_imbalance(pass->type, may_overlap);
+    return imbalance * fmax(state->last_correction, 1.0) <= slight ||
            (imbalance <= crl_most_imbalance(pass->type) && is_explained);
 }
 
@@ -201,8 +202,11 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
                !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
+    /* The weights are one sum of all null vectors, so with several no row may have a doubt. */
+    int suits_weights =
+        report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 || state->doubt == CRL_ROW_CLEAR;
     state->may_cancel = state->status != CARACAL_OK && is_excused && crl_inverts_a(report, pass) &&
-                        report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && state->is_moderate &&
+                        suits_weights && state->is_moderate &&
                         crl_has_small_residual(report, state, pass);
 }
 

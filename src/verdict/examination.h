@@ -53,6 +53,17 @@ CRL_SHARED double crl_slight_imbalance(int type) {
     return crl_is_single(type) ? 1e-4 : 1e-12;
 }
 
+/* The null vectors of repeated equations overlap, so that large loads on one dilute an imbalance
+ * along another. */
+CRL_SHARED int crl_may_overlap(const crl_outcome *outcome, int is_lopsided) {
+    return outcome->pivots[CRL_SMALL_PIVOT] > 1 && is_lopsided;
+}
+
+/* A sum of such null vectors can have far fewer loads than its members, and all their imbalance. */
+CRL_SHARED double crl_excused_imbalance(int type, int may_overlap) {
+    return crl_slight_imbalance(type) / (may_overlap ? 20 : 1);
+}
+
 /* An imbalance of up to this share may be lost in the rounding of A x. */
 CRL_SHARED double crl_most_imbalance(int type) {
     return crl_is_single(type) ? 2e-2 : 1e-5;
@@ -259,7 +270,8 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     int is_graded = report->probe[pass->side].grading >= CRL_GRADED_ROW;
     int is_faint = !is_graded &&
                    noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
-    double most = is_loose ? crl_slight_imbalance(type) : crl_most_imbalance(type);
+    int may_overlap = crl_may_overlap(&report->outcome, pass->is_lopsided);
+    double most = is_loose ? crl_excused_imbalance(type, may_overlap) : crl_most_imbalance(type);
     crl_raise_norm(&norm[CRL_NORM_RESIDUAL], residual);
     if (noise <= most * reach) {
         return;
