@@ -82,14 +82,18 @@ static caracal_status crl_solve_as_network(crl_recovery *r, crl_climb *climb, in
     return CARACAL_OK;
 }
 
-CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method) {
+/* Solves again if the weights or a network's structure have shown that b has a solution. */
+static caracal_status crl_solve_if_balanced(crl_recovery *r, crl_climb *climb, int method,
+                                            crl_column_state *state) {
+    CRL_TRY(state->awaits_refining ? crl_solve_for_candidate(r, climb, method, 1, state)
+                                   : CARACAL_OK);
+    return crl_solve_as_network(r, climb, method, state);
+}
+
+/* Keeps the candidate, whose state that is, if it is the best so far. */
+static caracal_status crl_consider_candidate(crl_recovery *r, crl_climb *climb,
+                                             crl_column_state state) {
     crl_factors *f = r->factors;
-    crl_column_state state;
-    CRL_TRY(crl_solve_for_candidate(r, climb, method, 0, &state));
-    CRL_TRY(crl_weigh_loads(r, climb, &state));
-    CRL_TRY(state.awaits_refining ? crl_solve_for_candidate(r, climb, method, 1, &state)
-                                  : CARACAL_OK);
-    CRL_TRY(crl_solve_as_network(r, climb, method, &state));
     climb->last = state;
     if (f->reviewed.is_pinned && state.status != CARACAL_OK) {
         /* That settles the doubt about an x that meets the tolerances. */
@@ -107,6 +111,14 @@ CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int m
     }
     climb->best = state;
     return crl_copy_column(r->ctx, &climb->x, &climb->candidate, &climb->x);
+}
+
+CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method) {
+    crl_column_state state;
+    CRL_TRY(crl_solve_for_candidate(r, climb, method, 0, &state));
+    CRL_TRY(crl_weigh_loads(r, climb, &state));
+    CRL_TRY(crl_solve_if_balanced(r, climb, method, &state));
+    return crl_consider_candidate(r, climb, state);
 }
 
 /* ---- The steps. Each gives CARACAL_OK if there is reason for another solve. ---- */
@@ -323,11 +335,11 @@ static caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb *climb
         return CARACAL_OK;
     }
     CRL_TRY(crl_copy_column(r->ctx, &climb->candidate, &climb->x, &climb->x));
-    int has_solution = 0;
     CRL_TRY(crl_weigh_loads(r, climb, &climb->best));
-    CRL_TRY(crl_judge_network(r, climb, &climb->best, &has_solution));
-    return climb->best.awaits_refining || has_solution ? crl_attempt(r, climb, CRL_BY_REFINEMENT)
-                                                       : CARACAL_OK;
+    crl_column_state state = climb->best;
+    int32_t steps = climb->steps;
+    CRL_TRY(crl_solve_if_balanced(r, climb, CRL_BY_REFINEMENT, &state));
+    return climb->steps > steps ? crl_consider_candidate(r, climb, state) : CARACAL_OK;
 }
 
 /* Pins that were kept for another b may sit on a part that is only nearly singular. So they refuse
@@ -396,6 +408,9 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
             CRL_TRY(crl_attempt(r, &climb, CRL_BY_REFINEMENT));
         }
         CRL_TRY(has_new_factors ? CARACAL_OK : crl_weigh_first_solution(r, &climb));
+        if (crl_may_judge_by_links(r, group->op, &states[c])) {
+            CRL_TRY(crl_judge_by_links(r, &climb));
+        }
         CRL_TRY(crl_improve_column(r, &climb, &has_new_factors));
         crl_merge_column(&verdict, &climb.best, c, climb.steps);
     }
@@ -426,6 +441,7 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
                           ? crl_wants_more(r, group->op, &states[c])
                           : crl_is_worth_climbing(r, group->op, &states[c]);
         wants_more |= crl_is_for_host(f, &states[c]);
+        wants_more |= crl_may_judge_by_links(r, group->op, &states[c]);
         wants_more |= crl_may_need_fresh_start(r, &states[c]);
     }
     if (!wants_more) {

@@ -8,9 +8,6 @@
 
 #include "../verdict/iterates.h"
 
-/* An x of moderate scaled size may leave this share of b, in rows that have other units. */
-#define CRL_MOST_MODERATE_RESIDUAL 0.1
-
 /* Weights that leak more could show a plain imbalance in the b of a moderate x. */
 #define CRL_MOST_LEAK_OF_WEIGHTS 1e-10
 
@@ -157,6 +154,9 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
 static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
                                           int *answer) {
     caracal_status status = crl_weigh_rows(r, r->weights);
+    if (status == CARACAL_OK && !crl_may_be_cleared(doubted->state)) {
+        crl_measure_leak(r->weights);
+    }
     *answer = status == CARACAL_OK ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
     if (status == CARACAL_OK && *answer == CRL_UNDECIDED) {
         status = crl_weigh_rows_again(r, r->weights);

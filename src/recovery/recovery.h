@@ -66,6 +66,7 @@ typedef struct crl_recovery {
     crl_host_array columns;      /* the right-hand sides that are climbing, and a candidate for x */
     struct crl_weights *weights; /* of the present factors, or NULL */
     struct crl_network *network; /* likewise */
+    struct crl_links *links;     /* likewise */
 } crl_recovery;
 
 /* Of a step's status, only a failure that ends the call. */
@@ -240,7 +241,7 @@ CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale);
 
 /* ---- weights.c and loads.c: the host's verdict on a singular system ---- */
 
-/* With the network, which lasts as long. */
+/* With the network and the links, which last as long. */
 CRL_INTERNAL void crl_forget_weights(crl_recovery *r);
 /* Whether the left null vectors may settle a doubt about b. */
 CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state *state);
@@ -257,6 +258,16 @@ CRL_INTERNAL int crl_may_be_network(const crl_factors *f, const crl_column_state
  * state is the candidate's. */
 CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *climb,
                                               const crl_column_state *state, int *has_solution);
+
+/* ---- links.c, parts.c and stars.c: floating networks, without their diagonals ---- */
+
+CRL_INTERNAL void crl_forget_links(crl_recovery *r);
+/* Whether they may settle what the factors have made of a right-hand side. */
+CRL_INTERNAL int crl_may_judge_by_links(const crl_recovery *r, int op,
+                                        const crl_column_state *state);
+/* Refuses the climb's b for good if a floating part's loads plainly do not cancel. If all loads do,
+ * it solves for them, unless the best x is ok. Otherwise it changes only the candidate. */
+CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb);
 
 /* ---- inspected.c ---- */
 

@@ -273,12 +273,16 @@ CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w) {
         double weight = crl_number_size(crl_weight_of_row(w, row));
         w->amplification = fmax(w->amplification, weight / w->row_scale[row]);
     }
+    w->leak = HUGE_VAL;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL void crl_measure_leak(crl_weights *w) {
     w->leak = 0;
     for (int32_t column = 0; column < w->system->n; column++) {
         double sum = crl_number_size(crl_sum_weighted_column(w, column).sum);
         w->leak = fmax(w->leak, sum / (w->load_size[column] * w->amplification));
     }
-    return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w) {
@@ -358,4 +362,5 @@ CRL_INTERNAL void crl_forget_weights(crl_recovery *r) {
     crl_free_weights(&r->ctx->mem, r->weights);
     r->weights = NULL;
     crl_forget_network(r);
+    crl_forget_links(r);
 }

@@ -13,6 +13,9 @@
 /* Terms that sum to this many epsilons of their sizes cancel, but for the rounding of a sweep. */
 #define CRL_ROUNDING_OF_SWEEP 500
 
+/* An x of moderate size may leave this share of b, in rows that are stiff or have other units. */
+#define CRL_MOST_MODERATE_RESIDUAL 0.1
+
 /* Sums over the rows of one part, each times its weight. */
 typedef struct crl_part_loads {
     crl_line_total total;
@@ -54,7 +57,7 @@ typedef struct crl_weights {
     int32_t null_parts;
     int32_t singular_columns;
     double amplification; /* of random loads by the scaled factors */
-    double leak;          /* the largest scaled entry of w' A, over that */
+    double leak;          /* the largest scaled entry of w' A, over that; or infinity */
 
     double *load_size; /* of each column, in the transposed system that gives the weights */
     void *loads;       /* the same as values, in the caller's order */
@@ -118,8 +121,10 @@ CRL_INTERNAL caracal_status crl_solve_aside(crl_recovery *r, int side, int metho
 
 /* Makes `r->weights` anew, with the matrix but no weights yet. */
 CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int method);
-/* Both give CARACAL_INACCURATE where they find no null vector. */
+/* This and crl_weigh_rows_again give CARACAL_INACCURATE where they find no null vector. */
 CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w);
+/* Follows crl_weigh_rows, where the weights are to refute b. */
+CRL_INTERNAL void crl_measure_leak(crl_weights *w);
 /* In a weak column the null vector may not have outweighed the load. So this gives the columns that
  * weight has reached loads in proportion to their terms. */
 CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w);

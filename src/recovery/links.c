@@ -1,0 +1,195 @@
+/* The verdict of a network's links on a right-hand side that the factors have not solved. */
+#include "links.h"
+
+#include "../verdict/iterates.h"
+
+/* Rounding errors add up to about the root of their squares. A sum of this many times that may be a
+ * shift of the diagonal. */
+#define CRL_MOST_BIAS 4
+
+static int crl_side_of_op(int op) {
+    return op == CARACAL_PLAIN ? (int)CRL_L : (int)CRL_U;
+}
+
+/* The conjugate transpose is solved as the transpose, for the conjugates of b and x. */
+static crl_number crl_as_transposed(const crl_climb *climb, crl_number value) {
+    return climb->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(value) : value;
+}
+
+static crl_number crl_value_at_node(const crl_climb *climb, const caracal_dense *column,
+                                    int32_t node) {
+    return crl_as_transposed(climb, crl_number_at(column->type, column->values, node));
+}
+
+/* No null vector reaches a source's voltage. */
+static crl_number crl_weighted_load(const crl_links *links, const crl_climb *climb, int32_t node) {
+    crl_number weight = links->is_source[node] ? crl_number_of(0, 0) : links->weight[node];
+    return crl_number_product(weight, crl_value_at_node(climb, &climb->b, node));
+}
+
+/* ---- Whether b has a solution ---- */
+
+/* A load may be noise if it is tiny beside the largest, each over the size of its row. */
+static void crl_sum_linked_loads(const crl_links *links, const crl_climb *climb) {
+    double largest = 0;
+    for (int32_t node = 0; node < links->system->n; node++) {
+        crl_linked_part *part = crl_part_of_node(links, node);
+        double load = crl_number_size(crl_value_at_node(climb, &climb->b, node));
+        largest = fmax(largest, load / links->row_size[node]);
+        memset(&part->loads, 0, sizeof part->loads);
+        part->faint = 0;
+        part->largest_load = 0;
+    }
+    double faint = crl_straining_share(links->type) * largest;
+    for (int32_t node = 0; node < links->system->n; node++) {
+        crl_linked_part *part = crl_part_of_node(links, node);
+        double load = crl_number_abs(crl_value_at_node(climb, &climb->b, node));
+        crl_number weighted = crl_weighted_load(links, climb, node);
+        crl_add_to_total(&part->loads, weighted);
+        part->faint += load <= faint * links->row_size[node] ? crl_number_size(weighted) : 0;
+        part->largest_load = fmax(part->largest_load, load);
+    }
+}
+
+static int crl_has_unbalanced_part(const crl_links *links) {
+    for (int32_t index = 0; index < links->parts; index++) {
+        const crl_linked_part *part = &links->part[index];
+        double imbalance = crl_number_size(part->loads.sum) - part->faint;
+        if (part->floats && imbalance > crl_most_imbalance(links->type) * part->loads.size) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* Whether all loads lie on floating parts, and cancel in each. */
+static int crl_loads_suit_stars(const crl_links *links) {
+    for (int32_t index = 0; index < links->parts; index++) {
+        const crl_linked_part *part = &links->part[index];
+        double slight = crl_slight_imbalance(links->type) * part->loads.size;
+        int cancel = part->floats && crl_number_size(part->loads.sum) <= slight;
+        if (part->largest_load != 0 && !cancel) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+/* ---- Solving ---- */
+
+/* Each load gives up its share of the part's slight imbalance, so that no row is left with all. */
+static void crl_solve_for_linked_loads(const crl_links *links, const crl_climb *climb) {
+    for (int32_t node = 0; node < links->system->n; node++) {
+        const crl_linked_part *part = crl_part_of_node(links, node);
+        double size = crl_number_size(crl_weighted_load(links, climb, node));
+        links->b[node] = crl_value_at_node(climb, &climb->b, node);
+        if (part->floats && size != 0) {
+            crl_number share = crl_number_scaled(part->loads.sum, size / part->loads.size);
+            crl_number given_up = crl_number_quotient(share, links->weight[node]);
+            links->b[node] = crl_number_sum(links->b[node], crl_number_scaled(given_up, -1));
+        }
+    }
+    crl_solve_by_stars(links);
+    for (int32_t node = 0; node < links->system->n; node++) {
+        crl_number x = crl_as_transposed(climb, links->x[node]);
+        crl_number_put(links->type, climb->candidate.values, node, x);
+    }
+}
+
+static crl_row crl_linked_residual(const crl_links *links, const crl_climb *climb, int32_t node) {
+    crl_span span = crl_row_of_node(links, node);
+    crl_line_product product = {{0, 0}, {0, 0}, 0};
+    for (int32_t p = span.first; p < span.end; p++) {
+        crl_add_twofold_term(&product, crl_linking_entry(links, p),
+                             crl_value_at_node(climb, &climb->candidate, crl_far_node(links, p)));
+    }
+    crl_number b = crl_value_at_node(climb, &climb->b, node);
+    double load = crl_number_abs(b);
+    crl_row row = {crl_number_abs(crl_remainder_of(b, &product, 1)), product.terms + load, load,
+                   links->row_size[node], 1};
+    return row;
+}
+
+/* x is accurate for the links. That excuses a residual near b only where they must be what was
+ * meant: the diagonal holds them all, and adds nothing to them but noise. The currents that sources
+ * drive can cancel, and cost x its digits. */
+static int crl_is_plain_network(const crl_linked_part *part) {
+    return !part->swallows_links && !part->has_sources &&
+           crl_number_abs(part->bias) <= CRL_MOST_BIAS * sqrt(part->scatter);
+}
+
+/* Holds the candidate to the tests of any x, with A as it is stored. */
+static int crl_passes_as_stored(const crl_links *links, const crl_climb *climb, double tolerance,
+                                crl_column_state *state) {
+    double norm[CRL_NORMS] = {0};
+    for (int32_t node = 0; node < links->system->n; node++) {
+        crl_number x = crl_value_at_node(climb, &climb->candidate, node);
+        crl_raise_norm(&norm[CRL_NORM_X], crl_number_abs(x));
+    }
+    int leaves_little = 1;
+    for (int32_t node = 0; node < links->system->n; node++) {
+        const crl_linked_part *part = crl_part_of_node(links, node);
+        crl_row row = crl_linked_residual(links, climb, node);
+        leaves_little &= row.residual <= CRL_MOST_MODERATE_RESIDUAL * part->largest_load ||
+                         crl_is_plain_network(part);
+        crl_raise_norm(&norm[CRL_NORM_A], row.norm);
+        crl_raise_norm(&norm[CRL_NORM_B], row.load);
+        crl_raise_norm(&norm[CRL_NORM_RESIDUAL], row.residual);
+        crl_raise_norm(&norm[CRL_NORM_COMPONENTWISE],
+                       crl_componentwise_error(&row, HUGE_VAL, norm[CRL_NORM_X]));
+    }
+    crl_pass pass;
+    memset(&pass, 0, sizeof pass);
+    pass.type = links->type;
+    pass.tolerance = tolerance;
+    pass.is_checked = 1;
+    memset(state, 0, sizeof *state);
+    crl_weigh_errors(state, norm, &pass);
+    return leaves_little && state->status == CARACAL_OK;
+}
+
+/* ---- The verdict ---- */
+
+CRL_INTERNAL int crl_may_judge_by_links(const crl_recovery *r, int op,
+                                        const crl_column_state *state) {
+    const crl_factors *f = r->factors;
+    int has_none = r->links && r->links->side == crl_side_of_op(op) && !r->links->floating_parts;
+    int has_small_pivots = f->reviewed.pivots[CRL_SMALL_PIVOT] > 0;
+    int looks_singular = crl_doubts_b(state) || state->status == CARACAL_ILL_CONDITIONED ||
+                         state->status == CARACAL_SINGULAR ||
+                         (state->status == CARACAL_INACCURATE && has_small_pivots);
+    return looks_singular && !has_none && crl_checks(r->ctx, f) && !crl_is_mixed(f) &&
+           crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPIVOT);
+}
+
+CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb) {
+    crl_factors *f = r->factors;
+    CRL_TRY(crl_need_links(r, crl_side_of_op(climb->op)));
+    crl_links *links = r->links;
+    if (links->floating_parts == 0) {
+        return CARACAL_OK;
+    }
+    crl_sum_linked_loads(links, climb);
+    if (crl_has_unbalanced_part(links)) {
+        f->found.rank_deficiency = CRL_MAX(f->found.rank_deficiency, links->floating_parts);
+        climb->best.is_final = 1;
+        if (climb->best.status >= CARACAL_OK) {
+            crl_find_unbalanced(&climb->best);
+        }
+        return CARACAL_OK;
+    }
+    if (climb->best.status == CARACAL_OK || !crl_loads_suit_stars(links)) {
+        return CARACAL_OK;
+    }
+    caracal_status status = crl_need_stars(&r->ctx->mem, links);
+    if (status != CARACAL_OK) {
+        return crl_fatal_part(status);
+    }
+    crl_column_state state;
+    crl_solve_for_linked_loads(links, climb);
+    if (!crl_passes_as_stored(links, climb, crl_tolerance(r->ctx, f), &state)) {
+        return CARACAL_OK;
+    }
+    climb->best = state;
+    return crl_copy_column(r->ctx, &climb->x, &climb->candidate, &climb->x);
+}

@@ -1,0 +1,124 @@
+/* The floating parts of a network, read from their links alone.
+ *
+ * A diagonal entry of such a part is the sum of its row's links, rounded. That rounding is all that
+ * makes the part hard: it grounds it, leaks its currents and swallows its weak links. The links
+ * themselves lose nothing. So they give the left null vector, which decides whether b has a
+ * solution, and an elimination that is accurate at any length and contrast.
+ *
+ * Rows are those of op(A), and nodes are numbered as the caller's rows and columns are. A voltage
+ * source counts as a node, whose x is its current. */
+#ifndef CRL_LINKS_H
+#define CRL_LINKS_H
+
+#include "weights.h"
+
+/* Nodes that entries connect. */
+typedef struct crl_linked_part {
+    /* Its rows sum to zero but for rounding, and weights make its links symmetric and positive. It
+     * then has one null vector on each side: ones, and the weights. */
+    int floats;
+    int swallows_links;
+    int has_sources;
+    int32_t stiffest; /* node, where x is zero */
+    crl_number bias;  /* the sum of the rows' sums, each over its row's size */
+    double scatter;   /* the sum of their squares */
+
+    /* Of the b in hand. */
+    crl_line_total loads; /* times their weights */
+    double faint;         /* the size of those that may be noise */
+    double largest_load;
+} crl_linked_part;
+
+/* What elimination leaves: each node's links to those after it. Nodes go by their places. */
+typedef struct crl_stars {
+    int64_t *start; /* [n + 1] */
+    int32_t *later;
+    crl_number *share; /* of the link in the pivot */
+    crl_number *pivot; /* the sum of the links */
+} crl_stars;
+
+typedef struct crl_links {
+    const crl_system *system;
+    int side;
+    int type;
+    void *values;
+    int32_t *node_of_column; /* in pivot order */
+    int32_t *part_of_node;
+    uint8_t *is_source; /* its row has two entries, and none on the diagonal */
+    crl_number *weight; /* it makes the rows symmetric; a source's is no part of the null vector */
+    double *row_size;
+    double *stiffness; /* the sum of the weighted links */
+    crl_linked_part *part;
+    int32_t parts;
+    int32_t floating_parts;
+
+    int has_no_stars; /* they would be too large, or sources form a loop */
+    int32_t *order;   /* of the nodes in the elimination, or NULL before it */
+    int32_t *place;   /* of each node's leader in that order */
+    crl_stars stars;
+    crl_number *b;
+    crl_number *x;
+    crl_number *flow; /* by place: the weighted loads, and then x */
+} crl_links;
+
+/* The entries of one node's row. */
+typedef struct crl_span {
+    int32_t first;
+    int32_t end;
+} crl_span;
+
+static inline crl_span crl_row_of_node(const crl_links *links, int32_t node) {
+    const int32_t *start = links->system->lines[links->side].start;
+    int32_t row = links->system->place[links->side][node];
+    crl_span span = {start[row], start[row + 1]};
+    return span;
+}
+
+static inline int32_t crl_far_node(const crl_links *links, int32_t p) {
+    return links->node_of_column[links->system->lines[links->side].index[p]];
+}
+
+static inline crl_number crl_linking_entry(const crl_links *links, int32_t p) {
+    return crl_entry_of_lines(&links->system->lines[links->side], links->type, links->values, p);
+}
+
+static inline crl_linked_part *crl_part_of_node(const crl_links *links, int32_t node) {
+    return &links->part[links->part_of_node[node]];
+}
+
+/* Whether entry p of the node's row leads to another. */
+static inline int crl_is_link(const crl_links *links, int32_t node, int32_t p) {
+    return crl_far_node(links, p) != node && crl_number_size(crl_linking_entry(links, p)) != 0;
+}
+
+static inline int crl_is_floating_source(const crl_links *links, int32_t node) {
+    return links->is_source[node] && crl_part_of_node(links, node)->floats;
+}
+
+/* ---- parts.c ---- */
+
+/* Makes `r->links` for that side, unless they are there. */
+CRL_INTERNAL caracal_status crl_need_links(crl_recovery *r, int side);
+
+/* ---- sources.c ---- */
+
+/* The order is that of the factors, but each part's stiffest node comes last. Returns whether there
+ * is one. */
+CRL_INTERNAL int crl_order_nodes(const crl_links *links);
+/* Sets x to the offsets that b asks for, and to zero at leaders and sources. */
+CRL_INTERNAL void crl_find_offsets(const crl_links *links);
+/* The load, less the currents that x drives out of the node. The diagonal entry has no say. */
+CRL_INTERNAL crl_number crl_current_left(const crl_links *links, int32_t node, crl_number load);
+/* Completes an x that is still zero at the sources. */
+CRL_INTERNAL void crl_find_currents(const crl_links *links);
+
+/* ---- stars.c ---- */
+
+/* Eliminates the floating parts, unless that has been done. CARACAL_INACCURATE means that they
+ * cannot be. */
+CRL_INTERNAL caracal_status crl_need_stars(const crl_memory *mem, crl_links *links);
+CRL_INTERNAL void crl_free_stars(const crl_memory *mem, crl_links *links);
+/* Finds x for a b whose weighted loads cancel in each floating part, and are zero elsewhere. */
+CRL_INTERNAL void crl_solve_by_stars(const crl_links *links);
+
+#endif

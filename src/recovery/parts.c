@@ -1,0 +1,253 @@
+/* Finds the parts of A, and which of them are floating networks. */
+#include "links.h"
+
+/* A link and its mirror may differ by this many epsilons, once both have their weights. */
+#define CRL_ROUNDING_OF_MIRROR 16
+
+/* A part's first node has a stiffness near 1. Along a chain with a drift it can leave the range. */
+#define CRL_MOST_STIFFNESS 1e100
+
+/* A breadth-first search. Arrays go by node, unless they say otherwise. */
+typedef struct crl_part_search {
+    crl_links *links;
+    int32_t *node_of_row; /* in pivot order */
+    int32_t *queue;
+    int32_t queued;
+    int32_t *mirrored_by; /* the last node in whose column it has an entry */
+    int32_t *mirror;      /* that entry, among the columns' */
+} crl_part_search;
+
+static void crl_add_node(crl_part_search *s, int32_t node, crl_number weight) {
+    s->links->part_of_node[node] = s->links->parts - 1;
+    s->links->weight[node] = weight;
+    s->queue[s->queued++] = node;
+}
+
+static crl_number crl_entry_of_column(const crl_links *links, int32_t p) {
+    return crl_entry_of_lines(&links->system->lines[!links->side], links->type, links->values, p);
+}
+
+static crl_span crl_column_of_node(const crl_links *links, int32_t node) {
+    const int32_t *start = links->system->lines[!links->side].start;
+    int32_t column = links->system->place[!links->side][node];
+    crl_span span = {start[column], start[column + 1]};
+    return span;
+}
+
+static int32_t crl_node_in_column(const crl_part_search *s, int32_t p) {
+    return s->node_of_row[s->links->system->lines[!s->links->side].index[p]];
+}
+
+/* Follows entry p of the node's row. Returns whether it has an equal mirror, and is a positive link
+ * or else joins a source to a node. */
+static int crl_follow_entry(crl_part_search *s, int32_t node, int32_t p) {
+    const crl_links *links = s->links;
+    int32_t other = crl_far_node(links, p);
+    int has_mirror = s->mirrored_by[other] == node;
+    crl_number mirror =
+        has_mirror ? crl_entry_of_column(links, s->mirror[other]) : crl_number_of(1, 0);
+    crl_number term = crl_number_product(links->weight[node], crl_linking_entry(links, p));
+    if (links->part_of_node[other] < 0) {
+        crl_number ratio = crl_number_quotient(crl_linking_entry(links, p), mirror);
+        crl_add_node(s, other, crl_number_product(links->weight[node], ratio));
+    }
+    double asymmetry = crl_number_size(crl_number_less(term, links->weight[other], mirror));
+    double rounding = CRL_ROUNDING_OF_MIRROR * crl_epsilon(links->type) * crl_number_size(term);
+    int sources = links->is_source[node] + links->is_source[other];
+    return has_mirror && asymmetry <= rounding && (sources == 0 ? term.re < 0 : sources == 1);
+}
+
+static void crl_follow_entries(crl_part_search *s, int32_t node) {
+    const crl_links *links = s->links;
+    crl_linked_part *part = crl_part_of_node(links, node);
+    crl_span row = crl_row_of_node(links, node);
+    crl_span column = crl_column_of_node(links, node);
+    for (int32_t p = column.first; p < column.end; p++) {
+        if (crl_number_size(crl_entry_of_column(links, p)) != 0) {
+            s->mirrored_by[crl_node_in_column(s, p)] = node;
+            s->mirror[crl_node_in_column(s, p)] = p;
+        }
+    }
+    for (int32_t p = row.first; p < row.end; p++) {
+        if (!crl_is_link(links, node, p)) {
+            continue;
+        }
+        if (part->floats) {
+            part->floats = crl_follow_entry(s, node, p);
+        } else if (links->part_of_node[crl_far_node(links, p)] < 0) {
+            crl_add_node(s, crl_far_node(links, p), crl_number_of(1, 0));
+        }
+    }
+    /* These entries have no mirror, which their own rows will show. */
+    for (int32_t p = column.first; p < column.end; p++) {
+        int32_t other = crl_node_in_column(s, p);
+        if (s->mirrored_by[other] == node && links->part_of_node[other] < 0) {
+            crl_add_node(s, other, crl_number_of(1, 0));
+        }
+    }
+}
+
+/* Measures the row without its sources. A sum of more than one epsilon may be a true ground, which
+ * the factors can resolve. */
+static void crl_measure_linked_row(const crl_links *links, int32_t node) {
+    crl_linked_part *part = crl_part_of_node(links, node);
+    crl_span row = crl_row_of_node(links, node);
+    crl_line_product total = {{0, 0}, {0, 0}, 0};
+    double weakest = HUGE_VAL;
+    for (int32_t p = row.first; p < row.end; p++) {
+        crl_number entry = crl_linking_entry(links, p);
+        if (crl_number_size(entry) != 0 && !links->is_source[crl_far_node(links, p)]) {
+            crl_add_twofold_term(&total, entry, crl_number_of(1, 0));
+            weakest = fmin(weakest, crl_number_size(entry));
+        }
+    }
+    double rounding = crl_epsilon(links->type) * total.terms;
+    crl_number sum = crl_remainder_of(crl_number_of(0, 0), &total, 1);
+    part->floats &= crl_number_size(sum) <= rounding;
+    part->has_sources |= links->is_source[node];
+    if (links->is_source[node]) {
+        return;
+    }
+    double stiffness = crl_number_size(links->weight[node]) * total.terms;
+    crl_number share = crl_number_of(sum.re / total.terms, sum.im / total.terms);
+    links->stiffness[node] = stiffness;
+    part->floats &= stiffness < CRL_MOST_STIFFNESS && stiffness > 1 / CRL_MOST_STIFFNESS;
+    part->stiffest = stiffness > links->stiffness[part->stiffest] ? node : part->stiffest;
+    part->swallows_links |= rounding > crl_swallowed_share(links->type) * weakest;
+    part->bias = crl_number_sum(part->bias, share);
+    part->scatter += share.re * share.re + share.im * share.im;
+}
+
+/* The weight that makes the node's diagonal entry 1, and so gives its links a positive sign. */
+static crl_number crl_first_weight(const crl_links *links, int32_t node) {
+    crl_span row = crl_row_of_node(links, node);
+    for (int32_t p = row.first; p < row.end; p++) {
+        crl_number entry = crl_linking_entry(links, p);
+        if (crl_far_node(links, p) == node && crl_number_size(entry) != 0) {
+            return crl_number_quotient(crl_number_of(1, 0), entry);
+        }
+    }
+    return crl_number_of(0, 0);
+}
+
+static void crl_classify_row(const crl_links *links, int32_t node) {
+    crl_span row = crl_row_of_node(links, node);
+    int32_t entries = 0;
+    int32_t off_diagonal = 0;
+    links->row_size[node] = 0;
+    for (int32_t p = row.first; p < row.end; p++) {
+        double size = crl_number_abs(crl_linking_entry(links, p));
+        links->row_size[node] += size;
+        entries += size != 0;
+        off_diagonal += size != 0 && crl_far_node(links, p) != node;
+    }
+    links->is_source[node] = entries == 2 && off_diagonal == 2;
+}
+
+static void crl_search_part(crl_part_search *s, int32_t first) {
+    crl_links *links = s->links;
+    crl_linked_part *part = &links->part[links->parts++];
+    int32_t next = s->queued;
+    memset(part, 0, sizeof *part);
+    part->floats = !links->is_source[first];
+    part->stiffest = first;
+    crl_add_node(s, first, crl_first_weight(links, first));
+    for (; next < s->queued; next++) {
+        if (part->floats) {
+            crl_measure_linked_row(links, s->queue[next]);
+        }
+        crl_follow_entries(s, s->queue[next]);
+    }
+    links->floating_parts += part->floats;
+}
+
+static void crl_search_parts(crl_part_search *s) {
+    crl_links *links = s->links;
+    int32_t n = links->system->n;
+    for (int32_t node = 0; node < n; node++) {
+        s->node_of_row[links->system->place[links->side][node]] = node;
+        links->node_of_column[links->system->place[!links->side][node]] = node;
+    }
+    for (int32_t node = 0; node < n; node++) {
+        crl_classify_row(links, node);
+    }
+    crl_fill(links->part_of_node, n, -1);
+    crl_fill(s->mirrored_by, n, -1);
+    /* A source has no diagonal entry to take the first weight from. */
+    for (int takes_sources = 0; takes_sources <= 1; takes_sources++) {
+        for (int32_t node = 0; node < n; node++) {
+            if (links->part_of_node[node] < 0 && links->is_source[node] == takes_sources) {
+                crl_search_part(s, node);
+            }
+        }
+    }
+}
+
+static caracal_status crl_find_parts(const crl_memory *mem, crl_links *links) {
+    int32_t n = links->system->n;
+    crl_part_search s = {links, NULL, NULL, 0, NULL, NULL};
+    s.node_of_row = CRL_NEW(mem, int32_t, n);
+    s.queue = CRL_NEW(mem, int32_t, n);
+    s.mirrored_by = CRL_NEW(mem, int32_t, n);
+    s.mirror = CRL_NEW(mem, int32_t, n);
+    links->node_of_column = CRL_NEW(mem, int32_t, n);
+    links->part_of_node = CRL_NEW(mem, int32_t, n);
+    links->weight = CRL_NEW(mem, crl_number, n);
+    links->row_size = CRL_NEW(mem, double, n);
+    links->stiffness = CRL_NEW_ZEROED(mem, double, n);
+    links->is_source = CRL_NEW(mem, uint8_t, n);
+    links->part = CRL_NEW(mem, crl_linked_part, n);
+    int has_memory = s.node_of_row && s.queue && s.mirrored_by && s.mirror &&
+                     links->node_of_column && links->part_of_node && links->weight &&
+                     links->row_size && links->stiffness && links->is_source && links->part;
+    if (has_memory) {
+        crl_search_parts(&s);
+    }
+    crl_free(mem, s.node_of_row);
+    crl_free(mem, s.queue);
+    crl_free(mem, s.mirrored_by);
+    crl_free(mem, s.mirror);
+    return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+CRL_INTERNAL void crl_forget_links(crl_recovery *r) {
+    const crl_memory *mem = &r->ctx->mem;
+    crl_links *links = r->links;
+    if (!links) {
+        return;
+    }
+    crl_free_stars(mem, links);
+    crl_free(mem, links->values);
+    crl_free(mem, links->node_of_column);
+    crl_free(mem, links->part_of_node);
+    crl_free(mem, links->weight);
+    crl_free(mem, links->row_size);
+    crl_free(mem, links->stiffness);
+    crl_free(mem, links->is_source);
+    crl_free(mem, links->part);
+    crl_free(mem, links);
+    r->links = NULL;
+}
+
+CRL_INTERNAL caracal_status crl_need_links(crl_recovery *r, int side) {
+    crl_factors *f = r->factors;
+    if (r->links && r->links->side == side) {
+        return CARACAL_OK;
+    }
+    crl_forget_links(r);
+    CRL_TRY(crl_need_columns(r->ctx, f));
+    crl_links *links = CRL_NEW_ZEROED(&r->ctx->mem, crl_links, 1);
+    if (!links) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    r->links = links;
+    links->system = &f->system;
+    links->side = side;
+    links->type = f->type;
+    caracal_status status = crl_read_matrix(r->ctx, f, 0, &links->values);
+    status = status == CARACAL_OK ? crl_find_parts(&r->ctx->mem, links) : status;
+    if (status != CARACAL_OK) {
+        crl_forget_links(r);
+    }
+    return status;
+}
