@@ -22,7 +22,8 @@ static crl_line_product crl_row_times(const crl_weights *w, int32_t row, const v
 
 /* Makes the residual the loads, times a power of two that keeps them in range. Returns the largest,
  * scaled. */
-static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted, double slight) {
+static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted) {
+    double slight = crl_excused_imbalance(w->type, doubted->state->may_overlap);
     int conjugates = doubted->op == CARACAL_CONJUGATE_TRANSPOSE;
     double largest = 0;
     int exponent = 0;
@@ -64,11 +65,7 @@ static double crl_unmet_load(const crl_weights *w, int32_t row) {
 
 CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_doubted *doubted) {
     const crl_weights *w = r->weights;
-    const crl_factors *f = r->factors;
-    int is_lopsided = !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern;
-    double slight = crl_excused_imbalance(w->type, crl_may_overlap(&f->reviewed, is_lopsided));
-    double residual = crl_load_residual(w, doubted, slight);
-    double of_sweep = CRL_ROUNDING_OF_SWEEP * crl_epsilon(w->type) * residual;
+    double of_sweep = CRL_ROUNDING_OF_SWEEP * crl_epsilon(w->type) * crl_load_residual(w, doubted);
     int32_t unexplained = 0;
     CRL_TRY(crl_sweep_loads(r, w));
     for (int32_t row = 0; row < w->system->n; row++) {

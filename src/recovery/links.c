@@ -3,10 +3,6 @@
 
 #include "../verdict/iterates.h"
 
-/* Rounding errors add up to about the root of their squares. A sum of this many times that may be a
- * shift of the diagonal. */
-#define CRL_MOST_BIAS 4
-
 static int crl_side_of_op(int op) {
     return op == CARACAL_PLAIN ? (int)CRL_L : (int)CRL_U;
 }
@@ -97,9 +93,9 @@ static void crl_solve_for_linked_loads(const crl_links *links, const crl_climb *
 }
 
 static crl_row crl_linked_residual(const crl_links *links, const crl_climb *climb, int32_t node) {
-    crl_span span = crl_row_of_node(links, node);
+    crl_entry_range range = crl_row_of_node(links, node);
     crl_line_product product = {{0, 0}, {0, 0}, 0};
-    for (int32_t p = span.first; p < span.end; p++) {
+    for (int32_t p = range.first; p < range.end; p++) {
         crl_add_twofold_term(&product, crl_linking_entry(links, p),
                              crl_value_at_node(climb, &climb->candidate, crl_far_node(links, p)));
     }
@@ -110,12 +106,10 @@ static crl_row crl_linked_residual(const crl_links *links, const crl_climb *clim
     return row;
 }
 
-/* x is accurate for the links. That excuses a residual near b only where they must be what was
- * meant: the diagonal holds them all, and adds nothing to them but noise. The currents that sources
- * drive can cancel, and cost x its digits. */
+/* x is accurate for the links, which excuses a residual near b. But a diagonal that has swallowed a
+ * link does not confirm it, and the currents that sources drive can cancel and cost x its digits. */
 static int crl_is_plain_network(const crl_linked_part *part) {
-    return !part->swallows_links && !part->has_sources &&
-           crl_number_abs(part->bias) <= CRL_MOST_BIAS * sqrt(part->scatter);
+    return !part->swallows_links && !part->has_sources;
 }
 
 /* Holds the candidate to the tests of any x, with A as it is stored. */

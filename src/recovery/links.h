@@ -20,8 +20,6 @@ typedef struct crl_linked_part {
     int swallows_links;
     int has_sources;
     int32_t stiffest; /* node, where x is zero */
-    crl_number bias;  /* the sum of the rows' sums, each over its row's size */
-    double scatter;   /* the sum of their squares */
 
     /* Of the b in hand. */
     crl_line_total loads; /* times their weights */
@@ -62,16 +60,16 @@ typedef struct crl_links {
 } crl_links;
 
 /* The entries of one node's row. */
-typedef struct crl_span {
+typedef struct crl_entry_range {
     int32_t first;
     int32_t end;
-} crl_span;
+} crl_entry_range;
 
-static inline crl_span crl_row_of_node(const crl_links *links, int32_t node) {
+static inline crl_entry_range crl_row_of_node(const crl_links *links, int32_t node) {
     const int32_t *start = links->system->lines[links->side].start;
     int32_t row = links->system->place[links->side][node];
-    crl_span span = {start[row], start[row + 1]};
-    return span;
+    crl_entry_range range = {start[row], start[row + 1]};
+    return range;
 }
 
 static inline int32_t crl_far_node(const crl_links *links, int32_t p) {

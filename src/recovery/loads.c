@@ -151,8 +151,7 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
                                                                              : CRL_UNDECIDED;
 }
 
-static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
-                                          int *answer) {
+static caracal_status crl_judge_one_draw(crl_recovery *r, const crl_doubted *doubted, int *answer) {
     caracal_status status = crl_weigh_rows(r, r->weights);
     if (status == CARACAL_OK && !crl_may_be_cleared(doubted->state)) {
         crl_measure_leak(r->weights);
@@ -163,6 +162,24 @@ static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *do
         *answer = status == CARACAL_OK ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
     }
     return crl_fatal_part(status);
+}
+
+/* The random loads that make the weights can miss a null vector whose signs differ. A load on it
+ * has then made x large enough to drown that load. */
+static int crl_may_lack_null_vector(const crl_weights *w, const crl_doubted *doubted) {
+    const crl_column_state *state = doubted->state;
+    return !doubted->is_pinned && state->may_overlap && state->doubt >= CRL_ROW_DROWNED &&
+           w->null_parts < doubted->small_pivots;
+}
+
+static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
+                                          int *answer) {
+    CRL_TRY(crl_judge_one_draw(r, doubted, answer));
+    if (*answer != CRL_HAS_SOLUTION || !crl_may_lack_null_vector(r->weights, doubted)) {
+        return CARACAL_OK;
+    }
+    r->weights->is_redrawn = !r->weights->is_redrawn;
+    return crl_judge_one_draw(r, doubted, answer);
 }
 
 /* A left null vector that dies out, as a repeated unknown's does, sinks below the loads that made
@@ -202,7 +219,8 @@ static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubt
     int side = doubted->op == CARACAL_PLAIN ? CRL_L : CRL_U;
     int has_weights = r->weights && r->weights->are_current && r->weights->side == side;
     *answer = has_weights ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
-    if (*answer == CRL_HAS_SOLUTION || *answer == CRL_HAS_NO_SOLUTION) {
+    int is_cleared = *answer == CRL_HAS_SOLUTION && !crl_may_lack_null_vector(r->weights, doubted);
+    if (is_cleared || *answer == CRL_HAS_NO_SOLUTION) {
         return CARACAL_OK;
     }
     /* Weights that are to refute b prove themselves, but those that clear it need refining. */
@@ -250,7 +268,7 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
     }
     crl_doubted doubted = {climb->op, &climb->b,
                            crl_may_be_cleared(state) ? &climb->candidate : NULL, state,
-                           f->reviewed.is_pinned};
+                           f->reviewed.is_pinned, f->reviewed.pivots[CRL_SMALL_PIVOT]};
     int answer = CRL_UNDECIDED;
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
     if (answer == CRL_HAS_SOLUTION && doubted.is_pinned) {

@@ -4,6 +4,10 @@
 /* A link and its mirror may differ by this many epsilons, once both have their weights. */
 #define CRL_ROUNDING_OF_MIRROR 16
 
+/* A floating row sums to at most an epsilon of its size, and a part's rows to this many on average.
+ * More is a true ground or shift, which the factors can resolve. */
+#define CRL_MOST_BIAS 0.5
+
 /* A part's first node has a stiffness near 1. Along a chain with a drift it can leave the range. */
 #define CRL_MOST_STIFFNESS 1e100
 
@@ -15,6 +19,7 @@ typedef struct crl_part_search {
     int32_t queued;
     int32_t *mirrored_by; /* the last node in whose column it has an entry */
     int32_t *mirror;      /* that entry, among the columns' */
+    crl_number bias;      /* of the part in hand: the sum of its rows' sums, each over its size */
 } crl_part_search;
 
 static void crl_add_node(crl_part_search *s, int32_t node, crl_number weight) {
@@ -27,11 +32,11 @@ static crl_number crl_entry_of_column(const crl_links *links, int32_t p) {
     return crl_entry_of_lines(&links->system->lines[!links->side], links->type, links->values, p);
 }
 
-static crl_span crl_column_of_node(const crl_links *links, int32_t node) {
+static crl_entry_range crl_column_of_node(const crl_links *links, int32_t node) {
     const int32_t *start = links->system->lines[!links->side].start;
     int32_t column = links->system->place[!links->side][node];
-    crl_span span = {start[column], start[column + 1]};
-    return span;
+    crl_entry_range range = {start[column], start[column + 1]};
+    return range;
 }
 
 static int32_t crl_node_in_column(const crl_part_search *s, int32_t p) {
@@ -60,8 +65,8 @@ static int crl_follow_entry(crl_part_search *s, int32_t node, int32_t p) {
 static void crl_follow_entries(crl_part_search *s, int32_t node) {
     const crl_links *links = s->links;
     crl_linked_part *part = crl_part_of_node(links, node);
-    crl_span row = crl_row_of_node(links, node);
-    crl_span column = crl_column_of_node(links, node);
+    crl_entry_range row = crl_row_of_node(links, node);
+    crl_entry_range column = crl_column_of_node(links, node);
     for (int32_t p = column.first; p < column.end; p++) {
         if (crl_number_size(crl_entry_of_column(links, p)) != 0) {
             s->mirrored_by[crl_node_in_column(s, p)] = node;
@@ -87,11 +92,11 @@ static void crl_follow_entries(crl_part_search *s, int32_t node) {
     }
 }
 
-/* Measures the row without its sources. A sum of more than one epsilon may be a true ground, which
- * the factors can resolve. */
-static void crl_measure_linked_row(const crl_links *links, int32_t node) {
+/* Measures the row without its sources. */
+static void crl_measure_linked_row(crl_part_search *s, int32_t node) {
+    const crl_links *links = s->links;
     crl_linked_part *part = crl_part_of_node(links, node);
-    crl_span row = crl_row_of_node(links, node);
+    crl_entry_range row = crl_row_of_node(links, node);
     crl_line_product total = {{0, 0}, {0, 0}, 0};
     double weakest = HUGE_VAL;
     for (int32_t p = row.first; p < row.end; p++) {
@@ -109,18 +114,17 @@ static void crl_measure_linked_row(const crl_links *links, int32_t node) {
         return;
     }
     double stiffness = crl_number_size(links->weight[node]) * total.terms;
-    crl_number share = crl_number_of(sum.re / total.terms, sum.im / total.terms);
+    crl_number share = crl_number_scaled(crl_number_product(links->weight[node], sum), 1 / stiffness);
     links->stiffness[node] = stiffness;
     part->floats &= stiffness < CRL_MOST_STIFFNESS && stiffness > 1 / CRL_MOST_STIFFNESS;
     part->stiffest = stiffness > links->stiffness[part->stiffest] ? node : part->stiffest;
     part->swallows_links |= rounding > crl_swallowed_share(links->type) * weakest;
-    part->bias = crl_number_sum(part->bias, share);
-    part->scatter += share.re * share.re + share.im * share.im;
+    s->bias = crl_number_sum(s->bias, share);
 }
 
 /* The weight that makes the node's diagonal entry 1, and so gives its links a positive sign. */
 static crl_number crl_first_weight(const crl_links *links, int32_t node) {
-    crl_span row = crl_row_of_node(links, node);
+    crl_entry_range row = crl_row_of_node(links, node);
     for (int32_t p = row.first; p < row.end; p++) {
         crl_number entry = crl_linking_entry(links, p);
         if (crl_far_node(links, p) == node && crl_number_size(entry) != 0) {
@@ -131,7 +135,7 @@ static crl_number crl_first_weight(const crl_links *links, int32_t node) {
 }
 
 static void crl_classify_row(const crl_links *links, int32_t node) {
-    crl_span row = crl_row_of_node(links, node);
+    crl_entry_range row = crl_row_of_node(links, node);
     int32_t entries = 0;
     int32_t off_diagonal = 0;
     links->row_size[node] = 0;
@@ -144,20 +148,23 @@ static void crl_classify_row(const crl_links *links, int32_t node) {
     links->is_source[node] = entries == 2 && off_diagonal == 2;
 }
 
-static void crl_search_part(crl_part_search *s, int32_t first) {
+static void crl_trace_part(crl_part_search *s, int32_t first) {
     crl_links *links = s->links;
     crl_linked_part *part = &links->part[links->parts++];
-    int32_t next = s->queued;
+    int32_t start = s->queued;
+    s->bias = crl_number_of(0, 0);
     memset(part, 0, sizeof *part);
     part->floats = !links->is_source[first];
     part->stiffest = first;
     crl_add_node(s, first, crl_first_weight(links, first));
-    for (; next < s->queued; next++) {
+    for (int32_t next = start; next < s->queued; next++) {
         if (part->floats) {
-            crl_measure_linked_row(links, s->queue[next]);
+            crl_measure_linked_row(s, s->queue[next]);
         }
         crl_follow_entries(s, s->queue[next]);
     }
+    double bias = crl_number_size(s->bias) / (s->queued - start);
+    part->floats &= bias < CRL_MOST_BIAS * crl_epsilon(links->type);
     links->floating_parts += part->floats;
 }
 
@@ -177,7 +184,7 @@ static void crl_search_parts(crl_part_search *s) {
     for (int takes_sources = 0; takes_sources <= 1; takes_sources++) {
         for (int32_t node = 0; node < n; node++) {
             if (links->part_of_node[node] < 0 && links->is_source[node] == takes_sources) {
-                crl_search_part(s, node);
+                crl_trace_part(s, node);
             }
         }
     }
@@ -185,7 +192,7 @@ static void crl_search_parts(crl_part_search *s) {
 
 static caracal_status crl_find_parts(const crl_memory *mem, crl_links *links) {
     int32_t n = links->system->n;
-    crl_part_search s = {links, NULL, NULL, 0, NULL, NULL};
+    crl_part_search s = {links, NULL, NULL, 0, NULL, NULL, {0, 0}};
     s.node_of_row = CRL_NEW(mem, int32_t, n);
     s.queue = CRL_NEW(mem, int32_t, n);
     s.mirrored_by = CRL_NEW(mem, int32_t, n);

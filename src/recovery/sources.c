@@ -29,7 +29,7 @@ static int32_t crl_list_tied_nodes(const crl_links *links, int32_t leader, int32
     links->place[leader] = first;
     for (int32_t next = first; next < end; next += 2) {
         int32_t node = links->order[next];
-        crl_span row = crl_row_of_node(links, node);
+        crl_entry_range row = crl_row_of_node(links, node);
         for (int32_t p = row.first; p < row.end && crl_part_of_node(links, node)->floats; p++) {
             int32_t source = crl_far_node(links, p);
             if (!crl_is_link(links, node, p) || !links->is_source[source] ||
@@ -104,7 +104,7 @@ CRL_INTERNAL void crl_find_offsets(const crl_links *links) {
 }
 
 CRL_INTERNAL crl_number crl_current_left(const crl_links *links, int32_t node, crl_number load) {
-    crl_span row = crl_row_of_node(links, node);
+    crl_entry_range row = crl_row_of_node(links, node);
     for (int32_t p = row.first; p < row.end; p++) {
         int32_t other = crl_far_node(links, p);
         crl_number own = crl_number_scaled(links->x[node], links->is_source[other] ? 0 : -1);

@@ -45,7 +45,7 @@ static int crl_list_links(const crl_links *links, const crl_star_tree *tree) {
     for (int32_t next = 0; next < n; next++) {
         int32_t node = links->order[next];
         int32_t i = links->place[node];
-        crl_span row = crl_row_of_node(links, node);
+        crl_entry_range row = crl_row_of_node(links, node);
         for (int32_t p = row.first; p < row.end && crl_part_of_node(links, node)->floats; p++) {
             int32_t k = links->place[crl_far_node(links, p)];
             if (k >= i || !crl_is_link(links, node, p)) {

@@ -47,6 +47,7 @@ typedef struct crl_weights {
     int32_t *callers_column;
 
     int are_current; /* the last weighing has succeeded */
+    int is_redrawn;  /* it had the second set of random loads */
     int ignore_noise;
     int has_lost_pins; /* a large solution has drowned their unmet loads, and so their null vectors
                         */
@@ -80,6 +81,7 @@ typedef struct crl_doubted {
     const caracal_dense *x; /* on the host; only if it may be cleared */
     const crl_column_state *state;
     int is_pinned;
+    int32_t small_pivots;
 } crl_doubted;
 
 /* Entry p of the rows or of the columns, from values that are stored by rows. */

@@ -113,7 +113,7 @@ CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column
     int may_do_better = (has_several && !pass->is_dense) || pass->may_widen;
     double in_single = may_do_better ? 1e-3 : 1e-2;
     double in_double = may_do_better ? 1e-11 : 1e-9;
-    double margin = crl_may_overlap(&report->outcome, pass->is_lopsided) ? 1e-2 : 1;
+    double margin = state->may_overlap ? 1e-2 : 1;
     return state->residual <= margin * (crl_is_single(pass->type) ? in_single : in_double);
 }
 
@@ -125,16 +125,16 @@ CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state
     double imbalance = norm[CRL_NORM_IMBALANCE];
     double spread = imbalance * norm[CRL_NORM_INVERSE_IMBALANCE];
     /* Behind a swallowed link, some nodes can be inflated while the others are not. */
-    int is_one_part = spread <= CRL_MOST_SPREAD_A_ROW * pass->rows && !state->may_be_drained;
+    int is_for_host = state->may_be_drained && crl_has_small_residual(report, state, pass);
+    int is_one_part = spread <= CRL_MOST_SPREAD_A_ROW * pass->rows && !is_for_host;
     int is_explained = (is_one_part && crl_is_more_than_null(report, norm, pass)) ||
                        (pass->is_dense && !crl_is_nearly_null(report, norm, pass) &&
                         crl_has_small_residual(report, state, pass));
-    int may_overlap = crl_may_overlap(&report->outcome, pass->is_lopsided);
     /* One null vector's response can dilute another's without bound. So x must drown no load. */
-    if (may_overlap && state->doubt >= CRL_ROW_DROWNED) {
+    if (state->may_overlap && state->doubt >= CRL_ROW_DROWNED) {
         return 0;
     }
-    double slight = crl_excused_imbalance(pass->type, may_overlap);
+    double slight = crl_excused_imbalance(pass->type, state->may_overlap);
     return imbalance * fmax(state->last_correction, 1.0) <= slight ||
            (imbalance <= crl_most_imbalance(pass->type) && is_explained);
 }
@@ -204,7 +204,9 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
                !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
-    /* The weights are one sum of all null vectors, so with several no row may have a doubt. */
+    /* The weights are one sum of all null vectors, in which some can outshine the others. */
+    state->may_miss &= !(state->may_overlap && state->doubt == CRL_ROW_UNMET);
+    /* With several, they clear loads that cancel only if no row has a doubt. */
     int suits_weights =
         report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 || state->doubt == CRL_ROW_CLEAR;
     state->may_cancel = state->status != CARACAL_OK && is_excused && crl_inverts_a(report, pass) &&
@@ -239,6 +241,7 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
                                   const double *norm, const crl_pass *pass) {
     int is_pinned = report->outcome.is_pinned;
     state->may_be_drained = crl_may_drain_loads(report, pass);
+    state->may_overlap = crl_may_overlap(report, state, pass);
     /* Without constraints, a load on a weak node can seem to miss. Its residual tells. */
     state->may_miss |=
         state->is_moderate && !state->may_be_drained && crl_leaves_no_load(state, pass->type);

@@ -53,10 +53,16 @@ CRL_SHARED double crl_slight_imbalance(int type) {
     return crl_is_single(type) ? 1e-4 : 1e-12;
 }
 
-/* The null vectors of repeated equations overlap, so that large loads on one dilute an imbalance
- * along another. */
-CRL_SHARED int crl_may_overlap(const crl_outcome *outcome, int is_lopsided) {
-    return outcome->pivots[CRL_SMALL_PIVOT] > 1 && is_lopsided;
+/* The null vectors of repeated equations or constraints overlap, so that large loads on one dilute
+ * an imbalance along another. Only the signs of Hermitian factors rule them out. Pins part them,
+ * but for those of repeated unknowns, which all reach far. It does not matter where every row is
+ * clear, and the dense LU has no pins to turn to. */
+CRL_SHARED int crl_may_overlap(const crl_report *report, const crl_column_state *state,
+                               const crl_pass *pass) {
+    int may_have_repeats = report->outcome.is_pinned
+                               ? pass->is_lopsided
+                               : !pass->is_hermitian || crl_has_constraints(report, pass);
+    return report->outcome.pivots[CRL_SMALL_PIVOT] > 1 && may_have_repeats && state->doubt != CRL_ROW_CLEAR && !pass->is_dense;
 }
 
 /* A sum of such null vectors can have far fewer loads than its members, and all their imbalance. */
@@ -270,7 +276,7 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     int is_graded = report->probe[pass->side].grading >= CRL_GRADED_ROW;
     int is_faint = !is_graded &&
                    noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
-    int may_overlap = crl_may_overlap(&report->outcome, pass->is_lopsided);
+    int may_overlap = crl_may_overlap(report, &report->column[column], pass);
     double most = is_loose ? crl_excused_imbalance(type, may_overlap) : crl_most_imbalance(type);
     crl_raise_norm(&norm[CRL_NORM_RESIDUAL], residual);
     if (noise <= most * reach) {

@@ -83,6 +83,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->awaits_refining = 0;
         state->is_final = 0;
         state->may_be_drained = 0;
+        state->may_overlap = 0;
         state->has_good_pins = 0;
     }
     state->improved = 0;
