@@ -81,7 +81,7 @@ CRL_SHARED int crl_converts_values(const crl_structure *structure) {
 /* The work vectors of a solve, in pivot order. Each has `width` values a row, side by side.
  * Those that a sweep is given have the factors' type. */
 typedef struct crl_vectors {
-    int32_t width;      /* 1 or CRL_WIDE; columns beyond the caller's are zero */
+    int32_t width;      /* 1, CRL_FEW or CRL_WIDE; columns beyond the caller's are zero */
     int32_t side;       /* CRL_L solves with A, and CRL_U with its transpose */
     int32_t conjugates; /* b on the way in, and x on the way out */
     void *b;
@@ -110,6 +110,15 @@ typedef struct crl_copy {
  */
 enum { CRL_BLAS_WORKSPACE_BYTES = 1 << 20 };
 
+/* The row and the column of an entry of the vectors. Constant divisors are quicker. */
+CRL_SHARED int64_t crl_row_of_item(const crl_vectors *v, int64_t item) {
+    return v->width == 1 ? item : v->width == CRL_FEW ? item / CRL_FEW : item / CRL_WIDE;
+}
+
+CRL_SHARED int32_t crl_column_of_item(const crl_vectors *v, int64_t item) {
+    return (int32_t)(item & (v->width - 1));
+}
+
 /* When a launch ran, in microseconds from some fixed moment. */
 typedef struct crl_interval {
     double start;
@@ -121,6 +130,7 @@ typedef struct crl_device {
     size_t shared_bytes;
     int multiprocessors;
     int64_t blas_bytes; /* about what its BLAS takes for itself, if a plan calls it */
+    int solves_few;     /* it takes vectors of width CRL_FEW too */
 } crl_device;
 
 /* The one way in for tests and benchmarks. No public call sets any of it, so users have zeros. */
@@ -133,8 +143,9 @@ typedef struct crl_hooks {
     const struct test_link *rank_link; /* unless NULL, the one simulated device is a rank */
     const crl_runner_ops *runner;      /* lets the CPU analyze as a GPU does */
     uint64_t shuffle_seed;
-    int without_graph; /* the GPU's launches are enqueued one by one */
-    int one_stream;    /* and all on one stream */
+    int without_graph;  /* the GPU's launches are enqueued one by one */
+    int one_stream;     /* and all on one stream */
+    int has_gpu_fronts; /* a GPU's costs choose the ordering and the fronts, on the CPU too */
 } crl_hooks;
 
 typedef struct crl_setup {
@@ -193,8 +204,9 @@ typedef struct crl_executor {
 
     /* Sums the caller's values, in the executor's memory, into `matrix` and `scaled`. */
     void (*stage)(void *context, const void *values);
-    /* Runs the plan and judges the factors. Given `times`, it waits and times each launch. */
-    void (*factor)(void *context, crl_interval *times);
+    /* Runs the plan and judges the factors. Given `times`, it waits and times each launch. It may
+     * stop at a multiplier above `most_multiplier`, and then counts no pivots. */
+    void (*factor)(void *context, crl_interval *times, double most_multiplier);
 
     /* The dense views are in the executor's memory, with their strides filled in.
      * Once the outcome is settled, the calls between `load` and the next one change nothing. */

@@ -169,6 +169,8 @@ CRL_INTERNAL caracal_status crl_end_detour(crl_recovery *r, crl_trial *trial, ca
 
 /* The shift for the first factorization of new values. */
 CRL_INTERNAL double crl_first_shift(const crl_recovery *r);
+/* Above this, the review replaces the first factors of new values whatever else they show. */
+CRL_INTERNAL double crl_futile_multiplier(const crl_recovery *r);
 CRL_INTERNAL caracal_status crl_review_factors(crl_recovery *r, const crl_outcome *outcome);
 /* The same for factors that crl_needs_review has found. */
 CRL_INTERNAL caracal_status crl_review_late(crl_recovery *r, const crl_outcome *outcome);
@@ -233,6 +235,11 @@ CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op);
 CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
 /* Looks for a basic solution. If there is none, x stays, since it shows where A is singular. */
 CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb);
+
+/* ---- pin_test.c ---- */
+
+/* Sets the ladder's has_sound_pins. It overwrites the climb's candidate. */
+CRL_INTERNAL caracal_status crl_test_pins(crl_recovery *r, const crl_climb *climb);
 
 /* ---- units.c ---- */
 
