@@ -1,7 +1,6 @@
 /* Singular matrices with many null vectors: their solutions, and their rank deficiency. All entries
  * have few bits, so that every type holds the same, exactly singular matrix. */
-#include "ladder_cases.h"
-#include "verdict_cases.h"
+#include "rank_cases.h"
 
 /* ---- Matrices ---- */
 
@@ -21,40 +20,6 @@ static matrix repeated_grid(int side, int copies) {
         }
     }
     return built_from(&t, n);
-}
-
-static void add_row(triplets *t, int i, const matrix *a, int from, double weight) {
-    for (int p = a->row_start[from]; p < a->row_start[from + 1]; p++) {
-        triplets_add(t, i, a->col[p], weight * a->values[p]);
-    }
-}
-
-/* A regular matrix, half of it triangular, whose first `dependent` rows are then replaced by sums
- * of two later ones. They keep their former pattern too. */
-static matrix with_dependent_rows(uint64_t *seed, int n, int dependent) {
-    triplets t = {0};
-    int *order = random_permutation(seed, n);
-    for (int i = 0; i < n; i++) {
-        triplets_add(&t, order[i], i, 12);
-        if (order[i] < dependent) { /* so that the column does not end up zero */
-            triplets_add(&t, dependent + order[i], i, 0.5);
-        }
-        for (int k = 0; k < 3; k++) {
-            triplets_add(&t, order[i], random_below(seed, i < n / 2 ? i + 1 : n),
-                         random_below(seed, 7) - 3);
-        }
-    }
-    matrix regular = built_from(&t, n);
-    triplets sums = {0};
-    for (int i = 0; i < n; i++) {
-        add_row(&sums, i, &regular, i, i >= dependent);
-        for (int k = 0; k < 2 && i < dependent; k++) {
-            add_row(&sums, i, &regular, dependent + random_below(seed, n - dependent), k + 1);
-        }
-    }
-    free(order);
-    matrix_free(&regular);
-    return built_from(&sums, n);
 }
 
 /* n rows of `rank` columns. The first rows have a strong diagonal, and each later one two entries.
@@ -91,47 +56,6 @@ static void add_product(triplets *t, uint64_t *seed, int n, int rank) {
 
 /* ---- Steps ---- */
 
-static double row_times(const matrix *a, int i, const double *x) {
-    double sum = 0;
-    for (int p = a->row_start[i]; p < a->row_start[i + 1]; p++) {
-        sum += a->values[p] * x[a->col[p]];
-    }
-    return sum;
-}
-
-static double *loads_in_range(uint64_t *seed, const matrix *a) {
-    double *x = filled(a->rows, 0);
-    double *b = filled(a->rows, 0);
-    for (int i = 0; i < a->rows; i++) {
-        x[i] = random_below(seed, 7) - 3;
-    }
-    for (int i = 0; i < a->rows; i++) {
-        b[i] = row_times(a, i, x);
-    }
-    free(x);
-    return b;
-}
-
-static bool is_solved(caracal_solver *s, form f, const matrix *a, const double *b) {
-    double *x = filled(a->rows, 0);
-    bool is_ok = is_status(s, solve_as(s, f, a->rows, b, x), CARACAL_OK);
-    double residual = 0;
-    for (int i = 0; i < a->rows; i++) {
-        residual = fmax(residual, fabs(b[i] - row_times(a, i, x)));
-    }
-    free(x);
-    return is_ok && residual <= (is_single(f) ? 1e-2 : 1e-9) * largest_of(b, a->rows);
-}
-
-/* Row 0 depends on others, so no x meets another load there. */
-static bool is_refused(caracal_solver *s, form f, int n, const double *b) {
-    double *x = (double *)copy_of(b, (size_t)n * sizeof *b);
-    x[0] += 4;
-    bool is_ok = solve_as(s, f, n, x, x) == CARACAL_OK;
-    free(x);
-    return !is_ok;
-}
-
 /* Rounding can lift one dependent column above the limit. */
 static bool tells_deficiency(caracal_solver *s, const matrix *a, const double *b, int deficiency) {
     const char *words = "rank deficiency is at least ";
@@ -142,22 +66,6 @@ static bool tells_deficiency(caracal_solver *s, const matrix *a, const double *b
     free(x);
     long told = found ? strtol(found + strlen(words), NULL, 10) : -1;
     return is_refused && told <= deficiency && told >= CRL_MAX(1, deficiency - 1);
-}
-
-/* Scales the rows with b, and the columns, by powers of two up to that exponent. */
-static void change_units(uint64_t *seed, matrix *a, double *b, int bits) {
-    double *of_column = filled(a->rows, 1);
-    for (int j = 0; j < a->rows; j++) {
-        of_column[j] = ldexp(1, random_below(seed, 2 * bits + 1) - bits);
-    }
-    for (int i = 0; i < a->rows; i++) {
-        double of_row = ldexp(1, random_below(seed, 2 * bits + 1) - bits);
-        b[i] *= of_row;
-        for (int p = a->row_start[i]; p < a->row_start[i + 1]; p++) {
-            a->values[p] *= of_row * of_column[a->col[p]];
-        }
-    }
-    free(of_column);
 }
 
 /* ---- Tests ---- */
@@ -238,23 +146,6 @@ static void no_null_vector_hides_the_imbalance_of_another(caracal_solver *s) {
     }
 }
 
-/* In single precision that imbalance can leave the pins undecided. They must still serve later. */
-static void a_slight_imbalance_spoils_no_later_solve(caracal_solver *s) {
-    uint64_t seed = 11;
-    for (int i = 0; i < (on_gpu() ? 12 : 300); i++) {
-        form f = form_number((2 * i + 1) % FORMS);
-        matrix a = with_dependent_rows(&seed, 60 + i % 70, 2 + i % 9);
-        double *b = loads_in_range(&seed, &a);
-        double *x = (double *)copy_of(b, (size_t)a.rows * sizeof *b);
-        x[0] += ldexp(1, -3 - i % 5);
-        bool has_refused = solve_anew(s, f, &a, x, x) != CARACAL_OK;
-        CHECK(!has_refused || is_solved(s, f, &a, b));
-        free(x);
-        free(b);
-        matrix_free(&a);
-    }
-}
-
 /* The loads on a floating grid miss by 200 times what the rounding of a moderate x explains. A null
  * vector then makes x large enough to hide that. */
 static void no_null_vector_hides_a_slight_imbalance(caracal_solver *s) {
@@ -278,72 +169,6 @@ static void no_null_vector_hides_a_slight_imbalance(caracal_solver *s) {
         }
         b[0] += 200 * DBL_EPSILON * sum_of_entries * (x[0] - x[N - 1]);
         CHECK(solve_as(s, f, N, b, x) != CARACAL_OK);
-        matrix_free(&a);
-    }
-}
-
-/* Loads in the range, far from it and near it, in turn. The units span seven decades. */
-static void a_used_solver_refuses_only_what_a_new_one_does(caracal_solver *s) {
-    uint64_t seed = 13;
-    caracal_options options = backend_options();
-    caracal_solver *fresh = caracal_create(&options);
-    for (int i = 0; i < (on_gpu() ? 4 : 48); i++) {
-        form f = form_number(i % FORMS);
-        matrix a = with_dependent_rows(&seed, 60 + i, 1 + i % 5);
-        double *x = filled(a.rows, 1);
-        double *unit = filled(a.rows, 1);
-        double *loads[14];
-        for (int k = 0; k < LENGTH(loads); k++) {
-            loads[k] = loads_in_range(&seed, &a);
-            loads[k][0] += k % 4 == 1 ? 0 : k % 4 == 0 ? 4 : is_single(f) ? 0.0625 : 1e-9;
-        }
-        change_units(&seed, &a, unit, 12);
-        CHECK(factor_as(s, f, &a, true) == CARACAL_OK);
-        for (int k = 0; k < LENGTH(loads); k++) {
-            for (int row = 0; row < a.rows; row++) {
-                loads[k][row] *= unit[row];
-            }
-            bool is_ok = solve_as(s, f, a.rows, loads[k], x) == CARACAL_OK;
-            CHECK(k % 4 == 1 ? is_ok || solve_anew(fresh, f, &a, loads[k], x) != CARACAL_OK
-                             : !is_ok || k % 4 > 1);
-            free(loads[k]);
-        }
-        free(unit);
-        free(x);
-        matrix_free(&a);
-    }
-    caracal_destroy(fresh);
-}
-
-/* A tree of conductances in random units, whose loads miss by 1e-8. Its second refusal keeps pins.
- */
-static void a_third_try_does_not_pass(caracal_solver *s) {
-    enum { N = 500 };
-    uint64_t seed = 14;
-    for (int i = 0; i < (on_gpu() ? 2 : 12); i++) {
-        triplets t = {0};
-        double b[N] = {ldexp(1, -15)};
-        double x[N];
-        for (int node = 1; node < N; node++) {
-            int parent = node - 1 - random_below(&seed, CRL_MIN(node, 20));
-            add_conductance(&t, node, parent, round(drawn_size(&seed, 3)));
-            b[node] = random_below(&seed, 19) - 9;
-            b[0] -= b[node];
-        }
-        matrix a = built_from(&t, N);
-        for (int node = 0; node < N; node++) {
-            x[node] = ldexp(1, random_below(&seed, 21) - 10);
-        }
-        for (int row = 0; row < N; row++) {
-            b[row] *= x[row];
-            for (int p = a.row_start[row]; p < a.row_start[row + 1]; p++) {
-                a.values[p] *= x[row] * x[a.col[p]];
-            }
-        }
-        CHECK(factor_as(s, form_number(0), &a, true) == CARACAL_OK);
-        for (int k = 0; k < 4; k++) {
-            CHECK(solve_as(s, form_number(0), N, b, x) != CARACAL_OK);
-        }
         matrix_free(&a);
     }
 }
@@ -575,20 +400,6 @@ static void pins_serve_beside_a_fine_beam(caracal_solver *s) {
     CHECK(pinned > 0);
 }
 
-static void many_refusals_take_two_searches(caracal_solver *s) {
-    uint64_t seed = 8;
-    form f = {CARACAL_DOUBLE, CARACAL_PLAIN, 1};
-    matrix a = with_dependent_rows(&seed, 300, 45);
-    CHECK(factor_as(s, f, &a, true) == CARACAL_OK);
-    for (int i = 0; i < 50; i++) {
-        double *b = loads_in_range(&seed, &a);
-        CHECK(i < 45 ? is_refused(s, f, a.rows, b) : is_solved(s, f, &a, b));
-        free(b);
-    }
-    CHECK(s->recovery.ladder.pin_trials == 2);
-    matrix_free(&a);
-}
-
 static void pinned_factors_do_not_pass_for_regular(caracal_solver *s) {
     uint64_t seed = 3;
     form f = {.type = CARACAL_DOUBLE, .op = CARACAL_PLAIN, .columns = 1};
@@ -610,10 +421,7 @@ int main(void) {
     RUN_ON_BACKENDS(repeated_constraints_add_little_fill);
     RUN_ON_BACKENDS(only_loads_in_the_range_are_ok);
     RUN_ON_BACKENDS(no_null_vector_hides_the_imbalance_of_another);
-    RUN_ON_BACKENDS(a_slight_imbalance_spoils_no_later_solve);
     RUN_ON_BACKENDS(no_null_vector_hides_a_slight_imbalance);
-    RUN_ON_BACKENDS(a_used_solver_refuses_only_what_a_new_one_does);
-    RUN_ON_BACKENDS(a_third_try_does_not_pass);
     RUN_ON_BACKENDS(a_markov_chain_takes_a_balanced_flow);
     RUN_ON_BACKENDS(repeated_constraints_may_have_any_units);
     RUN_ON_BACKENDS(no_units_make_regular_lines_look_dependent);
@@ -624,7 +432,6 @@ int main(void) {
     RUN_ON_BACKENDS(a_bent_null_vector_refuses_no_smooth_load);
     RUN_ON_BACKENDS(products_of_low_rank_get_a_solution);
     RUN_ON_BACKENDS(pins_serve_beside_a_fine_beam);
-    RUN_ON_BACKENDS(many_refusals_take_two_searches);
     RUN_ON_BACKENDS(pinned_factors_do_not_pass_for_regular);
     return check_exit_code();
 }

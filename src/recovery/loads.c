@@ -113,6 +113,14 @@ static int crl_has_tight_parts(const crl_weights *w) {
     return !w->has_lost_pins && w->null_parts > 0;
 }
 
+/* One whose signs differ can be missed by the random loads that make the weights, or outshone. The
+ * count of small pivots tells, unless swallowed links have made some of them. */
+static int crl_may_lack_null_vector(const crl_weights *w, const crl_doubted *doubted) {
+    const crl_column_state *state = doubted->state;
+    return !doubted->is_pinned && state->may_overlap && !state->may_be_drained &&
+           w->null_parts < doubted->small_pivots;
+}
+
 static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     double largest_term = crl_sum_loads(w, doubted);
     crl_part_loads all;
@@ -121,7 +129,7 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
         doubted->is_pinned && (!doubted->state->may_be_drained || crl_has_tight_parts(w));
     int leaves_rounding = doubted->state->residual <= 10 * crl_epsilon(w->type);
     int are_balanced = (!w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type)) &&
-                       (!w->has_lost_pins || leaves_rounding);
+                       (!w->has_lost_pins || leaves_rounding) && !crl_may_lack_null_vector(w, doubted);
     for (int32_t row = 0; row < w->system->n; row++) {
         const crl_weighed_part *part = &w->part[row];
         if (w->part_of_row[row] != row) {
@@ -151,7 +159,8 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
                                                                              : CRL_UNDECIDED;
 }
 
-static caracal_status crl_judge_one_draw(crl_recovery *r, const crl_doubted *doubted, int *answer) {
+static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
+                                          int *answer) {
     caracal_status status = crl_weigh_rows(r, r->weights);
     if (status == CARACAL_OK && !crl_may_be_cleared(doubted->state)) {
         crl_measure_leak(r->weights);
@@ -162,24 +171,6 @@ static caracal_status crl_judge_one_draw(crl_recovery *r, const crl_doubted *dou
         *answer = status == CARACAL_OK ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
     }
     return crl_fatal_part(status);
-}
-
-/* The random loads that make the weights can miss a null vector whose signs differ. A load on it
- * has then made x large enough to drown that load. */
-static int crl_may_lack_null_vector(const crl_weights *w, const crl_doubted *doubted) {
-    const crl_column_state *state = doubted->state;
-    return !doubted->is_pinned && state->may_overlap && state->doubt >= CRL_ROW_DROWNED &&
-           w->null_parts < doubted->small_pivots;
-}
-
-static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
-                                          int *answer) {
-    CRL_TRY(crl_judge_one_draw(r, doubted, answer));
-    if (*answer != CRL_HAS_SOLUTION || !crl_may_lack_null_vector(r->weights, doubted)) {
-        return CARACAL_OK;
-    }
-    r->weights->is_redrawn = !r->weights->is_redrawn;
-    return crl_judge_one_draw(r, doubted, answer);
 }
 
 /* A left null vector that dies out, as a repeated unknown's does, sinks below the loads that made
@@ -219,8 +210,7 @@ static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubt
     int side = doubted->op == CARACAL_PLAIN ? CRL_L : CRL_U;
     int has_weights = r->weights && r->weights->are_current && r->weights->side == side;
     *answer = has_weights ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
-    int is_cleared = *answer == CRL_HAS_SOLUTION && !crl_may_lack_null_vector(r->weights, doubted);
-    if (is_cleared || *answer == CRL_HAS_NO_SOLUTION) {
+    if (*answer == CRL_HAS_SOLUTION || *answer == CRL_HAS_NO_SOLUTION) {
         return CARACAL_OK;
     }
     /* Weights that are to refute b prove themselves, but those that clear it need refining. */

@@ -94,7 +94,7 @@ static int crl_is_singular_column(const crl_weights *w, int32_t column) {
 
 static void crl_load_column(const crl_weights *w, int32_t column, double unit) {
     int32_t j = w->callers_column[column];
-    w->load_size[column] = crl_random_load(w->is_redrawn ? ~j : j) * unit;
+    w->load_size[column] = crl_random_load(j) * unit;
     crl_number_put(w->type, w->loads, j, crl_number_of(w->load_size[column], 0));
 }
 

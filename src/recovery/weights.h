@@ -47,7 +47,6 @@ typedef struct crl_weights {
     int32_t *callers_column;
 
     int are_current; /* the last weighing has succeeded */
-    int is_redrawn;  /* it had the second set of random loads */
     int ignore_noise;
     int has_lost_pins; /* a large solution has drowned their unmet loads, and so their null vectors
                         */

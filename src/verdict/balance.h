@@ -113,7 +113,7 @@ CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column
     int may_do_better = (has_several && !pass->is_dense) || pass->may_widen;
     double in_single = may_do_better ? 1e-3 : 1e-2;
     double in_double = may_do_better ? 1e-11 : 1e-9;
-    double margin = state->may_overlap ? 1e-2 : 1;
+    double margin = state->may_overlap && pass->is_lopsided ? 1e-3 : 1;
     return state->residual <= margin * (crl_is_single(pass->type) ? in_single : in_double);
 }
 
@@ -204,9 +204,7 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
                !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
-    /* The weights are one sum of all null vectors, in which some can outshine the others. */
-    state->may_miss &= !(state->may_overlap && state->doubt == CRL_ROW_UNMET);
-    /* With several, they clear loads that cancel only if no row has a doubt. */
+    /* The weights are one sum of all null vectors, so with several no row may have a doubt. */
     int suits_weights =
         report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 || state->doubt == CRL_ROW_CLEAR;
     state->may_cancel = state->status != CARACAL_OK && is_excused && crl_inverts_a(report, pass) &&

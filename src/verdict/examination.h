@@ -53,21 +53,9 @@ CRL_SHARED double crl_slight_imbalance(int type) {
     return crl_is_single(type) ? 1e-4 : 1e-12;
 }
 
-/* The null vectors of repeated equations or constraints overlap, so that large loads on one dilute
- * an imbalance along another. Only the signs of Hermitian factors rule them out. Pins part them,
- * but for those of repeated unknowns, which all reach far. It does not matter where every row is
- * clear, and the dense LU has no pins to turn to. */
-CRL_SHARED int crl_may_overlap(const crl_report *report, const crl_column_state *state,
-                               const crl_pass *pass) {
-    int may_have_repeats = report->outcome.is_pinned
-                               ? pass->is_lopsided
-                               : !pass->is_hermitian || crl_has_constraints(report, pass);
-    return report->outcome.pivots[CRL_SMALL_PIVOT] > 1 && may_have_repeats && state->doubt != CRL_ROW_CLEAR && !pass->is_dense;
-}
-
-/* A sum of such null vectors can have far fewer loads than its members, and all their imbalance. */
+/* A sum of null vectors that overlap can have far fewer loads than they, and all their imbalance. */
 CRL_SHARED double crl_excused_imbalance(int type, int may_overlap) {
-    return crl_slight_imbalance(type) / (may_overlap ? 20 : 1);
+    return crl_slight_imbalance(type) / (may_overlap ? 40 : 1);
 }
 
 /* An imbalance of up to this share may be lost in the rounding of A x. */
@@ -257,6 +245,17 @@ CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pa
  * space. */
 CRL_SHARED int crl_may_drain_loads(const crl_report *report, const crl_pass *pass) {
     return report->probe[pass->side].grading == CRL_SWALLOWING_ROW && !pass->swallows_only_noise;
+}
+
+/* The null vectors of repeated equations or constraints overlap, so that large loads on one dilute
+ * an imbalance along another. Floating parts make small pivots too, and so do swallowed links. It
+ * does not matter where every row is clear, and the dense LU has no pins to turn to. */
+CRL_SHARED int crl_may_overlap(const crl_report *report, const crl_column_state *state,
+                               const crl_pass *pass) {
+    int is_definite = pass->is_hermitian && !crl_has_constraints(report, pass);
+    int may_repeat = pass->is_lopsided || (!is_definite && !crl_may_drain_loads(report, pass));
+    return report->outcome.pivots[CRL_SMALL_PIVOT] > 1 && may_repeat &&
+           state->doubt != CRL_ROW_CLEAR && !pass->is_dense;
 }
 
 /* Pinned factors leave w' b in the residual of a dependent row, where w is its left null vector. So

@@ -1,0 +1,128 @@
+/* Earlier right-hand sides must not change the verdict on a singular system. */
+#include "rank_cases.h"
+
+/* In single precision that imbalance can leave the pins undecided. They must still serve later. */
+static void a_slight_imbalance_spoils_no_later_solve(caracal_solver *s) {
+    uint64_t seed = 11;
+    for (int i = 0; i < (on_gpu() ? 12 : 300); i++) {
+        form f = form_number((2 * i + 1) % FORMS);
+        matrix a = with_dependent_rows(&seed, 60 + i % 70, 2 + i % 9);
+        double *b = loads_in_range(&seed, &a);
+        double *x = (double *)copy_of(b, (size_t)a.rows * sizeof *b);
+        x[0] += ldexp(1, -3 - i % 5);
+        bool has_refused = solve_anew(s, f, &a, x, x) != CARACAL_OK;
+        CHECK(!has_refused || is_solved(s, f, &a, b));
+        free(x);
+        free(b);
+        matrix_free(&a);
+    }
+}
+
+/* Loads in the range, far from it and near it, in turn. The units span seven decades. */
+static void a_used_solver_refuses_only_what_a_new_one_does(caracal_solver *s) {
+    uint64_t seed = 13;
+    caracal_options options = backend_options();
+    caracal_solver *fresh = caracal_create(&options);
+    for (int i = 0; i < (on_gpu() ? 4 : 48); i++) {
+        form f = form_number(i % FORMS);
+        matrix a = with_dependent_rows(&seed, 60 + i, 1 + i % 5);
+        double *x = filled(a.rows, 1);
+        double *unit = filled(a.rows, 1);
+        double *loads[14];
+        for (int k = 0; k < LENGTH(loads); k++) {
+            loads[k] = loads_in_range(&seed, &a);
+            loads[k][0] += k % 4 == 1 ? 0 : k % 4 == 0 ? 4 : is_single(f) ? 0.0625 : 1e-9;
+        }
+        change_units(&seed, &a, unit, 12);
+        CHECK(factor_as(s, f, &a, true) == CARACAL_OK);
+        for (int k = 0; k < LENGTH(loads); k++) {
+            for (int row = 0; row < a.rows; row++) {
+                loads[k][row] *= unit[row];
+            }
+            bool is_ok = solve_as(s, f, a.rows, loads[k], x) == CARACAL_OK;
+            CHECK(k % 4 == 1 ? is_ok || solve_anew(fresh, f, &a, loads[k], x) != CARACAL_OK
+                             : !is_ok || k % 4 > 1);
+            free(loads[k]);
+        }
+        free(unit);
+        free(x);
+        matrix_free(&a);
+    }
+    caracal_destroy(fresh);
+}
+
+/* A tree of conductances in random units, whose loads miss by 1e-8. Its second refusal keeps pins.
+ */
+static void a_third_try_does_not_pass(caracal_solver *s) {
+    enum { N = 500 };
+    uint64_t seed = 14;
+    for (int i = 0; i < (on_gpu() ? 2 : 12); i++) {
+        triplets t = {0};
+        double b[N] = {ldexp(1, -15)};
+        double x[N];
+        for (int node = 1; node < N; node++) {
+            int parent = node - 1 - random_below(&seed, CRL_MIN(node, 20));
+            add_conductance(&t, node, parent, round(drawn_size(&seed, 3)));
+            b[node] = random_below(&seed, 19) - 9;
+            b[0] -= b[node];
+        }
+        matrix a = built_from(&t, N);
+        for (int node = 0; node < N; node++) {
+            x[node] = ldexp(1, random_below(&seed, 21) - 10);
+        }
+        for (int row = 0; row < N; row++) {
+            b[row] *= x[row];
+            for (int p = a.row_start[row]; p < a.row_start[row + 1]; p++) {
+                a.values[p] *= x[row] * x[a.col[p]];
+            }
+        }
+        CHECK(factor_as(s, form_number(0), &a, true) == CARACAL_OK);
+        for (int k = 0; k < 4; k++) {
+            CHECK(solve_as(s, form_number(0), N, b, x) != CARACAL_OK);
+        }
+        matrix_free(&a);
+    }
+}
+
+static void many_refusals_take_two_searches(caracal_solver *s) {
+    uint64_t seed = 8;
+    form f = {CARACAL_DOUBLE, CARACAL_PLAIN, 1};
+    matrix a = with_dependent_rows(&seed, 300, 45);
+    CHECK(factor_as(s, f, &a, true) == CARACAL_OK);
+    for (int i = 0; i < 50; i++) {
+        double *b = loads_in_range(&seed, &a);
+        CHECK(i < 45 ? is_refused(s, f, a.rows, b) : is_solved(s, f, &a, b));
+        free(b);
+    }
+    CHECK(s->recovery.ladder.pin_trials == 2);
+    matrix_free(&a);
+}
+
+/* The weights refuse it without a climb, but later solves are then examined as a new solver's are
+ * not. So a close call must start afresh. */
+static void a_refused_b_counts_as_history(caracal_solver *s) {
+    enum { SIDE = 8, N = SIDE * SIDE };
+    form f = {CARACAL_DOUBLE, CARACAL_PLAIN, 1};
+    triplets t = {0};
+    double b[N] = {1};
+    double x[N];
+    add_free_grid(&t, 0, SIDE, SIDE, 1);
+    matrix a = built_from(&t, N);
+    b[N - 1] = -1;
+    CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_solved(s, f, &a, b));
+    CHECK(!s->recovery.has_history);
+    CHECK(is_refused(s, f, N, b) && !took(s, "replan") && !took(s, "pin"));
+    CHECK(s->recovery.has_history);
+    b[0] += 1e-9;
+    CHECK(solve_as(s, f, N, b, x) != CARACAL_OK && took(s, "replan"));
+    matrix_free(&a);
+}
+
+int main(void) {
+    RUN_ON_BACKENDS(a_slight_imbalance_spoils_no_later_solve);
+    RUN_ON_BACKENDS(a_used_solver_refuses_only_what_a_new_one_does);
+    RUN_ON_BACKENDS(a_third_try_does_not_pass);
+    RUN_ON_BACKENDS(many_refusals_take_two_searches);
+    RUN_ON_BACKENDS(a_refused_b_counts_as_history);
+    return check_exit_code();
+}

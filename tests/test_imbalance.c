@@ -1,0 +1,191 @@
+/* Slight imbalances, which only the rounding of b and of the least solution may excuse. Few random
+ * systems come near enough to passing, so each test lists seeds that do. */
+#include "rank_cases.h"
+
+#include "../src/verdict/balance.h"
+
+/* ---- Systems without a solution. Each returns whether it is refused. ---- */
+
+/* A floating chain in random units. Its loads miss by 20 times the rounding of the least x. */
+static bool refuses_slightly_unbalanced_chain(caracal_solver *s, int number) {
+    enum { N = 100 };
+    uint64_t seed = (uint64_t)number;
+    triplets t = {0};
+    double b[N] = {1};
+    double conductances = 0;
+    double resistance = 0;
+    for (int node = 1; node < N; node++) {
+        double conductance = round(drawn_size(&seed, 4));
+        add_conductance(&t, node, node - 1, conductance);
+        conductances += conductance;
+        resistance += 1 / conductance;
+    }
+    matrix a = built_from(&t, N);
+    b[N - 1] = -1 - 20 * DBL_EPSILON * 4 * conductances * resistance / 2;
+    change_units(&seed, &a, b, 10);
+    bool is_ok = solve_anew(s, form_number(2 * number % FORMS), &a, b, b) == CARACAL_OK;
+    matrix_free(&a);
+    return !is_ok;
+}
+
+enum { COPIES = 8, CONSTRAINTS = 16, NODES = 40, FIRST_NODE = COPIES + CONSTRAINTS };
+
+static void add_constraint(triplets *t, int row, int constraint, double weight, uint64_t seed) {
+    seed += (uint64_t)constraint;
+    for (int k = 0; k < 3; k++) {
+        int node = k == 0 ? constraint : CONSTRAINTS + random_below(&seed, NODES - CONSTRAINTS);
+        double entry = weight * (k == 0 ? 4 : 1 + random_below(&seed, 3));
+        triplets_add(t, row, FIRST_NODE + node, entry);
+        triplets_add(t, FIRST_NODE + node, row, entry);
+    }
+}
+
+/* Its first rows are sums of two constraints each. Zeros are stored on the diagonal. */
+static matrix saddle_point(uint64_t *seed) {
+    uint64_t of_constraints = *seed * CONSTRAINTS;
+    triplets t = {0};
+    add_free_grid(&t, FIRST_NODE, NODES / 5, 5, 1);
+    for (int row = 0; row < FIRST_NODE + NODES; row++) {
+        triplets_add(&t, row, row, row < FIRST_NODE ? 0 : 1 + random_below(seed, 8));
+        if (row >= COPIES && row < FIRST_NODE) {
+            add_constraint(&t, row, row - COPIES, 1, of_constraints);
+        }
+        for (int k = 0; k < 2 && row < COPIES; k++) {
+            add_constraint(&t, row, random_below(seed, CONSTRAINTS), k + 1, of_constraints);
+        }
+    }
+    return built_from(&t, FIRST_NODE + NODES);
+}
+
+/* Row 0 is a sum of others. A lone load is the only one on any constraint. */
+static bool refuses_load_on_row_0(caracal_solver *s, int number, uint64_t seed, matrix a,
+                                  bool is_lone) {
+    form f = form_number(number % FORMS);
+    double *b = loads_in_range(&seed, &a);
+    memset(b, 0, is_lone ? FIRST_NODE * sizeof *b : 0);
+    b[0] += is_single(f) ? (is_lone ? 0.01 : 0.125) : (is_lone ? 1e-7 : 1e-9);
+    change_units(&seed, &a, b, is_lone ? 0 : number / FORMS % 3 * 6);
+    bool is_ok = solve_anew(s, f, &a, b, b) == CARACAL_OK;
+    free(b);
+    matrix_free(&a);
+    return !is_ok;
+}
+
+static bool refuses_disagreeing_constraints(caracal_solver *s, int number) {
+    uint64_t seed = (uint64_t)number;
+    matrix a = saddle_point(&seed);
+    return refuses_load_on_row_0(s, number, seed, a, false);
+}
+
+static bool refuses_lone_load_on_constraint(caracal_solver *s, int number) {
+    uint64_t seed = (uint64_t)number;
+    matrix a = saddle_point(&seed);
+    return refuses_load_on_row_0(s, number, seed, a, true);
+}
+
+static bool refuses_disagreeing_equations(caracal_solver *s, int number) {
+    uint64_t seed = (uint64_t)number;
+    matrix a = with_dependent_rows(&seed, 60, 2 + number % 7);
+    return refuses_load_on_row_0(s, number, seed, a, false);
+}
+
+/* A chain with 18 decades, whose loads are those of a random x but for 1e-11 of their sizes. */
+static bool refuses_imbalance_behind_weak_links(caracal_solver *s, int number) {
+    enum { N = 60 };
+    uint64_t seed = (uint64_t)number;
+    triplets t = {0};
+    for (int node = 1; node < N; node++) {
+        add_conductance(&t, node, node - 1, drawn_size(&seed, 18));
+    }
+    matrix a = built_from(&t, N);
+    double *b = loads_in_range(&seed, &a);
+    b[random_below(&seed, N)] += 3e-11 * largest_of(b, N);
+    bool is_ok = solve_anew(s, form_number(2 * number % FORMS), &a, b, b) == CARACAL_OK;
+    free(b);
+    matrix_free(&a);
+    return !is_ok;
+}
+
+/* ---- Tests ---- */
+
+/* The list ends with a zero. */
+static void check_seeds(caracal_solver *s, bool (*refuses)(caracal_solver *, int),
+                        const int *seeds) {
+    for (; *seeds; seeds++) {
+        if (!CHECK(refuses(s, *seeds))) {
+            printf("  seed %d\n", *seeds);
+        }
+    }
+}
+
+static void no_inflated_x_explains_an_imbalance(caracal_solver *s) {
+    const int of_chains[] = {1, 0};
+    const int of_weak_links[] = {1, 0};
+    check_seeds(s, refuses_slightly_unbalanced_chain, of_chains);
+    check_seeds(s, refuses_imbalance_behind_weak_links, of_weak_links);
+}
+
+static void no_overlap_of_null_vectors_dilutes_an_imbalance(caracal_solver *s) {
+    const int of_constraints[] = {1, 0};
+    const int of_equations[] = {1, 0};
+    check_seeds(s, refuses_disagreeing_constraints, of_constraints);
+    check_seeds(s, refuses_disagreeing_equations, of_equations);
+}
+
+static void the_weights_miss_no_loaded_null_vector(caracal_solver *s) {
+    const int seeds[] = {1, 0};
+    check_seeds(s, refuses_lone_load_on_constraint, seeds);
+}
+
+/* ---- Rules that few systems reach, on a report that is made up ---- */
+
+static crl_pass pass_of_doubles(void) {
+    crl_pass pass = {.type = CARACAL_DOUBLE, .side = CRL_L, .rows = 100, .tolerance = 1e-14};
+    return pass;
+}
+
+/* The dependent rows show no imbalance, and x is moderate. */
+static int32_t status_under_pins(double null_growth) {
+    static crl_report report;
+    const double norm[CRL_NORMS] = {[CRL_NORM_B] = 1};
+    crl_pass pass = pass_of_doubles();
+    crl_column_state state = {.status = CARACAL_OK, .drowns_nothing = 1, .is_moderate = 1};
+    report.outcome.is_pinned = 1;
+    report.probe[CRL_L].null_growth = null_growth;
+    crl_judge_balance(&report, &state, norm, &pass);
+    return state.status;
+}
+
+static void a_pin_behind_a_swallowed_link_proves_nothing(void) {
+    CHECK(status_under_pins(0.5 / DBL_EPSILON) == CARACAL_OK);
+    CHECK(status_under_pins(1 / DBL_EPSILON) == CARACAL_INACCURATE);
+    CHECK(status_under_pins(NAN) == CARACAL_INACCURATE);
+}
+
+/* The loads are balanced, and each correction adds as much of a null vector as the last. */
+static int32_t status_after_drift(int type, double residual) {
+    static crl_report report;
+    crl_pass pass = pass_of_doubles();
+    crl_column_state state = {.status = CARACAL_OK, .is_balanced = 1, .change = 0.1};
+    pass.type = type;
+    state.residual = residual;
+    report.outcome.pivots[CRL_SMALL_PIVOT] = 1;
+    CHECK(crl_phase_after_measuring(&report, &state, &pass, state.change) == CRL_DONE);
+    return state.status;
+}
+
+static void doubles_may_not_drift_to_a_residual_as_large_as_b(void) {
+    CHECK(status_after_drift(CARACAL_DOUBLE, 0.5) == CARACAL_OK);
+    CHECK(status_after_drift(CARACAL_DOUBLE, 1) == CARACAL_INACCURATE);
+    CHECK(status_after_drift(CARACAL_COMPLEX_DOUBLE, 1) == CARACAL_INACCURATE);
+    CHECK(status_after_drift(CARACAL_FLOAT, 1) == CARACAL_OK);
+}
+
+int main(void) {
+    RUN_ON_BACKENDS(no_inflated_x_explains_an_imbalance);
+    RUN_ON_BACKENDS(no_overlap_of_null_vectors_dilutes_an_imbalance);
+    RUN_ON_BACKENDS(the_weights_miss_no_loaded_null_vector);
+    RUN(a_pin_behind_a_swallowed_link_proves_nothing);
+    RUN(doubles_may_not_drift_to_a_residual_as_large_as_b);
+    return check_exit_code();
+}
