@@ -63,7 +63,7 @@ static bool refuses_load_on_row_0(caracal_solver *s, int number, uint64_t seed, 
     form f = form_number(number % FORMS);
     double *b = loads_in_range(&seed, &a);
     memset(b, 0, is_lone ? FIRST_NODE * sizeof *b : 0);
-    b[0] += is_single(f) ? (is_lone ? 0.01 : 0.125) : (is_lone ? 1e-7 : 1e-9);
+    b[0] += is_single(f) ? (is_lone ? 0.01 : 0.03125) : (is_lone ? 1e-7 : 2e-10);
     change_units(&seed, &a, b, is_lone ? 0 : number / FORMS % 3 * 6);
     bool is_ok = solve_anew(s, f, &a, b, b) == CARACAL_OK;
     free(b);
@@ -89,7 +89,7 @@ static bool refuses_disagreeing_equations(caracal_solver *s, int number) {
     return refuses_load_on_row_0(s, number, seed, a, false);
 }
 
-/* A chain with 18 decades, whose loads are those of a random x but for 1e-11 of their sizes. */
+/* A chain with 18 decades, whose loads are those of a random x but for 3e-11 of the largest. */
 static bool refuses_imbalance_behind_weak_links(caracal_solver *s, int number) {
     enum { N = 60 };
     uint64_t seed = (uint64_t)number;
@@ -119,21 +119,21 @@ static void check_seeds(caracal_solver *s, bool (*refuses)(caracal_solver *, int
 }
 
 static void no_inflated_x_explains_an_imbalance(caracal_solver *s) {
-    const int of_chains[] = {1, 0};
-    const int of_weak_links[] = {1, 0};
+    const int of_chains[] = {2, 5, 9, 11, 13, 14, 15, 17, 19, 20, 0};
+    const int of_weak_links[] = {3, 23, 52, 148, 224, 261, 0};
     check_seeds(s, refuses_slightly_unbalanced_chain, of_chains);
     check_seeds(s, refuses_imbalance_behind_weak_links, of_weak_links);
 }
 
 static void no_overlap_of_null_vectors_dilutes_an_imbalance(caracal_solver *s) {
-    const int of_constraints[] = {1, 0};
-    const int of_equations[] = {1, 0};
+    const int of_constraints[] = {510, 546, 2368, 0};
+    const int of_equations[] = {12, 66, 68, 214, 230, 374, 384, 408, 0};
     check_seeds(s, refuses_disagreeing_constraints, of_constraints);
     check_seeds(s, refuses_disagreeing_equations, of_equations);
 }
 
 static void the_weights_miss_no_loaded_null_vector(caracal_solver *s) {
-    const int seeds[] = {1, 0};
+    const int seeds[] = {127, 367, 387, 463, 477, 493, 971, 1851, 0};
     check_seeds(s, refuses_lone_load_on_constraint, seeds);
 }
 

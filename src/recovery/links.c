@@ -107,7 +107,8 @@ static crl_row crl_linked_residual(const crl_links *links, const crl_climb *clim
 }
 
 /* x is accurate for the links, which excuses a residual near b. But a diagonal that has swallowed a
- * link does not confirm it, and the currents that sources drive can cancel and cost x its digits. */
+ * link does not confirm it, and the currents that sources drive can cancel and cost x its digits.
+ */
 static int crl_is_plain_network(const crl_linked_part *part) {
     return !part->swallows_links && !part->has_sources;
 }

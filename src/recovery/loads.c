@@ -129,7 +129,8 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
         doubted->is_pinned && (!doubted->state->may_be_drained || crl_has_tight_parts(w));
     int leaves_rounding = doubted->state->residual <= 10 * crl_epsilon(w->type);
     int are_balanced = (!w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type)) &&
-                       (!w->has_lost_pins || leaves_rounding) && !crl_may_lack_null_vector(w, doubted);
+                       (!w->has_lost_pins || leaves_rounding) &&
+                       !crl_may_lack_null_vector(w, doubted);
     for (int32_t row = 0; row < w->system->n; row++) {
         const crl_weighed_part *part = &w->part[row];
         if (w->part_of_row[row] != row) {
@@ -256,9 +257,12 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
     if (!crl_needs_weighing(f, state)) {
         return CARACAL_OK;
     }
-    crl_doubted doubted = {climb->op, &climb->b,
-                           crl_may_be_cleared(state) ? &climb->candidate : NULL, state,
-                           f->reviewed.is_pinned, f->reviewed.pivots[CRL_SMALL_PIVOT]};
+    crl_doubted doubted = {climb->op,
+                           &climb->b,
+                           crl_may_be_cleared(state) ? &climb->candidate : NULL,
+                           state,
+                           f->reviewed.is_pinned,
+                           f->reviewed.pivots[CRL_SMALL_PIVOT]};
     int answer = CRL_UNDECIDED;
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
     if (answer == CRL_HAS_SOLUTION && doubted.is_pinned) {

@@ -114,7 +114,8 @@ static void crl_measure_linked_row(crl_part_search *s, int32_t node) {
         return;
     }
     double stiffness = crl_number_size(links->weight[node]) * total.terms;
-    crl_number share = crl_number_scaled(crl_number_product(links->weight[node], sum), 1 / stiffness);
+    crl_number share =
+        crl_number_scaled(crl_number_product(links->weight[node], sum), 1 / stiffness);
     links->stiffness[node] = stiffness;
     part->floats &= stiffness < CRL_MOST_STIFFNESS && stiffness > 1 / CRL_MOST_STIFFNESS;
     part->stiffest = stiffness > links->stiffness[part->stiffest] ? node : part->stiffest;

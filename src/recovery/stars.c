@@ -1,6 +1,6 @@
 /* Elimination of floating parts on the host, by the star-mesh transform. A node's pivot is the sum
- * of its links, and eliminating it only adds to those between its neighbours. Nothing is subtracted,
- * so every link keeps its digits (Grassmann, Taksar and Heyman, 1985).
+ * of its links, and eliminating it only adds to those between its neighbours. Nothing is
+ * subtracted, so every link keeps its digits (Grassmann, Taksar and Heyman, 1985).
  *
  * Each part's stiffest node comes last. It is left with no links, and x is zero there, which keeps
  * the terms of A x near their least. */

@@ -124,8 +124,10 @@ CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state
                                 const double *norm, const crl_pass *pass) {
     double imbalance = norm[CRL_NORM_IMBALANCE];
     double spread = imbalance * norm[CRL_NORM_INVERSE_IMBALANCE];
-    /* Behind a swallowed link, some nodes can be inflated while the others are not. */
-    int is_for_host = state->may_be_drained && crl_has_small_residual(report, state, pass);
+    /* Behind a swallowed link, some nodes can be inflated while the others are not. Floats get
+     * the benefit of that doubt where the weights would not clear them. */
+    int is_for_host = state->may_be_drained && !pass->is_dense &&
+                      (!crl_is_single(pass->type) || crl_has_small_residual(report, state, pass));
     int is_one_part = spread <= CRL_MOST_SPREAD_A_ROW * pass->rows && !is_for_host;
     int is_explained = (is_one_part && crl_is_more_than_null(report, norm, pass)) ||
                        (pass->is_dense && !crl_is_nearly_null(report, norm, pass) &&
@@ -152,7 +154,8 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_report *report, const crl_col
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
     /* Without constraints, the load may only lie on a node whose weight is slight. */
     int is_blurred = (spread > 0 && spread < CRL_SLIGHT_SPREAD) || pass->is_lopsided ||
-                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1 || !crl_has_constraints(report, pass);
+                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1 ||
+                     !crl_has_constraints(report, pass);
     int is_for_host = is_blurred && !pass->is_dense && state->residual > CRL_RESIDUAL_OF_ROUNDING;
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;

@@ -53,7 +53,8 @@ CRL_SHARED double crl_slight_imbalance(int type) {
     return crl_is_single(type) ? 1e-4 : 1e-12;
 }
 
-/* A sum of null vectors that overlap can have far fewer loads than they, and all their imbalance. */
+/* A sum of null vectors that overlap can have far fewer loads than they, and all their imbalance.
+ */
 CRL_SHARED double crl_excused_imbalance(int type, int may_overlap) {
     return crl_slight_imbalance(type) / (may_overlap ? 40 : 1);
 }
