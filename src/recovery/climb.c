@@ -409,10 +409,13 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
             CRL_TRY(crl_attempt(r, &climb, CRL_BY_REFINEMENT));
         }
         CRL_TRY(has_new_factors ? CARACAL_OK : crl_weigh_first_solution(r, &climb));
-        if (crl_may_judge_by_links(r, group->op, &states[c])) {
+        int asks_links = crl_may_judge_by_links(r, group->op, &states[c]);
+        CRL_TRY(asks_links ? crl_judge_by_links(r, &climb) : CARACAL_OK);
+        CRL_TRY(crl_improve_column(r, &climb, &has_new_factors));
+        /* Poor pivots may have hidden at first that A is singular. */
+        if (!asks_links && crl_may_judge_by_links(r, group->op, &climb.best)) {
             CRL_TRY(crl_judge_by_links(r, &climb));
         }
-        CRL_TRY(crl_improve_column(r, &climb, &has_new_factors));
         crl_merge_column(&verdict, &climb.best, c, climb.steps);
     }
     outcome->last = verdict;
