@@ -86,7 +86,7 @@ static void a_chain_of_high_contrast_carries_a_current(caracal_solver *s) {
         double *conductance = drawn_sizes(&seed, NODES, is_single(f) ? 4 : 13);
         double loads[NODES + 2] = {1};
         double b[NODES + 2];
-        double x[NODES + 2];
+        double x[NODES + 2] = {0};
         triplets t = chain_of(conductance, NODES);
         loads[NODES - 1] = -1;
         for (int k = 0; k < sources; k++) {
@@ -160,7 +160,7 @@ static void any_allocation_for_the_links_may_fail(caracal_solver *unused) {
     triplets t = chain_of(conductance, NODES);
     matrix a = built_from(&t, NODES);
     double b[NODES] = {1};
-    double x[NODES];
+    double x[NODES] = {0};
     ledger book = {0};
     caracal_options options = backend_options();
     keep_ledger(&book, &options);

@@ -148,7 +148,7 @@ static int crl_passes_as_stored(const crl_links *links, const crl_climb *climb, 
 CRL_INTERNAL int crl_may_judge_by_links(const crl_recovery *r, int op,
                                         const crl_column_state *state) {
     const crl_factors *f = r->factors;
-    int has_none = r->links && r->links->side == crl_side_of_op(op) && !r->links->floating_parts;
+    int has_none = (r->ladder.useless_links >> crl_side_of_op(op) & 1U) != 0;
     int has_small_pivots = f->reviewed.pivots[CRL_SMALL_PIVOT] > 0;
     int looks_singular = crl_doubts_b(state) || state->status == CARACAL_ILL_CONDITIONED ||
                          state->status == CARACAL_SINGULAR ||
@@ -162,6 +162,8 @@ CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb
     CRL_TRY(crl_need_links(r, crl_side_of_op(climb->op)));
     crl_links *links = r->links;
     if (links->floating_parts == 0) {
+        r->ladder.useless_links |= 1U << links->side;
+        crl_forget_links(r);
         return CARACAL_OK;
     }
     crl_sum_linked_loads(links, climb);

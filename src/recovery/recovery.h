@@ -28,10 +28,11 @@ typedef struct crl_ladder {
     int has_pivoted;
     int has_rematched;
     int pin_trials;
-    int has_sound_pins;    /* those in place have solved a b that was made to have solutions */
-    unsigned useless_pins; /* a bit for each side on which they have left A singular */
-    unsigned given_up;     /* and for each on which a new solver's climb has then failed */
-    int is_of_new_solver;  /* earlier values have left nothing */
+    int has_sound_pins;     /* those in place have solved a b that was made to have solutions */
+    unsigned useless_pins;  /* a bit for each side on which they have left A singular */
+    unsigned given_up;      /* and for each on which a new solver's climb has then failed */
+    int is_of_new_solver;   /* earlier values have left nothing */
+    unsigned useless_links; /* and for each on which no part is a floating network */
     int64_t wanted_memory_limit;     /* by the first plan that did not fit, or 0 */
     int slow_solves;                 /* that took more than brief refinement */
     unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */
