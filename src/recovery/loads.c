@@ -8,9 +8,6 @@
 
 #include "../verdict/iterates.h"
 
-/* An x of moderate scaled size may leave this share of b, in rows that have other units. */
-#define CRL_MOST_MODERATE_RESIDUAL 0.1
-
 /* Weights that leak more could show a plain imbalance in the b of a moderate x. */
 #define CRL_MOST_LEAK_OF_WEIGHTS 1e-10
 
@@ -116,6 +113,14 @@ static int crl_has_tight_parts(const crl_weights *w) {
     return !w->has_lost_pins && w->null_parts > 0;
 }
 
+/* One whose signs differ can be missed by the random loads that make the weights, or outshone. The
+ * count of small pivots tells, unless swallowed links have made some of them. */
+static int crl_may_lack_null_vector(const crl_weights *w, const crl_doubted *doubted) {
+    const crl_column_state *state = doubted->state;
+    return !doubted->is_pinned && state->may_overlap && !state->may_be_drained &&
+           w->null_parts < doubted->small_pivots;
+}
+
 static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     double largest_term = crl_sum_loads(w, doubted);
     crl_part_loads all;
@@ -124,7 +129,8 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
         doubted->is_pinned && (!doubted->state->may_be_drained || crl_has_tight_parts(w));
     int leaves_rounding = doubted->state->residual <= 10 * crl_epsilon(w->type);
     int are_balanced = (!w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type)) &&
-                       (!w->has_lost_pins || leaves_rounding);
+                       (!w->has_lost_pins || leaves_rounding) &&
+                       !crl_may_lack_null_vector(w, doubted);
     for (int32_t row = 0; row < w->system->n; row++) {
         const crl_weighed_part *part = &w->part[row];
         if (w->part_of_row[row] != row) {
@@ -157,6 +163,9 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
 static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
                                           int *answer) {
     caracal_status status = crl_weigh_rows(r, r->weights);
+    if (status == CARACAL_OK && !crl_may_be_cleared(doubted->state)) {
+        crl_measure_leak(r->weights);
+    }
     *answer = status == CARACAL_OK ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
     if (status == CARACAL_OK && *answer == CRL_UNDECIDED) {
         status = crl_weigh_rows_again(r, r->weights);
@@ -249,9 +258,12 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
     if (!crl_needs_weighing(f, state)) {
         return CARACAL_OK;
     }
-    crl_doubted doubted = {climb->op, &climb->b,
-                           crl_may_be_cleared(state) ? &climb->candidate : NULL, state,
-                           f->reviewed.is_pinned};
+    crl_doubted doubted = {climb->op,
+                           &climb->b,
+                           crl_may_be_cleared(state) ? &climb->candidate : NULL,
+                           state,
+                           f->reviewed.is_pinned,
+                           f->reviewed.pivots[CRL_SMALL_PIVOT]};
     int answer = CRL_UNDECIDED;
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
     if (answer == CRL_HAS_SOLUTION && doubted.is_pinned) {

@@ -23,8 +23,8 @@
  * weighs the loads, unless x leaves only the second share of b. */
 #define CRL_SLIGHT_SPREAD 1.5
 #define CRL_RESIDUAL_OF_ROUNDING 1e-13
-/* A null vector in x may outweigh the rest by the first factor, and by up to the second if an
- * imbalance of so many roundings would do that. */
+/* A null vector in x may outweigh the rest by the first factor. The dense LU, which has no weights
+ * or pins to ask, allows up to the second if an imbalance of so many roundings would do that. */
 #define CRL_PLAIN_NULL_PART 5.0
 #define CRL_MOST_NULL_PART 1e3
 #define CRL_EXPLAINED_ROUNDINGS 4
@@ -88,8 +88,9 @@ CRL_SHARED int crl_is_nearly_null(const crl_report *report, const double *norm,
                                   const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
     double of_rounding = crl_epsilon(pass->type) * report->probe[pass->side].size;
-    double most = fmin(fmax(CRL_EXPLAINED_ROUNDINGS * of_rounding, CRL_PLAIN_NULL_PART),
-                       crl_is_single(pass->type) ? CRL_PLAIN_NULL_PART : CRL_MOST_NULL_PART);
+    double explained = fmin(CRL_EXPLAINED_ROUNDINGS * of_rounding, CRL_MOST_NULL_PART);
+    int may_be_inflated = pass->is_dense && !crl_is_single(pass->type);
+    double most = fmax(CRL_PLAIN_NULL_PART, may_be_inflated ? explained : 0);
     return norm[CRL_NORM_IMBALANCE] > 0 && (spread - 1) * most < 1;
 }
 
@@ -106,34 +107,37 @@ CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *nor
            (!pass->may_widen || spread > CRL_CLEAR_SPREAD);
 }
 
-/* The null vectors of repeated equations overlap. Large loads on one then dilute an imbalance along
- * another, so the limits are tighter and the rest is left to the pins. */
-CRL_SHARED int crl_may_overlap(const crl_report *report, const crl_pass *pass) {
-    return report->outcome.pivots[CRL_SMALL_PIVOT] > 1 && pass->is_lopsided;
-}
-
 CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
                                       const crl_pass *pass) {
     int has_several = report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
     int may_do_better = (has_several && !pass->is_dense) || pass->may_widen;
     double in_single = may_do_better ? 1e-3 : 1e-2;
     double in_double = may_do_better ? 1e-11 : 1e-9;
-    double margin = crl_may_overlap(report, pass) ? 1e-2 : 1;
+    double margin = state->may_overlap && pass->is_lopsided ? 1e-3 : 1;
     return state->residual <= margin * (crl_is_single(pass->type) ? in_single : in_double);
 }
 
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
- * x that lies outside the null space. */
+ * x that lies outside the null space. A correction may have taken most of a null vector out of x by
+ * chance, so the larger of the two counts. */
 CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state *state,
                                 const double *norm, const crl_pass *pass) {
     double imbalance = norm[CRL_NORM_IMBALANCE];
     double spread = imbalance * norm[CRL_NORM_INVERSE_IMBALANCE];
-    int is_one_part = spread <= CRL_MOST_SPREAD_A_ROW * pass->rows;
+    /* Behind a swallowed link, some nodes can be inflated while the others are not. Floats get
+     * the benefit of that doubt where the weights would not clear them. */
+    int is_for_host = state->may_be_drained && !pass->is_dense &&
+                      (!crl_is_single(pass->type) || crl_has_small_residual(report, state, pass));
+    int is_one_part = spread <= CRL_MOST_SPREAD_A_ROW * pass->rows && !is_for_host;
     int is_explained = (is_one_part && crl_is_more_than_null(report, norm, pass)) ||
                        (pass->is_dense && !crl_is_nearly_null(report, norm, pass) &&
                         crl_has_small_residual(report, state, pass));
-    double margin = crl_may_overlap(report, pass) ? 1e-1 : 1;
-    return imbalance <= margin * crl_slight_imbalance(pass->type) ||
+    /* One null vector's response can dilute another's without bound. So x must drown no load. */
+    if (state->may_overlap && state->doubt >= CRL_ROW_DROWNED) {
+        return 0;
+    }
+    double slight = crl_excused_imbalance(pass->type, state->may_overlap);
+    return imbalance * fmax(state->last_correction, 1.0) <= slight ||
            (imbalance <= crl_most_imbalance(pass->type) && is_explained);
 }
 
@@ -148,8 +152,10 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_report *report, const crl_col
                                          const double *norm, const crl_pass *pass) {
     int type = pass->type;
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
+    /* Without constraints, the load may only lie on a node whose weight is slight. */
     int is_blurred = (spread > 0 && spread < CRL_SLIGHT_SPREAD) || pass->is_lopsided ||
-                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1 ||
+                     !crl_has_constraints(report, pass);
     int is_for_host = is_blurred && !pass->is_dense && state->residual > CRL_RESIDUAL_OF_ROUNDING;
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
@@ -201,8 +207,11 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
                !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
+    /* The weights are one sum of all null vectors, so with several no row may have a doubt. */
+    int suits_weights =
+        report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 || state->doubt == CRL_ROW_CLEAR;
     state->may_cancel = state->status != CARACAL_OK && is_excused && crl_inverts_a(report, pass) &&
-                        report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && state->is_moderate &&
+                        suits_weights && state->is_moderate &&
                         crl_has_small_residual(report, state, pass);
 }
 
@@ -233,6 +242,7 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
                                   const double *norm, const crl_pass *pass) {
     int is_pinned = report->outcome.is_pinned;
     state->may_be_drained = crl_may_drain_loads(report, pass);
+    state->may_overlap = crl_may_overlap(report, state, pass);
     /* Without constraints, a load on a weak node can seem to miss. Its residual tells. */
     state->may_miss |=
         state->is_moderate && !state->may_be_drained && crl_leaves_no_load(state, pass->type);

@@ -53,6 +53,12 @@ CRL_SHARED double crl_slight_imbalance(int type) {
     return crl_is_single(type) ? 1e-4 : 1e-12;
 }
 
+/* A sum of null vectors that overlap can have far fewer loads than they, and all their imbalance.
+ */
+CRL_SHARED double crl_excused_imbalance(int type, int may_overlap) {
+    return crl_slight_imbalance(type) / (may_overlap ? 40 : 1);
+}
+
 /* An imbalance of up to this share may be lost in the rounding of A x. */
 CRL_SHARED double crl_most_imbalance(int type) {
     return crl_is_single(type) ? 2e-2 : 1e-5;
@@ -242,6 +248,17 @@ CRL_SHARED int crl_may_drain_loads(const crl_report *report, const crl_pass *pas
     return report->probe[pass->side].grading == CRL_SWALLOWING_ROW && !pass->swallows_only_noise;
 }
 
+/* The null vectors of repeated equations or constraints overlap, so that large loads on one dilute
+ * an imbalance along another. Floating parts make small pivots too, and so do swallowed links. It
+ * does not matter where every row is clear, and the dense LU has no pins to turn to. */
+CRL_SHARED int crl_may_overlap(const crl_report *report, const crl_column_state *state,
+                               const crl_pass *pass) {
+    int is_definite = pass->is_hermitian && !crl_has_constraints(report, pass);
+    int may_repeat = pass->is_lopsided || (!is_definite && !crl_may_drain_loads(report, pass));
+    return report->outcome.pivots[CRL_SMALL_PIVOT] > 1 && may_repeat &&
+           state->doubt != CRL_ROW_CLEAR && !pass->is_dense;
+}
+
 /* Pinned factors leave w' b in the residual of a dependent row, where w is its left null vector. So
  * the residual for |b| is the sum of the loads that reach the row, each with its true weight
  * however the rows are scaled. Where that cannot be told from rounding, either no load reaches the
@@ -259,7 +276,8 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     int is_graded = report->probe[pass->side].grading >= CRL_GRADED_ROW;
     int is_faint = !is_graded &&
                    noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
-    double most = is_loose ? crl_slight_imbalance(type) : crl_most_imbalance(type);
+    int may_overlap = crl_may_overlap(report, &report->column[column], pass);
+    double most = is_loose ? crl_excused_imbalance(type, may_overlap) : crl_most_imbalance(type);
     crl_raise_norm(&norm[CRL_NORM_RESIDUAL], residual);
     if (noise <= most * reach) {
         return;
