@@ -1,5 +1,5 @@
 /* Faults that only a large matrix shows. */
-#include "backends.h"
+#include "ladder_cases.h"
 
 /* A diagonal, or a tridiagonal matrix, whose first row and column are dense. */
 static matrix arrow(int n, bool tridiagonal) {
@@ -53,9 +53,32 @@ static void a_dense_row_of_a_million_stays_accurate(caracal_solver *s) {
     check_dense_row(s, 1000000);
 }
 
+/* Minimum degree makes a strip's tree one long chain with short branches. If all of those wait
+ * together, placing their update matrices takes cubic time. */
+static void a_long_chain_keeps_few_update_matrices(caracal_solver *s) {
+    enum { WIDTH = 8, ROWS = 80000 };
+    triplets t = {0};
+    for (int i = 0; i < ROWS; i++) {
+        const int neighbours[] = {i % WIDTH ? i - 1 : -1, i - WIDTH};
+        triplets_add(&t, i, i, 5);
+        for (int k = 0; k < LENGTH(neighbours); k++) {
+            if (neighbours[k] >= 0) {
+                triplets_add(&t, i, neighbours[k], -1);
+                triplets_add(&t, neighbours[k], i, -1);
+            }
+        }
+    }
+    matrix a = built_from(&t, ROWS);
+    set(s, "ordering", "amd");
+    CHECK(factors(s, &a) && solves(s, &a, CARACAL_PLAIN));
+    CHECK(s->factors.plan.store_values < 1.01 * (double)s->factors.plan.factor_values);
+    matrix_free(&a);
+}
+
 int main(void) {
     RUN_ON_BACKENDS(counts_outgrow_32_bits);
     RUN_ON_BACKENDS(a_dense_row_adds_no_fill);
     RUN_ON_BACKENDS(a_dense_row_of_a_million_stays_accurate);
+    RUN_ON_BACKENDS(a_long_chain_keeps_few_update_matrices);
     return check_exit_code();
 }

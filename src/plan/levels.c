@@ -17,7 +17,7 @@ CRL_INTERNAL int64_t crl_update_budget(const crl_planner *planner, int32_t devic
 typedef struct crl_blocking {
     const crl_planner *planner;
     const crl_needs *needs;
-    int32_t *next_child; /* of each front on the way down */
+    int32_t *turns; /* that each front on the way down has given its children, twice round */
     int64_t budget;
     int64_t waiting; /* values of the update matrices that earlier blocks have left */
     int32_t placed;  /* fronts in the sequence */
@@ -124,20 +124,32 @@ static void crl_place_alone(crl_blocking *blocking, int32_t front) {
     blocking->waiting += own[front] - crl_sum_over_children(blocking->planner->tree, own, front);
 }
 
+/* The front's next child, or -1. Those that exceed the whole budget go first. Along a long chain,
+ * the update matrices of all its side branches would otherwise wait together. */
+static int32_t crl_take_next_child(const crl_blocking *blocking, int32_t front) {
+    const crl_tree *tree = blocking->planner->tree;
+    int32_t children = tree->first_child[front + 1] - tree->first_child[front];
+    while (blocking->turns[front] < 2 * children) {
+        int32_t turn = blocking->turns[front]++;
+        int32_t child = tree->child[tree->first_child[front] + turn % children];
+        if ((blocking->needs->subtree[child] > blocking->budget) == (turn < children)) {
+            return child;
+        }
+    }
+    return -1;
+}
+
 /* Walks down from a root that is too large, to the subtrees that are not. */
 static void crl_split_subtree(crl_blocking *blocking, int32_t root) {
-    const crl_tree *tree = blocking->planner->tree;
-    blocking->next_child[root] = tree->first_child[root];
+    blocking->turns[root] = 0;
     for (int32_t front = root; front >= 0;) {
-        if (blocking->next_child[front] == tree->first_child[front + 1]) {
+        int32_t child = crl_take_next_child(blocking, front);
+        if (child < 0) {
             crl_place_alone(blocking, front);
-            front = tree->parent[front];
-            continue;
-        }
-        int32_t child = tree->child[blocking->next_child[front]++];
-        if (!crl_group_subtree(blocking, child)) {
+            front = blocking->planner->tree->parent[front];
+        } else if (!crl_group_subtree(blocking, child)) {
             front = child;
-            blocking->next_child[front] = tree->first_child[front];
+            blocking->turns[front] = 0;
         }
     }
 }
@@ -151,7 +163,7 @@ CRL_INTERNAL void crl_form_levels_for(const crl_planner *planner, const crl_need
     blocking.planner = planner;
     blocking.needs = needs;
     blocking.budget = CRL_MAX(budget, needs->least_budget);
-    blocking.next_child = CRL_RAW_TEMPORARY(planner->pool, int32_t, tree->count);
+    blocking.turns = CRL_RAW_TEMPORARY(planner->pool, int32_t, tree->count);
     if (!plan->level) {
         plan->sequence = CRL_RAW_LASTING(planner->pool, int32_t, tree->count);
         plan->level = CRL_RAW_LASTING(planner->pool, crl_level, tree->count);
