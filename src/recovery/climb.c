@@ -4,7 +4,7 @@
 
 #include "../verdict/iterates.h"
 
-enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8 };
+enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8, CRL_FEW_SMALL_PIVOTS = 32 };
 
 /* No step gets below the rounding of x itself, whatever tolerance is asked for. */
 static int crl_wants_more(const crl_recovery *r, int op, const crl_column_state *state) {
@@ -266,10 +266,12 @@ static caracal_status crl_restore_workspace(crl_recovery *r, const crl_climb *cl
 }
 
 /* Where a new solver has climbed in vain and not even pins serve, another start would end the same
- * way. The factors that stay get their probe and their weights now, and later solves make do. */
+ * way. That holds among many small pivots; among a few, another b may well lead to other pins. The
+ * factors that stay get their probe and their weights now, and later solves make do. */
 static caracal_status crl_consider_giving_up(crl_recovery *r, crl_climb *climb) {
     unsigned side = crl_bit_of_side(climb->op);
-    if (!r->ladder.is_of_new_solver || !(r->ladder.useless_pins & side)) {
+    int has_many = r->factors->reviewed.pivots[CRL_SMALL_PIVOT] > CRL_FEW_SMALL_PIVOTS;
+    if (!r->ladder.is_of_new_solver || !has_many || !(r->ladder.useless_pins & side)) {
         return CARACAL_OK;
     }
     CRL_TRY(crl_attempt(r, climb, CRL_BY_REFINEMENT));
