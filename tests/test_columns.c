@@ -41,20 +41,31 @@ static void complex_symmetries_solve_every_count(caracal_solver *s) {
 }
 
 /* The wide vectors would take eight times as much. */
-static void a_few_columns_take_few_vectors(caracal_solver *s) {
+static void two_columns_take_few_vectors(caracal_solver *s) {
     if (!on_gpu()) {
         check_skip("only a GPU has vectors for a few");
         return;
     }
     matrix a = generated("cd2d-60");
-    CHECK(factors(s, &a) && solves_count(s, &a, CARACAL_PLAIN, CRL_FEW));
+    CHECK(factors(s, &a) && solves_count(s, &a, CARACAL_PLAIN, 2));
     CHECK(s->factors.shard.few.width == CRL_FEW && s->factors.shard.wide.width == 0);
+    matrix_free(&a);
+}
+
+/* Any of them may then be captured in a graph. */
+static void many_columns_prepare_all_counts(caracal_solver *s) {
+    matrix a = generated("cd2d-60");
+    CHECK(factors(s, &a) && solves(s, &a, CARACAL_PLAIN) && solves_count(s, &a, CARACAL_PLAIN, 3));
+    int buffers = s->context.memory.buffers;
+    CHECK(solves_count(s, &a, CARACAL_PLAIN, 2) && solves_count(s, &a, CARACAL_PLAIN, 36));
+    CHECK(s->context.memory.buffers == buffers);
     matrix_free(&a);
 }
 
 int main(void) {
     RUN_ON_BACKENDS(every_kind_of_plan_solves_every_count);
     RUN_ON_BACKENDS(complex_symmetries_solve_every_count);
-    RUN_ON_BACKENDS(a_few_columns_take_few_vectors);
+    RUN_ON_BACKENDS(two_columns_take_few_vectors);
+    RUN_ON_BACKENDS(many_columns_prepare_all_counts);
     return check_exit_code();
 }

@@ -209,6 +209,42 @@ static void threads_do_not_change_the_bits(caracal_solver *s) {
     matrix_free(&a);
 }
 
+/* Single precision shows any other rounding in the pivots that a large symmetric front chooses. */
+static void threads_do_not_change_a_symmetric_search(caracal_solver *s) {
+    enum { ROWS = 1500 };
+    uint64_t seed = 2;
+    triplets t = {0};
+    for (int i = 0; i < ROWS; i++) {
+        triplets_add(&t, i, i, 0);
+        for (int k = 0; k < 8; k++) {
+            int j = (i + 1 + random_below(&seed, ROWS - 1)) % ROWS;
+            double value = random_value(&seed);
+            triplets_add(&t, i, j, value);
+            triplets_add(&t, j, i, value);
+        }
+    }
+    matrix a = built_from(&t, ROWS);
+    caracal_matrix A = matrix_view(&a);
+    void *values = converted(CARACAL_FLOAT, a.values, matrix_entries(&a));
+    A.type = CARACAL_FLOAT;
+    A.values = values;
+    const char *const threads[] = {"1", "2"};
+    float x[LENGTH(threads)][ROWS] = {{1}, {1}};
+    for (int i = 0; i < LENGTH(threads); i++) {
+        caracal_dense X = caracal_columns(CARACAL_FLOAT, ROWS, 1, x[i]);
+        set(s, "threads", threads[i]);
+        CHECK(analyze_and_factor(s, &A, matrix_entries(&a)) == CARACAL_OK && took(s, "repivot"));
+        CHECK(caracal_solve_view(s, CARACAL_PLAIN, &X, &X) == CARACAL_OK);
+    }
+    int differences = 0;
+    for (int i = 0; i < ROWS; i++) {
+        differences += x[0][i] != x[1][i];
+    }
+    CHECK(differences == 0);
+    free(values);
+    matrix_free(&a);
+}
+
 static void the_cache_and_several_devices_pivot_too(caracal_solver *unused) {
     (void)unused;
     matrix a = generated("shift3d-16");
@@ -257,6 +293,7 @@ int main(void) {
     RUN(the_cpu_stops_at_a_hopeless_multiplier);
     RUN_ON_BACKENDS(delays_do_not_pile_up);
     RUN_ON_BACKENDS(threads_do_not_change_the_bits);
+    RUN_ON_BACKENDS(threads_do_not_change_a_symmetric_search);
     RUN_ON_BACKENDS(the_cache_and_several_devices_pivot_too);
     RUN_ON_BACKENDS(any_allocation_of_a_search_may_fail);
     return check_exit_code();

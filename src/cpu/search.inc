@@ -70,6 +70,20 @@ static void CRL_TYPED(update_rows)(const crl_search_batch *batch, const crl_sear
     }
 }
 
+/* A tile at a time, so that the threads' pieces do not decide which entries are copies. */
+static void CRL_TYPED(update_diagonal_piece)(const crl_search_batch *batch,
+                                             const crl_search_front *front, crl_tile piece,
+                                             CRL_TYPED(workspace) * work) {
+    int32_t end = piece.col + piece.cols;
+    for (; piece.col < end; piece.col += CRL_TILE) {
+        piece.cols = CRL_MIN(end - piece.col, CRL_TILE);
+        crl_range diagonal = {piece.col, piece.col + piece.cols};
+        crl_range below = {diagonal.end, end};
+        CRL_TYPED(update_rows)(batch, front, piece, diagonal, 0, work);
+        CRL_TYPED(update_rows)(batch, front, piece, below, 1, work);
+    }
+}
+
 /* Updates some columns. Near and far tiles differ in depth, so a piece has only one kind. In a
  * symmetric search, the far pieces above the diagonal are copied from those below. */
 static void CRL_TYPED(update_parts)(const crl_search_batch *batch, const crl_search_front *front,
@@ -85,8 +99,7 @@ static void CRL_TYPED(update_parts)(const crl_search_batch *batch, const crl_sea
         CRL_TYPED(update_rows)(batch, front, piece, near_rows, 0, work);
         int mirrors = is_far && batch->is_symmetric;
         if (mirrors) {
-            crl_range diagonal = {piece.col, end};
-            CRL_TYPED(update_rows)(batch, front, piece, diagonal, 0, work);
+            CRL_TYPED(update_diagonal_piece)(batch, front, piece, work);
             far_rows.first = end;
         }
         CRL_TYPED(update_rows)(batch, front, piece, far_rows, mirrors, work);

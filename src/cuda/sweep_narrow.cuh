@@ -41,12 +41,21 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
         return rows[turn];
     }
 
-    // Gives all lanes of a warp each lane's row.
-    static CRL_DEVICE const pack *share_rows(const pack &own) {
-        __syncwarp();
-        awaited_rows(0)[threadIdx.x] = own;
-        __syncwarp();
-        return awaited_rows(0) + crl_warp_index() * crl_warp;
+    // Returns what gives a warp the row of any of its lanes. A single value is quickest to shuffle.
+    static CRL_DEVICE auto share_rows(const pack &own) {
+        if constexpr (WIDTH == 1) {
+            return [own](int lane) {
+                return crl_shuffle(own, lane);
+            };
+        } else {
+            pack *rows = awaited_rows(0) + crl_warp_index() * crl_warp;
+            __syncwarp();
+            rows[crl_lane()] = own;
+            __syncwarp();
+            return [rows](int lane) {
+                return rows[lane];
+            };
+        }
     }
 
     // A row's terms in the blocks of columns that start at `first`, `first + step` and so on.
@@ -69,11 +78,11 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
                                         min(col + crl_lane(), terms - 1)};
             pack own[1];
             crl_await<false>(own, from, may_be_eager && col + 2 * CRL_BLOCK >= terms);
-            const pack *known = share_rows(own[0]);
+            const auto known = share_rows(own[0]);
             pack part[PARTS] = {};
 #pragma unroll
             for (int j = 0; j < CRL_BLOCK; j++) {
-                part[j % PARTS] = crl_fma(factors[j], known[j], part[j % PARTS]);
+                part[j % PARTS] = crl_fma(factors[j], known(j), part[j % PARTS]);
             }
             sum = sum + (PARTS == 1 ? part[0] : part[0] + part[PARTS - 1]);
         }
@@ -123,6 +132,23 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
         }
     }
 
+    // Pairs of lanes swap halves of their sums, until each lane has one sum left. As a loop, this
+    // would not keep the sums in registers.
+    template <int HALF>
+    static CRL_DEVICE pack fold_sums(pack (&sum)[SHARE]) {
+        const bool is_upper = crl_lane() & 4 * HALF;
+#pragma unroll
+        for (int i = 0; i < HALF; i++) {
+            const pack given = crl_choose(is_upper, sum[i], sum[i + HALF]);
+            const pack kept = crl_choose(is_upper, sum[i + HALF], sum[i]);
+            sum[i] = kept + crl_shuffle(given, crl_lane() ^ 4 * HALF);
+        }
+        if constexpr (HALF > 1) {
+            fold_sums<HALF / 2>(sum);
+        }
+        return sum[0];
+    }
+
     // The terms of the task's row SHARE * warp + lane / 4.
     CRL_DEVICE pack backward_terms() const {
         const int32_t later = task.position + task.rows;
@@ -134,18 +160,7 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
         add_backward_rows(
             sum, later, front.pivots - later,
             [&](int32_t i) { return front.first_pivot + later + i; }, true, turn);
-        // Pairs of lanes swap halves of their sums, until each lane has one sum left.
-#pragma unroll
-        for (int half = SHARE / 2; half >= 1; half /= 2) {
-            const bool is_upper = crl_lane() & 4 * half;
-#pragma unroll
-            for (int i = 0; i < half; i++) {
-                const pack given = crl_choose(is_upper, sum[i], sum[i + half]);
-                const pack kept = crl_choose(is_upper, sum[i + half], sum[i]);
-                sum[i] = kept + crl_shuffle(given, crl_lane() ^ 4 * half);
-            }
-        }
-        return crl_sum_lanes(sum[0], 1, 4);
+        return crl_sum_lanes(fold_sums<SHARE / 2>(sum), 1, 4);
     }
 
     CRL_DEVICE void update_tall() const {
@@ -207,11 +222,11 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
             }
             return;
         }
-        const pack *rests = share_rows(rest);
+        const auto rests = share_rows(rest);
         pack solved[2] = {};
 #pragma unroll
         for (int i = 0; i < SHARE; i++) {
-            solved[i % 2] = crl_fma(inverse[i][threadIdx.x], rests[4 * i + member], solved[i % 2]);
+            solved[i % 2] = crl_fma(inverse[i][threadIdx.x], rests(4 * i + member), solved[i % 2]);
         }
         const pack value = crl_sum_lanes(solved[0] + solved[1], 1, 4);
         if (member == 0 && row < task.rows) {

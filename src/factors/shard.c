@@ -317,19 +317,25 @@ static caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors *f) {
     return CARACAL_OK;
 }
 
-/* Two right-hand sides are quicker one by one than in the wide vectors, unless each sweep has to
- * cross a link. */
+/* From three right-hand sides on, the wide vectors are made, and serve a few as well. So any such
+ * call prepares all later ones for a graph. Two get smaller ones, unless the call may not allocate
+ * or each sweep has to cross a link. */
 CRL_INTERNAL caracal_status crl_size_group(crl_context *ctx, crl_factors *f, int64_t left,
                                            int64_t *columns) {
+    crl_shard *shard = &f->shard;
     int solves_few = ctx->device.solves_few && !f->spread;
-    int64_t fewest_wide = solves_few ? CRL_FEW + 1 : f->spread ? 2 : 3;
+    int may_allocate = !crl_is_asynchronous(ctx);
     *columns = 1;
-    if (left >= fewest_wide) {
+    if (left > 2 || (left == 2 && f->spread && may_allocate)) {
         CRL_TRY(crl_need_wide_vectors(ctx, f));
         *columns = CRL_MIN(left, (int64_t)f->most_columns);
     }
-    if (solves_few && left > 1 && *columns == 1) {
-        caracal_status status = crl_add_vectors(ctx, f, CRL_FEW, &f->shard.few);
+    if (solves_few && shard->wide.width && !shard->few.width) {
+        shard->few = shard->wide;
+        shard->few.width = CRL_FEW;
+    }
+    if (solves_few && left > 1 && *columns == 1 && (may_allocate || shard->few.width)) {
+        caracal_status status = crl_add_vectors(ctx, f, CRL_FEW, &shard->few);
         *columns = status == CARACAL_OK ? CRL_MIN(left, (int64_t)CRL_FEW) : 1;
         return status < CARACAL_OK ? status : CARACAL_OK;
     }

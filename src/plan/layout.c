@@ -65,10 +65,11 @@ CRL_INTERNAL int64_t crl_lay_out_front(const crl_planner *planner, crl_front *fr
     return front->inverse + crl_planned_sides(planner) * front->side_step;
 }
 
-/* Wider block columns make faster products, but leave more work to the panels. */
+/* Wider block columns make faster products, but leave more work to the panels. Their share of
+ * unused entries, above the diagonal, is their width over the pivots and twice the updates. */
 CRL_INTERNAL int32_t crl_usual_width(const crl_target *target, const crl_front *front) {
     int32_t width = target->block_column_width;
-    return front->pivots + front->updates >= 10 * width
+    return front->pivots + 2 * front->updates >= 20 * width
                ? CRL_MIN(2 * width, CRL_WIDEST_BLOCK_COLUMN)
                : width;
 }

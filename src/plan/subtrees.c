@@ -1,6 +1,9 @@
 /* The bottom of a solve: the largest subtrees of small fronts that fit in shared memory whole. */
 #include "passes.h"
 
+/* A warp takes them one after another, so more would keep the whole sweep waiting. */
+enum { CRL_MOST_SUBTREE_FRONTS = 8 };
+
 /* Of the subtree below a front, without its boundary. One that does not fit has too many rows. */
 typedef struct crl_subtree_size {
     int32_t steps;
@@ -39,7 +42,7 @@ static int crl_subtree_fits(const crl_planner *planner, int32_t f, crl_subtree_s
     whole.rows = size->rows + front->updates;
     whole.factor_values = size->factor_values;
     whole.updates = size->updates;
-    return whole.rows <= UINT8_MAX &&
+    return whole.rows <= UINT8_MAX && whole.steps <= CRL_MOST_SUBTREE_FRONTS &&
            crl_subtree_bytes(&whole, CRL_WIDE, planner->target->value_bytes) <= CRL_SUBTREE_BYTES;
 }
 
