@@ -37,8 +37,29 @@ static void a_dense_border_is_left_to_collectors(caracal_solver *s) {
     matrix_free(&a);
 }
 
+/* Each row touches another half of the border, so no few children share a small collector. */
+static void a_partly_dense_border_keeps_few_update_matrices(caracal_solver *s) {
+    enum { BORDER = 200, ROWS = 5000 };
+    uint64_t seed = 2;
+    triplets t = {0};
+    for (int i = 0; i < ROWS; i++) {
+        triplets_add(&t, i, i, ROWS);
+        for (int j = 0; j < BORDER && j < i; j++) {
+            if (random_below(&seed, 2)) {
+                add_mirrored(&t, CARACAL_SYMMETRIC, i, j, 1, 0);
+            }
+        }
+    }
+    matrix a = built_from(&t, ROWS);
+    s->context.setup.hooks.target = tiny_target;
+    CHECK(factors(s, &a) && solves(s, &a, CARACAL_PLAIN));
+    CHECK((double)s->factors.plan.store_values <= 6 * caracal_get_real(s, "lu_entries"));
+    matrix_free(&a);
+}
+
 int main(void) {
     RUN_ON_BACKENDS(random_matrices_need_little_beyond_their_factors);
     RUN_ON_BACKENDS(a_dense_border_is_left_to_collectors);
+    RUN_ON_BACKENDS(a_partly_dense_border_keeps_few_update_matrices);
     return check_exit_code();
 }

@@ -16,8 +16,6 @@
 /* Absorbing must leave at most this share of a family's memory. It does not under a dense border,
  * whose many children go to collectors. */
 #define CRL_WORTHWHILE_SHARE 0.75
-/* A family may always take this much. */
-#define CRL_HARMLESS_FAMILY 2e6
 
 typedef struct crl_absorber {
     crl_supernodes *nodes;

@@ -55,23 +55,52 @@ static int crl_join_rows(const crl_collecting *work, int32_t front, int32_t most
     return 1;
 }
 
-/* Replaces runs of similar children by a collector each. Returns the family's new size. */
-static int32_t crl_collect_family(crl_collecting *work, int32_t size) {
+static int32_t crl_member_of_family(const crl_collecting *work, int32_t index) {
+    return (int32_t)(work->family[index] & INT32_MAX);
+}
+
+/* Joins a few children with much the same rows. This and the next return where their run ends. */
+static int32_t crl_join_similar(const crl_collecting *work, int32_t first, int32_t size,
+                                int32_t *updates) {
+    int32_t own = crl_tree_updates(&work->tree, crl_member_of_family(work, first));
+    int32_t most = CRL_MAX(work->is_crowded ? own + own / 2 : 0, (int32_t)CRL_COLLECTOR_ORDER);
+    int32_t end = first;
+    *updates = 0;
+    while (end < CRL_MIN(size, first + CRL_FAN_IN) &&
+           crl_join_rows(work, crl_member_of_family(work, end), most, updates)) {
+        end++;
+    }
+    return end;
+}
+
+/* Joins any children, until their update matrices take several times the collector's. */
+static int32_t crl_join_enough(const crl_collecting *work, int32_t first, int32_t size,
+                               int32_t *updates) {
+    double values = 0;
+    int32_t end = first;
+    *updates = 0;
+    while (end < size && values <= (double)CRL_CROWDED_FAMILY / 2 * *updates * *updates) {
+        int32_t child = crl_member_of_family(work, end++);
+        double own = crl_tree_updates(&work->tree, child);
+        crl_join_rows(work, child, INT32_MAX, updates);
+        values += own * own;
+    }
+    return end;
+}
+
+/* Replaces runs of children by a collector each. Returns the family's new size. */
+static int32_t crl_collect_family(crl_collecting *work, int32_t size, int joins_any) {
     crl_tree *tree = &work->tree;
     int64_t *family = work->family;
     crl_sort_keys(family, size, family + size);
     int32_t kept = 0;
     for (int32_t first = 0; first < size;) {
-        int32_t own = crl_tree_updates(tree, (int32_t)(family[first] & INT32_MAX));
-        int32_t most = CRL_MAX(work->is_crowded ? own + own / 2 : 0, (int32_t)CRL_COLLECTOR_ORDER);
         int32_t updates = 0;
-        int32_t end = first;
-        while (end < CRL_MIN(size, first + CRL_FAN_IN) &&
-               crl_join_rows(work, (int32_t)(family[end] & INT32_MAX), most, &updates)) {
-            end++;
-        }
+        int32_t end = (joins_any ? crl_join_enough : crl_join_similar)(work, first, size, &updates);
         if (end - first < 3 || updates > work->row_room) {
-            family[kept++] = family[first++];
+            for (end = joins_any ? end : first + 1; first < end; first++) {
+                family[kept++] = family[first];
+            }
             continue;
         }
         work->row_room -= updates;
@@ -84,21 +113,35 @@ static int32_t crl_collect_family(crl_collecting *work, int32_t size) {
     return kept;
 }
 
+static double crl_values_of_family(const crl_collecting *work, int32_t size) {
+    double values = 0;
+    for (int32_t i = 0; i < size; i++) {
+        double updates = crl_tree_updates(&work->tree, crl_member_of_family(work, i));
+        values += updates * updates;
+    }
+    return values;
+}
+
 static void crl_copy_front(crl_collecting *work, const crl_tree *old, int32_t front) {
     crl_tree *tree = &work->tree;
     int32_t size = 0;
-    double values = 0;
     for (int32_t c = old->first_child[front]; c < old->first_child[front + 1]; c++) {
         work->family[size++] = crl_family_key(tree, work->number[old->child[c]]);
-        double updates = crl_tree_updates(old, old->child[c]);
-        values += updates * updates;
     }
     double order = crl_tree_order(old, front);
-    work->is_crowded = values > (double)CRL_CROWDED_FAMILY * order * order;
+    double most_values = (double)CRL_CROWDED_FAMILY * order * order;
+    work->is_crowded = crl_values_of_family(work, size) > most_values;
     /* Each round makes the tree deeper, so stop when one gains little. */
     for (int32_t before = INT32_MAX; size > 2 * CRL_FAN_IN && size <= before / 2;) {
         before = size;
-        size = crl_collect_family(work, size);
+        size = crl_collect_family(work, size, 0);
+    }
+    /* Children with unlike rows, as points seen by different cameras, are still all there. */
+    most_values = CRL_MAX(most_values, CRL_HARMLESS_FAMILY);
+    for (int32_t before = INT32_MAX;
+         work->is_crowded && size < before && crl_values_of_family(work, size) > most_values;) {
+        before = size;
+        size = crl_collect_family(work, size, 1);
     }
     work->number[front] =
         crl_append_front(tree, crl_tree_pivots(old, front), old->row + old->first_row[front],

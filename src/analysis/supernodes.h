@@ -10,6 +10,9 @@ enum { CRL_BLOCK = 32 };
 /* Starting a front takes as long as this many pivots. */
 enum { CRL_FRONT_LATENCY = 48 };
 
+/* The update matrices of a front's children may always have this many entries. */
+#define CRL_HARMLESS_FAMILY 2e6
+
 /* Supernodes in postorder. */
 typedef struct crl_supernodes {
     int32_t count;
