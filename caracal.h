@@ -1250,19 +1250,20 @@ typedef struct crl_lender {
     caracal_status (*copy)(void *owner, void *to, const void *from, size_t bytes);
 } crl_lender;
 
-/* Its arrays are a stack in a buffer of the device. To pop some, assign an earlier value to
+enum { CRL_MOST_STACK_BUFFERS = 12 };
+
+/* Its arrays are a stack in buffers of the device. To pop some, assign an earlier value to
  * `top`. After a failure nothing runs and every read gives 0, so one test at the end is enough. */
 typedef struct crl_runner {
     const crl_runner_ops *ops; /* NULL where there is no device */
     void *context;
     const crl_lender *lender;
     void *owner;
-    char *memory;
-    int64_t size;
+    int buffers;
+    char *buffer[CRL_MOST_STACK_BUFFERS];
+    int64_t end[CRL_MOST_STACK_BUFFERS]; /* of each, on the scale of `top` */
     int64_t top;
-    /* A second buffer may continue the first. It is borrowed only if the first runs out. */
-    char *reserve;
-    int64_t reserve_size;
+    int may_grow;          /* by further buffers, which are borrowed when the others run out */
     caracal_status status; /* CARACAL_OUT_OF_MEMORY if the stack was refused, or is too small */
 } crl_runner;
 
@@ -1304,12 +1305,15 @@ CRL_INTERNAL int32_t crl_runner_read(crl_runner *runner, const int32_t *number);
 
 enum { CRL_RUNNER_ALIGNMENT = 256 };
 
+/* A further buffer adds at least this part of those before it. */
+enum { CRL_PARTS_OF_GROWTH = 8 };
+
 CRL_INTERNAL void crl_open_stack_in(crl_runner *runner, void *memory, int64_t bytes) {
-    runner->size = bytes;
+    runner->buffers = memory != NULL;
+    runner->buffer[0] = (char *)memory;
+    runner->end[0] = bytes;
     runner->top = 0;
-    runner->memory = (char *)memory;
-    runner->reserve = NULL;
-    runner->reserve_size = 0;
+    runner->may_grow = 0;
     runner->status = memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
@@ -1319,43 +1323,45 @@ CRL_INTERNAL void crl_open_stack(crl_runner *runner, int64_t bytes) {
 
 /* The memory may go back to a caller's pool, so no step may still be running. */
 CRL_INTERNAL void crl_close_stack(crl_runner *runner) {
-    if (runner->memory) {
+    if (runner->buffers > 0) {
         char byte = 0;
-        runner->lender->copy(runner->owner, &byte, runner->memory, 1);
+        runner->lender->copy(runner->owner, &byte, runner->buffer[0], 1);
+    }
+    for (; runner->buffers > 0; runner->buffers--) {
         runner->lender->take_back(runner->owner);
     }
-    if (runner->reserve) {
-        runner->lender->take_back(runner->owner);
-    }
-    runner->memory = NULL;
-    runner->reserve = NULL;
 }
 
-/* Returns NULL if the array does not fit there. */
-static char *crl_push_to_reserve(crl_runner *runner, int64_t room) {
-    int64_t used = CRL_MAX(runner->top - runner->size, 0);
-    if (room > runner->reserve_size - used) {
-        return NULL;
+static int crl_grow_stack(crl_runner *runner, int64_t room) {
+    if (!runner->may_grow || runner->buffers == CRL_MOST_STACK_BUFFERS) {
+        return 0;
     }
-    if (!runner->reserve) {
-        runner->reserve = (char *)runner->lender->lend(runner->owner, runner->reserve_size);
+    int64_t size = runner->end[runner->buffers - 1];
+    int64_t bytes = CRL_MAX(room, size / CRL_PARTS_OF_GROWTH);
+    char *buffer = (char *)runner->lender->lend(runner->owner, bytes);
+    if (!buffer) {
+        return 0;
     }
-    runner->top = runner->size + used + room;
-    return runner->reserve ? runner->reserve + used : NULL;
+    runner->buffer[runner->buffers] = buffer;
+    runner->end[runner->buffers++] = size + bytes;
+    return 1;
 }
 
 CRL_INTERNAL void *crl_runner_push(crl_runner *runner, int64_t bytes) {
     int64_t room = CRL_ROUND_UP(bytes, CRL_RUNNER_ALIGNMENT);
-    if (runner->status != CARACAL_OK) {
-        return runner->memory;
+    for (int k = 0; runner->status == CARACAL_OK; k++) {
+        if (k == runner->buffers && !crl_grow_stack(runner, room)) {
+            runner->status = CARACAL_OUT_OF_MEMORY;
+            break;
+        }
+        int64_t begin = k == 0 ? 0 : runner->end[k - 1];
+        int64_t at = CRL_MAX(runner->top, begin);
+        if (room <= runner->end[k] - at) {
+            runner->top = at + room;
+            return runner->buffer[k] + (at - begin);
+        }
     }
-    if (room <= runner->size - runner->top) {
-        runner->top += room;
-        return runner->memory + runner->top - room;
-    }
-    char *array = crl_push_to_reserve(runner, room);
-    runner->status = array ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
-    return array ? array : runner->memory;
+    return runner->buffer[0];
 }
 
 CRL_INTERNAL void crl_runner_set(crl_runner *runner, void *memory, int value, int64_t bytes) {
@@ -5035,15 +5041,17 @@ CRL_INTERNAL void crl_split_pieces(crl_runner *runner, crl_split_job *job);
 /* The graph is on the device. Its core becomes job->copy.to. */
 CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph, int32_t edges,
                                      crl_reduce_job *job);
+/* Its last step, which fills in the core's arrays. */
+CRL_INTERNAL void crl_copy_core(crl_runner *runner, const crl_reduce_job *job);
 /* Brings back the graph's order, given each place in the core's and that many uncut pieces. */
 CRL_INTERNAL caracal_status crl_expand_core(const crl_memory *mem, crl_runner *runner,
                                             crl_reduce_job *job, int32_t uncut, int32_t *order);
 
 /* ---- cuts.c ---- */
 
-/* The winners are still to be chosen. */
+/* The winners are still to be chosen. `spare` has room for the graph, and is overwritten. */
 CRL_INTERNAL crl_candidates crl_cut_pieces(crl_runner *runner, const crl_pieces *graph,
-                                           uint64_t seed);
+                                           const crl_pieces *spare, uint64_t seed);
 
 /* ---- flow.c ---- */
 
@@ -5063,6 +5071,11 @@ CRL_INTERNAL void crl_find_level_sets(crl_runner *runner, const crl_pieces *grap
 
 #endif
 /* ======== ordering/parallel/core.c, continued ======== */
+
+CRL_INTERNAL void crl_copy_core(crl_runner *runner, const crl_reduce_job *job) {
+    crl_run_step(runner, CRL_NUMBER_LEADER, job->copy.from.n, job);
+    crl_copy_edges(runner, &job->copy);
+}
 
 CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph, int32_t edges,
                                      crl_reduce_job *job) {
@@ -5093,8 +5106,7 @@ CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph,
     crl_sum_prefixes(runner, job->leading, n);
     job->copy.to =
         crl_stack_pieces(runner, crl_runner_read(runner, job->leading + n), whole->edges);
-    crl_run_step(runner, CRL_NUMBER_LEADER, n, job);
-    crl_copy_edges(runner, &job->copy);
+    crl_copy_core(runner, job);
     job->copy.to.edges = crl_runner_read(runner, job->copy.to.start + job->copy.to.n);
 }
 
@@ -5186,26 +5198,25 @@ CRL_INTERNAL caracal_status crl_expand_core(const crl_memory *mem, crl_runner *r
 /* The multilevel search in all pieces at once: coarsen until a piece fits a mask, grow cuts there,
  * and improve them at each level on the way back. */
 
-enum { CRL_PAIRING_ROUNDS = 2 };
-
 typedef struct crl_cutter {
     crl_runner *runner;
     uint64_t random;
     crl_growth_job growth;
     crl_cut_job job;
-    int32_t *table_vertex; /* see crl_coarsen_job; all levels share them */
+    crl_pieces spare; /* its arrays serve each level's coarsening in turn */
     int32_t *table_strength;
 } crl_cutter;
 
 /* Leaves each vertex's leader, and returns the number of groups. */
-static int32_t crl_form_groups(crl_runner *runner, crl_coarsen_job *job) {
+static int32_t crl_form_groups(crl_runner *runner, const crl_pieces *spare, crl_coarsen_job *job) {
     int32_t n = job->fine.n;
-    job->leader = CRL_STACK(runner, int32_t, n);
+    int32_t *choice_in_round[] = {spare->weight, spare->origin};
+    job->leader = spare->piece;
     job->joined = CRL_STACK(runner, int32_t, n);
-    job->groups = CRL_STACK(runner, int32_t, n + 1);
-    for (int round = 0; round < CRL_PAIRING_ROUNDS; round++) {
+    job->groups = spare->start;
+    for (int round = 0; round < CRL_COUNT_OF(choice_in_round); round++) {
         job->earlier = job->choice;
-        job->choice = CRL_STACK(runner, int32_t, n);
+        job->choice = choice_in_round[round];
         crl_run_step(runner, CRL_CHOOSE_PARTNER, n, job);
     }
     crl_run_step(runner, CRL_JOIN_PAIR, n, job);
@@ -5247,9 +5258,10 @@ static uint8_t *crl_cut_level(crl_cutter *cutter, const crl_pieces *graph, int l
     memset(&coarsening, 0, sizeof coarsening);
     coarsening.fine = *graph;
     coarsening.seed = crl_random(&cutter->random);
-    coarsening.table_vertex = cutter->table_vertex;
+    coarsening.table_vertex = cutter->spare.adjacent;
     coarsening.table_strength = cutter->table_strength;
-    coarsening.coarse.n = level < CRL_MOST_COARSENINGS ? crl_form_groups(runner, &coarsening) : 0;
+    coarsening.coarse.n =
+        level < CRL_MOST_COARSENINGS ? crl_form_groups(runner, &cutter->spare, &coarsening) : 0;
     cutter->growth.level[level] = *graph;
     if (coarsening.coarse.n == 0) {
         cutter->growth.levels = level + 1;
@@ -5271,7 +5283,7 @@ static uint8_t *crl_cut_level(crl_cutter *cutter, const crl_pieces *graph, int l
 }
 
 CRL_INTERNAL crl_candidates crl_cut_pieces(crl_runner *runner, const crl_pieces *graph,
-                                           uint64_t seed) {
+                                           const crl_pieces *spare, uint64_t seed) {
     crl_candidates candidates = {*graph, NULL, NULL, 0, NULL};
     candidates.sides = CRL_STACK(runner, crl_sides, graph->n);
     candidates.winner = CRL_STACK(runner, crl_winner, graph->count);
@@ -5281,10 +5293,10 @@ CRL_INTERNAL crl_candidates crl_cut_pieces(crl_runner *runner, const crl_pieces 
     memset(&cutter, 0, sizeof cutter);
     cutter.runner = runner;
     cutter.random = crl_scramble(seed);
-    int32_t *zeros =
-        CRL_STACK_ZEROS(runner, int32_t, 2 * (graph->edges + cuts) + cuts * CRL_CUT_SWEEPS);
-    cutter.table_vertex = zeros;
-    cutter.table_strength = cutter.table_vertex + graph->edges;
+    cutter.spare = *spare;
+    crl_runner_set(runner, spare->adjacent, 0, graph->edges * (int64_t)sizeof *spare->adjacent);
+    cutter.table_strength =
+        CRL_STACK_ZEROS(runner, int32_t, graph->edges + cuts * (2 + CRL_CUT_SWEEPS));
     cutter.job.cuts.edges_cut = cutter.table_strength + graph->edges;
     cutter.job.cuts.right_weight = cutter.job.cuts.edges_cut + cuts;
     cutter.job.cuts.grown = CRL_STACK(runner, uint64_t, cuts);
@@ -5318,8 +5330,11 @@ CRL_INTERNAL caracal_status crl_parallel_dissection(const crl_memory *mem, crl_r
 CRL_INTERNAL caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runner *runner,
                                                  const crl_graph *graph, int32_t edges,
                                                  int32_t *order, crl_progress *progress);
-/* The room that this needs, beside the graph; or -1 if that is too large to index. */
-CRL_INTERNAL int64_t crl_dissection_stack_bytes(int64_t n, int64_t edges);
+/* Whether the steps' 32-bit indices reach. */
+CRL_INTERNAL int crl_can_index_graph(int64_t n, int64_t edges);
+/* Opens a stack for the graph of a matrix whose factors have values of that size. */
+CRL_INTERNAL void crl_open_dissection_stack(crl_runner *runner, int64_t n, int64_t entries,
+                                            size_t value_bytes);
 
 #endif
 /* ======== ordering/parallel/dissection.c, continued ======== */
@@ -5336,7 +5351,8 @@ typedef struct crl_parallel_dissector {
     crl_runner *runner;
     crl_reduce_job reduction;
     crl_split_job split;
-    /* A depth's pieces lie in one store, and write their parts to the other. */
+    /* A depth's pieces lie in one store, and write their parts to the other. The second is
+     * the core's own, which is made again for the leaves. */
     crl_pieces store[2];
     int32_t *first_place[2];
     crl_split_counts counts; /* as last read */
@@ -5370,7 +5386,7 @@ static void crl_record_landmarks(crl_landmark_record *record, const crl_split_co
 static void crl_search_separators(crl_runner *runner, crl_split_job *job, int depth) {
     const double least_share_for_two = 0.01;
     const crl_pieces *graph = &job->copy.from;
-    crl_candidates candidates = crl_cut_pieces(runner, graph, (uint64_t)depth);
+    crl_candidates candidates = crl_cut_pieces(runner, graph, &job->copy.to, (uint64_t)depth);
     crl_choose_winners(runner, &candidates);
     crl_refine_winners(runner, &candidates);
     if ((double)graph->n / graph->count >= least_share_for_two * job->landmarks.core) {
@@ -5396,10 +5412,10 @@ static void crl_dissect_depth(crl_parallel_dissector *dissector, int depth) {
     crl_runner_copy(runner, counts, job->counts, sizeof *counts);
     int is_trusted = crl_trusts_landmarks(&dissector->record, counts, graph->count);
     job->winner = NULL;
+    job->copy.to = dissector->store[depth % 2];
     if (!is_trusted) {
         crl_search_separators(runner, job, depth);
     }
-    job->copy.to = dissector->store[depth % 2];
     job->first_place = dissector->first_place[depth % 2];
     job->next_first_place = dissector->first_place[1 - depth % 2];
     crl_split_pieces(runner, job);
@@ -5416,8 +5432,9 @@ static caracal_status crl_dissect_depths(crl_parallel_dissector *dissector,
     crl_split_job *job = &dissector->split;
     job->landmarks.core = core->n;
     job->landmarks.distance = CRL_STACK(runner, int32_t, (int64_t)CRL_MOST_LANDMARKS * core->n);
+    dissector->store[0] = crl_stack_pieces(runner, core->n, core->edges);
+    dissector->store[1] = *core;
     for (int k = 0; k < 2; k++) {
-        dissector->store[k] = crl_stack_pieces(runner, core->n, core->edges);
         dissector->first_place[k] = CRL_STACK_ZEROS(runner, int32_t, crl_most_pieces(core->n));
     }
     double depths = 2 + log2(1 + core->n / (double)CRL_MASK_VERTICES);
@@ -5462,16 +5479,26 @@ CRL_INTERNAL caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runn
     int64_t mark = runner->top;
     CRL_TRY(crl_dissect_depths(&dissector, progress));
     runner->top = mark;
+    crl_copy_core(runner, reduction);
     crl_order_leaves(runner, core, split);
     reduction->place = split->place;
     reduction->uncut = split->uncut;
     return crl_expand_core(mem, runner, reduction, dissector.counts.uncut, order);
 }
 
-/* Coarsening sheds edges slowly only where the vertices have few, as in a sparse expander. */
-CRL_INTERNAL int64_t crl_dissection_stack_bytes(int64_t n, int64_t edges) {
-    int is_too_large = edges > INT32_MAX / 2 || n > INT32_MAX / (2 * CRL_MOST_LANDMARKS);
-    return is_too_large ? -1 : 23 * edges + CRL_MIN(13 * edges, 160 * n) + 170 * n + (1 << 20);
+CRL_INTERNAL int crl_can_index_graph(int64_t n, int64_t edges) {
+    return edges <= INT32_MAX / 2 && n <= INT32_MAX / (2 * CRL_MOST_LANDMARKS);
+}
+
+/* The stack starts at what a factorization takes even without any fill, in bytes for each row and
+ * entry. It grows for a graph that is hard to cut, whose factors are the larger for that. */
+CRL_INTERNAL void crl_open_dissection_stack(crl_runner *runner, int64_t n, int64_t entries,
+                                            size_t value_bytes) {
+    const int64_t of_floats = 140 * n + 22 * entries;
+    const int64_t of_doubles = 188 * n + 30 * entries;
+    int64_t bytes = value_bytes > sizeof(float) ? of_doubles : of_floats;
+    crl_open_stack(runner, bytes + CRL_STACK_SLACK);
+    runner->may_grow = 1;
 }
 
 CRL_INTERNAL caracal_status crl_parallel_dissection(const crl_memory *mem, crl_runner *runner,
@@ -5482,11 +5509,10 @@ CRL_INTERNAL caracal_status crl_parallel_dissection(const crl_memory *mem, crl_r
         return CARACAL_OK;
     }
     int64_t edges = graph->start[n];
-    int64_t bytes = crl_dissection_stack_bytes(n, edges);
-    if (bytes < 0) {
+    if (!crl_can_index_graph(n, edges)) {
         return CARACAL_UNSUPPORTED;
     }
-    crl_open_stack(runner, bytes + 4 * edges + 8 * (int64_t)n);
+    crl_open_dissection_stack(runner, n, n + edges, sizeof(float));
     crl_graph copy = {n, NULL, NULL};
     copy.start = CRL_STACK_COPY(runner, int64_t, graph->start, n + 1);
     copy.index = CRL_STACK_COPY(runner, int32_t, graph->index, edges);
@@ -8304,6 +8330,233 @@ CRL_INTERNAL caracal_status crl_check_apart(const caracal_dense *b, const caraca
     return CARACAL_OK;
 }
 
+/* ======== src/analysis/absorption.c ======== */
+/* Absorption: merging from the top down, to bound the memory of update matrices.
+ *
+ * A front adds all its children at once. Where the graph has no small separators, a huge front has
+ * dozens of children with few pivots and nearly all of its rows. Their update matrices can take
+ * several times the memory of all factors. As pivots of the huge front they need none, and cost
+ * only their zeros. Sizes here are in entries of L and U. */
+/* ======== src/analysis/supernodes.h ======== */
+/* Grouping the steps of an elimination into supernodes, which become dense fronts. */
+#ifndef CRL_SUPERNODES_H
+#define CRL_SUPERNODES_H
+
+
+/* Pivots are chosen, and triangles inverted, in diagonal blocks of this order. */
+enum { CRL_BLOCK = 32 };
+
+/* Starting a front takes as long as this many pivots. */
+enum { CRL_FRONT_LATENCY = 48 };
+
+/* The update matrices of a front's children may always have this many entries. */
+#define CRL_HARMLESS_FAMILY 2e6
+
+/* Supernodes in postorder. */
+typedef struct crl_supernodes {
+    int32_t count;
+    int32_t *order;       /* [n] the vertex of each pivot */
+    int32_t *first_pivot; /* [count + 1] */
+    int32_t *parent;      /* [count] -1 for a root */
+    int32_t *updates;     /* [count] rows below the pivots */
+    int64_t longest_path; /* the time from a leaf to a root, in pivots */
+    int64_t lu_entries;   /* these two leave out the zeros that merging adds */
+    double lu_flops;
+} crl_supernodes;
+
+/* `keeps_columns` is for an elimination of the vertices 0, 1, 2, ... Each supernode's vertices then
+ * ascend, and exceed all those in the supernodes below it. So L and U are still triangular when
+ * their steps are sorted by vertex, whichever rows the fronts exchange.
+ * Free the result even after a failure. */
+CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
+                                                const crl_elimination *elimination, int for_gpu,
+                                                int keeps_columns, int threads,
+                                                crl_supernodes *supernodes);
+/* Its last step for a GPU. Fronts whose children's update matrices are large beside the factors
+ * take those children in. */
+CRL_INTERNAL caracal_status crl_absorb_large_families(const crl_memory *mem,
+                                                      crl_supernodes *supernodes);
+CRL_INTERNAL void crl_supernodes_free(const crl_memory *mem, crl_supernodes *supernodes);
+
+#endif
+/* ======== src/analysis/absorption.c, continued ======== */
+
+
+/* A family and the zeros that shrink it may take this share of the factors' entries. */
+#define CRL_FAMILY_SHARE 0.25
+/* No more zeros than this share are tried, since they bring flops too. */
+#define CRL_MOST_ABSORBED_ZEROS 0.35
+/* Absorbing must leave at most this share of a family's memory. It does not under a dense border,
+ * whose many children go to collectors. */
+#define CRL_WORTHWHILE_SHARE 0.75
+
+typedef struct crl_absorber {
+    crl_supernodes *nodes;
+    double *family; /* the update matrices of each node's children */
+    double *room;   /* the factors of each host and its ancestors */
+    int32_t *host;  /* the node that each has become part of, which may be itself */
+    int32_t *first_child;
+    int32_t *child;
+    int32_t *absorbed; /* by the host in hand, in order */
+    crl_heap cheapest; /* its children, by their zeros over their update matrices */
+} crl_absorber;
+
+static int32_t crl_node_pivots(const crl_supernodes *nodes, int32_t node) {
+    return nodes->first_pivot[node + 1] - nodes->first_pivot[node];
+}
+
+static double crl_update_entries(const crl_supernodes *nodes, int32_t node) {
+    return (double)nodes->updates[node] * nodes->updates[node];
+}
+
+static double crl_zeros_to_absorb(const crl_supernodes *nodes, int32_t node, double host_order) {
+    return 2.0 * crl_node_pivots(nodes, node) * (host_order - nodes->updates[node]);
+}
+
+static double crl_family_budget(const crl_supernodes *nodes) {
+    return CRL_MAX(CRL_FAMILY_SHARE * (double)nodes->lu_entries, CRL_HARMLESS_FAMILY);
+}
+
+static void crl_offer_children(crl_absorber *work, int32_t node, double host_order) {
+    for (int32_t c = work->first_child[node]; c < work->first_child[node + 1]; c++) {
+        int32_t child = work->child[c];
+        double zeros = crl_zeros_to_absorb(work->nodes, child, host_order);
+        crl_heap_offer(&work->cheapest, child, zeros / crl_update_entries(work->nodes, child), 1);
+    }
+}
+
+/* An absorbed child leaves its own children to the host, so the memory may rise before it falls.
+ * Returns how many of `absorbed` give the least, or 0 if that gains too little. */
+static int32_t crl_choose_absorbed(crl_absorber *work, int32_t host, double budget) {
+    const crl_supernodes *nodes = work->nodes;
+    double order = crl_node_pivots(nodes, host) + nodes->updates[host];
+    double family = work->family[host];
+    double zeros = 0;
+    double least = family;
+    int32_t best = 0;
+    work->cheapest.size = 0;
+    crl_offer_children(work, host, order);
+    for (int32_t count = 1; work->cheapest.size > 0 && least > budget &&
+                            zeros <= CRL_MOST_ABSORBED_ZEROS * (double)nodes->lu_entries;
+         count++) {
+        int32_t child = crl_heap_pop(&work->cheapest).vertex;
+        work->absorbed[count - 1] = child;
+        zeros += crl_zeros_to_absorb(nodes, child, order);
+        family += work->family[child] - crl_update_entries(nodes, child);
+        order += crl_node_pivots(nodes, child);
+        crl_offer_children(work, child, order);
+        if (zeros + family < least) {
+            least = zeros + family;
+            best = count;
+        }
+    }
+    return least <= CRL_MAX(budget, CRL_WORTHWHILE_SHARE * work->family[host]) ? best : 0;
+}
+
+/* Update matrices may also lie where the factors of their parent's ancestors will. */
+static void crl_choose_hosts(crl_absorber *work) {
+    const crl_supernodes *nodes = work->nodes;
+    crl_fill(work->host, nodes->count, -1);
+    for (int32_t node = nodes->count - 1; node >= 0; node--) {
+        if (work->host[node] >= 0) {
+            continue;
+        }
+        int32_t parent = nodes->parent[node];
+        double room = parent < 0 ? 0 : work->room[work->host[parent]];
+        double budget = crl_family_budget(nodes) + room;
+        double pivots = crl_node_pivots(nodes, node);
+        int32_t count = work->family[node] > budget ? crl_choose_absorbed(work, node, budget) : 0;
+        for (int32_t k = 0; k < count; k++) {
+            work->host[work->absorbed[k]] = node;
+            pivots += crl_node_pivots(nodes, work->absorbed[k]);
+        }
+        work->host[node] = node;
+        work->room[node] = room + pivots * (pivots + 2.0 * nodes->updates[node]);
+    }
+}
+
+/* Only the hosts remain, in their order. Each has its members' pivots in their order. */
+static void crl_keep_hosts(const crl_absorber *work, crl_scratch *scratch) {
+    crl_supernodes *nodes = work->nodes;
+    int32_t n = nodes->first_pivot[nodes->count];
+    int32_t *number = CRL_PUSH(scratch, int32_t, nodes->count);
+    int32_t *front_of_pivot = CRL_PUSH(scratch, int32_t, n);
+    int32_t *pivots = CRL_PUSH(scratch, int32_t, n);
+    int64_t *path = CRL_PUSH(scratch, int64_t, nodes->count);
+    if (scratch->failed) {
+        return;
+    }
+    int32_t hosts = 0;
+    for (int32_t node = 0; node < nodes->count; node++) {
+        number[node] = work->host[node] == node ? hosts++ : -1;
+    }
+    for (int32_t node = 0; node < nodes->count; node++) {
+        int32_t front = number[work->host[node]];
+        crl_fill(front_of_pivot + nodes->first_pivot[node], crl_node_pivots(nodes, node), front);
+        if (work->host[node] == node) {
+            int32_t parent = nodes->parent[node];
+            nodes->parent[front] = parent < 0 ? -1 : number[work->host[parent]];
+            nodes->updates[front] = nodes->updates[node];
+        }
+    }
+    nodes->count = hosts;
+    crl_bucket_items(hosts, n, front_of_pivot, nodes->first_pivot, pivots);
+    for (int32_t k = 0; k < n; k++) {
+        pivots[k] = nodes->order[pivots[k]];
+    }
+    memcpy(nodes->order, pivots, (size_t)n * sizeof *pivots);
+
+    memset(path, 0, (size_t)hosts * sizeof *path);
+    for (int32_t front = 0; front < hosts; front++) {
+        int32_t parent = nodes->parent[front];
+        int64_t *above = parent < 0 ? &nodes->longest_path : &path[parent];
+        *above = CRL_MAX(*above, path[front] + crl_node_pivots(nodes, front) + CRL_FRONT_LATENCY);
+    }
+}
+
+static void crl_absorb(crl_absorber *work, crl_scratch *scratch) {
+    int32_t count = work->nodes->count;
+    work->room = CRL_PUSH(scratch, double, count);
+    work->host = CRL_PUSH(scratch, int32_t, count);
+    work->first_child = CRL_PUSH(scratch, int32_t, count + 1);
+    work->child = CRL_PUSH(scratch, int32_t, count);
+    work->absorbed = CRL_PUSH(scratch, int32_t, count);
+    work->cheapest = crl_heap_on(scratch, count);
+    if (!scratch->failed) {
+        crl_bucket_items(count, count, work->nodes->parent, work->first_child, work->child);
+        crl_choose_hosts(work);
+        crl_keep_hosts(work, scratch);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_absorb_large_families(const crl_memory *mem,
+                                                      crl_supernodes *supernodes) {
+    crl_absorber work;
+    memset(&work, 0, sizeof work);
+    work.nodes = supernodes;
+    work.family = CRL_NEW_ZEROED(mem, double, supernodes->count);
+    if (!work.family) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    double largest = 0;
+    for (int32_t node = 0; node < supernodes->count; node++) {
+        largest = CRL_MAX(largest, work.family[node]);
+        if (supernodes->parent[node] >= 0) {
+            work.family[supernodes->parent[node]] += crl_update_entries(supernodes, node);
+        }
+    }
+    crl_scratch scratch;
+    memset(&scratch, 0, sizeof scratch);
+    scratch.mem = mem;
+    if (largest > crl_family_budget(supernodes)) {
+        crl_absorb(&work, &scratch);
+    }
+    caracal_status status = scratch.failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+    crl_scratch_free(&scratch);
+    crl_free(mem, work.family);
+    return status;
+}
+
 /* ======== src/analysis/analysis.c ======== */
 /* The steps of analysis, in order. */
 /* ======== src/analysis/analysis.h ======== */
@@ -8328,39 +8581,6 @@ CRL_INTERNAL caracal_status crl_check_apart(const caracal_dense *b, const caraca
 #ifndef CRL_ORDER_H
 #define CRL_ORDER_H
 
-/* ======== src/analysis/supernodes.h ======== */
-/* Grouping the steps of an elimination into supernodes, which become dense fronts. */
-#ifndef CRL_SUPERNODES_H
-#define CRL_SUPERNODES_H
-
-
-/* Pivots are chosen, and triangles inverted, in diagonal blocks of this order. */
-enum { CRL_BLOCK = 32 };
-
-/* Supernodes in postorder. */
-typedef struct crl_supernodes {
-    int32_t count;
-    int32_t *order;       /* [n] the vertex of each pivot */
-    int32_t *first_pivot; /* [count + 1] */
-    int32_t *parent;      /* [count] -1 for a root */
-    int32_t *updates;     /* [count] rows below the pivots */
-    int64_t longest_path; /* the time from a leaf to a root, in pivots */
-    int64_t lu_entries;   /* these two leave out the zeros that merging adds */
-    double lu_flops;
-} crl_supernodes;
-
-/* `keeps_columns` is for an elimination of the vertices 0, 1, 2, ... Each supernode's vertices then
- * ascend, and exceed all those in the supernodes below it. So L and U are still triangular when
- * their steps are sorted by vertex, whichever rows the fronts exchange.
- * Free the result even after a failure. */
-CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
-                                                const crl_elimination *elimination, int for_gpu,
-                                                int keeps_columns, int threads,
-                                                crl_supernodes *supernodes);
-CRL_INTERNAL void crl_supernodes_free(const crl_memory *mem, crl_supernodes *supernodes);
-
-#endif
-/* ======== src/analysis/order.h, continued ======== */
 
 enum { CRL_ORDERING_GIVEN = CARACAL_ORDERING_NATURAL + 1 };
 
@@ -8372,6 +8592,7 @@ typedef struct crl_order_request {
     crl_progress *progress; /* or NULL */
     int keeps_whole;        /* the block triangular form is not to be used */
     crl_runner *runner;     /* a device that analyzes large patterns, or NULL */
+    size_t value_bytes;     /* of the factors, whose memory that device's is to keep within */
 } crl_order_request;
 
 typedef struct crl_order_outcome {
@@ -8933,7 +9154,7 @@ typedef struct crl_device_graph {
 
 /* Close it in any case. */
 CRL_INTERNAL caracal_status crl_open_device_graph(crl_runner *runner, const crl_input *input,
-                                                  const int32_t *row_of_col,
+                                                  const int32_t *row_of_col, size_t value_bytes,
                                                   crl_device_graph *device);
 CRL_INTERNAL void crl_close_device_graph(crl_device_graph *device);
 CRL_INTERNAL crl_edge_job crl_list_all_edges(const crl_device_graph *device);
@@ -9043,7 +9264,8 @@ static caracal_status crl_make_whole_graph(const crl_memory *mem, const crl_inpu
         request->ordering == CARACAL_ORDERING_AUTO || request->ordering == CARACAL_ORDERING_ND;
     caracal_status status = CARACAL_UNSUPPORTED;
     if (request->runner && dissects && crl_suits_device(input->rows.n, crl_entries_of(input))) {
-        status = crl_open_device_graph(request->runner, input, row_of_col, &whole->device);
+        status = crl_open_device_graph(request->runner, input, row_of_col, request->value_bytes,
+                                       &whole->device);
         whole->lone_entries = whole->device.lone_entries;
     }
     return status == CARACAL_UNSUPPORTED ? crl_need_host_graph(mem, input, row_of_col, whole)
@@ -9541,13 +9763,19 @@ static void crl_rise_above(const crl_components *parts, int32_t c, int32_t earli
 
 /* Gives each component its level. Returns how many small blocks there are. */
 static int32_t crl_level_components(const crl_components *parts, crl_blocks *blocks) {
+    int has_large = 0; /* until then there is nothing to inherit */
     for (int32_t c = 0; c < parts->count; c++) {
         int is_large = parts->first_col[c + 1] - parts->first_col[c] > CRL_BLOCK;
         parts->bits[c] = is_large ? CRL_IN_CORE : 0;
-        crl_for_couplings(parts, c, crl_inherit_after);
+        if (has_large && !is_large) {
+            crl_for_couplings(parts, c, crl_inherit_after);
+        }
+        has_large |= is_large;
     }
     for (int32_t c = parts->count - 1; c >= 0; c--) {
-        crl_for_couplings(parts, c, crl_pass_on_before);
+        if (parts->bits[c] & CRL_BEFORE_LARGE) {
+            crl_for_couplings(parts, c, crl_pass_on_before);
+        }
     }
     int32_t levels[] = {0, 0}; /* before the core, and after it */
     int32_t small_blocks = 0;
@@ -9778,23 +10006,52 @@ static int crl_join_rows(const crl_collecting *work, int32_t front, int32_t most
     return 1;
 }
 
-/* Replaces runs of similar children by a collector each. Returns the family's new size. */
-static int32_t crl_collect_family(crl_collecting *work, int32_t size) {
+static int32_t crl_member_of_family(const crl_collecting *work, int32_t index) {
+    return (int32_t)(work->family[index] & INT32_MAX);
+}
+
+/* Joins a few children with much the same rows. This and the next return where their run ends. */
+static int32_t crl_join_similar(const crl_collecting *work, int32_t first, int32_t size,
+                                int32_t *updates) {
+    int32_t own = crl_tree_updates(&work->tree, crl_member_of_family(work, first));
+    int32_t most = CRL_MAX(work->is_crowded ? own + own / 2 : 0, (int32_t)CRL_COLLECTOR_ORDER);
+    int32_t end = first;
+    *updates = 0;
+    while (end < CRL_MIN(size, first + CRL_FAN_IN) &&
+           crl_join_rows(work, crl_member_of_family(work, end), most, updates)) {
+        end++;
+    }
+    return end;
+}
+
+/* Joins any children, until their update matrices take several times the collector's. */
+static int32_t crl_join_enough(const crl_collecting *work, int32_t first, int32_t size,
+                               int32_t *updates) {
+    double values = 0;
+    int32_t end = first;
+    *updates = 0;
+    while (end < size && values <= (double)CRL_CROWDED_FAMILY / 2 * *updates * *updates) {
+        int32_t child = crl_member_of_family(work, end++);
+        double own = crl_tree_updates(&work->tree, child);
+        crl_join_rows(work, child, INT32_MAX, updates);
+        values += own * own;
+    }
+    return end;
+}
+
+/* Replaces runs of children by a collector each. Returns the family's new size. */
+static int32_t crl_collect_family(crl_collecting *work, int32_t size, int joins_any) {
     crl_tree *tree = &work->tree;
     int64_t *family = work->family;
     crl_sort_keys(family, size, family + size);
     int32_t kept = 0;
     for (int32_t first = 0; first < size;) {
-        int32_t own = crl_tree_updates(tree, (int32_t)(family[first] & INT32_MAX));
-        int32_t most = CRL_MAX(work->is_crowded ? own + own / 2 : 0, (int32_t)CRL_COLLECTOR_ORDER);
         int32_t updates = 0;
-        int32_t end = first;
-        while (end < CRL_MIN(size, first + CRL_FAN_IN) &&
-               crl_join_rows(work, (int32_t)(family[end] & INT32_MAX), most, &updates)) {
-            end++;
-        }
+        int32_t end = (joins_any ? crl_join_enough : crl_join_similar)(work, first, size, &updates);
         if (end - first < 3 || updates > work->row_room) {
-            family[kept++] = family[first++];
+            for (end = joins_any ? end : first + 1; first < end; first++) {
+                family[kept++] = family[first];
+            }
             continue;
         }
         work->row_room -= updates;
@@ -9807,21 +10064,35 @@ static int32_t crl_collect_family(crl_collecting *work, int32_t size) {
     return kept;
 }
 
+static double crl_values_of_family(const crl_collecting *work, int32_t size) {
+    double values = 0;
+    for (int32_t i = 0; i < size; i++) {
+        double updates = crl_tree_updates(&work->tree, crl_member_of_family(work, i));
+        values += updates * updates;
+    }
+    return values;
+}
+
 static void crl_copy_front(crl_collecting *work, const crl_tree *old, int32_t front) {
     crl_tree *tree = &work->tree;
     int32_t size = 0;
-    double values = 0;
     for (int32_t c = old->first_child[front]; c < old->first_child[front + 1]; c++) {
         work->family[size++] = crl_family_key(tree, work->number[old->child[c]]);
-        double updates = crl_tree_updates(old, old->child[c]);
-        values += updates * updates;
     }
     double order = crl_tree_order(old, front);
-    work->is_crowded = values > (double)CRL_CROWDED_FAMILY * order * order;
+    double most_values = (double)CRL_CROWDED_FAMILY * order * order;
+    work->is_crowded = crl_values_of_family(work, size) > most_values;
     /* Each round makes the tree deeper, so stop when one gains little. */
     for (int32_t before = INT32_MAX; size > 2 * CRL_FAN_IN && size <= before / 2;) {
         before = size;
-        size = crl_collect_family(work, size);
+        size = crl_collect_family(work, size, 0);
+    }
+    /* Children with unlike rows, as points seen by different cameras, are still all there. */
+    most_values = CRL_MAX(most_values, CRL_HARMLESS_FAMILY);
+    for (int32_t before = INT32_MAX;
+         work->is_crowded && size < before && crl_values_of_family(work, size) > most_values;) {
+        before = size;
+        size = crl_collect_family(work, size, 1);
     }
     work->number[front] =
         crl_append_front(tree, crl_tree_pivots(old, front), old->row + old->first_row[front],
@@ -10515,6 +10786,11 @@ static int crl_is_nearly_tree(const crl_graph *graph) {
     return graph->start[graph->n] <= most_neighbours * graph->n;
 }
 
+/* As circuits and power grids are, whose factors have little fill. */
+static int crl_is_sparser_than_grid(const crl_graph *graph) {
+    return (double)graph->start[graph->n] <= 3.5 * graph->n;
+}
+
 /* On a large graph, minimum degree wins only on a CPU, and where there is little fill. */
 static int crl_amd_may_win(const crl_supernodes *dissected, int32_t n, int for_gpu) {
     return !for_gpu && dissected->lu_entries < 30 * (int64_t)n;
@@ -10546,7 +10822,9 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
     first.threads = request->threads;
     int is_small = is_auto && graph->n <= CRL_SMALL_GRAPH;
     first.beside = is_small && request->for_gpu && crl_is_nearly_tree(graph) ? &rival : NULL;
-    if (is_small && !request->for_gpu) {
+    int starts_with_amd =
+        !request->for_gpu && (is_small || (is_auto && crl_is_sparser_than_grid(graph)));
+    if (starts_with_amd) {
         crl_try_ordering(&rival, 0, 0);
         if (rival.status != CARACAL_OK ||
             !crl_dissection_may_repay(&rival.outcome.supernodes, graph)) {
@@ -10556,7 +10834,7 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
         }
     }
     crl_try_ordering(&first, 0, 0);
-    if (is_auto && !is_small && first.status == CARACAL_OK &&
+    if (is_auto && !is_small && !starts_with_amd && first.status == CARACAL_OK &&
         crl_amd_may_win(&first.outcome.supernodes, graph->n, request->for_gpu)) {
         rival.threads = request->threads;
         crl_try_ordering(&rival, 0, 0);
@@ -10584,7 +10862,7 @@ CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const c
     for (int32_t j = 0; j < rows->n; j++) {
         identity[j] = j;
     }
-    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0, NULL, 0, NULL};
+    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0, NULL, 0, NULL, 0};
     crl_order_outcome outcome;
     memset(&outcome, 0, sizeof outcome);
     crl_graph graph;
@@ -10855,21 +11133,6 @@ CRL_INTERNAL caracal_status crl_order_on_device(const crl_memory *mem,
 /* The graph of the matched matrix on a device, and its edges in any order of elimination. */
 
 
-/* The first buffer is about as large as a factorization of doubles without any fill. A graph that
- * needs the reserve is hard to cut, and its factors are the larger for that. */
-static void crl_open_graph_stack(crl_runner *runner, const crl_input *input, int64_t most) {
-    int64_t n = input->rows.n;
-    int64_t to_dissect = crl_dissection_stack_bytes(n, most);
-    if (to_dissect < 0) {
-        crl_open_stack_in(runner, NULL, 0);
-        return;
-    }
-    int64_t bytes = crl_bytes_of_rows(input) + 8 * n + 4 * most + to_dissect;
-    int64_t largest_array = 32 * n + 4 * most; /* its room may stay empty in the first buffer */
-    crl_open_stack(runner, CRL_MIN(bytes, 188 * n + 30 * most));
-    runner->reserve_size = bytes - runner->size + largest_array;
-}
-
 /* Gives the graph room for that many entries. Returns how many it has, and lists them if they fit.
  */
 static int64_t crl_try_device_graph(crl_device_graph *device, const crl_input *input,
@@ -10907,16 +11170,19 @@ static int64_t crl_try_device_graph(crl_device_graph *device, const crl_input *i
 
 /* As a rule the diagonal makes room for the lone entries. If not, a second try has room. */
 CRL_INTERNAL caracal_status crl_open_device_graph(crl_runner *runner, const crl_input *input,
-                                                  const int32_t *row_of_col,
+                                                  const int32_t *row_of_col, size_t value_bytes,
                                                   crl_device_graph *device) {
     int64_t most = 0;
     int64_t entries = CRL_MAX(crl_entries_of(input), 1);
     device->runner = runner;
-    while (entries > most) {
+    crl_open_dissection_stack(runner, input->rows.n, entries, value_bytes);
+    while (entries > most && runner->status == CARACAL_OK) {
+        if (!crl_can_index_graph(input->rows.n, entries)) {
+            return CARACAL_UNSUPPORTED;
+        }
         most = entries;
-        crl_close_stack(runner);
-        crl_open_graph_stack(runner, input, most);
-        entries = runner->memory ? crl_try_device_graph(device, input, row_of_col, most) : 0;
+        runner->top = 0;
+        entries = crl_try_device_graph(device, input, row_of_col, most);
     }
     device->entries = (int32_t)entries;
     return crl_status_of_stack(runner, CARACAL_OK);
@@ -11459,9 +11725,7 @@ CRL_INTERNAL void crl_scaling_free(const crl_memory *mem, crl_scaling *scaling) 
  * stack, which is short and stays in the cache, and a node finds its children on top of it. */
 
 
-/* Starting a front takes as long as this many pivots. */
-#define CRL_FRONT_LATENCY 48
-/* It also costs as much as moving this many entries. */
+/* Starting a front costs as much as moving this many entries. */
 #define CRL_FRONT_COST 900
 /* A front may store this many zeros, or this share of its entries. A GPU has idle threads for
  * them in a small front, but a CPU pays for each one. */
@@ -11772,7 +12036,8 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
     crl_free(mem, forest.pivots);
     crl_free(mem, forest.node);
     crl_free(mem, forest.keys);
-    return status;
+    CRL_TRY(status);
+    return for_gpu && !keeps_columns ? crl_absorb_large_families(mem, supernodes) : CARACAL_OK;
 }
 
 CRL_INTERNAL void crl_supernodes_free(const crl_memory *mem, crl_supernodes *supernodes) {
@@ -12498,7 +12763,7 @@ typedef struct crl_launch {
 } crl_launch;
 
 /* Solves a diagonal block's rows of a front, or updates some of its update rows: a block of them,
- * or for one right-hand side and a front with few pivots, up to CRL_TALL_ROWS. */
+ * or for a few right-hand sides and a front with few pivots, up to CRL_TALL_ROWS. */
 typedef struct crl_sweep_task {
     int32_t front;
     int32_t position;
@@ -12512,10 +12777,13 @@ typedef struct crl_sweep_list {
     int32_t tasks;
 } crl_sweep_list;
 
+/* Right-hand sides are solved one at a time, or up to either of these many. */
+enum { CRL_FEW = 4, CRL_WIDE = 32 };
+
 enum { CRL_FORWARD_NARROW, CRL_FORWARD_WIDE, CRL_BACKWARD, CRL_SWEEP_LISTS };
 
 CRL_SHARED int crl_sweep_list_for(int is_forward, int width) {
-    return !is_forward ? CRL_BACKWARD : width == 1 ? CRL_FORWARD_NARROW : CRL_FORWARD_WIDE;
+    return !is_forward ? CRL_BACKWARD : width <= CRL_FEW ? CRL_FORWARD_NARROW : CRL_FORWARD_WIDE;
 }
 
 /* The rows in the block that starts at a position. Pivot rows and update rows never share one. */
@@ -12523,9 +12791,6 @@ CRL_SHARED int32_t crl_sweep_rows(const crl_front *front, int32_t position) {
     int32_t end = position < front->pivots ? front->pivots : front->pivots + front->updates;
     return CRL_MIN(end - position, CRL_BLOCK);
 }
-
-/* Right-hand sides are solved one, or up to this many, at a time. */
-enum { CRL_WIDE = 32 };
 
 /* The most shared memory for a subtree. Every GPU has this much. */
 enum { CRL_SUBTREE_BYTES = 48 * 1024 };
@@ -12578,7 +12843,9 @@ typedef struct crl_sweeps {
     int32_t steps;
     uint8_t *local_row; /* of each of their update rows */
     int32_t local_rows;
-    size_t narrow_bytes; /* the most that a subtree takes for one right-hand side, and for many */
+    size_t
+        narrow_bytes; /* the most that a subtree takes for one right-hand side, a few, and many */
+    size_t few_bytes;
     size_t wide_bytes;
     crl_sweep_list list[CRL_SWEEP_LISTS];
     int32_t slots;
@@ -13792,10 +14059,11 @@ CRL_INTERNAL int64_t crl_lay_out_front(const crl_planner *planner, crl_front *fr
     return front->inverse + crl_planned_sides(planner) * front->side_step;
 }
 
-/* Wider block columns make faster products, but leave more work to the panels. */
+/* Wider block columns make faster products, but leave more work to the panels. Their share of
+ * unused entries, above the diagonal, is their width over the pivots and twice the updates. */
 CRL_INTERNAL int32_t crl_usual_width(const crl_target *target, const crl_front *front) {
     int32_t width = target->block_column_width;
-    return front->pivots + front->updates >= 10 * width
+    return front->pivots + 2 * front->updates >= 20 * width
                ? CRL_MIN(2 * width, CRL_WIDEST_BLOCK_COLUMN)
                : width;
 }
@@ -13901,7 +14169,7 @@ CRL_INTERNAL int64_t crl_update_budget(const crl_planner *planner, int32_t devic
 typedef struct crl_blocking {
     const crl_planner *planner;
     const crl_needs *needs;
-    int32_t *next_child; /* of each front on the way down */
+    int32_t *turns; /* that each front on the way down has given its children, twice round */
     int64_t budget;
     int64_t waiting; /* values of the update matrices that earlier blocks have left */
     int32_t placed;  /* fronts in the sequence */
@@ -14008,20 +14276,32 @@ static void crl_place_alone(crl_blocking *blocking, int32_t front) {
     blocking->waiting += own[front] - crl_sum_over_children(blocking->planner->tree, own, front);
 }
 
+/* The front's next child, or -1. Those that exceed the whole budget go first. Along a long chain,
+ * the update matrices of all its side branches would otherwise wait together. */
+static int32_t crl_take_next_child(const crl_blocking *blocking, int32_t front) {
+    const crl_tree *tree = blocking->planner->tree;
+    int32_t children = tree->first_child[front + 1] - tree->first_child[front];
+    while (blocking->turns[front] < 2 * children) {
+        int32_t turn = blocking->turns[front]++;
+        int32_t child = tree->child[tree->first_child[front] + turn % children];
+        if ((blocking->needs->subtree[child] > blocking->budget) == (turn < children)) {
+            return child;
+        }
+    }
+    return -1;
+}
+
 /* Walks down from a root that is too large, to the subtrees that are not. */
 static void crl_split_subtree(crl_blocking *blocking, int32_t root) {
-    const crl_tree *tree = blocking->planner->tree;
-    blocking->next_child[root] = tree->first_child[root];
+    blocking->turns[root] = 0;
     for (int32_t front = root; front >= 0;) {
-        if (blocking->next_child[front] == tree->first_child[front + 1]) {
+        int32_t child = crl_take_next_child(blocking, front);
+        if (child < 0) {
             crl_place_alone(blocking, front);
-            front = tree->parent[front];
-            continue;
-        }
-        int32_t child = tree->child[blocking->next_child[front]++];
-        if (!crl_group_subtree(blocking, child)) {
+            front = blocking->planner->tree->parent[front];
+        } else if (!crl_group_subtree(blocking, child)) {
             front = child;
-            blocking->next_child[front] = tree->first_child[front];
+            blocking->turns[front] = 0;
         }
     }
 }
@@ -14035,7 +14315,7 @@ CRL_INTERNAL void crl_form_levels_for(const crl_planner *planner, const crl_need
     blocking.planner = planner;
     blocking.needs = needs;
     blocking.budget = CRL_MAX(budget, needs->least_budget);
-    blocking.next_child = CRL_RAW_TEMPORARY(planner->pool, int32_t, tree->count);
+    blocking.turns = CRL_RAW_TEMPORARY(planner->pool, int32_t, tree->count);
     if (!plan->level) {
         plan->sequence = CRL_RAW_LASTING(planner->pool, int32_t, tree->count);
         plan->level = CRL_RAW_LASTING(planner->pool, crl_level, tree->count);
@@ -14740,6 +15020,9 @@ CRL_INTERNAL void crl_assign_streams(const crl_planner *planner) {
 /* ======== src/plan/subtrees.c ======== */
 /* The bottom of a solve: the largest subtrees of small fronts that fit in shared memory whole. */
 
+/* A warp takes them one after another, so more would keep the whole sweep waiting. */
+enum { CRL_MOST_SUBTREE_FRONTS = 8 };
+
 /* Of the subtree below a front, without its boundary. One that does not fit has too many rows. */
 typedef struct crl_subtree_size {
     int32_t steps;
@@ -14778,7 +15061,7 @@ static int crl_subtree_fits(const crl_planner *planner, int32_t f, crl_subtree_s
     whole.rows = size->rows + front->updates;
     whole.factor_values = size->factor_values;
     whole.updates = size->updates;
-    return whole.rows <= UINT8_MAX &&
+    return whole.rows <= UINT8_MAX && whole.steps <= CRL_MOST_SUBTREE_FRONTS &&
            crl_subtree_bytes(&whole, CRL_WIDE, planner->target->value_bytes) <= CRL_SUBTREE_BYTES;
 }
 
@@ -14891,6 +15174,8 @@ static void crl_lay_out_subtrees(const crl_subtree_finder *finder, const int32_t
     for (const crl_subtree *done = sweeps->subtree; done < sweeps->subtree + started; done++) {
         sweeps->narrow_bytes =
             CRL_MAX(sweeps->narrow_bytes, crl_subtree_bytes(done, 1, value_bytes));
+        sweeps->few_bytes =
+            CRL_MAX(sweeps->few_bytes, crl_subtree_bytes(done, CRL_FEW, value_bytes));
         sweeps->wide_bytes =
             CRL_MAX(sweeps->wide_bytes, crl_subtree_bytes(done, CRL_WIDE, value_bytes));
     }
@@ -15253,6 +15538,12 @@ CRL_SHARED crl_number crl_remainder_of(crl_number b, const crl_line_product *pro
                          crl_twofold_remainder(b.im, product->im, scale));
 }
 
+/* The most by which a plain sum of that many terms is likely to miss, in epsilons of their sizes
+ * and its own together. */
+CRL_SHARED double crl_epsilons_of_sum(int32_t terms) {
+    return CRL_MAX(1.0, sqrt((double)terms) / 4);
+}
+
 /* What tells whether a line's entries may have been rounded. All zero at first. */
 typedef struct crl_line_digits {
     crl_line_product sum;  /* of the entries */
@@ -15549,6 +15840,7 @@ typedef struct crl_column_state {
     int32_t needs_measuring;
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
     int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
+    int32_t may_overlap;    /* and beside null vectors that may do so: see crl_may_overlap */
     int32_t is_moderate;    /* the scaled x is, and no loose row awaits better pivots */
     int32_t may_miss;       /* its loads may lie where no null vector reaches: see loads.c */
     int32_t may_cancel;     /* or cancel after all, since x does not owe its size to null vectors */
@@ -15884,6 +16176,12 @@ CRL_SHARED double crl_slight_imbalance(int type) {
     return crl_is_single(type) ? 1e-4 : 1e-12;
 }
 
+/* A sum of null vectors that overlap can have far fewer loads than they, and all their imbalance.
+ */
+CRL_SHARED double crl_excused_imbalance(int type, int may_overlap) {
+    return crl_slight_imbalance(type) / (may_overlap ? 40 : 1);
+}
+
 /* An imbalance of up to this share may be lost in the rounding of A x. */
 CRL_SHARED double crl_most_imbalance(int type) {
     return crl_is_single(type) ? 2e-2 : 1e-5;
@@ -15915,6 +16213,7 @@ typedef struct crl_examined_row {
     crl_number b;     /* changes where the column is rescaled */
     crl_number probe; /* the probe's entry with the row's index */
     int mark;         /* CRL_REGULAR_ROW, ...; changes after the sweeps that probe */
+    int32_t entries;  /* 0 in a dense matrix */
     /* The products are in the caller's units. */
     crl_line_product with_known; /* x or the probe */
     crl_line_product with_z;
@@ -15976,12 +16275,25 @@ CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
     return crl_remainder_of(crl_number_of(row->random_load, 0), product, row->scale);
 }
 
+enum { CRL_FEW_ENTRIES = 8 };
+
+/* A hub's diagonal is a long sum, and misses by many epsilons. If that explains why the row does
+ * not sum to zero, all of its sum is rounding. The margin covers the row's random load. */
+CRL_SHARED double crl_epsilons_of_row(const crl_examined_row *row, int type) {
+    const crl_line_product *total = &row->digits.sum;
+    double sum = crl_number_size(crl_remainder_of(crl_number_of(0, 0), total, 1));
+    double epsilons = sum / (crl_epsilon(type) * total->terms);
+    int is_hub = row->entries > CRL_FEW_ENTRIES && epsilons <= crl_epsilons_of_sum(row->entries);
+    return is_hub ? CRL_MAX(4 * epsilons, 1.0) : 1;
+}
+
 /* Exact entries still leave the rounding of a correction, which is that much smaller. It is taken
  * larger here, so that an x which passes has some digits. */
 CRL_SHARED double crl_rounding_of_row(const crl_examined_row *row, int type) {
     double size = crl_epsilon(type) * row->with_known.terms * row->scale * row->random_load;
     double of_correction = (crl_is_single(type) ? 10 : 1e3) * crl_epsilon(type);
-    return crl_may_be_rounded(&row->digits, type) ? size : of_correction * size;
+    return crl_may_be_rounded(&row->digits, type) ? crl_epsilons_of_row(row, type) * size
+                                                  : of_correction * size;
 }
 
 /* Errors add up under the signs of the left null vector. In a network those are the signs of the
@@ -16073,6 +16385,17 @@ CRL_SHARED int crl_may_drain_loads(const crl_report *report, const crl_pass *pas
     return report->probe[pass->side].grading == CRL_SWALLOWING_ROW && !pass->swallows_only_noise;
 }
 
+/* The null vectors of repeated equations or constraints overlap, so that large loads on one dilute
+ * an imbalance along another. Floating parts make small pivots too, and so do swallowed links. It
+ * does not matter where every row is clear, and the dense LU has no pins to turn to. */
+CRL_SHARED int crl_may_overlap(const crl_report *report, const crl_column_state *state,
+                               const crl_pass *pass) {
+    int is_definite = pass->is_hermitian && !crl_has_constraints(report, pass);
+    int may_repeat = pass->is_lopsided || (!is_definite && !crl_may_drain_loads(report, pass));
+    return report->outcome.pivots[CRL_SMALL_PIVOT] > 1 && may_repeat &&
+           state->doubt != CRL_ROW_CLEAR && !pass->is_dense;
+}
+
 /* Pinned factors leave w' b in the residual of a dependent row, where w is its left null vector. So
  * the residual for |b| is the sum of the loads that reach the row, each with its true weight
  * however the rows are scaled. Where that cannot be told from rounding, either no load reaches the
@@ -16090,7 +16413,8 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     int is_graded = report->probe[pass->side].grading >= CRL_GRADED_ROW;
     int is_faint = !is_graded &&
                    noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
-    double most = is_loose ? crl_slight_imbalance(type) : crl_most_imbalance(type);
+    int may_overlap = crl_may_overlap(report, &report->column[column], pass);
+    double most = is_loose ? crl_excused_imbalance(type, may_overlap) : crl_most_imbalance(type);
     crl_raise_norm(&norm[CRL_NORM_RESIDUAL], residual);
     if (noise <= most * reach) {
         return;
@@ -16497,8 +16821,8 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
  * weighs the loads, unless x leaves only the second share of b. */
 #define CRL_SLIGHT_SPREAD 1.5
 #define CRL_RESIDUAL_OF_ROUNDING 1e-13
-/* A null vector in x may outweigh the rest by the first factor, and by up to the second if an
- * imbalance of so many roundings would do that. */
+/* A null vector in x may outweigh the rest by the first factor. The dense LU, which has no weights
+ * or pins to ask, allows up to the second if an imbalance of so many roundings would do that. */
 #define CRL_PLAIN_NULL_PART 5.0
 #define CRL_MOST_NULL_PART 1e3
 #define CRL_EXPLAINED_ROUNDINGS 4
@@ -16562,8 +16886,9 @@ CRL_SHARED int crl_is_nearly_null(const crl_report *report, const double *norm,
                                   const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
     double of_rounding = crl_epsilon(pass->type) * report->probe[pass->side].size;
-    double most = fmin(fmax(CRL_EXPLAINED_ROUNDINGS * of_rounding, CRL_PLAIN_NULL_PART),
-                       crl_is_single(pass->type) ? CRL_PLAIN_NULL_PART : CRL_MOST_NULL_PART);
+    double explained = fmin(CRL_EXPLAINED_ROUNDINGS * of_rounding, CRL_MOST_NULL_PART);
+    int may_be_inflated = pass->is_dense && !crl_is_single(pass->type);
+    double most = fmax(CRL_PLAIN_NULL_PART, may_be_inflated ? explained : 0);
     return norm[CRL_NORM_IMBALANCE] > 0 && (spread - 1) * most < 1;
 }
 
@@ -16580,34 +16905,37 @@ CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *nor
            (!pass->may_widen || spread > CRL_CLEAR_SPREAD);
 }
 
-/* The null vectors of repeated equations overlap. Large loads on one then dilute an imbalance along
- * another, so the limits are tighter and the rest is left to the pins. */
-CRL_SHARED int crl_may_overlap(const crl_report *report, const crl_pass *pass) {
-    return report->outcome.pivots[CRL_SMALL_PIVOT] > 1 && pass->is_lopsided;
-}
-
 CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
                                       const crl_pass *pass) {
     int has_several = report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
     int may_do_better = (has_several && !pass->is_dense) || pass->may_widen;
     double in_single = may_do_better ? 1e-3 : 1e-2;
     double in_double = may_do_better ? 1e-11 : 1e-9;
-    double margin = crl_may_overlap(report, pass) ? 1e-2 : 1;
+    double margin = state->may_overlap && pass->is_lopsided ? 1e-3 : 1;
     return state->residual <= margin * (crl_is_single(pass->type) ? in_single : in_double);
 }
 
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
- * x that lies outside the null space. */
+ * x that lies outside the null space. A correction may have taken most of a null vector out of x by
+ * chance, so the larger of the two counts. */
 CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state *state,
                                 const double *norm, const crl_pass *pass) {
     double imbalance = norm[CRL_NORM_IMBALANCE];
     double spread = imbalance * norm[CRL_NORM_INVERSE_IMBALANCE];
-    int is_one_part = spread <= CRL_MOST_SPREAD_A_ROW * pass->rows;
+    /* Behind a swallowed link, some nodes can be inflated while the others are not. Floats get
+     * the benefit of that doubt where the weights would not clear them. */
+    int is_for_host = state->may_be_drained && !pass->is_dense &&
+                      (!crl_is_single(pass->type) || crl_has_small_residual(report, state, pass));
+    int is_one_part = spread <= CRL_MOST_SPREAD_A_ROW * pass->rows && !is_for_host;
     int is_explained = (is_one_part && crl_is_more_than_null(report, norm, pass)) ||
                        (pass->is_dense && !crl_is_nearly_null(report, norm, pass) &&
                         crl_has_small_residual(report, state, pass));
-    double margin = crl_may_overlap(report, pass) ? 1e-1 : 1;
-    return imbalance <= margin * crl_slight_imbalance(pass->type) ||
+    /* One null vector's response can dilute another's without bound. So x must drown no load. */
+    if (state->may_overlap && state->doubt >= CRL_ROW_DROWNED) {
+        return 0;
+    }
+    double slight = crl_excused_imbalance(pass->type, state->may_overlap);
+    return imbalance * fmax(state->last_correction, 1.0) <= slight ||
            (imbalance <= crl_most_imbalance(pass->type) && is_explained);
 }
 
@@ -16622,8 +16950,10 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_report *report, const crl_col
                                          const double *norm, const crl_pass *pass) {
     int type = pass->type;
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
+    /* Without constraints, the load may only lie on a node whose weight is slight. */
     int is_blurred = (spread > 0 && spread < CRL_SLIGHT_SPREAD) || pass->is_lopsided ||
-                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1 ||
+                     !crl_has_constraints(report, pass);
     int is_for_host = is_blurred && !pass->is_dense && state->residual > CRL_RESIDUAL_OF_ROUNDING;
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
@@ -16675,8 +17005,11 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
                !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
+    /* The weights are one sum of all null vectors, so with several no row may have a doubt. */
+    int suits_weights =
+        report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 || state->doubt == CRL_ROW_CLEAR;
     state->may_cancel = state->status != CARACAL_OK && is_excused && crl_inverts_a(report, pass) &&
-                        report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && state->is_moderate &&
+                        suits_weights && state->is_moderate &&
                         crl_has_small_residual(report, state, pass);
 }
 
@@ -16707,6 +17040,7 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
                                   const double *norm, const crl_pass *pass) {
     int is_pinned = report->outcome.is_pinned;
     state->may_be_drained = crl_may_drain_loads(report, pass);
+    state->may_overlap = crl_may_overlap(report, state, pass);
     /* Without constraints, a load on a weak node can seem to miss. Its residual tells. */
     state->may_miss |=
         state->is_moderate && !state->may_be_drained && crl_leaves_no_load(state, pass->type);
@@ -16809,6 +17143,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->awaits_refining = 0;
         state->is_final = 0;
         state->may_be_drained = 0;
+        state->may_overlap = 0;
         state->has_good_pins = 0;
     }
     state->improved = 0;
@@ -17355,7 +17690,7 @@ CRL_SHARED int crl_converts_values(const crl_structure *structure) {
 /* The work vectors of a solve, in pivot order. Each has `width` values a row, side by side.
  * Those that a sweep is given have the factors' type. */
 typedef struct crl_vectors {
-    int32_t width;      /* 1 or CRL_WIDE; columns beyond the caller's are zero */
+    int32_t width;      /* 1, CRL_FEW or CRL_WIDE; columns beyond the caller's are zero */
     int32_t side;       /* CRL_L solves with A, and CRL_U with its transpose */
     int32_t conjugates; /* b on the way in, and x on the way out */
     void *b;
@@ -17384,6 +17719,15 @@ typedef struct crl_copy {
  */
 enum { CRL_BLAS_WORKSPACE_BYTES = 1 << 20 };
 
+/* The row and the column of an entry of the vectors. Constant divisors are quicker. */
+CRL_SHARED int64_t crl_row_of_item(const crl_vectors *v, int64_t item) {
+    return v->width == 1 ? item : v->width == CRL_FEW ? item / CRL_FEW : item / CRL_WIDE;
+}
+
+CRL_SHARED int32_t crl_column_of_item(const crl_vectors *v, int64_t item) {
+    return (int32_t)(item & (v->width - 1));
+}
+
 /* When a launch ran, in microseconds from some fixed moment. */
 typedef struct crl_interval {
     double start;
@@ -17395,6 +17739,7 @@ typedef struct crl_device {
     size_t shared_bytes;
     int multiprocessors;
     int64_t blas_bytes; /* about what its BLAS takes for itself, if a plan calls it */
+    int solves_few;     /* it takes vectors of width CRL_FEW too */
 } crl_device;
 
 /* The one way in for tests and benchmarks. No public call sets any of it, so users have zeros. */
@@ -17407,8 +17752,9 @@ typedef struct crl_hooks {
     const struct test_link *rank_link; /* unless NULL, the one simulated device is a rank */
     const crl_runner_ops *runner;      /* lets the CPU analyze as a GPU does */
     uint64_t shuffle_seed;
-    int without_graph; /* the GPU's launches are enqueued one by one */
-    int one_stream;    /* and all on one stream */
+    int without_graph;  /* the GPU's launches are enqueued one by one */
+    int one_stream;     /* and all on one stream */
+    int has_gpu_fronts; /* a GPU's costs choose the ordering and the fronts, on the CPU too */
 } crl_hooks;
 
 typedef struct crl_setup {
@@ -17467,8 +17813,9 @@ typedef struct crl_executor {
 
     /* Sums the caller's values, in the executor's memory, into `matrix` and `scaled`. */
     void (*stage)(void *context, const void *values);
-    /* Runs the plan and judges the factors. Given `times`, it waits and times each launch. */
-    void (*factor)(void *context, crl_interval *times);
+    /* Runs the plan and judges the factors. Given `times`, it waits and times each launch. It may
+     * stop at a multiplier above `most_multiplier`, and then counts no pivots. */
+    void (*factor)(void *context, crl_interval *times, double most_multiplier);
 
     /* The dense views are in the executor's memory, with their strides filled in.
      * Once the outcome is settled, the calls between `load` and the next one change nothing. */
@@ -17717,8 +18064,7 @@ CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliar
     if (resident->values.report->outcome.is_settled) {
         return;
     }
-    double size =
-        resident->values.report->norm[CRL_NORM_SCALED_B][v->width == 1 ? 0 : item % CRL_WIDE];
+    double size = resident->values.report->norm[CRL_NORM_SCALED_B][crl_column_of_item(v, item)];
     int32_t stage = resident->values.report->outcome.stage;
     int is_probing = stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE;
     double unit = is_probing || crl_is_single(type) ? 1 : CRL_MAX(size, DBL_MIN);
@@ -17766,6 +18112,16 @@ CRL_SHARED void crl_aux_item(const crl_resident *resident, const crl_auxiliary *
 
 #endif
 /* ======== src/cpu/cpu.c, continued ======== */
+/* ======== src/cpu/search.h ======== */
+/* The CPU's part in the search for pivots. */
+#ifndef CRL_CPU_SEARCH_H
+#define CRL_CPU_SEARCH_H
+
+/* ======== src/cpu/context.h ======== */
+/* What the CPU executor's typed routines share. */
+#ifndef CRL_CPU_CONTEXT_H
+#define CRL_CPU_CONTEXT_H
+
 /* ======== src/execute/examine.h ======== */
 /* The examination of a doubtful x, on an executor's arrays. It is rare, so both executors share
  * this one source. Each line is summed first, by one thread or in shares, and then examined. */
@@ -17825,6 +18181,8 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     int type = resident->structure.type;
     int32_t stage = report->outcome.stage;
     int64_t at = (int64_t)line * v->width + examiner->column;
+    const int32_t *start = resident->structure.system.lines[v->side].start;
+    row->entries = start[line + 1] - start[line];
     row->random_load = crl_probe_load(report, v->side, line);
     row->scale = resident->values.scale[v->side][line];
     row->b = crl_number_at(type, v->b, at);
@@ -17848,17 +18206,7 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
 }
 
 #endif
-/* ======== src/cpu/cpu.c, continued ======== */
-/* ======== src/cpu/search.h ======== */
-/* The CPU's part in the search for pivots. */
-#ifndef CRL_CPU_SEARCH_H
-#define CRL_CPU_SEARCH_H
-
-/* ======== src/cpu/context.h ======== */
-/* What the CPU executor's typed routines share. */
-#ifndef CRL_CPU_CONTEXT_H
-#define CRL_CPU_CONTEXT_H
-
+/* ======== src/cpu/context.h, continued ======== */
 /* ======== src/execute/neighbours.h ======== */
 /* Checking the neighbours of a row whose rounding noise could hide an entry of b. */
 #ifndef CRL_NEIGHBOURS_H
@@ -17900,6 +18248,11 @@ CRL_SHARED int crl_has_loaded_neighbour(const crl_resident *resident, const crl_
 
 #endif
 /* ======== src/cpu/context.h, continued ======== */
+/* ======== src/cpu/bits.h ======== */
+/* Scales, norms and hashes from the bits of doubles, where arithmetic would branch or be slow. */
+#ifndef CRL_CPU_BITS_H
+#define CRL_CPU_BITS_H
+
 /* ======== src/cpu/isa.h ======== */
 /* The vector instructions that the dense kernels are compiled for, and the choice among them. */
 #ifndef CRL_CPU_ISA_H
@@ -17921,7 +18274,8 @@ CRL_SHARED int crl_has_loaded_neighbour(const crl_resident *resident, const crl_
 #define CRL_WITH_AVX2
 #endif
 
-/* In its ISO modes gcc fuses a multiplication with an addition only when told to. */
+/* In its ISO modes gcc fuses a multiplication with an addition only when told to. It must
+ * also be kept from making a few vector stores a call of memset. */
 #if !CRL_HAS_VECTORS
 #define CRL_UNROLL
 #define CRL_FUSED
@@ -17930,15 +18284,24 @@ CRL_SHARED int crl_has_loaded_neighbour(const crl_resident *resident, const crl_
 #define CRL_FUSED
 #else
 #define CRL_UNROLL _Pragma("GCC unroll 16")
-#define CRL_FUSED __attribute__((optimize("fp-contract=fast")))
+#define CRL_FUSED __attribute__((optimize("fp-contract=fast", "no-tree-loop-distribute-patterns")))
 #endif
 
 #if CRL_HAS_VECTORS
 #define CRL_PREFETCH(address) __builtin_prefetch(address)
-#define CRL_ALWAYS_INLINE inline __attribute__((always_inline))
+#define CRL_IS_LIKELY(condition) __builtin_expect(condition, 1)
 #else
 #define CRL_PREFETCH(address) (void)(address)
+#define CRL_IS_LIKELY(condition) (condition)
+#endif
+
+/* With a sanitizer's checks in every copy, the tiny fronts would take a minute to compile. */
+#if CRL_HAS_VECTORS && !defined(__SANITIZE_ADDRESS__)
+#define CRL_ALWAYS_INLINE inline __attribute__((always_inline))
+#define CRL_INLINES_ALL __attribute__((flatten))
+#else
 #define CRL_ALWAYS_INLINE inline
+#define CRL_INLINES_ALL
 #endif
 
 /* Kernels work on strips of rows, two of the widest vectors high. */
@@ -17957,15 +18320,121 @@ static inline int crl_best_isa(void) {
 }
 
 #endif
+/* ======== src/cpu/bits.h, continued ======== */
+
+/* crl_row_scale, from the exponent's bits wherever both numbers are normal. */
+static inline double crl_quick_row_scale(double largest) {
+    if (!(largest >= DBL_MIN && largest < 1 / DBL_MIN)) {
+        return crl_row_scale(largest);
+    }
+    uint64_t bits;
+    memcpy(&bits, &largest, sizeof bits);
+    bits = (2045 - (bits >> 52)) << 52;
+    double scale;
+    memcpy(&scale, &bits, sizeof scale);
+    return scale;
+}
+
+/* Numbers that are not negative have the order of their bits, and a NaN has the highest. So this
+ * maximum, like crl_larger_error, keeps a NaN. It takes no branch, and one cycle. */
+static inline void crl_raise_bits(uint64_t *so_far, double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    *so_far = CRL_MAX(*so_far, bits);
+}
+
+static inline double crl_number_of_bits(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* The greatest inverse is that of the least load. Negated bits put the sizes in falling order, but
+ * leave zero, which is no load, below all. */
+static inline void crl_lower_load(uint64_t *negated, double size) {
+    uint64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    *negated = CRL_MAX(*negated, 0 - bits);
+}
+
+static inline void crl_invert_least_load(uint64_t *negated) {
+    double inverse = crl_inverse_load(crl_number_of_bits(0 - *negated));
+    memcpy(negated, &inverse, sizeof inverse);
+}
+
+/* A step of a solve gathers its norms apart, where the compiler can see that no vector overlaps
+ * them. */
+typedef struct crl_step_norms {
+    uint64_t bits[CRL_NORMS_A_STEP][CRL_WIDE];
+} crl_step_norms;
+
+static CRL_ALWAYS_INLINE void crl_clear_step_norms(crl_step_norms *norm, int64_t width) {
+    CRL_UNROLL
+    for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
+        for (int c = 0; c < width; c++) {
+            norm->bits[i][c] = 0;
+        }
+    }
+}
+
+static CRL_ALWAYS_INLINE void crl_report_step_norms(crl_report *report, int first, int64_t width,
+                                                    const crl_step_norms *norm) {
+    CRL_UNROLL
+    for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
+        for (int c = 0; c < width; c++) {
+            report->norm[first + i][c] = crl_number_of_bits(norm->bits[i][c]);
+        }
+    }
+}
+
+/* The same for (col, row). All that depends only on the row leaves a loop over its entries. */
+static inline uint64_t crl_hash_of_pair(int64_t row, int64_t col) {
+    uint64_t of_sum = 0xd1342543de82ef95U;
+    uint64_t of_product = 0x9e3779b97f4a7c15U;
+    return (uint64_t)col * ((uint64_t)row * of_product + of_sum) + (uint64_t)row * of_sum;
+}
+
+/* A product keeps little of its factors' high bits, so this copies them into the low ones. */
+static inline uint64_t crl_fold_bits(uint64_t bits) {
+    return bits ^ bits >> 32;
+}
+
+/* Zeros of either sign give 0. */
+static inline uint64_t crl_folded_number(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits << 1 == 0 ? 0 : crl_fold_bits(bits);
+}
+
+#endif
 /* ======== src/cpu/context.h, continued ======== */
 
 enum {
     CRL_CPU_GRAIN = 4, /* the most tiles, each way, that one thread updates at a time */
     CRL_CPU_PIECE = CRL_CPU_GRAIN * CRL_TILE,
     CRL_CPU_DEPTH = 128, /* of a slice of a product, whose operands fit the second cache */
-    CRL_CPU_AHEAD = 4,   /* small fronts, from the one at hand to the last that is prefetched */
+    CRL_CPU_AHEAD = 6,   /* small fronts, from the one at hand to the last that is prefetched */
+    CRL_CPU_LINES = 8,   /* of the factors, which a sweep reads side by side */
     CRL_CPU_RUN = 512    /* entries of a line that are summed apart */
 };
+
+enum {
+    CRL_TINY_HEIGHT = 4, /* the most vectors in a column of a front that is factored as tiny */
+    CRL_TINY_PIVOTS = 8, /* the most of a front that is swept as tiny, and its most update rows */
+    CRL_TINY_UPDATES = 120,
+    CRL_TINY_PANEL = 128 /* its most entries in those rows; vectors win beyond that */
+};
+
+/* Which version of the code factors a tiny front. */
+typedef struct crl_tiny_shape {
+    int height;       /* the vectors in a column */
+    int pivot_height; /* those that may have pivot rows */
+    int is_unrolled;  /* the loop over the pivots, of which there are at most CRL_TINY_PIVOTS */
+    int is_symmetric;
+} crl_tiny_shape;
+
+/* About what a core's own caches hold. */
+enum { CRL_CPU_CACHE_BYTES = 1 << 19 };
 
 /* A step with fewer flops and values than this is not worth waking the threads for. */
 #define CRL_CPU_PARALLEL_WORK 2e5
@@ -18003,19 +18472,20 @@ typedef struct crl_cpu crl_cpu;
 typedef struct crl_cpu_routines {
     size_t workspace_bytes;
     void (*stage)(const crl_cpu *cpu, const void *values);
-    void (*run_block)(const crl_cpu *cpu, const crl_launch *launch, int32_t block, int32_t grain,
-                      int worker);
+    void (*run_blocks)(const crl_cpu *cpu, const crl_launch *launch, crl_range blocks,
+                       int32_t grain, int worker);
     void (*gemm)(const crl_cpu *cpu, const crl_update_task *task); /* NULL without a BLAS */
     void (*search_lines)(const crl_cpu *cpu, const crl_search_batch *batch, crl_search_front *front,
                          int phase, crl_range lines, int worker);
     void (*load)(const crl_resident *resident, const crl_vectors *v, const caracal_dense *b);
-    void (*sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int32_t front, int is_backward,
+    void (*sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
+                         int is_backward, int worker);
+    void (*solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl_level_run run, int32_t share,
                         int worker);
-    void (*solve_levels)(const crl_resident *resident, const crl_vectors *v, crl_level_run run,
-                         int32_t share);
     void (*correct)(const crl_resident *resident, const crl_vectors *v, const crl_pass *pass);
     void (*residual)(const crl_resident *resident, const crl_vectors *v, const crl_pass *pass);
     void (*extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column);
+    void (*examine)(const crl_cpu *cpu, const crl_examiner *examiner);
     void (*store)(const crl_resident *resident, const crl_vectors *v, const caracal_dense *x);
 } crl_cpu_routines;
 
@@ -18031,10 +18501,20 @@ struct crl_cpu {
     char
         *scratch; /* each thread's own: a workspace while factoring, a front's rows while solving */
     size_t scratch_bytes; /* a thread */
+    /* In the front that sums it, where that is tiny. One loop then takes all of a front's slots. */
+    uint8_t *position_of_slot;
+    crl_range core; /* its fronts, among the sweeps' */
 };
 
 static inline void *crl_cpu_scratch(const crl_cpu *cpu, int worker) {
     return cpu->scratch + (size_t)worker * cpu->scratch_bytes;
+}
+
+/* The end of a thread's scratch, for the sums of a tiny front's rows. Between fronts it is zero. */
+enum { CRL_TINY_SUM_BYTES = (CRL_TINY_PIVOTS + CRL_TINY_UPDATES) * 2 * sizeof(double) };
+
+static inline void *crl_tiny_sums(const crl_cpu *cpu, int worker) {
+    return (char *)crl_cpu_scratch(cpu, worker + 1) - CRL_TINY_SUM_BYTES;
 }
 
 /* Every type's workspace for factoring starts with this. */
@@ -18042,23 +18522,15 @@ static inline double *crl_largest_multiplier_of(const crl_cpu *cpu, int worker) 
     return (double *)crl_cpu_scratch(cpu, worker);
 }
 
+static inline int crl_is_swept_as_tiny(const crl_front *front) {
+    return front->pivots <= CRL_TINY_PIVOTS && front->updates <= CRL_TINY_UPDATES &&
+           front->pivots * front->updates <= CRL_TINY_PANEL;
+}
+
 /* Calls function(arguments, v->width) with the width as a constant. That puts one column's numbers
  * in registers, and many columns' in vectors. */
 #define CRL_WITH_WIDTH(v, function, ...)                                                           \
     ((v)->width == 1 ? function(__VA_ARGS__, 1) : function(__VA_ARGS__, CRL_WIDE))
-
-/* crl_row_scale, from the exponent's bits wherever both numbers are normal. */
-static inline double crl_quick_row_scale(double largest) {
-    if (!(largest >= DBL_MIN && largest < 1 / DBL_MIN)) {
-        return crl_row_scale(largest);
-    }
-    uint64_t bits;
-    memcpy(&bits, &largest, sizeof bits);
-    bits = (2045 - (bits >> 52)) << 52;
-    double scale;
-    memcpy(&scale, &bits, sizeof scale);
-    return scale;
-}
 
 /* hypot, which is slow, is needed only where the squares overflow or underflow. */
 static inline double crl_modulus(double re, double im) {
@@ -18105,12 +18577,16 @@ static inline int32_t crl_lowest_bit(uint32_t bits) {
 #define CRL_AWAIT_TEAM() ((void)0)
 
 #define CRL_TYPED(name) crl_d_##name
+#define CRL_TYPE CARACAL_DOUBLE
+#define CRL_IS_DOUBLE 1
 #define CRL_REAL double
 #define CRL_IS_COMPLEX 0
 #define CRL_BLAS_GEMM "dgemm_"
 /* ======== src/cpu/typed.inc ======== */
 /* The CPU executor's routines for one value type. The includer defines
  *   CRL_TYPED(name)  the name's form for this type
+ *   CRL_TYPE         CARACAL_DOUBLE, ...
+ *   CRL_IS_DOUBLE    0 or 1. Only doubles get the code for tiny fronts, which is slow to compile
  *   CRL_REAL         float or double
  *   CRL_IS_COMPLEX   0 or 1
  *   CRL_BLAS_GEMM    the name of the BLAS's matrix product */
@@ -18231,6 +18707,371 @@ static inline crl_number CRL_TYPED(number)(CRL_T a) {
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
+/* ======== src/execute/search_lines.inc ======== */
+/* Assembling a front of the search and moving its lines, on one value type.
+ *
+ * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the
+ * includer defines how a team of threads shares the work. On the CPU a team is one thread.
+ *   CRL_TEAMWORK                what starts a function
+ *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
+ *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
+ *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
+ *   CRL_FOR_OWN_LINES(i, lines) heads the work on a member's share of up to CRL_BLOCK lines
+ *   CRL_LOWEST_BIT(bits)        the index of the lowest one
+ *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
+ *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
+ *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
+
+CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
+                                            const crl_search_front *front) {
+    return (CRL_T *)batch->store + front->at;
+}
+
+/* The entry across the diagonal from this one. */
+CRL_TEAMWORK CRL_T CRL_TYPED(mirror)(CRL_T entry, int is_hermitian) {
+    return CRL_TYPED(scale_parts)(entry, 1, is_hermitian ? -1 : 1);
+}
+
+/* Sets A's entries from the arrowheads of one side, in the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t first,
+                                         int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int mirrors = side == CRL_U && batch->symmetry != CARACAL_GENERAL;
+    const int32_t *start =
+        batch->arrowheads.start + (side == CRL_L || mirrors ? 0 : batch->n) + front->first_pivot;
+    int32_t pivot_end = CRL_MIN(end, front->own);
+    for (int32_t tile = side == CRL_L ? first / CRL_TILE * CRL_TILE : 0; tile < pivot_end;
+         tile += CRL_TILE) {
+        int32_t stop = start[CRL_MIN(tile + CRL_TILE, front->own)];
+        for (int32_t a = start[tile] + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; a < stop;
+             a += CRL_GROUPS * CRL_GROUP_SIZE) {
+            int32_t along = crl_search_position(front, batch->arrowheads.target[a] / CRL_TILE);
+            int32_t pivot = tile + batch->arrowheads.target[a] % CRL_TILE;
+            int64_t col = side == CRL_L ? pivot : along;
+            int is_on_side_l =
+                mirrors && along < CRL_MIN(CRL_ROUND_UP(pivot + 1, CRL_BLOCK), front->own);
+            if (col >= first && col < end && !is_on_side_l) {
+                values[(side == CRL_L ? along : pivot) + col * front->ld] =
+                    CRL_TYPED(mirror)(((const CRL_T *)batch->scaled)[a],
+                                      mirrors && batch->symmetry == CARACAL_HERMITIAN);
+            }
+        }
+    }
+}
+
+/* Adds the child's columns from `line` to below `line_end`, whose positions ascend, as far as they
+ * fall in [first, end). */
+CRL_TEAMWORK void CRL_TYPED(add_columns)(const crl_search_batch *batch,
+                                         const crl_search_front *front,
+                                         const crl_search_child *child, int32_t line,
+                                         int32_t line_end, int32_t first, int32_t end) {
+    for (int32_t high = line_end; first > 0 && line < high;) {
+        int32_t middle = line + (high - line) / 2;
+        int is_before = crl_position_above(batch, front, child, middle) < first;
+        line = is_before ? middle + 1 : line;
+        high = is_before ? high : middle;
+    }
+    const int32_t *position = batch->position_in_parent + child->first_row;
+    const crl_search_front shape = *front; /* a copy, which no store can change */
+    for (line += CRL_GROUP; line < line_end; line += CRL_GROUPS) {
+        int64_t col = crl_position_above(batch, front, child, line);
+        if (col >= end) {
+            return;
+        }
+        const CRL_T *CRL_RESTRICT from =
+            (const CRL_T *)batch->store + child->at + (int64_t)line * child->ld;
+        CRL_T *CRL_RESTRICT to = CRL_TYPED(front_values)(batch, front) + col * shape.ld;
+        for (int32_t i = CRL_MEMBER; i < child->delayed; i += CRL_GROUP_SIZE) {
+            to[child->first_delayed + i] = CRL_TYPED(add)(to[child->first_delayed + i], from[i]);
+        }
+        from += child->delayed;
+        CRL_OVERLAP_LOADS
+        for (int32_t i = CRL_MEMBER; i < child->updates; i += CRL_GROUP_SIZE) {
+            int32_t row = crl_search_position(&shape, position[i]);
+            to[row] = CRL_TYPED(add)(to[row], from[i]);
+        }
+    }
+}
+
+/* The team is the only writer of the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
+                                              const crl_search_front *front, int32_t first,
+                                              int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int64_t stop = (int64_t)end * front->ld;
+    for (int64_t e = (int64_t)first * front->ld + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; e < stop;
+         e += CRL_GROUPS * CRL_GROUP_SIZE) {
+        values[e] = CRL_TYPED(make)(0, 0);
+    }
+    CRL_AWAIT_TEAM();
+    for (int side = 0; side < CRL_SIDES; side++) {
+        CRL_TYPED(set_entries)(batch, front, side, first, end);
+    }
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_search_child child = batch->child[front->first_child + c];
+        int32_t lines = child.delayed + child.updates;
+        CRL_AWAIT_TEAM();
+        CRL_TYPED(add_columns)(batch, front, &child, 0, child.delayed, first, end);
+        CRL_TYPED(add_columns)(batch, front, &child, child.delayed, lines, first, end);
+    }
+}
+
+/* Makes the round's moves of one side within one line across them: rows move within a column. */
+CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t line) {
+    const crl_line_move *CRL_RESTRICT move = batch->move + front->first_candidate;
+    int64_t step = side == CRL_L ? 1 : front->ld;
+    CRL_T *values =
+        CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);
+    CRL_T held[CRL_MOST_MOVES];
+    int32_t moves = front->moves;
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        held[m] = values[move[m].from[side] * step];
+    }
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        values[move[m].to * step] = held[m];
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/cpu/assemble.inc ======== */
+/* Summing A's entries and the children's update matrices into fronts, on one value type. */
+
+/* A piece of a front that is being assembled. Entry (row, col) by position is at
+ * at[(row - first_row) * row_stride + (col - first_col) * col_stride]. */
+typedef struct {
+    CRL_T *at;
+    int64_t row_stride;
+    int64_t col_stride;
+    int32_t first_row;
+    int32_t first_col;
+} CRL_TYPED(window);
+
+static inline CRL_TYPED(window) CRL_TYPED(transposed)(CRL_TYPED(window) w) {
+    CRL_TYPED(window) flipped = {w.at, w.col_stride, w.row_stride, w.first_col, w.first_row};
+    return flipped;
+}
+
+/* Adds some of a child's rows by some of its columns. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(add_child)(const crl_resident *resident,
+                                                   const crl_child *child, crl_range rows,
+                                                   crl_range cols, CRL_TYPED(window) window) {
+    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
+    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
+    /* Two columns share each look-up of a row. */
+    for (int32_t j = cols.first; j < cols.end; j += 2) {
+        int32_t next = CRL_MIN(j + 1, cols.end - 1);
+        const CRL_T *from = update + (int64_t)j * child->update_ld;
+        const CRL_T *next_from = update + (int64_t)next * child->update_ld;
+        CRL_T *to = window.at + (position[j] - window.first_col) * window.col_stride;
+        CRL_T *next_to = window.at + (position[next] - window.first_col) * window.col_stride;
+        for (int32_t i = rows.first; i < rows.end; i++) {
+            int64_t row = (position[i] - window.first_row) * window.row_stride;
+            CRL_T sum = CRL_TYPED(add)(to[row], from[i]);
+            next_to[row] = CRL_TYPED(add)(next_to[row], next_from[i]);
+            to[row] = sum;
+        }
+    }
+}
+
+/* The same for the part in the lower triangle, and a window whose columns are contiguous. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(add_lower_child)(const crl_resident *resident,
+                                                         const crl_child *child, crl_range rows,
+                                                         crl_range cols, CRL_TYPED(window) window) {
+    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
+    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
+    for (int32_t j = cols.first; j < cols.end; j++) {
+        int64_t from = crl_update_offset(child->update_ld, child->update_mask, 0, j);
+        int64_t to = (position[j] - window.first_col) * window.col_stride - window.first_row;
+        for (int32_t i = CRL_MAX(rows.first, j); i < rows.end; i++) {
+            CRL_T *sum = &window.at[to + position[i]];
+            *sum = CRL_TYPED(add)(*sum, update[from + i]);
+        }
+    }
+}
+
+/* Sets the entries of `count` arrowheads from the window's first row to just before `end_row`. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(set_arrowheads)(const crl_resident *resident, int32_t first,
+                                                        int32_t count, int32_t end_row,
+                                                        CRL_TYPED(window) window) {
+    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    int32_t end = arrowheads->start[first + count];
+    for (int32_t a = arrowheads->start[first]; a < end; a++) {
+        uint32_t target = (uint32_t)arrowheads->target[a];
+        int32_t row = (int32_t)(target / CRL_TILE);
+        int32_t col = (int32_t)(target % CRL_TILE);
+        if (row >= window.first_row && row < end_row) {
+            window.at[(row - window.first_row) * window.row_stride + col * window.col_stride] =
+                scaled[a];
+        }
+    }
+}
+
+/* Sets the entries of a small front's arrowheads on one side. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(set_side)(const crl_resident *resident,
+                                                  const crl_front *front, int side, CRL_T *dense,
+                                                  int64_t ld) {
+    const crl_system *system = &resident->structure.system;
+    const int32_t *start =
+        system->arrowheads.start + (int64_t)side * system->n + front->first_pivot;
+    const int32_t *target = system->arrowheads.target;
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    int64_t end = start[front->pivots];
+    for (int64_t a = start[0]; a < end; a++) {
+        uint32_t position = (uint32_t)target[a] / CRL_TILE;
+        uint32_t pivot = (uint32_t)target[a] % CRL_TILE;
+        dense[side == CRL_L ? position + pivot * ld : pivot + position * ld] = scaled[a];
+    }
+}
+
+/* `dense` is zero, and gets the whole front. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(assemble_small)(const crl_resident *resident,
+                                                        const crl_front *front, CRL_T *dense,
+                                                        int64_t ld) {
+    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
+    CRL_TYPED(set_side)(resident, front, CRL_L, dense, ld);
+    CRL_TYPED(set_side)(resident, front, CRL_U, dense, ld);
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
+        crl_range all = {0, child->updates};
+        CRL_TYPED(add_child)(resident, child, all, all, whole);
+    }
+}
+
+/* The same for the lower triangle. A's entries above it, within the pivots' block, come along. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(assemble_lower)(const crl_resident *resident,
+                                                        const crl_front *front, CRL_T *dense,
+                                                        int64_t ld) {
+    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
+    CRL_TYPED(set_side)(resident, front, CRL_L, dense, ld);
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
+        crl_range all = {0, child->updates};
+        CRL_TYPED(add_lower_child)(resident, child, all, all, whole);
+    }
+}
+
+/* Assembles a piece of a task's target that is one tile wide. */
+static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_update_task *task,
+                                      crl_tile piece) {
+    int64_t ld = task->target_ld;
+    CRL_T *target = (CRL_T *)resident->values.store + task->target + piece.row + piece.col * ld;
+    for (int32_t j = 0; j < piece.cols; j++) {
+        memset(target + j * ld, 0, (size_t)piece.rows * sizeof *target);
+    }
+    int32_t first_row = task->row_position + piece.row;
+    CRL_TYPED(window) window = {target, 1, ld, first_row, task->col_position + piece.col};
+    if (task->start != CRL_ASSEMBLE_UPDATE) {
+        int32_t first = task->first_arrowhead + piece.col;
+        int32_t end_row = CRL_MIN(first_row + piece.rows, task->end_position);
+        CRL_TYPED(set_arrowheads)(resident, first, piece.cols, end_row, window);
+    }
+    for (int32_t c = 0; c < task->children; c++) {
+        const crl_child *child = &resident->structure.plan.child[task->first_child + c];
+        const int32_t *cut = resident->structure.plan.cut + child->first_cut;
+        const int32_t *row_cut = cut + task->row_cut + piece.row / CRL_TILE;
+        const int32_t *col_cut = cut + task->col_cut + piece.col / CRL_TILE;
+        crl_range rows = {row_cut[0], row_cut[CRL_CEIL_DIV(piece.rows, CRL_TILE)]};
+        crl_range cols = {col_cut[0], col_cut[1]};
+        if (resident->structure.plan.symmetry != CARACAL_GENERAL) {
+            CRL_TYPED(add_lower_child)(resident, child, rows, cols, window);
+        } else if (task->start == CRL_ASSEMBLE_U) {
+            CRL_TYPED(add_child)(resident, child, cols, rows, CRL_TYPED(transposed)(window));
+        } else {
+            CRL_TYPED(add_child)(resident, child, rows, cols, window);
+        }
+    }
+}
+
+/* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
+ * So this asks for what later fronts will need, in three stages that each read the one before. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *resident,
+                                                         const int32_t *sequence, int sides) {
+    const crl_front *fronts = resident->structure.plan.front;
+    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
+    const CRL_T *store = (const CRL_T *)resident->values.store;
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
+
+    const crl_front *later = &fronts[sequence[CRL_CPU_AHEAD / 2 + 1]];
+    CRL_PREFETCH(arrowheads->start + later->first_pivot);
+    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->structure.system.n);
+    CRL_PREFETCH(resident->structure.plan.child + later->first_child);
+
+    const crl_front *next = &fronts[sequence[2]];
+    CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
+    CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
+    for (int side = 0; side < sides; side++) {
+        int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
+        const char *scaled = (const char *)((const CRL_T *)resident->values.scaled + first);
+        CRL_PREFETCH(arrowheads->target + first);
+        CRL_PREFETCH(arrowheads->target + first + 16);
+        CRL_PREFETCH(scaled);
+        CRL_PREFETCH(scaled + 64);
+        CRL_PREFETCH(scaled + 128);
+    }
+    int64_t values = CRL_MAX(sides * next->side_step, 1);
+    CRL_UNROLL
+    for (int64_t part = 0; part < 8; part++) {
+        CRL_PREFETCH(store + next->inverse + (uint64_t)(part * values) / 8);
+    }
+    CRL_PREFETCH(store + next->inverse + values - 1);
+    CRL_PREFETCH(store + next->update);
+    if (next->children > 0) {
+        const crl_child *child = &resident->structure.plan.child[next->first_child];
+        CRL_PREFETCH(resident->structure.tree.position_in_parent + child->first_row);
+        CRL_PREFETCH(store + child->update);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/pivots.inc ======== */
+/* What every way of factoring a block does with its pivots and multipliers, on one value type. */
+
+/* Large multipliers are rare, so the first loop only asks whether there is one. */
+static inline void CRL_TYPED(measure_multipliers)(double *largest, const CRL_T *values,
+                                                  int64_t count) {
+    int is_larger = 0;
+    for (int64_t i = 0; i < count; i++) {
+        is_larger |= CRL_TYPED(size)(values[i]) > *largest;
+    }
+    for (int64_t i = 0; is_larger && i < count; i++) {
+        *largest = fmax(*largest, CRL_TYPED(size)(values[i]));
+    }
+}
+
+/* The square of an entry of F is about as large as a multiplier that makes entries grow as much. */
+static inline void CRL_TYPED(measure_growth)(double *largest, const CRL_T *values, int64_t count) {
+    double bound = sqrt(*largest);
+    int is_larger = 0;
+    for (int64_t i = 0; i < count; i++) {
+        is_larger |= CRL_TYPED(size)(values[i]) > bound;
+    }
+    for (int64_t i = 0; is_larger && i < count; i++) {
+        double size = CRL_TYPED(size)(values[i]);
+        *largest = fmax(*largest, size * size);
+    }
+}
+
+/* What a column of L is multiplied by, to become one of F. */
+static inline CRL_T CRL_TYPED(root_of_pivot)(CRL_T pivot, int is_hermitian) {
+    double size = CRL_TYPED(size)(pivot);
+    if (is_hermitian) {
+        return CRL_TYPED(make)(sqrt(size), 0);
+    }
+    /* As crl_number_root, without its hypot. */
+    double re = CRL_TYPED(re)(pivot);
+    double im = CRL_TYPED(im)(pivot);
+    double larger = sqrt((CRL_TYPED(abs)(pivot) + fabs(re)) / 2);
+    double other = im / (2 * larger);
+    return re >= 0 ? CRL_TYPED(make)(larger, other)
+                   : CRL_TYPED(make)(fabs(other), copysign(larger, im));
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
 /* ======== src/cpu/kernels.inc ======== */
 /* What the vector kernels of one value type do, and their copy for each instruction set.
  * Matrices are by columns. "Padded" means that there are rows up to a multiple of CRL_STRIP. */
@@ -18279,6 +19120,15 @@ typedef struct {
                        int32_t rows);
     /* to = factor from, for a padded column. */
     void (*scale)(CRL_T *to, const CRL_T *from, CRL_T factor, int32_t rows);
+    /* y -= m x, for a matrix by columns and for one by rows. Neither is padded. */
+    void (*subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
+                             int32_t cols);
+    void (*subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
+                          int32_t cols);
+    /* Factors a sequence of small fronts up to the first that is not tiny or needs pivoting, and
+     * returns how many it has done. NULL without vectors, and for floats. */
+    int32_t (*factor_tiny_fronts)(const crl_resident *resident, const int32_t *sequence,
+                                  int32_t count, void *scratch, double *largest_multiplier);
 } CRL_TYPED(kernels);
 
 #define CRL_SIMD(name) CRL_TYPED(base_##name)
@@ -18452,8 +19302,626 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply), CRL_SIMD(eliminate),
-                                                     CRL_SIMD(substitute), CRL_SIMD(scale)};
+/* ======== src/cpu/simd_sweep.inc ======== */
+/* A matrix times one vector, on one value type and one instruction set. The matrix comes from
+ * memory, which delivers most when several of its lines are read side by side. */
+
+/* Subtracts `cols` columns, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                                int32_t rows, int cols) {
+    int32_t i = 0;
+    for (; i + CRL_LANES <= rows; i += CRL_LANES) {
+        CRL_V rest = CRL_SIMD(load)(y + i);
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            CRL_PREFETCH(m + i + (j + cols) * ld);
+            rest = CRL_SIMD(less)(rest, CRL_SIMD(load)(m + i + j * ld), x[j]);
+        }
+        CRL_SIMD(store)(y + i, rest);
+    }
+    for (; i < rows; i++) {
+        CRL_T rest = y[i];
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            rest = CRL_TYPED(less)(rest, m[i + j * ld], x[j]);
+        }
+        y[i] = rest;
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                       const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t j = 0;
+    for (; j + CRL_CPU_LINES <= cols; j += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, CRL_CPU_LINES);
+    }
+    for (; j + 2 <= cols; j += 2) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 2);
+    }
+    if (j < cols) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 1);
+    }
+}
+
+/* c - a b, lane by lane */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(less_each)(CRL_V c, CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS && CRL_IS_COMPLEX
+    CRL_V re = a;
+    CRL_V im = a;
+    CRL_V swapped = b;
+    CRL_V sign = b;
+    CRL_UNROLL
+    for (int i = 0; i < 2 * CRL_LANES; i++) {
+        re[i] = a[i & ~1];
+        im[i] = a[i | 1];
+        swapped[i] = b[i ^ 1];
+        sign[i] = i % 2 ? 1 : -1;
+    }
+    return c - re * b - im * (swapped * sign);
+#elif CRL_HAS_VECTORS
+    return c - a * b;
+#else
+    return CRL_TYPED(less)(c, a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static inline CRL_T CRL_SIMD(sum_of_lanes)(CRL_V vector) {
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_T sum = lane[0];
+    CRL_UNROLL
+    for (int i = 1; i < CRL_LANES; i++) {
+        sum = CRL_TYPED(add)(sum, lane[i]);
+    }
+    return sum;
+}
+
+/* Does `rows` rows, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                             int rows, int32_t cols) {
+    CRL_V part[CRL_CPU_LINES];
+    CRL_T rest[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        part[i] = CRL_SIMD(zero)();
+        rest[i] = y[i];
+    }
+    int32_t j = 0;
+    for (; j + CRL_LANES <= cols; j += CRL_LANES) {
+        CRL_V known = CRL_SIMD(load)(x + j);
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            CRL_PREFETCH(m + j + (i + rows) * ld);
+            part[i] = CRL_SIMD(less_each)(part[i], CRL_SIMD(load)(m + j + i * ld), known);
+        }
+    }
+    if (j > 0) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(add)(rest[i], CRL_SIMD(sum_of_lanes)(part[i]));
+        }
+    }
+    for (; j < cols; j++) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(less)(rest[i], m[j + i * ld], x[j]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        y[i] = rest[i];
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                    const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t i = 0;
+    for (; i + CRL_CPU_LINES <= rows; i += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, CRL_CPU_LINES, cols);
+    }
+    for (; i + 2 <= rows; i += 2) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 2, cols);
+    }
+    if (i < rows) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 1, cols);
+    }
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+/* ======== src/cpu/simd_lanes.inc ======== */
+/* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
+ * value, so a complex one is two of the compiler's elements. Lanes that a range leaves out are not
+ * touched in memory, and the range may reach beyond the vector. */
+
+/* What comparing two vectors gives, and the views that the processor's masked moves take. */
+typedef int32_t CRL_SIMD(flags) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+typedef float CRL_SIMD(words) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+
+/* The lane that each 32 bits belong to. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(lane_numbers)(void) {
+    CRL_SIMD(flags) lane = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / 4; i++) {
+        lane[i] = i / (int)(sizeof(CRL_T) / 4);
+    }
+    return lane;
+}
+
+/* These two make the other lanes zero. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lanes_from)(CRL_V vector, int32_t first) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() >= first));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lane_alone)(CRL_V vector, int32_t lane) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() == lane));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(repeat)(CRL_T value) {
+    CRL_V vector = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / (int)sizeof(CRL_REAL); i++) {
+        vector[i] =
+            (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? CRL_TYPED(im)(value) : CRL_TYPED(re)(value));
+    }
+    return vector;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(lane)(CRL_V vector, int lane) {
+    int first = lane * (1 + CRL_IS_COMPLEX);
+    return CRL_TYPED(make)(vector[first], vector[first + CRL_IS_COMPLEX]);
+}
+
+/* Flags the elements whose absolute values exceed the bounds. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(exceeds)(CRL_V vector, CRL_V bound) {
+    CRL_V sign_bits = -CRL_SIMD(zero)();
+    CRL_V size = (CRL_V)((CRL_SIMD(flags))vector & ~(CRL_SIMD(flags))sign_bits);
+    return (CRL_SIMD(flags))(size > bound);
+}
+
+#if CRL_VECTOR_BYTES == 64
+/* A bit for each 32 bits of the lanes in a range. */
+CRL_SIMD_TARGET static inline uint16_t CRL_SIMD(mask_of)(int32_t first, int32_t end) {
+    int32_t words = (int32_t)sizeof(CRL_T) / 4;
+    uint32_t below_end = (1U << CRL_MIN(end, CRL_LANES) * words) - 1;
+    return (uint16_t)(below_end & ~0U << CRL_MAX(first, 0) * words);
+}
+#endif
+
+CRL_SIMD_TARGET static inline int CRL_SIMD(is_any)(CRL_SIMD(flags) flags) {
+#if CRL_VECTOR_BYTES == 64
+    CRL_SIMD(flags) none = {0};
+    return __builtin_ia32_cmpd512_mask(flags, none, 4 /* not equal */, 0xffff) != 0;
+#elif CRL_VECTOR_BYTES == 32
+    return __builtin_ia32_movmskps256((CRL_SIMD(words))flags) != 0;
+#else
+    return (flags[0] | flags[1] | flags[2] | flags[3]) != 0;
+#endif
+}
+
+/* Needs first < CRL_LANES and end >= 0. */
+CRL_SIMD_TARGET static inline void CRL_SIMD(store_lanes)(CRL_T *to, CRL_V vector, int32_t first,
+                                                         int32_t end) {
+#if CRL_VECTOR_BYTES == 64
+    __builtin_ia32_storeups512_mask((float *)to, (CRL_SIMD(words))vector,
+                                    CRL_SIMD(mask_of)(first, end));
+#elif CRL_VECTOR_BYTES == 32
+    CRL_SIMD(flags) lane = CRL_SIMD(lane_numbers)();
+    __builtin_ia32_maskstoreps256((CRL_SIMD(words) *)to, (lane >= first) & (lane < end),
+                                  (CRL_SIMD(words))vector);
+#else
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_UNROLL
+    for (int32_t i = 0; i < CRL_LANES; i++) {
+        if (i >= first && i < end) {
+            to[i] = lane[i];
+        }
+    }
+#endif
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+
+/* ======== src/cpu/simd_tiny.inc ======== */
+/* Tiny fronts, whose columns fit a few vectors, on one value type and one instruction set.
+ *
+ * Nearly all of a circuit's fronts are such. Each column is read once, stays in registers while
+ * the earlier pivots are subtracted from it, and goes straight to the store. The pivots are taken
+ * in order, and judged afterwards. A front that needs an exchange or has a small pivot is left to
+ * the general routines, which start it again.
+ *
+ * Every argument of the type crl_tiny_shape is a constant. */
+
+#define CRL_TINY_ORDER (CRL_TINY_HEIGHT * CRL_LANES)
+
+/* Unrolled code takes long to compile, so only wide vectors get it. */
+#define CRL_UNROLLS_TINY (CRL_VECTOR_BYTES > 16)
+
+/* The pivots so far. Where the loop over them is unrolled, these arrays become registers. */
+typedef struct {
+    CRL_V lower[CRL_TINY_ORDER * CRL_TINY_HEIGHT]; /* L's columns, below the diagonal */
+    CRL_V inverse_of_l[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+    CRL_V inverse_of_u[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+} CRL_SIMD(tiny_factors);
+
+/* The front in hand. */
+typedef struct {
+    CRL_V *column; /* as assembled. A symmetric front leaves its pivots' reduced columns there */
+    CRL_V *lower;  /* L, for the columns of the update matrix */
+    CRL_T *upper;  /* the column of U in hand */
+    CRL_T *inverse;
+    CRL_T *panel;
+    int64_t side_step; /* in a symmetric plan, from `inverse` to D */
+    int32_t *pivot_row;
+    uint8_t *pivot_kind;
+    int32_t first_pivot;
+    int32_t pivots;
+    int32_t order;
+    int is_hermitian;
+    double least_pivot; /* of the ordinary ones */
+} CRL_SIMD(tiny_front);
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
+                                                               int is_constant) {
+    if (is_constant) {
+        return CRL_SIMD(lane)(column[i / CRL_LANES], (int)(i % CRL_LANES));
+    }
+    CRL_T value;
+    memcpy(&value, (const char *)column + i * sizeof value, sizeof value);
+    return value;
+}
+
+/* Stores the rows [first, end) of a column, whose row 0 would be at `to`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(store_rows)(CRL_T *to, const CRL_V *x, int32_t first, int32_t end, int height) {
+    CRL_UNROLL
+    for (int v = 0; v < height; v++) {
+        int32_t top = v * CRL_LANES;
+        if (height == 1 || (first < top + CRL_LANES && end > top)) {
+            CRL_SIMD(store_lanes)(to + top, x[v], first - top, end - top);
+        }
+    }
+}
+
+/* Column j, less the first `steps` pivots, goes to x. In LU, its entries of U go to `upper`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(reduce_column)(const CRL_SIMD(tiny_front) * front, const CRL_V *lower, int64_t j,
+                        int64_t steps, CRL_V *x, CRL_T *upper, int64_t stride,
+                        crl_tiny_shape shape) {
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = front->column[j * shape.height + v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= steps) {
+                return;
+            }
+            CRL_T entry;
+            if (shape.is_symmetric) {
+                entry = CRL_SIMD(entry)(front->column + k * shape.height, j, 0);
+                entry = CRL_TYPED(mirror)(entry, front->is_hermitian);
+            } else {
+                entry = CRL_SIMD(lane)(x[v], lane);
+                upper[k * stride] = entry;
+            }
+            CRL_UNROLL
+            for (int w = v; w < shape.height; w++) {
+                x[w] = CRL_SIMD(less)(x[w], lower[k * shape.height + w], entry);
+            }
+        }
+    }
+}
+
+/* Row j of inv(L), and of inv(U)' but for its pivot, each from the rows before it. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(invert_rows)(const CRL_SIMD(tiny_factors) * factors, const CRL_V *lower, int64_t j,
+                      const CRL_T *upper, CRL_V *of_l, CRL_V *of_u, crl_tiny_shape shape) {
+    CRL_V ones = CRL_SIMD(repeat)(CRL_TYPED(make)(1, 0));
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        of_l[v] = CRL_SIMD(lane_alone)(ones, (int32_t)j - v * CRL_LANES);
+        of_u[v] = of_l[v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= j) {
+                return;
+            }
+            CRL_T entry = CRL_SIMD(entry)(lower + k * shape.height, j, shape.is_unrolled);
+            CRL_UNROLL
+            for (int w = 0; w <= v; w++) {
+                int at = k * shape.pivot_height + w;
+                of_l[w] = CRL_SIMD(less)(of_l[w], factors->inverse_of_l[at], entry);
+                if (!shape.is_symmetric) {
+                    of_u[w] = CRL_SIMD(less)(of_u[w], factors->inverse_of_u[at], upper[k]);
+                }
+            }
+        }
+    }
+}
+
+/* Flags in `is_large` the rows whose multipliers may call for an exchange, or be worth a report.
+ * Returns 0 at a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivot)(const CRL_SIMD(tiny_front) * front, CRL_SIMD(tiny_factors) * factors,
+                     int64_t j, CRL_SIMD(flags) * is_large, crl_tiny_shape shape) {
+    CRL_V x[CRL_TINY_HEIGHT];
+    CRL_T *upper = front->upper;
+    CRL_V *lower = shape.is_unrolled ? factors->lower : front->lower;
+    CRL_SIMD(reduce_column)(front, lower, j, j, x, upper, 1, shape);
+    CRL_V *column = front->column + j * shape.height;
+    if (shape.is_symmetric || !shape.is_unrolled) {
+        CRL_UNROLL
+        for (int v = 0; v < shape.height; v++) {
+            column[v] = x[v];
+        }
+    }
+    CRL_T pivot = shape.is_unrolled ? CRL_SIMD(entry)(x, j, 1) : CRL_SIMD(entry)(column, j, 0);
+    pivot = CRL_TYPED(scale_parts)(pivot, 1, !front->is_hermitian);
+    if (!(CRL_TYPED(size)(pivot) >= front->least_pivot)) {
+        return 0;
+    }
+    int is_negative = front->is_hermitian && CRL_TYPED(re)(pivot) < 0;
+    front->pivot_row[j] = front->first_pivot + (int32_t)j;
+    front->pivot_kind[j] = is_negative ? (int)CRL_IS_NEGATIVE_PIVOT : (int)CRL_ORDINARY_PIVOT;
+    CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot);
+    CRL_T root = shape.is_symmetric ? CRL_TYPED(root_of_pivot)(pivot, front->is_hermitian) : pivot;
+
+    /* A complex quotient's larger part is at least half the quotient of the sizes. */
+    int most = CRL_MIN(1 << CRL_DIAGONAL_BONUS_BITS, CRL_MOST_BLOCK_GROWTH);
+    CRL_V bound = CRL_SIMD(zero)() + (CRL_REAL)(CRL_IS_COMPLEX ? most / 2 : most);
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = CRL_SIMD(lanes_from)(x[v], (int32_t)j + 1 - v * CRL_LANES);
+        x[v] = CRL_SIMD(times)(x[v], reciprocal);
+        lower[j * shape.height + v] = x[v];
+        front->lower[j * shape.height + v] = x[v];
+        is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        if (shape.is_symmetric) {
+            x[v] = CRL_SIMD(times)(x[v], root);
+            is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        }
+    }
+    int64_t updates = front->order - front->pivots;
+    CRL_SIMD(store_rows)(front->panel + j * updates, x, front->pivots, front->order, shape.height);
+
+    CRL_V of_l[CRL_TINY_HEIGHT];
+    CRL_V of_u[CRL_TINY_HEIGHT];
+    CRL_SIMD(invert_rows)(factors, lower, j, upper, of_l, of_u, shape);
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        factors->inverse_of_l[j * shape.pivot_height + v] = of_l[v];
+        if (shape.is_symmetric) {
+            of_l[v] = CRL_SIMD(times)(of_l[v], CRL_TYPED(reciprocal)(root));
+        } else {
+            of_u[v] = CRL_SIMD(times)(of_u[v], reciprocal);
+            factors->inverse_of_u[j * shape.pivot_height + v] = of_u[v];
+        }
+    }
+    CRL_T *row = front->inverse + j * front->pivots;
+    CRL_SIMD(store_rows)(row, of_l, 0, front->pivots, shape.pivot_height);
+    if (shape.is_symmetric) {
+        front->inverse[front->side_step + j] = pivot;
+    } else {
+        CRL_SIMD(store_rows)(row + front->side_step, of_u, 0, front->pivots, shape.pivot_height);
+    }
+    return 1;
+}
+
+/* Returns whether the pivots serve in their order. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivots)(const CRL_SIMD(tiny_front) * front, double *largest_multiplier,
+                      crl_tiny_shape shape) {
+    CRL_SIMD(tiny_factors) factors;
+    CRL_SIMD(flags) none = {0};
+    CRL_SIMD(flags) is_large[CRL_TINY_HEIGHT] = {none, none, none, none};
+    if (shape.is_unrolled) {
+        CRL_UNROLL
+        for (int j = 0; j < CRL_MIN(shape.height * CRL_LANES, (int)CRL_TINY_PIVOTS); j++) {
+            if (j >= front->pivots) {
+                break;
+            }
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    } else {
+        for (int64_t j = 0; j < front->pivots; j++) {
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    }
+    if (!CRL_SIMD(is_any)(is_large[0] | is_large[1] | is_large[2] | is_large[3])) {
+        return 1;
+    }
+    CRL_SIMD(flags) in_block = none;
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        in_block |= is_large[v] & (CRL_SIMD(lane_numbers)() < front->pivots - v * CRL_LANES);
+    }
+    if (CRL_SIMD(is_any)(in_block)) {
+        return 0;
+    }
+    int64_t count = (int64_t)front->pivots * (front->order - front->pivots);
+    (shape.is_symmetric ? CRL_TYPED(measure_growth) : CRL_TYPED(measure_multipliers))(
+        largest_multiplier, front->panel + front->pivots, count);
+    return 1;
+}
+
+/* The vectors in a column, or 0 for a front that is not tiny. */
+static inline int CRL_SIMD(height_of)(const crl_front *front) {
+    int32_t order = front->pivots + front->updates;
+    if (CRL_UNROLLS_TINY && order <= 2 * CRL_LANES && front->pivots <= CRL_TINY_PIVOTS) {
+        return order <= CRL_LANES ? 1 : 2;
+    }
+    return order <= CRL_TINY_ORDER ? CRL_TINY_HEIGHT : 0;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(assemble_tiny)(const crl_resident *resident,
+                                                                      const crl_front *record,
+                                                                      CRL_V *column, int64_t height,
+                                                                      int is_symmetric) {
+    int64_t ld = height * CRL_LANES;
+    int64_t vectors = (record->pivots + record->updates) * height;
+    for (int64_t first = 0; first < vectors; first += 8) {
+        CRL_UNROLL
+        for (int i = 0; i < 8; i++) {
+            column[first + i] = CRL_SIMD(zero)();
+        }
+    }
+    CRL_T *dense = (CRL_T *)column;
+    if (!is_symmetric) {
+        CRL_TYPED(assemble_small)(resident, record, dense, ld);
+        return;
+    }
+    CRL_TYPED(assemble_lower)(resident, record, dense, ld);
+    double shift = resident->values.report->shift;
+    for (int64_t j = 0; shift != 0 && j < record->pivots; j++) {
+        dense[j * (ld + 1)] = CRL_TYPED(add)(dense[j * (ld + 1)], CRL_TYPED(make)(shift, 0));
+    }
+}
+
+/* `column` has the assembled front. `lower` has room for L, and for a column of U before it.
+ * Returns 0 if the front needs pivoting. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_tiny)(const crl_resident *resident, const crl_front *record, CRL_V *column,
+                      CRL_V *lower, double *largest_multiplier, crl_tiny_shape shape) {
+    const crl_report *report = resident->values.report;
+    CRL_T *store = (CRL_T *)resident->values.store;
+    CRL_SIMD(tiny_front) front;
+    front.column = column;
+    front.lower = lower;
+    front.upper = (CRL_T *)front.lower - CRL_TINY_ORDER;
+    front.inverse = store + record->inverse;
+    front.panel = store + record->panel;
+    front.side_step = shape.is_symmetric ? record->to_diagonal : record->side_step;
+    front.pivot_row = resident->values.pivot_row + record->first_pivot;
+    front.pivot_kind = resident->values.pivot_kind + record->first_pivot;
+    front.first_pivot = record->first_pivot;
+    front.pivots = record->pivots;
+    front.order = record->pivots + record->updates;
+    front.is_hermitian =
+        shape.is_symmetric &&
+        (!CRL_IS_COMPLEX || resident->structure.plan.symmetry == CARACAL_HERMITIAN);
+    front.least_pivot = CRL_MAX(report->tiny_pivot, report->small_pivot);
+    if (!CRL_SIMD(take_pivots)(&front, largest_multiplier, shape)) {
+        return 0;
+    }
+    int32_t updates = record->updates;
+    int is_packed = record->update_mask != 0; /* a packed triangle's columns get shorter */
+    CRL_T *to = store + record->update - front.pivots;
+    for (int32_t j = front.pivots; j < front.order; j++) {
+        CRL_V x[CRL_TINY_HEIGHT];
+        CRL_T *upper = shape.is_symmetric ? NULL : front.panel + front.side_step + j;
+        CRL_SIMD(reduce_column)(&front, front.lower, j, front.pivots, x, upper, updates, shape);
+        CRL_SIMD(store_rows)
+        (to, x, shape.is_symmetric ? j : front.pivots, front.order, shape.height);
+        to += shape.is_symmetric && is_packed ? front.order - j - 1 : updates;
+    }
+    return 1;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front, CRL_V *column,
+                           CRL_V *lower, double *largest_multiplier, int height, int is_symmetric) {
+    if (CRL_UNROLLS_TINY && height == 1) {
+        const crl_tiny_shape shape = {1, 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    if (CRL_UNROLLS_TINY && height == 2) {
+        const crl_tiny_shape shape = {2, CRL_TINY_PIVOTS > CRL_LANES ? 2 : 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    const crl_tiny_shape shape = {CRL_TINY_HEIGHT, CRL_TINY_HEIGHT, 0, is_symmetric};
+    return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
+                          CRL_V *column, double *largest_multiplier, int is_symmetric) {
+    const crl_plan *plan = &resident->structure.plan;
+    int is_cached = plan->store_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    /* The next launch's fronts follow this one's, unless a schedule runs the launches. */
+    int64_t coming = plan->is_spread ? count : plan->sequence + plan->fronts - sequence;
+    int64_t prefetched = is_cached ? 0 : coming - CRL_CPU_AHEAD;
+    /* A load waits for an earlier store if the low bits of their addresses agree. */
+    const int64_t apart = CRL_TINY_ORDER * CRL_TINY_HEIGHT + 1280 / CRL_VECTOR_BYTES;
+    CRL_V *lower = column + 2 * apart;
+    CRL_V *next_column = column + apart;
+    const crl_front *next = NULL;
+    int next_height = -1;
+    /* A vector cannot be loaded until the values that were stored in it one by one have reached
+     * the cache. So each front is assembled before the one ahead of it is factored. */
+    for (int32_t i = -1; i < count; i++) {
+        const crl_front *front = next;
+        int height = next_height;
+        CRL_V *assembled = next_column;
+        next_column = column;
+        column = assembled;
+        if (height == 0) {
+            return i;
+        }
+        if (i + 1 < count) {
+            if (i + 1 < prefetched) {
+                CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
+            }
+            next = &plan->front[sequence[i + 1]];
+            next_height = CRL_SIMD(height_of)(next);
+            if (next_height > 0) {
+                CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
+            }
+        }
+        if (height > 0 && !CRL_SIMD(factor_of_height)(resident, front, column, lower,
+                                                      largest_multiplier, height, is_symmetric)) {
+            return i;
+        }
+    }
+    return count;
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *resident,
+                                                            const int32_t *sequence, int32_t count,
+                                                            void *scratch,
+                                                            double *largest_multiplier) {
+    CRL_V *column = (CRL_V *)scratch;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 0);
+    }
+    return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 1);
+}
+
+#undef CRL_TINY_ORDER
+#undef CRL_UNROLLS_TINY
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
+    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
+    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+    CRL_SIMD(factor_tiny_fronts)
+#else
+    NULL
+#endif
+};
 
 #undef CRL_V
 #undef CRL_LANES
@@ -18635,8 +20103,626 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply), CRL_SIMD(eliminate),
-                                                     CRL_SIMD(substitute), CRL_SIMD(scale)};
+/* ======== src/cpu/simd_sweep.inc ======== */
+/* A matrix times one vector, on one value type and one instruction set. The matrix comes from
+ * memory, which delivers most when several of its lines are read side by side. */
+
+/* Subtracts `cols` columns, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                                int32_t rows, int cols) {
+    int32_t i = 0;
+    for (; i + CRL_LANES <= rows; i += CRL_LANES) {
+        CRL_V rest = CRL_SIMD(load)(y + i);
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            CRL_PREFETCH(m + i + (j + cols) * ld);
+            rest = CRL_SIMD(less)(rest, CRL_SIMD(load)(m + i + j * ld), x[j]);
+        }
+        CRL_SIMD(store)(y + i, rest);
+    }
+    for (; i < rows; i++) {
+        CRL_T rest = y[i];
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            rest = CRL_TYPED(less)(rest, m[i + j * ld], x[j]);
+        }
+        y[i] = rest;
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                       const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t j = 0;
+    for (; j + CRL_CPU_LINES <= cols; j += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, CRL_CPU_LINES);
+    }
+    for (; j + 2 <= cols; j += 2) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 2);
+    }
+    if (j < cols) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 1);
+    }
+}
+
+/* c - a b, lane by lane */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(less_each)(CRL_V c, CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS && CRL_IS_COMPLEX
+    CRL_V re = a;
+    CRL_V im = a;
+    CRL_V swapped = b;
+    CRL_V sign = b;
+    CRL_UNROLL
+    for (int i = 0; i < 2 * CRL_LANES; i++) {
+        re[i] = a[i & ~1];
+        im[i] = a[i | 1];
+        swapped[i] = b[i ^ 1];
+        sign[i] = i % 2 ? 1 : -1;
+    }
+    return c - re * b - im * (swapped * sign);
+#elif CRL_HAS_VECTORS
+    return c - a * b;
+#else
+    return CRL_TYPED(less)(c, a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static inline CRL_T CRL_SIMD(sum_of_lanes)(CRL_V vector) {
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_T sum = lane[0];
+    CRL_UNROLL
+    for (int i = 1; i < CRL_LANES; i++) {
+        sum = CRL_TYPED(add)(sum, lane[i]);
+    }
+    return sum;
+}
+
+/* Does `rows` rows, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                             int rows, int32_t cols) {
+    CRL_V part[CRL_CPU_LINES];
+    CRL_T rest[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        part[i] = CRL_SIMD(zero)();
+        rest[i] = y[i];
+    }
+    int32_t j = 0;
+    for (; j + CRL_LANES <= cols; j += CRL_LANES) {
+        CRL_V known = CRL_SIMD(load)(x + j);
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            CRL_PREFETCH(m + j + (i + rows) * ld);
+            part[i] = CRL_SIMD(less_each)(part[i], CRL_SIMD(load)(m + j + i * ld), known);
+        }
+    }
+    if (j > 0) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(add)(rest[i], CRL_SIMD(sum_of_lanes)(part[i]));
+        }
+    }
+    for (; j < cols; j++) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(less)(rest[i], m[j + i * ld], x[j]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        y[i] = rest[i];
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                    const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t i = 0;
+    for (; i + CRL_CPU_LINES <= rows; i += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, CRL_CPU_LINES, cols);
+    }
+    for (; i + 2 <= rows; i += 2) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 2, cols);
+    }
+    if (i < rows) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 1, cols);
+    }
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+/* ======== src/cpu/simd_lanes.inc ======== */
+/* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
+ * value, so a complex one is two of the compiler's elements. Lanes that a range leaves out are not
+ * touched in memory, and the range may reach beyond the vector. */
+
+/* What comparing two vectors gives, and the views that the processor's masked moves take. */
+typedef int32_t CRL_SIMD(flags) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+typedef float CRL_SIMD(words) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+
+/* The lane that each 32 bits belong to. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(lane_numbers)(void) {
+    CRL_SIMD(flags) lane = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / 4; i++) {
+        lane[i] = i / (int)(sizeof(CRL_T) / 4);
+    }
+    return lane;
+}
+
+/* These two make the other lanes zero. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lanes_from)(CRL_V vector, int32_t first) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() >= first));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lane_alone)(CRL_V vector, int32_t lane) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() == lane));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(repeat)(CRL_T value) {
+    CRL_V vector = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / (int)sizeof(CRL_REAL); i++) {
+        vector[i] =
+            (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? CRL_TYPED(im)(value) : CRL_TYPED(re)(value));
+    }
+    return vector;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(lane)(CRL_V vector, int lane) {
+    int first = lane * (1 + CRL_IS_COMPLEX);
+    return CRL_TYPED(make)(vector[first], vector[first + CRL_IS_COMPLEX]);
+}
+
+/* Flags the elements whose absolute values exceed the bounds. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(exceeds)(CRL_V vector, CRL_V bound) {
+    CRL_V sign_bits = -CRL_SIMD(zero)();
+    CRL_V size = (CRL_V)((CRL_SIMD(flags))vector & ~(CRL_SIMD(flags))sign_bits);
+    return (CRL_SIMD(flags))(size > bound);
+}
+
+#if CRL_VECTOR_BYTES == 64
+/* A bit for each 32 bits of the lanes in a range. */
+CRL_SIMD_TARGET static inline uint16_t CRL_SIMD(mask_of)(int32_t first, int32_t end) {
+    int32_t words = (int32_t)sizeof(CRL_T) / 4;
+    uint32_t below_end = (1U << CRL_MIN(end, CRL_LANES) * words) - 1;
+    return (uint16_t)(below_end & ~0U << CRL_MAX(first, 0) * words);
+}
+#endif
+
+CRL_SIMD_TARGET static inline int CRL_SIMD(is_any)(CRL_SIMD(flags) flags) {
+#if CRL_VECTOR_BYTES == 64
+    CRL_SIMD(flags) none = {0};
+    return __builtin_ia32_cmpd512_mask(flags, none, 4 /* not equal */, 0xffff) != 0;
+#elif CRL_VECTOR_BYTES == 32
+    return __builtin_ia32_movmskps256((CRL_SIMD(words))flags) != 0;
+#else
+    return (flags[0] | flags[1] | flags[2] | flags[3]) != 0;
+#endif
+}
+
+/* Needs first < CRL_LANES and end >= 0. */
+CRL_SIMD_TARGET static inline void CRL_SIMD(store_lanes)(CRL_T *to, CRL_V vector, int32_t first,
+                                                         int32_t end) {
+#if CRL_VECTOR_BYTES == 64
+    __builtin_ia32_storeups512_mask((float *)to, (CRL_SIMD(words))vector,
+                                    CRL_SIMD(mask_of)(first, end));
+#elif CRL_VECTOR_BYTES == 32
+    CRL_SIMD(flags) lane = CRL_SIMD(lane_numbers)();
+    __builtin_ia32_maskstoreps256((CRL_SIMD(words) *)to, (lane >= first) & (lane < end),
+                                  (CRL_SIMD(words))vector);
+#else
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_UNROLL
+    for (int32_t i = 0; i < CRL_LANES; i++) {
+        if (i >= first && i < end) {
+            to[i] = lane[i];
+        }
+    }
+#endif
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+
+/* ======== src/cpu/simd_tiny.inc ======== */
+/* Tiny fronts, whose columns fit a few vectors, on one value type and one instruction set.
+ *
+ * Nearly all of a circuit's fronts are such. Each column is read once, stays in registers while
+ * the earlier pivots are subtracted from it, and goes straight to the store. The pivots are taken
+ * in order, and judged afterwards. A front that needs an exchange or has a small pivot is left to
+ * the general routines, which start it again.
+ *
+ * Every argument of the type crl_tiny_shape is a constant. */
+
+#define CRL_TINY_ORDER (CRL_TINY_HEIGHT * CRL_LANES)
+
+/* Unrolled code takes long to compile, so only wide vectors get it. */
+#define CRL_UNROLLS_TINY (CRL_VECTOR_BYTES > 16)
+
+/* The pivots so far. Where the loop over them is unrolled, these arrays become registers. */
+typedef struct {
+    CRL_V lower[CRL_TINY_ORDER * CRL_TINY_HEIGHT]; /* L's columns, below the diagonal */
+    CRL_V inverse_of_l[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+    CRL_V inverse_of_u[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+} CRL_SIMD(tiny_factors);
+
+/* The front in hand. */
+typedef struct {
+    CRL_V *column; /* as assembled. A symmetric front leaves its pivots' reduced columns there */
+    CRL_V *lower;  /* L, for the columns of the update matrix */
+    CRL_T *upper;  /* the column of U in hand */
+    CRL_T *inverse;
+    CRL_T *panel;
+    int64_t side_step; /* in a symmetric plan, from `inverse` to D */
+    int32_t *pivot_row;
+    uint8_t *pivot_kind;
+    int32_t first_pivot;
+    int32_t pivots;
+    int32_t order;
+    int is_hermitian;
+    double least_pivot; /* of the ordinary ones */
+} CRL_SIMD(tiny_front);
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
+                                                               int is_constant) {
+    if (is_constant) {
+        return CRL_SIMD(lane)(column[i / CRL_LANES], (int)(i % CRL_LANES));
+    }
+    CRL_T value;
+    memcpy(&value, (const char *)column + i * sizeof value, sizeof value);
+    return value;
+}
+
+/* Stores the rows [first, end) of a column, whose row 0 would be at `to`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(store_rows)(CRL_T *to, const CRL_V *x, int32_t first, int32_t end, int height) {
+    CRL_UNROLL
+    for (int v = 0; v < height; v++) {
+        int32_t top = v * CRL_LANES;
+        if (height == 1 || (first < top + CRL_LANES && end > top)) {
+            CRL_SIMD(store_lanes)(to + top, x[v], first - top, end - top);
+        }
+    }
+}
+
+/* Column j, less the first `steps` pivots, goes to x. In LU, its entries of U go to `upper`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(reduce_column)(const CRL_SIMD(tiny_front) * front, const CRL_V *lower, int64_t j,
+                        int64_t steps, CRL_V *x, CRL_T *upper, int64_t stride,
+                        crl_tiny_shape shape) {
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = front->column[j * shape.height + v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= steps) {
+                return;
+            }
+            CRL_T entry;
+            if (shape.is_symmetric) {
+                entry = CRL_SIMD(entry)(front->column + k * shape.height, j, 0);
+                entry = CRL_TYPED(mirror)(entry, front->is_hermitian);
+            } else {
+                entry = CRL_SIMD(lane)(x[v], lane);
+                upper[k * stride] = entry;
+            }
+            CRL_UNROLL
+            for (int w = v; w < shape.height; w++) {
+                x[w] = CRL_SIMD(less)(x[w], lower[k * shape.height + w], entry);
+            }
+        }
+    }
+}
+
+/* Row j of inv(L), and of inv(U)' but for its pivot, each from the rows before it. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(invert_rows)(const CRL_SIMD(tiny_factors) * factors, const CRL_V *lower, int64_t j,
+                      const CRL_T *upper, CRL_V *of_l, CRL_V *of_u, crl_tiny_shape shape) {
+    CRL_V ones = CRL_SIMD(repeat)(CRL_TYPED(make)(1, 0));
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        of_l[v] = CRL_SIMD(lane_alone)(ones, (int32_t)j - v * CRL_LANES);
+        of_u[v] = of_l[v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= j) {
+                return;
+            }
+            CRL_T entry = CRL_SIMD(entry)(lower + k * shape.height, j, shape.is_unrolled);
+            CRL_UNROLL
+            for (int w = 0; w <= v; w++) {
+                int at = k * shape.pivot_height + w;
+                of_l[w] = CRL_SIMD(less)(of_l[w], factors->inverse_of_l[at], entry);
+                if (!shape.is_symmetric) {
+                    of_u[w] = CRL_SIMD(less)(of_u[w], factors->inverse_of_u[at], upper[k]);
+                }
+            }
+        }
+    }
+}
+
+/* Flags in `is_large` the rows whose multipliers may call for an exchange, or be worth a report.
+ * Returns 0 at a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivot)(const CRL_SIMD(tiny_front) * front, CRL_SIMD(tiny_factors) * factors,
+                     int64_t j, CRL_SIMD(flags) * is_large, crl_tiny_shape shape) {
+    CRL_V x[CRL_TINY_HEIGHT];
+    CRL_T *upper = front->upper;
+    CRL_V *lower = shape.is_unrolled ? factors->lower : front->lower;
+    CRL_SIMD(reduce_column)(front, lower, j, j, x, upper, 1, shape);
+    CRL_V *column = front->column + j * shape.height;
+    if (shape.is_symmetric || !shape.is_unrolled) {
+        CRL_UNROLL
+        for (int v = 0; v < shape.height; v++) {
+            column[v] = x[v];
+        }
+    }
+    CRL_T pivot = shape.is_unrolled ? CRL_SIMD(entry)(x, j, 1) : CRL_SIMD(entry)(column, j, 0);
+    pivot = CRL_TYPED(scale_parts)(pivot, 1, !front->is_hermitian);
+    if (!(CRL_TYPED(size)(pivot) >= front->least_pivot)) {
+        return 0;
+    }
+    int is_negative = front->is_hermitian && CRL_TYPED(re)(pivot) < 0;
+    front->pivot_row[j] = front->first_pivot + (int32_t)j;
+    front->pivot_kind[j] = is_negative ? (int)CRL_IS_NEGATIVE_PIVOT : (int)CRL_ORDINARY_PIVOT;
+    CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot);
+    CRL_T root = shape.is_symmetric ? CRL_TYPED(root_of_pivot)(pivot, front->is_hermitian) : pivot;
+
+    /* A complex quotient's larger part is at least half the quotient of the sizes. */
+    int most = CRL_MIN(1 << CRL_DIAGONAL_BONUS_BITS, CRL_MOST_BLOCK_GROWTH);
+    CRL_V bound = CRL_SIMD(zero)() + (CRL_REAL)(CRL_IS_COMPLEX ? most / 2 : most);
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = CRL_SIMD(lanes_from)(x[v], (int32_t)j + 1 - v * CRL_LANES);
+        x[v] = CRL_SIMD(times)(x[v], reciprocal);
+        lower[j * shape.height + v] = x[v];
+        front->lower[j * shape.height + v] = x[v];
+        is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        if (shape.is_symmetric) {
+            x[v] = CRL_SIMD(times)(x[v], root);
+            is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        }
+    }
+    int64_t updates = front->order - front->pivots;
+    CRL_SIMD(store_rows)(front->panel + j * updates, x, front->pivots, front->order, shape.height);
+
+    CRL_V of_l[CRL_TINY_HEIGHT];
+    CRL_V of_u[CRL_TINY_HEIGHT];
+    CRL_SIMD(invert_rows)(factors, lower, j, upper, of_l, of_u, shape);
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        factors->inverse_of_l[j * shape.pivot_height + v] = of_l[v];
+        if (shape.is_symmetric) {
+            of_l[v] = CRL_SIMD(times)(of_l[v], CRL_TYPED(reciprocal)(root));
+        } else {
+            of_u[v] = CRL_SIMD(times)(of_u[v], reciprocal);
+            factors->inverse_of_u[j * shape.pivot_height + v] = of_u[v];
+        }
+    }
+    CRL_T *row = front->inverse + j * front->pivots;
+    CRL_SIMD(store_rows)(row, of_l, 0, front->pivots, shape.pivot_height);
+    if (shape.is_symmetric) {
+        front->inverse[front->side_step + j] = pivot;
+    } else {
+        CRL_SIMD(store_rows)(row + front->side_step, of_u, 0, front->pivots, shape.pivot_height);
+    }
+    return 1;
+}
+
+/* Returns whether the pivots serve in their order. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivots)(const CRL_SIMD(tiny_front) * front, double *largest_multiplier,
+                      crl_tiny_shape shape) {
+    CRL_SIMD(tiny_factors) factors;
+    CRL_SIMD(flags) none = {0};
+    CRL_SIMD(flags) is_large[CRL_TINY_HEIGHT] = {none, none, none, none};
+    if (shape.is_unrolled) {
+        CRL_UNROLL
+        for (int j = 0; j < CRL_MIN(shape.height * CRL_LANES, (int)CRL_TINY_PIVOTS); j++) {
+            if (j >= front->pivots) {
+                break;
+            }
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    } else {
+        for (int64_t j = 0; j < front->pivots; j++) {
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    }
+    if (!CRL_SIMD(is_any)(is_large[0] | is_large[1] | is_large[2] | is_large[3])) {
+        return 1;
+    }
+    CRL_SIMD(flags) in_block = none;
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        in_block |= is_large[v] & (CRL_SIMD(lane_numbers)() < front->pivots - v * CRL_LANES);
+    }
+    if (CRL_SIMD(is_any)(in_block)) {
+        return 0;
+    }
+    int64_t count = (int64_t)front->pivots * (front->order - front->pivots);
+    (shape.is_symmetric ? CRL_TYPED(measure_growth) : CRL_TYPED(measure_multipliers))(
+        largest_multiplier, front->panel + front->pivots, count);
+    return 1;
+}
+
+/* The vectors in a column, or 0 for a front that is not tiny. */
+static inline int CRL_SIMD(height_of)(const crl_front *front) {
+    int32_t order = front->pivots + front->updates;
+    if (CRL_UNROLLS_TINY && order <= 2 * CRL_LANES && front->pivots <= CRL_TINY_PIVOTS) {
+        return order <= CRL_LANES ? 1 : 2;
+    }
+    return order <= CRL_TINY_ORDER ? CRL_TINY_HEIGHT : 0;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(assemble_tiny)(const crl_resident *resident,
+                                                                      const crl_front *record,
+                                                                      CRL_V *column, int64_t height,
+                                                                      int is_symmetric) {
+    int64_t ld = height * CRL_LANES;
+    int64_t vectors = (record->pivots + record->updates) * height;
+    for (int64_t first = 0; first < vectors; first += 8) {
+        CRL_UNROLL
+        for (int i = 0; i < 8; i++) {
+            column[first + i] = CRL_SIMD(zero)();
+        }
+    }
+    CRL_T *dense = (CRL_T *)column;
+    if (!is_symmetric) {
+        CRL_TYPED(assemble_small)(resident, record, dense, ld);
+        return;
+    }
+    CRL_TYPED(assemble_lower)(resident, record, dense, ld);
+    double shift = resident->values.report->shift;
+    for (int64_t j = 0; shift != 0 && j < record->pivots; j++) {
+        dense[j * (ld + 1)] = CRL_TYPED(add)(dense[j * (ld + 1)], CRL_TYPED(make)(shift, 0));
+    }
+}
+
+/* `column` has the assembled front. `lower` has room for L, and for a column of U before it.
+ * Returns 0 if the front needs pivoting. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_tiny)(const crl_resident *resident, const crl_front *record, CRL_V *column,
+                      CRL_V *lower, double *largest_multiplier, crl_tiny_shape shape) {
+    const crl_report *report = resident->values.report;
+    CRL_T *store = (CRL_T *)resident->values.store;
+    CRL_SIMD(tiny_front) front;
+    front.column = column;
+    front.lower = lower;
+    front.upper = (CRL_T *)front.lower - CRL_TINY_ORDER;
+    front.inverse = store + record->inverse;
+    front.panel = store + record->panel;
+    front.side_step = shape.is_symmetric ? record->to_diagonal : record->side_step;
+    front.pivot_row = resident->values.pivot_row + record->first_pivot;
+    front.pivot_kind = resident->values.pivot_kind + record->first_pivot;
+    front.first_pivot = record->first_pivot;
+    front.pivots = record->pivots;
+    front.order = record->pivots + record->updates;
+    front.is_hermitian =
+        shape.is_symmetric &&
+        (!CRL_IS_COMPLEX || resident->structure.plan.symmetry == CARACAL_HERMITIAN);
+    front.least_pivot = CRL_MAX(report->tiny_pivot, report->small_pivot);
+    if (!CRL_SIMD(take_pivots)(&front, largest_multiplier, shape)) {
+        return 0;
+    }
+    int32_t updates = record->updates;
+    int is_packed = record->update_mask != 0; /* a packed triangle's columns get shorter */
+    CRL_T *to = store + record->update - front.pivots;
+    for (int32_t j = front.pivots; j < front.order; j++) {
+        CRL_V x[CRL_TINY_HEIGHT];
+        CRL_T *upper = shape.is_symmetric ? NULL : front.panel + front.side_step + j;
+        CRL_SIMD(reduce_column)(&front, front.lower, j, front.pivots, x, upper, updates, shape);
+        CRL_SIMD(store_rows)
+        (to, x, shape.is_symmetric ? j : front.pivots, front.order, shape.height);
+        to += shape.is_symmetric && is_packed ? front.order - j - 1 : updates;
+    }
+    return 1;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front, CRL_V *column,
+                           CRL_V *lower, double *largest_multiplier, int height, int is_symmetric) {
+    if (CRL_UNROLLS_TINY && height == 1) {
+        const crl_tiny_shape shape = {1, 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    if (CRL_UNROLLS_TINY && height == 2) {
+        const crl_tiny_shape shape = {2, CRL_TINY_PIVOTS > CRL_LANES ? 2 : 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    const crl_tiny_shape shape = {CRL_TINY_HEIGHT, CRL_TINY_HEIGHT, 0, is_symmetric};
+    return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
+                          CRL_V *column, double *largest_multiplier, int is_symmetric) {
+    const crl_plan *plan = &resident->structure.plan;
+    int is_cached = plan->store_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    /* The next launch's fronts follow this one's, unless a schedule runs the launches. */
+    int64_t coming = plan->is_spread ? count : plan->sequence + plan->fronts - sequence;
+    int64_t prefetched = is_cached ? 0 : coming - CRL_CPU_AHEAD;
+    /* A load waits for an earlier store if the low bits of their addresses agree. */
+    const int64_t apart = CRL_TINY_ORDER * CRL_TINY_HEIGHT + 1280 / CRL_VECTOR_BYTES;
+    CRL_V *lower = column + 2 * apart;
+    CRL_V *next_column = column + apart;
+    const crl_front *next = NULL;
+    int next_height = -1;
+    /* A vector cannot be loaded until the values that were stored in it one by one have reached
+     * the cache. So each front is assembled before the one ahead of it is factored. */
+    for (int32_t i = -1; i < count; i++) {
+        const crl_front *front = next;
+        int height = next_height;
+        CRL_V *assembled = next_column;
+        next_column = column;
+        column = assembled;
+        if (height == 0) {
+            return i;
+        }
+        if (i + 1 < count) {
+            if (i + 1 < prefetched) {
+                CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
+            }
+            next = &plan->front[sequence[i + 1]];
+            next_height = CRL_SIMD(height_of)(next);
+            if (next_height > 0) {
+                CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
+            }
+        }
+        if (height > 0 && !CRL_SIMD(factor_of_height)(resident, front, column, lower,
+                                                      largest_multiplier, height, is_symmetric)) {
+            return i;
+        }
+    }
+    return count;
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *resident,
+                                                            const int32_t *sequence, int32_t count,
+                                                            void *scratch,
+                                                            double *largest_multiplier) {
+    CRL_V *column = (CRL_V *)scratch;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 0);
+    }
+    return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 1);
+}
+
+#undef CRL_TINY_ORDER
+#undef CRL_UNROLLS_TINY
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
+    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
+    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+    CRL_SIMD(factor_tiny_fronts)
+#else
+    NULL
+#endif
+};
 
 #undef CRL_V
 #undef CRL_LANES
@@ -18817,8 +20903,626 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply), CRL_SIMD(eliminate),
-                                                     CRL_SIMD(substitute), CRL_SIMD(scale)};
+/* ======== src/cpu/simd_sweep.inc ======== */
+/* A matrix times one vector, on one value type and one instruction set. The matrix comes from
+ * memory, which delivers most when several of its lines are read side by side. */
+
+/* Subtracts `cols` columns, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                                int32_t rows, int cols) {
+    int32_t i = 0;
+    for (; i + CRL_LANES <= rows; i += CRL_LANES) {
+        CRL_V rest = CRL_SIMD(load)(y + i);
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            CRL_PREFETCH(m + i + (j + cols) * ld);
+            rest = CRL_SIMD(less)(rest, CRL_SIMD(load)(m + i + j * ld), x[j]);
+        }
+        CRL_SIMD(store)(y + i, rest);
+    }
+    for (; i < rows; i++) {
+        CRL_T rest = y[i];
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            rest = CRL_TYPED(less)(rest, m[i + j * ld], x[j]);
+        }
+        y[i] = rest;
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                       const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t j = 0;
+    for (; j + CRL_CPU_LINES <= cols; j += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, CRL_CPU_LINES);
+    }
+    for (; j + 2 <= cols; j += 2) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 2);
+    }
+    if (j < cols) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 1);
+    }
+}
+
+/* c - a b, lane by lane */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(less_each)(CRL_V c, CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS && CRL_IS_COMPLEX
+    CRL_V re = a;
+    CRL_V im = a;
+    CRL_V swapped = b;
+    CRL_V sign = b;
+    CRL_UNROLL
+    for (int i = 0; i < 2 * CRL_LANES; i++) {
+        re[i] = a[i & ~1];
+        im[i] = a[i | 1];
+        swapped[i] = b[i ^ 1];
+        sign[i] = i % 2 ? 1 : -1;
+    }
+    return c - re * b - im * (swapped * sign);
+#elif CRL_HAS_VECTORS
+    return c - a * b;
+#else
+    return CRL_TYPED(less)(c, a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static inline CRL_T CRL_SIMD(sum_of_lanes)(CRL_V vector) {
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_T sum = lane[0];
+    CRL_UNROLL
+    for (int i = 1; i < CRL_LANES; i++) {
+        sum = CRL_TYPED(add)(sum, lane[i]);
+    }
+    return sum;
+}
+
+/* Does `rows` rows, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                             int rows, int32_t cols) {
+    CRL_V part[CRL_CPU_LINES];
+    CRL_T rest[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        part[i] = CRL_SIMD(zero)();
+        rest[i] = y[i];
+    }
+    int32_t j = 0;
+    for (; j + CRL_LANES <= cols; j += CRL_LANES) {
+        CRL_V known = CRL_SIMD(load)(x + j);
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            CRL_PREFETCH(m + j + (i + rows) * ld);
+            part[i] = CRL_SIMD(less_each)(part[i], CRL_SIMD(load)(m + j + i * ld), known);
+        }
+    }
+    if (j > 0) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(add)(rest[i], CRL_SIMD(sum_of_lanes)(part[i]));
+        }
+    }
+    for (; j < cols; j++) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(less)(rest[i], m[j + i * ld], x[j]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        y[i] = rest[i];
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                    const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t i = 0;
+    for (; i + CRL_CPU_LINES <= rows; i += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, CRL_CPU_LINES, cols);
+    }
+    for (; i + 2 <= rows; i += 2) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 2, cols);
+    }
+    if (i < rows) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 1, cols);
+    }
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+/* ======== src/cpu/simd_lanes.inc ======== */
+/* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
+ * value, so a complex one is two of the compiler's elements. Lanes that a range leaves out are not
+ * touched in memory, and the range may reach beyond the vector. */
+
+/* What comparing two vectors gives, and the views that the processor's masked moves take. */
+typedef int32_t CRL_SIMD(flags) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+typedef float CRL_SIMD(words) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+
+/* The lane that each 32 bits belong to. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(lane_numbers)(void) {
+    CRL_SIMD(flags) lane = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / 4; i++) {
+        lane[i] = i / (int)(sizeof(CRL_T) / 4);
+    }
+    return lane;
+}
+
+/* These two make the other lanes zero. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lanes_from)(CRL_V vector, int32_t first) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() >= first));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lane_alone)(CRL_V vector, int32_t lane) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() == lane));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(repeat)(CRL_T value) {
+    CRL_V vector = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / (int)sizeof(CRL_REAL); i++) {
+        vector[i] =
+            (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? CRL_TYPED(im)(value) : CRL_TYPED(re)(value));
+    }
+    return vector;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(lane)(CRL_V vector, int lane) {
+    int first = lane * (1 + CRL_IS_COMPLEX);
+    return CRL_TYPED(make)(vector[first], vector[first + CRL_IS_COMPLEX]);
+}
+
+/* Flags the elements whose absolute values exceed the bounds. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(exceeds)(CRL_V vector, CRL_V bound) {
+    CRL_V sign_bits = -CRL_SIMD(zero)();
+    CRL_V size = (CRL_V)((CRL_SIMD(flags))vector & ~(CRL_SIMD(flags))sign_bits);
+    return (CRL_SIMD(flags))(size > bound);
+}
+
+#if CRL_VECTOR_BYTES == 64
+/* A bit for each 32 bits of the lanes in a range. */
+CRL_SIMD_TARGET static inline uint16_t CRL_SIMD(mask_of)(int32_t first, int32_t end) {
+    int32_t words = (int32_t)sizeof(CRL_T) / 4;
+    uint32_t below_end = (1U << CRL_MIN(end, CRL_LANES) * words) - 1;
+    return (uint16_t)(below_end & ~0U << CRL_MAX(first, 0) * words);
+}
+#endif
+
+CRL_SIMD_TARGET static inline int CRL_SIMD(is_any)(CRL_SIMD(flags) flags) {
+#if CRL_VECTOR_BYTES == 64
+    CRL_SIMD(flags) none = {0};
+    return __builtin_ia32_cmpd512_mask(flags, none, 4 /* not equal */, 0xffff) != 0;
+#elif CRL_VECTOR_BYTES == 32
+    return __builtin_ia32_movmskps256((CRL_SIMD(words))flags) != 0;
+#else
+    return (flags[0] | flags[1] | flags[2] | flags[3]) != 0;
+#endif
+}
+
+/* Needs first < CRL_LANES and end >= 0. */
+CRL_SIMD_TARGET static inline void CRL_SIMD(store_lanes)(CRL_T *to, CRL_V vector, int32_t first,
+                                                         int32_t end) {
+#if CRL_VECTOR_BYTES == 64
+    __builtin_ia32_storeups512_mask((float *)to, (CRL_SIMD(words))vector,
+                                    CRL_SIMD(mask_of)(first, end));
+#elif CRL_VECTOR_BYTES == 32
+    CRL_SIMD(flags) lane = CRL_SIMD(lane_numbers)();
+    __builtin_ia32_maskstoreps256((CRL_SIMD(words) *)to, (lane >= first) & (lane < end),
+                                  (CRL_SIMD(words))vector);
+#else
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_UNROLL
+    for (int32_t i = 0; i < CRL_LANES; i++) {
+        if (i >= first && i < end) {
+            to[i] = lane[i];
+        }
+    }
+#endif
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+
+/* ======== src/cpu/simd_tiny.inc ======== */
+/* Tiny fronts, whose columns fit a few vectors, on one value type and one instruction set.
+ *
+ * Nearly all of a circuit's fronts are such. Each column is read once, stays in registers while
+ * the earlier pivots are subtracted from it, and goes straight to the store. The pivots are taken
+ * in order, and judged afterwards. A front that needs an exchange or has a small pivot is left to
+ * the general routines, which start it again.
+ *
+ * Every argument of the type crl_tiny_shape is a constant. */
+
+#define CRL_TINY_ORDER (CRL_TINY_HEIGHT * CRL_LANES)
+
+/* Unrolled code takes long to compile, so only wide vectors get it. */
+#define CRL_UNROLLS_TINY (CRL_VECTOR_BYTES > 16)
+
+/* The pivots so far. Where the loop over them is unrolled, these arrays become registers. */
+typedef struct {
+    CRL_V lower[CRL_TINY_ORDER * CRL_TINY_HEIGHT]; /* L's columns, below the diagonal */
+    CRL_V inverse_of_l[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+    CRL_V inverse_of_u[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+} CRL_SIMD(tiny_factors);
+
+/* The front in hand. */
+typedef struct {
+    CRL_V *column; /* as assembled. A symmetric front leaves its pivots' reduced columns there */
+    CRL_V *lower;  /* L, for the columns of the update matrix */
+    CRL_T *upper;  /* the column of U in hand */
+    CRL_T *inverse;
+    CRL_T *panel;
+    int64_t side_step; /* in a symmetric plan, from `inverse` to D */
+    int32_t *pivot_row;
+    uint8_t *pivot_kind;
+    int32_t first_pivot;
+    int32_t pivots;
+    int32_t order;
+    int is_hermitian;
+    double least_pivot; /* of the ordinary ones */
+} CRL_SIMD(tiny_front);
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
+                                                               int is_constant) {
+    if (is_constant) {
+        return CRL_SIMD(lane)(column[i / CRL_LANES], (int)(i % CRL_LANES));
+    }
+    CRL_T value;
+    memcpy(&value, (const char *)column + i * sizeof value, sizeof value);
+    return value;
+}
+
+/* Stores the rows [first, end) of a column, whose row 0 would be at `to`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(store_rows)(CRL_T *to, const CRL_V *x, int32_t first, int32_t end, int height) {
+    CRL_UNROLL
+    for (int v = 0; v < height; v++) {
+        int32_t top = v * CRL_LANES;
+        if (height == 1 || (first < top + CRL_LANES && end > top)) {
+            CRL_SIMD(store_lanes)(to + top, x[v], first - top, end - top);
+        }
+    }
+}
+
+/* Column j, less the first `steps` pivots, goes to x. In LU, its entries of U go to `upper`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(reduce_column)(const CRL_SIMD(tiny_front) * front, const CRL_V *lower, int64_t j,
+                        int64_t steps, CRL_V *x, CRL_T *upper, int64_t stride,
+                        crl_tiny_shape shape) {
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = front->column[j * shape.height + v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= steps) {
+                return;
+            }
+            CRL_T entry;
+            if (shape.is_symmetric) {
+                entry = CRL_SIMD(entry)(front->column + k * shape.height, j, 0);
+                entry = CRL_TYPED(mirror)(entry, front->is_hermitian);
+            } else {
+                entry = CRL_SIMD(lane)(x[v], lane);
+                upper[k * stride] = entry;
+            }
+            CRL_UNROLL
+            for (int w = v; w < shape.height; w++) {
+                x[w] = CRL_SIMD(less)(x[w], lower[k * shape.height + w], entry);
+            }
+        }
+    }
+}
+
+/* Row j of inv(L), and of inv(U)' but for its pivot, each from the rows before it. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(invert_rows)(const CRL_SIMD(tiny_factors) * factors, const CRL_V *lower, int64_t j,
+                      const CRL_T *upper, CRL_V *of_l, CRL_V *of_u, crl_tiny_shape shape) {
+    CRL_V ones = CRL_SIMD(repeat)(CRL_TYPED(make)(1, 0));
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        of_l[v] = CRL_SIMD(lane_alone)(ones, (int32_t)j - v * CRL_LANES);
+        of_u[v] = of_l[v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= j) {
+                return;
+            }
+            CRL_T entry = CRL_SIMD(entry)(lower + k * shape.height, j, shape.is_unrolled);
+            CRL_UNROLL
+            for (int w = 0; w <= v; w++) {
+                int at = k * shape.pivot_height + w;
+                of_l[w] = CRL_SIMD(less)(of_l[w], factors->inverse_of_l[at], entry);
+                if (!shape.is_symmetric) {
+                    of_u[w] = CRL_SIMD(less)(of_u[w], factors->inverse_of_u[at], upper[k]);
+                }
+            }
+        }
+    }
+}
+
+/* Flags in `is_large` the rows whose multipliers may call for an exchange, or be worth a report.
+ * Returns 0 at a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivot)(const CRL_SIMD(tiny_front) * front, CRL_SIMD(tiny_factors) * factors,
+                     int64_t j, CRL_SIMD(flags) * is_large, crl_tiny_shape shape) {
+    CRL_V x[CRL_TINY_HEIGHT];
+    CRL_T *upper = front->upper;
+    CRL_V *lower = shape.is_unrolled ? factors->lower : front->lower;
+    CRL_SIMD(reduce_column)(front, lower, j, j, x, upper, 1, shape);
+    CRL_V *column = front->column + j * shape.height;
+    if (shape.is_symmetric || !shape.is_unrolled) {
+        CRL_UNROLL
+        for (int v = 0; v < shape.height; v++) {
+            column[v] = x[v];
+        }
+    }
+    CRL_T pivot = shape.is_unrolled ? CRL_SIMD(entry)(x, j, 1) : CRL_SIMD(entry)(column, j, 0);
+    pivot = CRL_TYPED(scale_parts)(pivot, 1, !front->is_hermitian);
+    if (!(CRL_TYPED(size)(pivot) >= front->least_pivot)) {
+        return 0;
+    }
+    int is_negative = front->is_hermitian && CRL_TYPED(re)(pivot) < 0;
+    front->pivot_row[j] = front->first_pivot + (int32_t)j;
+    front->pivot_kind[j] = is_negative ? (int)CRL_IS_NEGATIVE_PIVOT : (int)CRL_ORDINARY_PIVOT;
+    CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot);
+    CRL_T root = shape.is_symmetric ? CRL_TYPED(root_of_pivot)(pivot, front->is_hermitian) : pivot;
+
+    /* A complex quotient's larger part is at least half the quotient of the sizes. */
+    int most = CRL_MIN(1 << CRL_DIAGONAL_BONUS_BITS, CRL_MOST_BLOCK_GROWTH);
+    CRL_V bound = CRL_SIMD(zero)() + (CRL_REAL)(CRL_IS_COMPLEX ? most / 2 : most);
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = CRL_SIMD(lanes_from)(x[v], (int32_t)j + 1 - v * CRL_LANES);
+        x[v] = CRL_SIMD(times)(x[v], reciprocal);
+        lower[j * shape.height + v] = x[v];
+        front->lower[j * shape.height + v] = x[v];
+        is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        if (shape.is_symmetric) {
+            x[v] = CRL_SIMD(times)(x[v], root);
+            is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        }
+    }
+    int64_t updates = front->order - front->pivots;
+    CRL_SIMD(store_rows)(front->panel + j * updates, x, front->pivots, front->order, shape.height);
+
+    CRL_V of_l[CRL_TINY_HEIGHT];
+    CRL_V of_u[CRL_TINY_HEIGHT];
+    CRL_SIMD(invert_rows)(factors, lower, j, upper, of_l, of_u, shape);
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        factors->inverse_of_l[j * shape.pivot_height + v] = of_l[v];
+        if (shape.is_symmetric) {
+            of_l[v] = CRL_SIMD(times)(of_l[v], CRL_TYPED(reciprocal)(root));
+        } else {
+            of_u[v] = CRL_SIMD(times)(of_u[v], reciprocal);
+            factors->inverse_of_u[j * shape.pivot_height + v] = of_u[v];
+        }
+    }
+    CRL_T *row = front->inverse + j * front->pivots;
+    CRL_SIMD(store_rows)(row, of_l, 0, front->pivots, shape.pivot_height);
+    if (shape.is_symmetric) {
+        front->inverse[front->side_step + j] = pivot;
+    } else {
+        CRL_SIMD(store_rows)(row + front->side_step, of_u, 0, front->pivots, shape.pivot_height);
+    }
+    return 1;
+}
+
+/* Returns whether the pivots serve in their order. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivots)(const CRL_SIMD(tiny_front) * front, double *largest_multiplier,
+                      crl_tiny_shape shape) {
+    CRL_SIMD(tiny_factors) factors;
+    CRL_SIMD(flags) none = {0};
+    CRL_SIMD(flags) is_large[CRL_TINY_HEIGHT] = {none, none, none, none};
+    if (shape.is_unrolled) {
+        CRL_UNROLL
+        for (int j = 0; j < CRL_MIN(shape.height * CRL_LANES, (int)CRL_TINY_PIVOTS); j++) {
+            if (j >= front->pivots) {
+                break;
+            }
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    } else {
+        for (int64_t j = 0; j < front->pivots; j++) {
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    }
+    if (!CRL_SIMD(is_any)(is_large[0] | is_large[1] | is_large[2] | is_large[3])) {
+        return 1;
+    }
+    CRL_SIMD(flags) in_block = none;
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        in_block |= is_large[v] & (CRL_SIMD(lane_numbers)() < front->pivots - v * CRL_LANES);
+    }
+    if (CRL_SIMD(is_any)(in_block)) {
+        return 0;
+    }
+    int64_t count = (int64_t)front->pivots * (front->order - front->pivots);
+    (shape.is_symmetric ? CRL_TYPED(measure_growth) : CRL_TYPED(measure_multipliers))(
+        largest_multiplier, front->panel + front->pivots, count);
+    return 1;
+}
+
+/* The vectors in a column, or 0 for a front that is not tiny. */
+static inline int CRL_SIMD(height_of)(const crl_front *front) {
+    int32_t order = front->pivots + front->updates;
+    if (CRL_UNROLLS_TINY && order <= 2 * CRL_LANES && front->pivots <= CRL_TINY_PIVOTS) {
+        return order <= CRL_LANES ? 1 : 2;
+    }
+    return order <= CRL_TINY_ORDER ? CRL_TINY_HEIGHT : 0;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(assemble_tiny)(const crl_resident *resident,
+                                                                      const crl_front *record,
+                                                                      CRL_V *column, int64_t height,
+                                                                      int is_symmetric) {
+    int64_t ld = height * CRL_LANES;
+    int64_t vectors = (record->pivots + record->updates) * height;
+    for (int64_t first = 0; first < vectors; first += 8) {
+        CRL_UNROLL
+        for (int i = 0; i < 8; i++) {
+            column[first + i] = CRL_SIMD(zero)();
+        }
+    }
+    CRL_T *dense = (CRL_T *)column;
+    if (!is_symmetric) {
+        CRL_TYPED(assemble_small)(resident, record, dense, ld);
+        return;
+    }
+    CRL_TYPED(assemble_lower)(resident, record, dense, ld);
+    double shift = resident->values.report->shift;
+    for (int64_t j = 0; shift != 0 && j < record->pivots; j++) {
+        dense[j * (ld + 1)] = CRL_TYPED(add)(dense[j * (ld + 1)], CRL_TYPED(make)(shift, 0));
+    }
+}
+
+/* `column` has the assembled front. `lower` has room for L, and for a column of U before it.
+ * Returns 0 if the front needs pivoting. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_tiny)(const crl_resident *resident, const crl_front *record, CRL_V *column,
+                      CRL_V *lower, double *largest_multiplier, crl_tiny_shape shape) {
+    const crl_report *report = resident->values.report;
+    CRL_T *store = (CRL_T *)resident->values.store;
+    CRL_SIMD(tiny_front) front;
+    front.column = column;
+    front.lower = lower;
+    front.upper = (CRL_T *)front.lower - CRL_TINY_ORDER;
+    front.inverse = store + record->inverse;
+    front.panel = store + record->panel;
+    front.side_step = shape.is_symmetric ? record->to_diagonal : record->side_step;
+    front.pivot_row = resident->values.pivot_row + record->first_pivot;
+    front.pivot_kind = resident->values.pivot_kind + record->first_pivot;
+    front.first_pivot = record->first_pivot;
+    front.pivots = record->pivots;
+    front.order = record->pivots + record->updates;
+    front.is_hermitian =
+        shape.is_symmetric &&
+        (!CRL_IS_COMPLEX || resident->structure.plan.symmetry == CARACAL_HERMITIAN);
+    front.least_pivot = CRL_MAX(report->tiny_pivot, report->small_pivot);
+    if (!CRL_SIMD(take_pivots)(&front, largest_multiplier, shape)) {
+        return 0;
+    }
+    int32_t updates = record->updates;
+    int is_packed = record->update_mask != 0; /* a packed triangle's columns get shorter */
+    CRL_T *to = store + record->update - front.pivots;
+    for (int32_t j = front.pivots; j < front.order; j++) {
+        CRL_V x[CRL_TINY_HEIGHT];
+        CRL_T *upper = shape.is_symmetric ? NULL : front.panel + front.side_step + j;
+        CRL_SIMD(reduce_column)(&front, front.lower, j, front.pivots, x, upper, updates, shape);
+        CRL_SIMD(store_rows)
+        (to, x, shape.is_symmetric ? j : front.pivots, front.order, shape.height);
+        to += shape.is_symmetric && is_packed ? front.order - j - 1 : updates;
+    }
+    return 1;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front, CRL_V *column,
+                           CRL_V *lower, double *largest_multiplier, int height, int is_symmetric) {
+    if (CRL_UNROLLS_TINY && height == 1) {
+        const crl_tiny_shape shape = {1, 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    if (CRL_UNROLLS_TINY && height == 2) {
+        const crl_tiny_shape shape = {2, CRL_TINY_PIVOTS > CRL_LANES ? 2 : 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    const crl_tiny_shape shape = {CRL_TINY_HEIGHT, CRL_TINY_HEIGHT, 0, is_symmetric};
+    return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
+                          CRL_V *column, double *largest_multiplier, int is_symmetric) {
+    const crl_plan *plan = &resident->structure.plan;
+    int is_cached = plan->store_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    /* The next launch's fronts follow this one's, unless a schedule runs the launches. */
+    int64_t coming = plan->is_spread ? count : plan->sequence + plan->fronts - sequence;
+    int64_t prefetched = is_cached ? 0 : coming - CRL_CPU_AHEAD;
+    /* A load waits for an earlier store if the low bits of their addresses agree. */
+    const int64_t apart = CRL_TINY_ORDER * CRL_TINY_HEIGHT + 1280 / CRL_VECTOR_BYTES;
+    CRL_V *lower = column + 2 * apart;
+    CRL_V *next_column = column + apart;
+    const crl_front *next = NULL;
+    int next_height = -1;
+    /* A vector cannot be loaded until the values that were stored in it one by one have reached
+     * the cache. So each front is assembled before the one ahead of it is factored. */
+    for (int32_t i = -1; i < count; i++) {
+        const crl_front *front = next;
+        int height = next_height;
+        CRL_V *assembled = next_column;
+        next_column = column;
+        column = assembled;
+        if (height == 0) {
+            return i;
+        }
+        if (i + 1 < count) {
+            if (i + 1 < prefetched) {
+                CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
+            }
+            next = &plan->front[sequence[i + 1]];
+            next_height = CRL_SIMD(height_of)(next);
+            if (next_height > 0) {
+                CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
+            }
+        }
+        if (height > 0 && !CRL_SIMD(factor_of_height)(resident, front, column, lower,
+                                                      largest_multiplier, height, is_symmetric)) {
+            return i;
+        }
+    }
+    return count;
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *resident,
+                                                            const int32_t *sequence, int32_t count,
+                                                            void *scratch,
+                                                            double *largest_multiplier) {
+    CRL_V *column = (CRL_V *)scratch;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 0);
+    }
+    return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 1);
+}
+
+#undef CRL_TINY_ORDER
+#undef CRL_UNROLLS_TINY
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
+    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
+    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+    CRL_SIMD(factor_tiny_fronts)
+#else
+    NULL
+#endif
+};
 
 #undef CRL_V
 #undef CRL_LANES
@@ -18835,136 +21539,6 @@ static const CRL_TYPED(kernels) *const
                                &CRL_TYPED(avx2_kernels), &CRL_TYPED(avx512_kernels)
 #endif
 };
-/* ======== src/cpu/typed.inc, continued ======== */
-
-/* ======== src/execute/search_lines.inc ======== */
-/* Assembling a front of the search and moving its lines, on one value type.
- *
- * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the
- * includer defines how a team of threads shares the work. On the CPU a team is one thread.
- *   CRL_TEAMWORK                what starts a function
- *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
- *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
- *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
- *   CRL_FOR_OWN_LINES(i, lines) heads the work on a member's share of up to CRL_BLOCK lines
- *   CRL_LOWEST_BIT(bits)        the index of the lowest one
- *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
- *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
- *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
-
-CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
-                                            const crl_search_front *front) {
-    return (CRL_T *)batch->store + front->at;
-}
-
-/* The entry across the diagonal from this one. */
-CRL_TEAMWORK CRL_T CRL_TYPED(mirror)(CRL_T entry, int is_hermitian) {
-    return CRL_TYPED(scale_parts)(entry, 1, is_hermitian ? -1 : 1);
-}
-
-/* Sets A's entries from the arrowheads of one side, in the columns [first, end). */
-CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
-                                         const crl_search_front *front, int side, int32_t first,
-                                         int32_t end) {
-    CRL_T *values = CRL_TYPED(front_values)(batch, front);
-    int mirrors = side == CRL_U && batch->symmetry != CARACAL_GENERAL;
-    const int32_t *start =
-        batch->arrowheads.start + (side == CRL_L || mirrors ? 0 : batch->n) + front->first_pivot;
-    int32_t pivot_end = CRL_MIN(end, front->own);
-    for (int32_t tile = side == CRL_L ? first / CRL_TILE * CRL_TILE : 0; tile < pivot_end;
-         tile += CRL_TILE) {
-        int32_t stop = start[CRL_MIN(tile + CRL_TILE, front->own)];
-        for (int32_t a = start[tile] + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; a < stop;
-             a += CRL_GROUPS * CRL_GROUP_SIZE) {
-            int32_t along = crl_search_position(front, batch->arrowheads.target[a] / CRL_TILE);
-            int32_t pivot = tile + batch->arrowheads.target[a] % CRL_TILE;
-            int64_t col = side == CRL_L ? pivot : along;
-            int is_on_side_l =
-                mirrors && along < CRL_MIN(CRL_ROUND_UP(pivot + 1, CRL_BLOCK), front->own);
-            if (col >= first && col < end && !is_on_side_l) {
-                values[(side == CRL_L ? along : pivot) + col * front->ld] =
-                    CRL_TYPED(mirror)(((const CRL_T *)batch->scaled)[a],
-                                      mirrors && batch->symmetry == CARACAL_HERMITIAN);
-            }
-        }
-    }
-}
-
-/* Adds the child's columns from `line` to below `line_end`, whose positions ascend, as far as they
- * fall in [first, end). */
-CRL_TEAMWORK void CRL_TYPED(add_columns)(const crl_search_batch *batch,
-                                         const crl_search_front *front,
-                                         const crl_search_child *child, int32_t line,
-                                         int32_t line_end, int32_t first, int32_t end) {
-    for (int32_t high = line_end; first > 0 && line < high;) {
-        int32_t middle = line + (high - line) / 2;
-        int is_before = crl_position_above(batch, front, child, middle) < first;
-        line = is_before ? middle + 1 : line;
-        high = is_before ? high : middle;
-    }
-    const int32_t *position = batch->position_in_parent + child->first_row;
-    const crl_search_front shape = *front; /* a copy, which no store can change */
-    for (line += CRL_GROUP; line < line_end; line += CRL_GROUPS) {
-        int64_t col = crl_position_above(batch, front, child, line);
-        if (col >= end) {
-            return;
-        }
-        const CRL_T *CRL_RESTRICT from =
-            (const CRL_T *)batch->store + child->at + (int64_t)line * child->ld;
-        CRL_T *CRL_RESTRICT to = CRL_TYPED(front_values)(batch, front) + col * shape.ld;
-        for (int32_t i = CRL_MEMBER; i < child->delayed; i += CRL_GROUP_SIZE) {
-            to[child->first_delayed + i] = CRL_TYPED(add)(to[child->first_delayed + i], from[i]);
-        }
-        from += child->delayed;
-        CRL_OVERLAP_LOADS
-        for (int32_t i = CRL_MEMBER; i < child->updates; i += CRL_GROUP_SIZE) {
-            int32_t row = crl_search_position(&shape, position[i]);
-            to[row] = CRL_TYPED(add)(to[row], from[i]);
-        }
-    }
-}
-
-/* The team is the only writer of the columns [first, end). */
-CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
-                                              const crl_search_front *front, int32_t first,
-                                              int32_t end) {
-    CRL_T *values = CRL_TYPED(front_values)(batch, front);
-    int64_t stop = (int64_t)end * front->ld;
-    for (int64_t e = (int64_t)first * front->ld + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; e < stop;
-         e += CRL_GROUPS * CRL_GROUP_SIZE) {
-        values[e] = CRL_TYPED(make)(0, 0);
-    }
-    CRL_AWAIT_TEAM();
-    for (int side = 0; side < CRL_SIDES; side++) {
-        CRL_TYPED(set_entries)(batch, front, side, first, end);
-    }
-    for (int32_t c = 0; c < front->children; c++) {
-        const crl_search_child child = batch->child[front->first_child + c];
-        int32_t lines = child.delayed + child.updates;
-        CRL_AWAIT_TEAM();
-        CRL_TYPED(add_columns)(batch, front, &child, 0, child.delayed, first, end);
-        CRL_TYPED(add_columns)(batch, front, &child, child.delayed, lines, first, end);
-    }
-}
-
-/* Makes the round's moves of one side within one line across them: rows move within a column. */
-CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
-                                         const crl_search_front *front, int side, int32_t line) {
-    const crl_line_move *CRL_RESTRICT move = batch->move + front->first_candidate;
-    int64_t step = side == CRL_L ? 1 : front->ld;
-    CRL_T *values =
-        CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);
-    CRL_T held[CRL_MOST_MOVES];
-    int32_t moves = front->moves;
-    CRL_OVERLAP_LOADS
-    for (int32_t m = 0; m < moves; m++) {
-        held[m] = values[move[m].from[side] * step];
-    }
-    CRL_OVERLAP_LOADS
-    for (int32_t m = 0; m < moves; m++) {
-        values[move[m].to * step] = held[m];
-    }
-}
 /* ======== src/cpu/typed.inc, continued ======== */
 
 /* ======== src/execute/search_choice.inc ======== */
@@ -19604,9 +22178,9 @@ CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const cr
             goes_on = 0;
             for (int64_t item = CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER;
                  item < (int64_t)(end - first) * v->width; item += CRL_GROUPS * CRL_GROUP_SIZE) {
-                int32_t row = first + (int32_t)(v->width == 1 ? item : item / CRL_WIDE);
-                goes_on |= CRL_TYPED(step_in_block)(resident, v, step, row,
-                                                    v->width == 1 ? 0 : (int32_t)(item % CRL_WIDE));
+                int32_t row = first + (int32_t)crl_row_of_item(v, item);
+                goes_on |=
+                    CRL_TYPED(step_in_block)(resident, v, step, row, crl_column_of_item(v, item));
             }
             goes_on = CRL_ANY_OF_TEAM(goes_on);
         }
@@ -19614,141 +22188,6 @@ CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const cr
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
-/* ======== src/cpu/assemble.inc ======== */
-/* Summing A's entries and the children's update matrices into fronts, on one value type. */
-
-/* A piece of a front that is being assembled. Entry (row, col) by position is at
- * at[(row - first_row) * row_stride + (col - first_col) * col_stride]. */
-typedef struct {
-    CRL_T *at;
-    int64_t row_stride;
-    int64_t col_stride;
-    int32_t first_row;
-    int32_t first_col;
-} CRL_TYPED(window);
-
-static inline CRL_TYPED(window) CRL_TYPED(transposed)(CRL_TYPED(window) w) {
-    CRL_TYPED(window) flipped = {w.at, w.col_stride, w.row_stride, w.first_col, w.first_row};
-    return flipped;
-}
-
-/* Adds some of a child's rows by some of its columns. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(add_child)(const crl_resident *resident,
-                                                   const crl_child *child, crl_range rows,
-                                                   crl_range cols, CRL_TYPED(window) window) {
-    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
-    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
-    /* Two columns share each look-up of a row. */
-    for (int32_t j = cols.first; j < cols.end; j += 2) {
-        int32_t next = CRL_MIN(j + 1, cols.end - 1);
-        const CRL_T *from = update + (int64_t)j * child->update_ld;
-        const CRL_T *next_from = update + (int64_t)next * child->update_ld;
-        CRL_T *to = window.at + (position[j] - window.first_col) * window.col_stride;
-        CRL_T *next_to = window.at + (position[next] - window.first_col) * window.col_stride;
-        for (int32_t i = rows.first; i < rows.end; i++) {
-            int64_t row = (position[i] - window.first_row) * window.row_stride;
-            CRL_T sum = CRL_TYPED(add)(to[row], from[i]);
-            next_to[row] = CRL_TYPED(add)(next_to[row], next_from[i]);
-            to[row] = sum;
-        }
-    }
-}
-
-/* The same for the part in the lower triangle, and a window whose columns are contiguous. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(add_lower_child)(const crl_resident *resident,
-                                                         const crl_child *child, crl_range rows,
-                                                         crl_range cols, CRL_TYPED(window) window) {
-    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
-    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
-    for (int32_t j = cols.first; j < cols.end; j++) {
-        int64_t from = crl_update_offset(child->update_ld, child->update_mask, 0, j);
-        int64_t to = (position[j] - window.first_col) * window.col_stride - window.first_row;
-        for (int32_t i = CRL_MAX(rows.first, j); i < rows.end; i++) {
-            CRL_T *sum = &window.at[to + position[i]];
-            *sum = CRL_TYPED(add)(*sum, update[from + i]);
-        }
-    }
-}
-
-/* Sets the entries of `count` arrowheads from the window's first row to just before `end_row`. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(set_arrowheads)(const crl_resident *resident, int32_t first,
-                                                        int32_t count, int32_t end_row,
-                                                        CRL_TYPED(window) window) {
-    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
-    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
-    int32_t end = arrowheads->start[first + count];
-    for (int32_t a = arrowheads->start[first]; a < end; a++) {
-        uint32_t target = (uint32_t)arrowheads->target[a];
-        int32_t row = (int32_t)(target / CRL_TILE);
-        int32_t col = (int32_t)(target % CRL_TILE);
-        if (row >= window.first_row && row < end_row) {
-            window.at[(row - window.first_row) * window.row_stride + col * window.col_stride] =
-                scaled[a];
-        }
-    }
-}
-
-/* `dense` is zero, and gets the whole front. */
-static void CRL_TYPED(assemble_small)(const crl_resident *resident, const crl_front *front,
-                                      CRL_T *dense, int64_t ld) {
-    int32_t order = front->pivots + front->updates;
-    int32_t first_on_u = resident->structure.system.n + front->first_pivot;
-    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
-    CRL_TYPED(window) flipped = CRL_TYPED(transposed)(whole);
-    CRL_TYPED(set_arrowheads)(resident, front->first_pivot, front->pivots, order, whole);
-    CRL_TYPED(set_arrowheads)(resident, first_on_u, front->pivots, order, flipped);
-    for (int32_t c = 0; c < front->children; c++) {
-        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
-        crl_range all = {0, child->updates};
-        CRL_TYPED(add_child)(resident, child, all, all, whole);
-    }
-}
-
-/* The same for the lower triangle. A's entries above it, within the pivots' block, come along. */
-static void CRL_TYPED(assemble_lower)(const crl_resident *resident, const crl_front *front,
-                                      CRL_T *dense, int64_t ld) {
-    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
-    CRL_TYPED(set_arrowheads)
-    (resident, front->first_pivot, front->pivots, front->pivots + front->updates, whole);
-    for (int32_t c = 0; c < front->children; c++) {
-        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
-        crl_range all = {0, child->updates};
-        CRL_TYPED(add_lower_child)(resident, child, all, all, whole);
-    }
-}
-
-/* Assembles a piece of a task's target that is one tile wide. */
-static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_update_task *task,
-                                      crl_tile piece) {
-    int64_t ld = task->target_ld;
-    CRL_T *target = (CRL_T *)resident->values.store + task->target + piece.row + piece.col * ld;
-    for (int32_t j = 0; j < piece.cols; j++) {
-        memset(target + j * ld, 0, (size_t)piece.rows * sizeof *target);
-    }
-    int32_t first_row = task->row_position + piece.row;
-    CRL_TYPED(window) window = {target, 1, ld, first_row, task->col_position + piece.col};
-    if (task->start != CRL_ASSEMBLE_UPDATE) {
-        int32_t first = task->first_arrowhead + piece.col;
-        int32_t end_row = CRL_MIN(first_row + piece.rows, task->end_position);
-        CRL_TYPED(set_arrowheads)(resident, first, piece.cols, end_row, window);
-    }
-    for (int32_t c = 0; c < task->children; c++) {
-        const crl_child *child = &resident->structure.plan.child[task->first_child + c];
-        const int32_t *cut = resident->structure.plan.cut + child->first_cut;
-        const int32_t *row_cut = cut + task->row_cut + piece.row / CRL_TILE;
-        const int32_t *col_cut = cut + task->col_cut + piece.col / CRL_TILE;
-        crl_range rows = {row_cut[0], row_cut[CRL_CEIL_DIV(piece.rows, CRL_TILE)]};
-        crl_range cols = {col_cut[0], col_cut[1]};
-        if (resident->structure.plan.symmetry != CARACAL_GENERAL) {
-            CRL_TYPED(add_lower_child)(resident, child, rows, cols, window);
-        } else if (task->start == CRL_ASSEMBLE_U) {
-            CRL_TYPED(add_child)(resident, child, cols, rows, CRL_TYPED(transposed)(window));
-        } else {
-            CRL_TYPED(add_child)(resident, child, rows, cols, window);
-        }
-    }
-}
-/* ======== src/cpu/typed.inc, continued ======== */
 /* ======== src/cpu/dense.inc ======== */
 /* Dense steps of a factorization on one value type. Matrices are by columns. */
 
@@ -19913,18 +22352,6 @@ static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, const crl_resid
     }
 }
 
-/* Large multipliers are rare, so the first loop only asks whether there is one. */
-static inline void CRL_TYPED(measure_multipliers)(CRL_TYPED(workspace) * work, const CRL_T *values,
-                                                  int64_t count) {
-    int is_larger = 0;
-    for (int64_t i = 0; i < count; i++) {
-        is_larger |= CRL_TYPED(size)(values[i]) > work->largest_multiplier;
-    }
-    for (int64_t i = 0; is_larger && i < count; i++) {
-        work->largest_multiplier = fmax(work->largest_multiplier, CRL_TYPED(size)(values[i]));
-    }
-}
-
 /* Rows of one side, to be solved against a block. */
 typedef struct {
     const CRL_T *from;
@@ -20016,10 +22443,8 @@ static int CRL_TYPED(eliminate_in_order)(CRL_TYPED(workspace) * work, const crl_
         if (size < report->tiny_pivot) {
             pivot = CRL_TYPED(make)(crl_substitute_pivot(report), 0);
         }
-        crl_number root = is_hermitian ? crl_number_of(sqrt(CRL_TYPED(size)(pivot)), 0)
-                                       : crl_number_root(CRL_TYPED(number)(pivot));
         work->pivot[j] = pivot;
-        work->root[j] = CRL_TYPED(make)(root.re, root.im);
+        work->root[j] = CRL_TYPED(root_of_pivot)(pivot, is_hermitian);
         work->kernels->eliminate(block, j, CRL_TYPED(reciprocal)(pivot));
     }
     return 1;
@@ -20081,20 +22506,6 @@ static void CRL_TYPED(store_symmetric_block)(const crl_resident *resident,
     }
 }
 
-/* The square of an entry of F is about as large as a multiplier that makes entries grow as much. */
-static inline void CRL_TYPED(measure_growth)(CRL_TYPED(workspace) * work, const CRL_T *values,
-                                             int64_t count) {
-    double bound = sqrt(work->largest_multiplier);
-    int is_larger = 0;
-    for (int64_t i = 0; i < count; i++) {
-        is_larger |= CRL_TYPED(size)(values[i]) > bound;
-    }
-    for (int64_t i = 0; is_larger && i < count; i++) {
-        double size = CRL_TYPED(size)(values[i]);
-        work->largest_multiplier = fmax(work->largest_multiplier, size * size);
-    }
-}
-
 /* Turns rows below a factored block into rows of F, in the padded `to`. */
 static void CRL_TYPED(solve_symmetric_rows)(CRL_TYPED(workspace) * work, int is_hermitian,
                                             const CRL_T *from, int64_t from_ld, int32_t count,
@@ -20114,7 +22525,7 @@ static void CRL_TYPED(solve_symmetric_rows)(CRL_TYPED(workspace) * work, int is_
     work->kernels->substitute(&work->block, CRL_L, to, ld, count);
     for (int32_t j = 0; j < pivots; j++) {
         work->kernels->scale(to + j * ld, to + j * ld, work->root[j], count);
-        CRL_TYPED(measure_growth)(work, to + j * ld, count);
+        CRL_TYPED(measure_growth)(&work->largest_multiplier, to + j * ld, count);
     }
 }
 
@@ -20130,8 +22541,9 @@ static void CRL_TYPED(store_update)(const crl_resident *resident, const crl_fron
 }
 
 /* For a front that fits a block. Returns 0, and has done nothing, if it needs pivoting. */
-static int CRL_TYPED(factor_tiny_symmetric)(const crl_resident *resident, const crl_front *front,
-                                            CRL_TYPED(workspace) * work) {
+static int CRL_TYPED(factor_as_symmetric_block)(const crl_resident *resident,
+                                                const crl_front *front,
+                                                CRL_TYPED(workspace) * work) {
     CRL_TYPED(block) *block = &work->block;
     int32_t order = front->pivots + front->updates;
     CRL_TYPED(clear_block)(block, front->pivots, order);
@@ -20149,7 +22561,7 @@ static int CRL_TYPED(factor_tiny_symmetric)(const crl_resident *resident, const 
             *next++ = CRL_TYPED(mul)(block->lower[j][i], work->root[j]);
         }
     }
-    CRL_TYPED(measure_growth)(work, panel, next - panel);
+    CRL_TYPED(measure_growth)(&work->largest_multiplier, panel, next - panel);
     CRL_TYPED(store_update)(resident, front, block->rest, block->ld);
     return 1;
 }
@@ -20159,7 +22571,7 @@ static void CRL_TYPED(factor_small_symmetric)(const crl_resident *resident, cons
     int32_t pivots = front->pivots;
     int32_t updates = front->updates;
     int32_t order = pivots + updates;
-    if (order <= CRL_BLOCK && CRL_TYPED(factor_tiny_symmetric)(resident, front, work)) {
+    if (order <= CRL_BLOCK && CRL_TYPED(factor_as_symmetric_block)(resident, front, work)) {
         return;
     }
     int is_hermitian = CRL_TYPED(is_hermitian)(resident);
@@ -20269,8 +22681,8 @@ static void CRL_TYPED(store_inverses)(const crl_resident *resident, const CRL_TY
 }
 
 /* For a front that fits a block. */
-static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front *front,
-                                   CRL_TYPED(workspace) * work) {
+static void CRL_TYPED(factor_as_block)(const crl_resident *resident, const crl_front *front,
+                                       CRL_TYPED(workspace) * work) {
     CRL_TYPED(block) *block = &work->block;
     int32_t pivots = front->pivots;
     int32_t order = pivots + front->updates;
@@ -20288,7 +22700,7 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
         }
     }
     int64_t multipliers = (int64_t)pivots * front->updates;
-    CRL_TYPED(measure_multipliers)(work, lower - multipliers, multipliers);
+    CRL_TYPED(measure_multipliers)(&work->largest_multiplier, lower - multipliers, multipliers);
     CRL_T *update = (CRL_T *)resident->values.store + front->update;
     for (int32_t j = pivots; j < order; j++) {
         for (int32_t i = pivots; i < order; i++) {
@@ -20323,7 +22735,8 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
         CRL_TYPED(copy_matrix)(panel, updates, solved[side], ld, updates, pivots);
     }
     CRL_TYPED(measure_multipliers)
-    (work, store + crl_panel_offset(front, CRL_L, pivots, 0), (int64_t)pivots * updates);
+    (&work->largest_multiplier, store + crl_panel_offset(front, CRL_L, pivots, 0),
+     (int64_t)pivots * updates);
 
     CRL_TYPED(product) schur;
     schur.to = store + front->update;
@@ -20364,7 +22777,7 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(solve_rows)(work, side, &rows, work->left, ld);
         CRL_TYPED(store_solved_rows)(resident, task, panel, work->left, count);
         for (int64_t j = 0; side == CRL_L && j < pivots; j++) {
-            CRL_TYPED(measure_multipliers)(work, work->left + j * ld, count);
+            CRL_TYPED(measure_multipliers)(&work->largest_multiplier, work->left + j * ld, count);
         }
     }
 }
@@ -20388,37 +22801,27 @@ static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_upda
     (work, store, CRL_TYPED(is_hermitian)(resident), task, piece, store + task->target);
 }
 
-/* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
- * So this asks for what later fronts will need, in three stages that each read the one before. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *resident,
-                                                         const int32_t *sequence) {
-    const crl_front *fronts = resident->structure.plan.front;
-    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
-    const CRL_T *store = (const CRL_T *)resident->values.store;
-    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
-    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
-
-    const crl_front *later = &fronts[sequence[2]];
-    CRL_PREFETCH(arrowheads->start + later->first_pivot);
-    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->structure.system.n);
-    CRL_PREFETCH(resident->structure.plan.child + later->first_child);
-
-    const crl_front *next = &fronts[sequence[1]];
-    CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
-    CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
-    int sides = crl_sides_of(resident->structure.plan.symmetry);
-    for (int side = 0; side < sides; side++) {
-        int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
-        CRL_PREFETCH(arrowheads->target + first);
-        CRL_PREFETCH((const CRL_T *)resident->values.scaled + first);
-        CRL_PREFETCH((const char *)((const CRL_T *)resident->values.scaled + first) + 64);
-        CRL_PREFETCH(store + next->inverse + side * next->side_step);
-        CRL_PREFETCH(store + next->inverse + side * next->side_step + next->side_step / 2);
-    }
-    CRL_PREFETCH(store + next->inverse + sides * next->side_step - 1);
-    if (next->children > 0) {
-        CRL_PREFETCH(resident->structure.tree.position_in_parent +
-                     resident->structure.plan.child[next->first_child].first_row);
+static void CRL_TYPED(factor_small_fronts)(const crl_resident *resident, const int32_t *sequence,
+                                           int32_t count, CRL_TYPED(workspace) * work) {
+    const crl_plan *plan = &resident->structure.plan;
+    for (int32_t i = 0; i < count; i++) {
+        if (work->kernels->factor_tiny_fronts) {
+            i += work->kernels->factor_tiny_fronts(resident, sequence + i, count - i, work->left,
+                                                   &work->largest_multiplier);
+        } else if (i + CRL_CPU_AHEAD < count) {
+            CRL_TYPED(prefetch_fronts)(resident, sequence + i, crl_sides_of(plan->symmetry));
+        }
+        if (i == count) {
+            return;
+        }
+        const crl_front *front = &plan->front[sequence[i]];
+        if (plan->symmetry != CARACAL_GENERAL) {
+            CRL_TYPED(factor_small_symmetric)(resident, front, work);
+        } else if (front->pivots + front->updates <= CRL_BLOCK) {
+            CRL_TYPED(factor_as_block)(resident, front, work);
+        } else {
+            CRL_TYPED(factor_small)(resident, front, work);
+        }
     }
 }
 
@@ -20426,24 +22829,9 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *res
  * does all of it, and the others do nothing. A piece is `grain` blocks long, which changes no
  * entry's arithmetic. */
 static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, int32_t block,
-                                 int32_t grain, int worker) {
+                                 int32_t grain, CRL_TYPED(workspace) * work) {
     const crl_plan *plan = &cpu->resident->structure.plan;
-    CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
     int sides = crl_sides_of(plan->symmetry);
-    if (launch->kind == CRL_LAUNCH_SMALL) {
-        const crl_front *front = &plan->front[plan->sequence[launch->first_task + block]];
-        if (block + CRL_CPU_AHEAD < launch->blocks) {
-            CRL_TYPED(prefetch_fronts)(cpu->resident, plan->sequence + launch->first_task + block);
-        }
-        if (sides == 1) {
-            CRL_TYPED(factor_small_symmetric)(cpu->resident, front, work);
-        } else if (front->pivots + front->updates <= CRL_BLOCK) {
-            CRL_TYPED(factor_tiny)(cpu->resident, front, work);
-        } else {
-            CRL_TYPED(factor_small)(cpu->resident, front, work);
-        }
-        return;
-    }
     int32_t index = launch->kind == CRL_LAUNCH_GEMM
                         ? launch->first_task
                         : plan->task_of_block[launch->first_block + block];
@@ -20466,6 +22854,20 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
         tile.rows = CRL_MIN(task->rows - tile.row, order);
         tile.cols = CRL_MIN(task->cols - tile.col, order);
         CRL_TYPED(update_piece)(cpu->resident, task, tile, work);
+    }
+}
+
+static void CRL_TYPED(run_blocks)(const crl_cpu *cpu, const crl_launch *launch, crl_range blocks,
+                                  int32_t grain, int worker) {
+    CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
+    if (launch->kind == CRL_LAUNCH_SMALL) {
+        const int32_t *sequence = cpu->resident->structure.plan.sequence + launch->first_task;
+        CRL_TYPED(factor_small_fronts)
+        (cpu->resident, sequence + blocks.first, blocks.end - blocks.first, work);
+        return;
+    }
+    for (int32_t block = blocks.first; block < blocks.end; block++) {
+        CRL_TYPED(run_block)(cpu, launch, block, grain, work);
     }
 }
 
@@ -20529,21 +22931,70 @@ static void CRL_TYPED(solve_parts)(const crl_search_batch *batch, const crl_sear
     }
 }
 
-/* Updates some columns. Near and far tiles differ in depth, so a piece has only one kind. */
+/* Copies a piece across the diagonal, a few columns at a time for the sake of the cache. */
+static void CRL_TYPED(mirror_piece)(const crl_search_batch *batch, const crl_search_front *front,
+                                    crl_tile piece) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int is_hermitian = batch->symmetry == CARACAL_HERMITIAN;
+    for (int32_t col = piece.col; col < piece.col + piece.cols; col += CRL_BLOCK) {
+        int32_t end = CRL_MIN(col + CRL_BLOCK, piece.col + piece.cols);
+        for (int64_t i = piece.row; i < piece.row + piece.rows; i++) {
+            for (int64_t j = col; j < end; j++) {
+                values[j + i * front->ld] =
+                    CRL_TYPED(mirror)(values[i + j * front->ld], is_hermitian);
+            }
+        }
+    }
+}
+
+/* Updates some rows of a piece's columns. */
+static void CRL_TYPED(update_rows)(const crl_search_batch *batch, const crl_search_front *front,
+                                   crl_tile piece, crl_range rows, int mirrors,
+                                   CRL_TYPED(workspace) * work) {
+    CRL_T *store = (CRL_T *)batch->store;
+    for (piece.row = rows.first; piece.row < rows.end; piece.row += piece.rows) {
+        piece.rows = CRL_MIN(rows.end - piece.row, CRL_CPU_PIECE);
+        crl_update_task task = crl_search_update(front, piece.row, piece.col);
+        CRL_TYPED(subtract_product)(work, store, 0, &task, piece, store + task.target);
+        if (mirrors && task.depth > 0) {
+            CRL_TYPED(mirror_piece)(batch, front, piece);
+        }
+    }
+}
+
+/* A tile at a time, so that the threads' pieces do not decide which entries are copies. */
+static void CRL_TYPED(update_diagonal_piece)(const crl_search_batch *batch,
+                                             const crl_search_front *front, crl_tile piece,
+                                             CRL_TYPED(workspace) * work) {
+    int32_t end = piece.col + piece.cols;
+    for (; piece.col < end; piece.col += CRL_TILE) {
+        piece.cols = CRL_MIN(end - piece.col, CRL_TILE);
+        crl_range diagonal = {piece.col, piece.col + piece.cols};
+        crl_range below = {diagonal.end, end};
+        CRL_TYPED(update_rows)(batch, front, piece, diagonal, 0, work);
+        CRL_TYPED(update_rows)(batch, front, piece, below, 1, work);
+    }
+}
+
+/* Updates some columns. Near and far tiles differ in depth, so a piece has only one kind. In a
+ * symmetric search, the far pieces above the diagonal are copied from those below. */
 static void CRL_TYPED(update_parts)(const crl_search_batch *batch, const crl_search_front *front,
                                     crl_range cols, CRL_TYPED(workspace) * work) {
     int32_t first = front->eliminated / CRL_TILE * CRL_TILE;
+    crl_range near_rows = {first, CRL_MIN(front->near_end, front->order)};
     crl_tile piece = {first, cols.first, 0, 0};
     for (; piece.col < cols.end; piece.col += piece.cols) {
-        int32_t col_end = piece.col < front->near_end ? front->near_end : cols.end;
-        piece.cols = CRL_MIN(col_end, cols.end) - piece.col;
-        for (piece.row = first; piece.row < front->order; piece.row += piece.rows) {
-            int32_t row_end = piece.row < front->near_end ? front->near_end : front->order;
-            piece.rows = CRL_MIN(CRL_MIN(row_end, front->order) - piece.row, CRL_CPU_PIECE);
-            crl_update_task task = crl_search_update(front, piece.row, piece.col);
-            CRL_TYPED(subtract_product)
-            (work, (CRL_T *)batch->store, 0, &task, piece, (CRL_T *)batch->store + task.target);
+        int is_far = piece.col >= front->near_end;
+        int32_t end = is_far ? cols.end : CRL_MIN(front->near_end, cols.end);
+        crl_range far_rows = {CRL_MAX(first, front->near_end), front->order};
+        piece.cols = end - piece.col;
+        CRL_TYPED(update_rows)(batch, front, piece, near_rows, 0, work);
+        int mirrors = is_far && batch->is_symmetric;
+        if (mirrors) {
+            CRL_TYPED(update_diagonal_piece)(batch, front, piece, work);
+            far_rows.first = end;
         }
+        CRL_TYPED(update_rows)(batch, front, piece, far_rows, mirrors, work);
     }
 }
 
@@ -20573,17 +23024,24 @@ static void CRL_TYPED(search_lines)(const crl_cpu *cpu, const crl_search_batch *
 /* Staging values of one type: gathering them by rows, finding their scales, and writing them to the
  * arrowheads. See crl_rebalanced_scale for the scales of a symmetric plan. */
 
-static CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
-                                    const CRL_T *values) {
+static inline CRL_T CRL_TYPED(source_value)(const crl_sources *sources, int32_t source,
+                                            const CRL_T *values) {
+    if (CRL_IS_LIKELY(source >= 0)) {
+        return values[source];
+    }
+    return CRL_TYPED(scale_parts)(values[~source], sources->mirror[0], sources->mirror[1]);
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_source)(int32_t source, const CRL_T *values) {
+    CRL_PREFETCH(values + (source < 0 ? ~source : source));
+}
+
+static inline CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
+                                           const CRL_T *values) {
     CRL_T sum = CRL_TYPED(make)(0, 0);
     int32_t end = crl_first_source(sources, entry + 1);
     for (int32_t s = crl_first_source(sources, entry); s < end; s++) {
-        int32_t source = sources->source[s];
-        CRL_T value = values[source < 0 ? ~source : source];
-        if (source < 0) {
-            value = CRL_TYPED(scale_parts)(value, sources->mirror[0], sources->mirror[1]);
-        }
-        sum = CRL_TYPED(add)(sum, value);
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(source_value)(sources, sources->source[s], values));
     }
     return sum;
 }
@@ -20618,56 +23076,116 @@ static inline void CRL_TYPED(write_scaled_row)(const crl_resident *resident, int
     }
 }
 
-static uint64_t CRL_TYPED(asymmetry_of_row)(const crl_resident *resident, int32_t i) {
-    const crl_lines *rows = &resident->structure.system.lines[CRL_L];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    uint64_t sum = 0;
-    for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-        sum += crl_asymmetry_of(i, rows->index[p], CRL_TYPED(number)(matrix[p]),
-                                CRL_TYPED(is_hermitian)(resident));
-    }
-    return sum;
+/* Like crl_asymmetry_of, terms that cancel over a symmetric matrix, but without a branch: an
+ * entry's bits, times an odd number that looks random and that its mirror image shares. */
+static inline uint64_t CRL_TYPED(asymmetry_of)(int64_t row, int64_t col, CRL_T entry,
+                                               int is_hermitian) {
+    uint64_t weight = crl_fold_bits(crl_hash_of_pair(row, col)) | 1;
+    int64_t side = (row > col) - (row < col);
+    uint64_t term = crl_folded_number(CRL_TYPED(re)(entry)) * (uint64_t)side;
+#if CRL_IS_COMPLEX
+    /* A Hermitian matrix changes the imaginary part's sign, and has none on its diagonal. */
+    side += is_hermitian && row == col;
+    double im = entry.im * (double)(is_hermitian ? side : 1);
+    term += crl_folded_number(im) * (uint64_t)side * (weight >> 16 | 1);
+#else
+    (void)is_hermitian;
+#endif
+    return term * weight;
 }
 
-/* Gathers and scales some rows. Returns whether their entries are all finite. */
-static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
-    CRL_TYPED(staging) *work = (CRL_TYPED(staging) *)context;
+static int CRL_TYPED(is_finite_row)(const crl_resident *resident, int32_t i) {
+    const int32_t *start = resident->structure.system.lines[CRL_L].start;
+    int is_finite = 1;
+    for (int32_t p = start[i]; p < start[i + 1]; p++) {
+        is_finite &= CRL_TYPED(is_finite)(((const CRL_T *)resident->values.matrix)[p]);
+    }
+    return is_finite;
+}
+
+/* Gathers and scales some rows. Returns whether their entries are all finite.
+ *
+ * A row's scale is known only at its end, but it is a power of two, which new values seldom change.
+ * So the entries are written with the last one as they come, and again if that was wrong.
+ * `is_plain` and `is_symmetric` are constants. The first says that no entry is a sum, and none
+ * changes its precision. */
+static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work, int32_t begin,
+                                                      int32_t end, int is_plain, int is_symmetric) {
     const crl_resident *resident = work->resident;
     const CRL_T *values = work->values;
     const crl_sources sources = resident->structure.system.sources;
     const crl_lines rows = resident->structure.system.lines[CRL_L];
+    const int32_t *arrowhead = resident->structure.system.arrowheads.of_entry;
     const double *given_scale = resident->values.given_scale;
+    double *scale = resident->values.scale[CRL_L];
     CRL_T *matrix = (CRL_T *)resident->values.matrix;
-    int is_symmetric = resident->structure.plan.symmetry != CARACAL_GENERAL;
+    CRL_T *scaled = (CRL_T *)resident->values.scaled;
+    int32_t scaled_entries = resident->structure.scaled_entries;
     int are_finite = 1;
-    int rebalances = 0;
+    int checks_symmetry = is_symmetric && resident->structure.checks_symmetry;
+    int is_hermitian = CRL_TYPED(is_hermitian)(resident);
     uint64_t asymmetry = 0;
-    for (int32_t i = begin; i < end; i++) {
-        int32_t stop = rows.start[i + 1];
-        double largest = 0;
-        for (int32_t p = rows.start[i]; p < stop; p++) {
-            int is_plain = !sources.start && sources.source[p] >= 0;
-            matrix[p] =
-                is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
-            double size = CRL_TYPED(size)(matrix[p]);
-            are_finite &= CRL_TYPED(is_finite)(matrix[p]);
-            size *= given_scale[rows.index[p]];
-            largest = CRL_MAX(largest, size);
+    int rebalances = 0;
+    int is_cached =
+        rows.start[end] - rows.start[begin] <= CRL_CPU_CACHE_BYTES / 4 / (int)sizeof(CRL_T);
+    int64_t prefetched = is_cached ? 0 : end - 2 * CRL_CPU_AHEAD;
+    int64_t p = rows.start[begin];
+    for (int64_t i = begin; i < end; i++) {
+        double guess = is_symmetric ? given_scale[i] : scale[i];
+        uint64_t largest_bits = 0;
+        if (is_plain && i < prefetched) { /* the caller's rows are in another order */
+            const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
+            CRL_TYPED(prefetch_source)(sources.source[later[0] - 1], values);
+            CRL_TYPED(prefetch_source)(sources.source[later[0]], values);
         }
-        double row_scale = is_symmetric ? given_scale[i] : crl_quick_row_scale(largest);
-        resident->values.scale[CRL_L][i] = row_scale;
+        for (int64_t stop = rows.start[i + 1]; p < stop; p++) {
+            CRL_T entry = is_plain ? CRL_TYPED(source_value)(&sources, sources.source[p], values)
+                                   : CRL_TYPED(sum_sources)(&sources, (int32_t)p, values);
+            double col_scale = given_scale[rows.index[p]];
+            matrix[p] = entry;
+            crl_raise_bits(&largest_bits, CRL_TYPED(size)(entry) * col_scale);
+            if (checks_symmetry) {
+                asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
+            }
+            if (is_plain) {
+                CRL_T unused;
+                int is_kept = !is_symmetric || arrowhead[p] < scaled_entries;
+                *(is_kept ? scaled + arrowhead[p] : &unused) =
+                    CRL_TYPED(scale)(entry, guess * col_scale);
+            }
+        }
+        double largest = crl_number_of_bits(largest_bits);
+        int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
+                                       : guess * largest >= 0.5 && guess * largest < 1;
+        if (!is_balanced) {
+            are_finite &= crl_is_finite(largest) || CRL_TYPED(is_finite_row)(resident, (int32_t)i);
+        }
         if (is_symmetric) {
-            resident->values.scale[CRL_L][i] = crl_rebalanced_scale(row_scale, largest);
-            resident->values.scale[CRL_U][i] = resident->values.scale[CRL_L][i];
-            rebalances |= resident->values.scale[CRL_L][i] != row_scale;
+            scale[i] = is_balanced ? guess : crl_rebalanced_scale(guess, largest);
+            resident->values.scale[CRL_U][i] = scale[i];
+            rebalances |= scale[i] != guess;
+        } else if (!is_balanced) {
+            scale[i] = crl_quick_row_scale(largest);
         }
-        asymmetry +=
-            resident->structure.checks_symmetry ? CRL_TYPED(asymmetry_of_row)(resident, i) : 0;
-        CRL_TYPED(write_scaled_row)(resident, i, row_scale, given_scale);
+        if (!is_plain || (!is_symmetric && !is_balanced)) {
+            CRL_TYPED(write_scaled_row)
+            (resident, (int32_t)i, is_symmetric ? guess : scale[i], given_scale);
+        }
     }
     crl_count_up(&work->asymmetry, (int64_t)asymmetry);
     crl_count_up(&work->rebalanced, rebalances);
     return are_finite;
+}
+
+static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
+    CRL_TYPED(staging) *work = (CRL_TYPED(staging) *)context;
+    const crl_structure *structure = &work->resident->structure;
+    int is_symmetric = structure->plan.symmetry != CARACAL_GENERAL;
+    if (structure->system.sources.start || crl_converts_values(structure)) {
+        return CRL_TYPED(stage_rows_as)(work, begin, end, 0, is_symmetric);
+    }
+    return is_symmetric ? CRL_TYPED(stage_rows_as)(work, begin, end, 1, 1)
+                        : CRL_TYPED(stage_rows_as)(work, begin, end, 1, 0);
 }
 
 /* A step reads one side's scales and writes the other's. The last writes the entries again. */
@@ -20716,51 +23234,434 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps of one right-hand side through tiny fronts, on one value type. Loops and calls would
+ * take longer than the arithmetic, so each number of pivots has its own code, with them in
+ * registers. `pivots` is always a constant. */
+
+/* What the fronts of one sweep share. */
+typedef struct {
+    const CRL_T *store;
+    const CRL_T *from; /* r going forward, and y going backward */
+    CRL_T *to;         /* y, or z */
+    CRL_T *slots;
+    const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
+    const int32_t *first_slot;
+    const uint8_t *position_of_slot;
+    int side;
+    int is_hermitian;
+} CRL_TYPED(tiny_sweep);
+
+/* A sweep skips the other side of each front, which defeats the processor's own prefetching. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_side)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                       const crl_front *front) {
+    const CRL_T *side =
+        sweep->store + front->inverse + (sweep->side == CRL_L ? 0 : front->side_step);
+    int64_t last = CRL_MAX(front->side_step, 1) - 1;
+    CRL_PREFETCH(side);
+    CRL_PREFETCH(side + last / 4);
+    CRL_PREFETCH(side + last / 2);
+    CRL_PREFETCH(side + last - last / 4);
+    CRL_PREFETCH(side + last);
+}
+
+/* `sum` has a zero for each row, before and after. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_forward)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                      const crl_front *front, CRL_T *sum,
+                                                      int pivots) {
+    const CRL_T zero = CRL_TYPED(make)(0, 0);
+    const CRL_T *side = sweep->store + (sweep->side == CRL_L ? 0 : front->side_step);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = sweep->index + front->first_row;
+    int64_t first_pivot = front->first_pivot;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_T own[CRL_TINY_PIVOTS];
+    CRL_T x[CRL_TINY_PIVOTS];
+    CRL_UNROLL
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_TYPED(add)(sweep->from[first_pivot + j], sum[j]);
+        sum[j] = zero;
+    }
+#if !CRL_IS_COMPLEX
+    CRL_UNROLL
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_TYPED(mul)(inverse[i * pivots], own[0]);
+        CRL_UNROLL
+        for (int j = 1; j < pivots; j++) {
+            x[i] = CRL_TYPED(add)(x[i], CRL_TYPED(mul)(inverse[i * pivots + j], own[j]));
+        }
+        sweep->to[first_pivot + i] = x[i];
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_T rest = sum[pivots + i];
+        sum[pivots + i] = zero;
+        CRL_UNROLL
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_TYPED(less)(rest, panel[i + j * ld], x[j]);
+        }
+        sweep->slots[slot[i]] = rest;
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_backward)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                       const crl_front *front, int pivots) {
+    const CRL_T *side = sweep->store + (sweep->side == CRL_L ? 0 : front->side_step);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = sweep->index + front->first_row;
+    int64_t first_pivot = front->first_pivot;
+    int64_t ld = front->height;
+    CRL_T own[CRL_TINY_PIVOTS];
+    CRL_UNROLL
+    for (int j = 0; j < pivots; j++) {
+        own[j] = sweep->from[first_pivot + j];
+    }
+    if (sweep->is_hermitian) {
+        CRL_UNROLL
+        for (int j = 0; j < pivots; j++) {
+            CRL_TYPED(sign_values)(own + j, own + j, inverse[front->to_diagonal + j], 1);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_T known = sweep->to[row[i]];
+        CRL_UNROLL
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_TYPED(less)(own[j], panel[i + j * ld], known);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_UNROLL
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_T z = CRL_TYPED(mul)(inverse[j], own[0]);
+        CRL_UNROLL
+        for (int i = 1; i < pivots; i++) {
+            z = CRL_TYPED(add)(z, CRL_TYPED(mul)(inverse[i * pivots + j], own[i]));
+        }
+        sweep->to[first_pivot + j] = z;
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_step)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                   const crl_front *front, int is_backward,
+                                                   CRL_T *sum, int pivots) {
+    if (is_backward) {
+        CRL_TYPED(tiny_backward)(sweep, front, pivots);
+    } else {
+        CRL_TYPED(tiny_forward)(sweep, front, sum, pivots);
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_tiny)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                    const crl_front *front, int is_backward,
+                                                    CRL_T *sum) {
+    if (!is_backward && front->children > 0) {
+        const int32_t *first_slot = sweep->first_slot + front->first_pivot + front->first_row;
+        int64_t end = first_slot[front->pivots + front->updates];
+        for (int64_t slot = first_slot[0]; slot < end; slot++) {
+            CRL_T *to = sum + sweep->position_of_slot[slot];
+            *to = CRL_TYPED(add)(*to, sweep->slots[slot]);
+        }
+    }
+    switch (front->pivots) {
+    case 0:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 0);
+        break;
+    case 1:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 1);
+        break;
+    case 2:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 2);
+        break;
+    case 3:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 3);
+        break;
+    case 4:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 4);
+        break;
+    case 5:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 5);
+        break;
+    case 6:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 6);
+        break;
+    case 7:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 7);
+        break;
+    default:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, CRL_TINY_PIVOTS);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/vectors.inc ======== */
+/* Moving the caller's vectors in and out, and residuals, on one value type. */
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resident,
+                                                       const crl_vectors *v, const caracal_dense *b,
+                                                       int64_t width) {
+    crl_step_norms norm;
+    crl_clear_step_norms(&norm, width);
+    for (int32_t i = 0; i < resident->structure.system.n; i++) {
+        int64_t row = resident->structure.system.place[v->side][i];
+        double scale = resident->values.scale[v->side][row];
+        for (int c = 0; c < width; c++) {
+            CRL_T value = CRL_TYPED(make)(0, 0);
+            if (width == 1 || c < b->cols) {
+                value = ((const CRL_T *)b->values)[i * b->row_stride + c * b->col_stride];
+                value = CRL_TYPED(scale_parts)(value, 1, v->conjugates ? -1 : 1);
+            }
+            ((CRL_T *)v->b)[row * width + c] = value;
+            ((CRL_T *)v->r)[row * width + c] = CRL_TYPED(scale)(value, scale);
+            double size = CRL_TYPED(size)(value);
+            crl_raise_bits(&norm.bits[CRL_NORM_B][c], CRL_TYPED(abs)(value));
+            crl_raise_bits(&norm.bits[CRL_NORM_SCALED_B][c], size * scale);
+            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c], size);
+            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c], size * scale);
+        }
+    }
+    for (int c = 0; c < width; c++) {
+        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c]);
+        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c]);
+    }
+    crl_report_step_norms(resident->values.report, CRL_NORM_B, width, &norm);
+}
+
+static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
+                            const caracal_dense *b) {
+    crl_unsettle(&resident->values.report->outcome);
+    CRL_WITH_WIDTH(v, CRL_TYPED(load_of_width), resident, v, b);
+}
+
+/* `how` says for each column what crl_change_of_x does. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *resident,
+                                                          const crl_vectors *v, const int *how,
+                                                          int64_t width) {
+    crl_step_norms norm;
+    crl_clear_step_norms(&norm, width);
+    for (int64_t i = 0; i < resident->structure.system.n; i++) {
+        double scale = resident->values.scale[!v->side][i];
+        double inverse_scale = 1 / scale;
+        for (int c = 0; c < width; c++) {
+            CRL_T *x = (CRL_T *)v->x + i * width + c;
+            CRL_T z = ((const CRL_T *)v->z)[i * width + c];
+            CRL_T change = CRL_TYPED(scale)(z, scale);
+            if (how[c] == CRL_SET_X) {
+                *x = change;
+                crl_raise_bits(&norm.bits[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
+            } else if (how[c] == CRL_CORRECT_X) {
+                *x = CRL_TYPED(add)(*x, change);
+                crl_raise_bits(&norm.bits[CRL_NORM_CHANGE - CRL_NORM_X][c],
+                               CRL_TYPED(size)(change));
+                crl_raise_bits(&norm.bits[CRL_NORM_SCALED_CHANGE - CRL_NORM_X][c],
+                               CRL_TYPED(size)(z));
+            }
+            crl_raise_bits(&norm.bits[0][c], CRL_TYPED(abs)(*x));
+            crl_raise_bits(&norm.bits[CRL_NORM_SCALED_X - CRL_NORM_X][c],
+                           CRL_TYPED(size)(*x) * inverse_scale);
+        }
+    }
+    crl_report_step_norms(resident->values.report, CRL_NORM_X, width, &norm);
+}
+
+static void CRL_TYPED(correct)(const crl_resident *resident, const crl_vectors *v,
+                               const crl_pass *pass) {
+    int how[CRL_WIDE] = {0};
+    for (int c = 0; c < v->width; c++) {
+        how[c] = crl_change_of_x(resident->values.report, pass, c);
+    }
+    CRL_WITH_WIDTH(v, CRL_TYPED(correct_of_width), resident, v, how);
+}
+
+/* Subtracts the entries [p, end) of a line times x. Their sum starts from zero. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_entries)(const crl_lines *lines, int64_t p,
+                                                          int64_t end, const CRL_T *matrix,
+                                                          const CRL_T *x, int64_t width,
+                                                          crl_line_sums *sums) {
+    double re[CRL_WIDE];
+    double im[CRL_WIDE];
+    for (int c = 0; c < width; c++) {
+        re[c] = 0;
+        im[c] = 0;
+    }
+    for (; p < end; p++) {
+        CRL_T a = matrix[crl_entry_at(lines, (int32_t)p)];
+        const CRL_T *row = x + lines->index[p] * width;
+        for (int c = 0; c < width; c++) {
+#if CRL_IS_COMPLEX
+            re[c] += (double)a.re * row[c].re - (double)a.im * row[c].im;
+            im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
+            sums->terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
+#else
+            double term = (double)a * row[c];
+            re[c] += term;
+            sums->terms[c] += fabs(term);
+#endif
+        }
+        sums->norm += CRL_TYPED(abs)(a);
+    }
+    for (int c = 0; c < width; c++) {
+        sums->re[c] -= re[c];
+        sums->im[c] -= im[c];
+    }
+}
+
+/* Subtracts line i times x, in runs, so that rounding errors do not pile up. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, int64_t i,
+                                                       const CRL_T *matrix, const CRL_T *x,
+                                                       int64_t width, crl_line_sums *sums) {
+    int64_t p = lines->start[i];
+    int64_t end = lines->start[i + 1];
+    for (; end - p > CRL_CPU_RUN; p += CRL_CPU_RUN) {
+        CRL_TYPED(subtract_entries)(lines, p, p + CRL_CPU_RUN, matrix, x, width, sums);
+    }
+    CRL_TYPED(subtract_entries)(lines, p, end, matrix, x, width, sums);
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *resident,
+                                                           const crl_vectors *v,
+                                                           const crl_pass *pass,
+                                                           const crl_lines *lines, int64_t width) {
+    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
+    crl_step_norms norm;
+    crl_clear_step_norms(&norm, width);
+    for (int32_t i = 0; i < resident->structure.system.n; i++) {
+        const CRL_T *b = (const CRL_T *)v->b + i * width;
+        CRL_T *r = (CRL_T *)v->r + i * width;
+        crl_line_sums sums;
+        sums.norm = 0;
+        for (int c = 0; c < width; c++) {
+            sums.re[c] = CRL_TYPED(re)(b[c]);
+            sums.im[c] = CRL_TYPED(im)(b[c]);
+            sums.terms[c] = CRL_TYPED(size)(b[c]);
+        }
+        CRL_TYPED(subtract_line)(lines, i, matrix, (const CRL_T *)v->x, width, &sums);
+        double scale = resident->values.scale[v->side][i];
+        for (int c = 0; c < width; c++) {
+            double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
+            crl_row row = {size, sums.terms[c], CRL_TYPED(size)(b[c]), sums.norm, scale};
+            crl_row_verdict verdict = crl_judge_row(resident->values.report, pass, c, &row);
+            r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
+            crl_raise_bits(&norm.bits[0][c], sums.norm);
+            crl_raise_bits(&norm.bits[CRL_NORM_RESIDUAL - CRL_NORM_A][c], size);
+            if (verdict.doubt == CRL_ROW_DROWNED &&
+                crl_number_of_bits(norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][c]) <
+                    (double)CRL_ROW_DROWNED &&
+                crl_has_loaded_neighbour(resident, v, i, c, crl_noise_of_row(&row, pass->type))) {
+                verdict.doubt = CRL_ROW_STRAINED;
+            }
+            if (verdict.doubt != CRL_ROW_CLEAR) {
+                crl_raise_bits(&norm.bits[CRL_NORM_COMPONENTWISE - CRL_NORM_A][c],
+                               verdict.componentwise);
+                crl_raise_bits(&norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][c], verdict.doubt);
+            }
+        }
+    }
+    crl_report_step_norms(resident->values.report, CRL_NORM_A, width, &norm);
+}
+
+CRL_INLINES_ALL static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v,
+                                                const crl_pass *pass) {
+    /* The loops see that nothing changes these copies, and which way some of their tests go. */
+    crl_pass own_pass = *pass;
+    own_pass.type = CRL_TYPE;
+    crl_lines lines = resident->structure.system.lines[v->side];
+    if (CRL_IS_DOUBLE && v->width == 1 && !lines.entry) {
+        CRL_TYPED(residual_of_width)(resident, v, &own_pass, &lines, 1);
+    } else {
+        CRL_WITH_WIDTH(v, CRL_TYPED(residual_of_width), resident, v, &own_pass, &lines);
+    }
+}
+
+/* One column of r again, in twice the precision of a double. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *resident,
+                                                          const crl_vectors *v, int column) {
+    const crl_lines *lines = &resident->structure.system.lines[v->side];
+    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
+    const CRL_T *x = (const CRL_T *)v->x + column;
+    int64_t width = v->width;
+    for (int32_t i = 0; i < resident->structure.system.n; i++) {
+        crl_line_product product = {{0, 0}, {0, 0}, 0};
+        for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
+            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
+                                 CRL_TYPED(number)(x[lines->index[p] * width]));
+        }
+        CRL_T b = ((const CRL_T *)v->b)[i * width + column];
+        crl_number r = crl_remainder_of(CRL_TYPED(number)(b), &product, 1);
+        double scale = resident->values.scale[v->side][i];
+        ((CRL_T *)v->r)[i * width + column] = CRL_TYPED(make)(r.re * scale, r.im * scale);
+    }
+}
+
+CRL_INLINES_ALL CRL_WITH_AVX2 static void
+CRL_TYPED(twofold_residual_with_fma)(const crl_resident *resident, const crl_vectors *v,
+                                     int column) {
+    CRL_TYPED(twofold_residual)(resident, v, column);
+}
+
+/* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
+ * for gets it. A residual of floats is summed in double already, and single factors gain nothing
+ * from it. */
+static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
+    const crl_structure *structure = &cpu->resident->structure;
+    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
+        return;
+    }
+    if (cpu->isa >= CRL_ISA_AVX2) {
+        CRL_TYPED(twofold_residual_with_fma)(cpu->resident, v, column);
+    } else {
+        CRL_TYPED(twofold_residual)(cpu->resident, v, column);
+    }
+}
+
+static inline CRL_T CRL_TYPED(unscaled)(CRL_T a, int exponent) {
+    if (exponent == 0) {
+        return a;
+    }
+    return CRL_TYPED(make)(ldexp(CRL_TYPED(re)(a), -exponent), ldexp(CRL_TYPED(im)(a), -exponent));
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(store_of_width)(const crl_resident *resident,
+                                                        const crl_vectors *v,
+                                                        const caracal_dense *x, int64_t width) {
+    const crl_column_state *state = resident->values.report->column;
+    const int32_t *place = resident->structure.system.place[!v->side];
+    int64_t cols = width == 1 ? 1 : x->cols;
+    double sign = v->conjugates ? -1 : 1;
+    for (int64_t i = 0; i < resident->structure.system.n; i++) {
+        const CRL_T *row = (const CRL_T *)v->x + place[i] * width;
+        for (int c = 0; c < cols; c++) {
+            if (state[c].improved) {
+                ((CRL_T *)x->values)[i * x->row_stride + c * x->col_stride] =
+                    CRL_TYPED(scale_parts)(CRL_TYPED(unscaled)(row[c], state[c].exponent), 1, sign);
+            }
+        }
+    }
+}
+
+static void CRL_TYPED(store)(const crl_resident *resident, const crl_vectors *v,
+                             const caracal_dense *x) {
+    const crl_column_state *state = resident->values.report->column;
+    if (v->width > 1 || state->exponent != 0) {
+        CRL_WITH_WIDTH(v, CRL_TYPED(store_of_width), resident, v, x);
+        return;
+    }
+    const int32_t *place = resident->structure.system.place[!v->side];
+    const CRL_T *from = (const CRL_T *)v->x;
+    CRL_T *to = (CRL_T *)x->values;
+    double sign = v->conjugates ? -1 : 1;
+    int64_t n = state->improved ? resident->structure.system.n : 0;
+    for (int64_t i = 0; i < n; i++) {
+        to[i * x->row_stride] = CRL_TYPED(scale_parts)(from[place[i]], 1, sign);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
 /* ======== src/cpu/sweep.inc ======== */
 /* The two sweeps of a solve on one value type, a front at a time. Vectors are by rows. */
-
-/* y -= m x, for a matrix by columns. The factors come from memory, so these two loops need no
- * vectors to keep up; four columns at a time are enough. */
-static inline void CRL_TYPED(subtract_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld,
-                                               const CRL_T *x, int32_t rows, int32_t cols) {
-    int32_t j = 0;
-    for (; j + 4 <= cols; j += 4, m += 4 * ld) {
-        for (int32_t i = 0; i < rows; i++) {
-            CRL_T rest = CRL_TYPED(less)(y[i], m[i], x[j]);
-            rest = CRL_TYPED(less)(rest, m[i + ld], x[j + 1]);
-            rest = CRL_TYPED(less)(rest, m[i + 2 * ld], x[j + 2]);
-            y[i] = CRL_TYPED(less)(rest, m[i + 3 * ld], x[j + 3]);
-        }
-    }
-    for (; j < cols; j++, m += ld) {
-        for (int32_t i = 0; i < rows; i++) {
-            y[i] = CRL_TYPED(less)(y[i], m[i], x[j]);
-        }
-    }
-}
-
-/* The same for a matrix by rows. */
-static inline void CRL_TYPED(subtract_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld,
-                                            const CRL_T *x, int32_t rows, int32_t cols) {
-    int32_t i = 0;
-    for (; i + 4 <= rows; i += 4, m += 4 * ld) {
-        CRL_T rest[4] = {y[i], y[i + 1], y[i + 2], y[i + 3]};
-        for (int32_t j = 0; j < cols; j++) {
-            rest[0] = CRL_TYPED(less)(rest[0], m[j], x[j]);
-            rest[1] = CRL_TYPED(less)(rest[1], m[j + ld], x[j]);
-            rest[2] = CRL_TYPED(less)(rest[2], m[j + 2 * ld], x[j]);
-            rest[3] = CRL_TYPED(less)(rest[3], m[j + 3 * ld], x[j]);
-        }
-        memcpy(y + i, rest, sizeof rest);
-    }
-    for (; i < rows; i++, m += ld) {
-        CRL_T rest = y[i];
-        for (int32_t j = 0; j < cols; j++) {
-            rest = CRL_TYPED(less)(rest, m[j], x[j]);
-        }
-        y[i] = rest;
-    }
-}
 
 /* One front in one sweep. */
 typedef struct {
@@ -20794,9 +23695,9 @@ static void CRL_TYPED(apply)(const CRL_TYPED(step) * step, CRL_T *y, crl_cpu_mat
         transposed.depth = m.cols;
         step->kernels->multiply(&transposed);
     } else if (m.is_by_rows) {
-        CRL_TYPED(subtract_rows)(y, at, m.ld, x, m.rows, m.cols);
+        step->kernels->subtract_rows(y, at, m.ld, x, m.rows, m.cols);
     } else {
-        CRL_TYPED(subtract_columns)(y, at, m.ld, x, m.rows, m.cols);
+        step->kernels->subtract_columns(y, at, m.ld, x, m.rows, m.cols);
     }
 }
 
@@ -20897,13 +23798,13 @@ static void CRL_TYPED(sweep_backward)(const CRL_TYPED(step) * step) {
     }
 }
 
-static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int32_t f,
+static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, const crl_front *front,
                                    int is_backward, int worker) {
     CRL_TYPED(step) step;
     step.resident = cpu->resident;
     step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
     step.v = v;
-    step.front = &cpu->resident->structure.plan.sweeps.front[f];
+    step.front = front;
     step.side = crl_swept_side(&cpu->resident->structure.plan, v->side, !is_backward);
     step.is_backward = is_backward;
     step.work = (CRL_T *)crl_cpu_scratch(cpu, worker);
@@ -20917,231 +23818,156 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int
         CRL_TYPED(sweep_forward)(&step);
     }
 }
-/* ======== src/cpu/typed.inc, continued ======== */
-/* ======== src/cpu/vectors.inc ======== */
-/* Moving the caller's vectors in and out, and residuals, on one value type. */
 
-/* A step gathers its norms apart, where the compiler can see that no vector overlaps them. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(report_norms)(crl_report *report, int first, int64_t width,
-                                                      double (*norm)[CRL_WIDE]) {
-    for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
-        for (int c = 0; c < width; c++) {
-            report->norm[first + i][c] = norm[i][c];
-        }
-    }
-}
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resident,
-                                                       const crl_vectors *v, const caracal_dense *b,
-                                                       int64_t width) {
-    double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        int64_t row = resident->structure.system.place[v->side][i];
-        double scale = resident->values.scale[v->side][row];
-        for (int c = 0; c < width; c++) {
-            CRL_T value = CRL_TYPED(make)(0, 0);
-            if (c < b->cols) {
-                value = ((const CRL_T *)b->values)[i * b->row_stride + c * b->col_stride];
-                value = CRL_TYPED(scale_parts)(value, 1, v->conjugates ? -1 : 1);
-            }
-            ((CRL_T *)v->b)[row * width + c] = value;
-            ((CRL_T *)v->r)[row * width + c] = CRL_TYPED(scale)(value, scale);
-            double size = CRL_TYPED(size)(value);
-            crl_raise_norm(&norm[CRL_NORM_B][c], CRL_TYPED(abs)(value));
-            crl_raise_norm(&norm[CRL_NORM_SCALED_B][c], size * scale);
-            crl_raise_norm(&norm[CRL_NORM_INVERSE_LOAD][c], crl_inverse_load(size));
-            crl_raise_norm(&norm[CRL_NORM_INVERSE_SCALED_LOAD][c], crl_inverse_load(size * scale));
-        }
-    }
-    CRL_TYPED(report_norms)(resident->values.report, CRL_NORM_B, width, norm);
-}
-
-static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
-                            const caracal_dense *b) {
-    crl_unsettle(&resident->values.report->outcome);
-    CRL_WITH_WIDTH(v, CRL_TYPED(load_of_width), resident, v, b);
-}
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *resident,
-                                                          const crl_vectors *v,
-                                                          const crl_pass *pass, int64_t width) {
-    double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
-    int how[CRL_WIDE];
-    for (int c = 0; c < width; c++) {
-        how[c] = crl_change_of_x(resident->values.report, pass, c);
-    }
-    for (int64_t i = 0; i < resident->structure.system.n; i++) {
-        double scale = resident->values.scale[!v->side][i];
-        double inverse_scale = 1 / scale;
-        for (int c = 0; c < width; c++) {
-            CRL_T *x = (CRL_T *)v->x + i * width + c;
-            CRL_T z = ((const CRL_T *)v->z)[i * width + c];
-            CRL_T change = CRL_TYPED(scale)(z, scale);
-            if (how[c] == CRL_SET_X) {
-                *x = change;
-                crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
-            } else if (how[c] == CRL_CORRECT_X) {
-                *x = CRL_TYPED(add)(*x, change);
-                crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], CRL_TYPED(size)(change));
-                crl_raise_norm(&norm[CRL_NORM_SCALED_CHANGE - CRL_NORM_X][c], CRL_TYPED(size)(z));
-            }
-            crl_raise_norm(&norm[0][c], CRL_TYPED(abs)(*x));
-            crl_raise_norm(&norm[CRL_NORM_SCALED_X - CRL_NORM_X][c],
-                           CRL_TYPED(size)(*x) * inverse_scale);
-        }
-    }
-    CRL_TYPED(report_norms)(resident->values.report, CRL_NORM_X, width, norm);
-}
-
-static void CRL_TYPED(correct)(const crl_resident *resident, const crl_vectors *v,
-                               const crl_pass *pass) {
-    CRL_WITH_WIDTH(v, CRL_TYPED(correct_of_width), resident, v, pass);
-}
-
-/* Subtracts line i times x, in runs, so that rounding errors do not pile up. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, int32_t i,
-                                                       const CRL_T *matrix, const CRL_T *x,
-                                                       int64_t width, crl_line_sums *sums) {
-    for (int32_t p = lines->start[i]; p < lines->start[i + 1];) {
-        int32_t end = p + CRL_MIN(lines->start[i + 1] - p, CRL_CPU_RUN);
-        double re[CRL_WIDE];
-        double im[CRL_WIDE];
-        for (int c = 0; c < width; c++) {
-            re[c] = 0;
-            im[c] = 0;
-        }
-        for (; p < end; p++) {
-            CRL_T a = matrix[crl_entry_at(lines, p)];
-            const CRL_T *row = x + lines->index[p] * width;
-            for (int c = 0; c < width; c++) {
-                re[c] += CRL_TYPED(re)(a) * CRL_TYPED(re)(row[c]);
-#if CRL_IS_COMPLEX
-                re[c] -= (double)a.im * row[c].im;
-                im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
-#endif
-                sums->terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
-            }
-            sums->norm += CRL_TYPED(abs)(a);
-        }
-        for (int c = 0; c < width; c++) {
-            sums->re[c] -= re[c];
-            sums->im[c] -= im[c];
-        }
-    }
-}
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *resident,
-                                                           const crl_vectors *v,
-                                                           const crl_pass *pass, int64_t width) {
-    const crl_lines *lines = &resident->structure.system.lines[v->side];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        const CRL_T *b = (const CRL_T *)v->b + i * width;
-        CRL_T *r = (CRL_T *)v->r + i * width;
-        crl_line_sums sums;
-        sums.norm = 0;
-        for (int c = 0; c < width; c++) {
-            sums.re[c] = CRL_TYPED(re)(b[c]);
-            sums.im[c] = CRL_TYPED(im)(b[c]);
-            sums.terms[c] = CRL_TYPED(size)(b[c]);
-        }
-        CRL_TYPED(subtract_line)(lines, i, matrix, (const CRL_T *)v->x, width, &sums);
-        double scale = resident->values.scale[v->side][i];
-        for (int c = 0; c < width; c++) {
-            double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
-            crl_row row = {size, sums.terms[c], CRL_TYPED(size)(b[c]), sums.norm, scale};
-            crl_row_verdict verdict = crl_judge_row(resident->values.report, pass, c, &row);
-            r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
-            crl_raise_norm(&norm[0][c], sums.norm);
-            crl_raise_norm(&norm[CRL_NORM_RESIDUAL - CRL_NORM_A][c], size);
-            if (verdict.doubt == CRL_ROW_DROWNED &&
-                norm[CRL_NORM_DOUBT - CRL_NORM_A][c] < (double)CRL_ROW_DROWNED &&
-                crl_has_loaded_neighbour(resident, v, i, c, crl_noise_of_row(&row, pass->type))) {
-                verdict.doubt = CRL_ROW_STRAINED;
-            }
-            if (verdict.doubt != CRL_ROW_CLEAR) {
-                crl_raise_norm(&norm[CRL_NORM_COMPONENTWISE - CRL_NORM_A][c],
-                               verdict.componentwise);
-                crl_raise_norm(&norm[CRL_NORM_DOUBT - CRL_NORM_A][c], verdict.doubt);
-            }
-        }
-    }
-    CRL_TYPED(report_norms)(resident->values.report, CRL_NORM_A, width, norm);
-}
-
-static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v,
-                                const crl_pass *pass) {
-    CRL_WITH_WIDTH(v, CRL_TYPED(residual_of_width), resident, v, pass);
-}
-
-/* One column of r again, in twice the precision of a double. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *resident,
-                                                          const crl_vectors *v, int column) {
-    const crl_lines *lines = &resident->structure.system.lines[v->side];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    const CRL_T *x = (const CRL_T *)v->x + column;
-    int64_t width = v->width;
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        crl_line_product product = {{0, 0}, {0, 0}, 0};
-        for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
-                                 CRL_TYPED(number)(x[lines->index[p] * width]));
-        }
-        CRL_T b = ((const CRL_T *)v->b)[i * width + column];
-        crl_number r = crl_remainder_of(CRL_TYPED(number)(b), &product, 1);
-        double scale = resident->values.scale[v->side][i];
-        ((CRL_T *)v->r)[i * width + column] = CRL_TYPED(make)(r.re * scale, r.im * scale);
-    }
-}
-
-CRL_WITH_AVX2 static void CRL_TYPED(twofold_residual_with_fma)(const crl_resident *resident,
-                                                               const crl_vectors *v, int column) {
-    CRL_TYPED(twofold_residual)(resident, v, column);
-}
-
-/* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
- * for gets it. A residual of floats is summed in double already, and single factors gain nothing
- * from it. */
-static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
+static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_in_direction)(const crl_cpu *cpu,
+                                                            const crl_vectors *v, crl_range fronts,
+                                                            int is_backward, int worker) {
     const crl_structure *structure = &cpu->resident->structure;
-    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
+    const crl_sweeps *sweeps = &structure->plan.sweeps;
+    CRL_TYPED(tiny_sweep) tiny;
+    tiny.store = (const CRL_T *)cpu->resident->values.store;
+    tiny.from = (const CRL_T *)(is_backward ? v->y : v->r);
+    tiny.to = (CRL_T *)(is_backward ? v->z : v->y);
+    tiny.slots = (CRL_T *)v->slots;
+    tiny.index = is_backward ? structure->tree.row : sweeps->slot_of_row;
+    tiny.first_slot = sweeps->first_slot;
+    tiny.position_of_slot = cpu->position_of_slot;
+    tiny.side = crl_swept_side(&structure->plan, v->side, !is_backward);
+    tiny.is_hermitian = CRL_TYPED(is_hermitian)(cpu->resident);
+    CRL_T *sum = (CRL_T *)crl_tiny_sums(cpu, worker);
+    int has_tiny = CRL_IS_DOUBLE && v->width == 1;
+    int is_cached = structure->plan.factor_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    int64_t step = is_backward ? -1 : 1;
+    const crl_front *first =
+        sweeps->front + (is_backward ? CRL_MAX(fronts.end - 1, 0) : fronts.first);
+    int64_t count = fronts.end - fronts.first;
+    int64_t prefetched = is_cached ? 0 : count - 2 * CRL_CPU_AHEAD;
+    for (int64_t i = 0; i < count; i++) {
+        const crl_front *front = first + i * step;
+        if (i < prefetched) {
+            CRL_TYPED(prefetch_side)(&tiny, front + 2 * CRL_CPU_AHEAD * step);
+        }
+        if (has_tiny && crl_is_swept_as_tiny(front)) {
+            CRL_TYPED(sweep_tiny)(&tiny, front, is_backward, sum);
+        } else {
+            CRL_TYPED(sweep_front)(cpu, v, front, is_backward, worker);
+        }
+    }
+}
+
+static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
+                                    int is_backward, int worker) {
+    if (is_backward) {
+        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 1, worker);
+    } else {
+        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 0, worker);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/cpu/blocks.inc ======== */
+/* Substitution through the levels of a block triangular form, for one right-hand side of one value
+ * type. A thread takes a block at a time, where block_levels.inc takes an entry. */
+
+/* Takes the couplings' share out of r in one block's rows. They are the entries outside it. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_rows)(const crl_resident *resident,
+                                                       const crl_vectors *v, crl_range rows,
+                                                       crl_range block) {
+    const crl_lines lines = resident->structure.system.lines[v->side];
+    const int32_t *place = resident->structure.system.arrowheads.of_entry;
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    const CRL_T *z = (const CRL_T *)v->z;
+    CRL_T *r = (CRL_T *)v->r;
+    uint32_t order = (uint32_t)(block.end - block.first);
+    for (int64_t i = rows.first; i < rows.end; i++) {
+        CRL_T sum = CRL_TYPED(make)(0, 0);
+        for (int32_t p = lines.start[i]; p < lines.start[i + 1]; p++) {
+            if ((uint32_t)(lines.index[p] - block.first) >= order) {
+                sum =
+                    CRL_TYPED(less)(sum, scaled[place[crl_entry_at(&lines, p)]], z[lines.index[p]]);
+            }
+        }
+        r[i] = CRL_TYPED(add)(r[i], sum);
+    }
+}
+
+/* Solves the small blocks in some rows of one level. */
+static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, crl_range rows,
+                                    int worker) {
+    const crl_resident *resident = cpu->resident;
+    const crl_front *front = resident->structure.plan.sweeps.front;
+    const int32_t *front_of_row = resident->structure.front_of_row;
+    crl_range fronts = {front_of_row[rows.first], front_of_row[rows.end - 1] + 1};
+    for (int32_t f = fronts.first; f < fronts.end; f++) {
+        crl_range block = {front[f].first_pivot, front[f].first_pivot + front[f].pivots};
+        CRL_TYPED(uncouple_rows)(resident, v, block, block);
+    }
+    CRL_TYPED(sweep_fronts)(cpu, v, fronts, 0, worker);
+    CRL_TYPED(sweep_fronts)(cpu, v, fronts, 1, worker);
+}
+
+static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl_level_run run,
+                                   int32_t share, int worker) {
+    const crl_resident *resident = cpu->resident;
+    if (v->width > 1) {
+        CRL_TYPED(solve_levels)(resident, v, run, share);
         return;
     }
-    if (cpu->isa >= CRL_ISA_AVX2) {
-        CRL_TYPED(twofold_residual_with_fma)(cpu->resident, v, column);
-    } else {
-        CRL_TYPED(twofold_residual)(cpu->resident, v, column);
-    }
-}
-
-static inline CRL_T CRL_TYPED(unscaled)(CRL_T a, int exponent) {
-    if (exponent == 0) {
-        return a;
-    }
-    return CRL_TYPED(make)(ldexp(CRL_TYPED(re)(a), -exponent), ldexp(CRL_TYPED(im)(a), -exponent));
-}
-
-static void CRL_TYPED(store)(const crl_resident *resident, const crl_vectors *v,
-                             const caracal_dense *x) {
-    const crl_column_state *state = resident->values.report->column;
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        const CRL_T *row =
-            (const CRL_T *)v->x + (int64_t)resident->structure.system.place[!v->side][i] * v->width;
-        for (int c = 0; c < x->cols; c++) {
-            if (state[c].improved) {
-                ((CRL_T *)x->values)[i * x->row_stride + c * x->col_stride] =
-                    CRL_TYPED(scale_parts)(CRL_TYPED(unscaled)(row[c], state[c].exponent), 1,
-                                           v->conjugates ? -1 : 1);
-            }
+    crl_range core = {resident->structure.tree.core_first, resident->structure.tree.core_end};
+    for (int32_t i = 0; i < run.levels; i++) {
+        int32_t level = run.first + (v->side == CRL_L ? i : -i);
+        crl_range rows = {CRL_TYPED(start_of_share)(resident, level, share, run.shares),
+                          CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares)};
+        if (rows.first < rows.end && resident->structure.front_of_row[rows.first] < 0) {
+            CRL_TYPED(uncouple_rows)(resident, v, rows, core);
+        } else if (rows.first < rows.end) {
+            CRL_TYPED(solve_blocks)(cpu, v, rows, worker);
         }
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/examine.inc ======== */
+/* The examination of a doubtful x, on one value type. A saddle point's is in doubt after every
+ * factorization, so the shared routines are compiled with the type as a constant. */
+
+static void CRL_TYPED(examine_lines)(const crl_examiner *given) {
+    crl_resident resident = *given->resident;
+    resident.structure.type = CRL_TYPE;
+    crl_vectors v = *given->v;
+    crl_pass pass = *given->pass;
+    pass.type = CRL_TYPE;
+    crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, given->needs};
+    const int32_t *start = resident.structure.system.lines[v.side].start;
+    double norm[CRL_NORMS] = {0};
+    crl_examined_row blank;
+    memset(&blank, 0, sizeof blank);
+    for (int32_t line = 0; line < resident.structure.system.n; line++) {
+        crl_examined_row row = blank; /* quicker than a memset of this size */
+        crl_sum_examined_line(&examiner, start[line], start[line + 1], 1, &row);
+        crl_examine_line(&examiner, line, &row, norm);
+    }
+    for (int i = 0; i < CRL_NORMS; i++) {
+        crl_raise_norm(&resident.values.report->norm[i][examiner.column], norm[i]);
+    }
+}
+
+CRL_INLINES_ALL CRL_WITH_AVX2 static void
+CRL_TYPED(examine_with_fma)(const crl_examiner *examiner) {
+    CRL_TYPED(examine_lines)(examiner);
+}
+
+static void CRL_TYPED(examine)(const crl_cpu *cpu, const crl_examiner *examiner) {
+    if (CRL_IS_DOUBLE && cpu->isa >= CRL_ISA_AVX2) {
+        CRL_TYPED(examine_with_fma)(examiner);
+    } else {
+        CRL_TYPED(examine_lines)(examiner);
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
 static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)),
                                                      CRL_TYPED(stage),
-                                                     CRL_TYPED(run_block),
+                                                     CRL_TYPED(run_blocks),
 #ifdef CARACAL_BLAS
                                                      CRL_TYPED(gemm),
 #else
@@ -21149,14 +23975,17 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 #endif
                                                      CRL_TYPED(search_lines),
                                                      CRL_TYPED(load),
-                                                     CRL_TYPED(sweep_front),
-                                                     CRL_TYPED(solve_levels),
+                                                     CRL_TYPED(sweep_fronts),
+                                                     CRL_TYPED(solve_share),
                                                      CRL_TYPED(correct),
                                                      CRL_TYPED(residual),
                                                      CRL_TYPED(extended_residual),
+                                                     CRL_TYPED(examine),
                                                      CRL_TYPED(store)};
 
 #undef CRL_T
+#undef CRL_TYPE
+#undef CRL_IS_DOUBLE
 #undef CRL_STRIP
 #undef CRL_TYPED
 #undef CRL_REAL
@@ -21165,12 +23994,16 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 /* ======== src/cpu/cpu.c, continued ======== */
 
 #define CRL_TYPED(name) crl_s_##name
+#define CRL_TYPE CARACAL_FLOAT
+#define CRL_IS_DOUBLE 0
 #define CRL_REAL float
 #define CRL_IS_COMPLEX 0
 #define CRL_BLAS_GEMM "sgemm_"
 /* ======== src/cpu/typed.inc ======== */
 /* The CPU executor's routines for one value type. The includer defines
  *   CRL_TYPED(name)  the name's form for this type
+ *   CRL_TYPE         CARACAL_DOUBLE, ...
+ *   CRL_IS_DOUBLE    0 or 1. Only doubles get the code for tiny fronts, which is slow to compile
  *   CRL_REAL         float or double
  *   CRL_IS_COMPLEX   0 or 1
  *   CRL_BLAS_GEMM    the name of the BLAS's matrix product */
@@ -21291,6 +24124,371 @@ static inline crl_number CRL_TYPED(number)(CRL_T a) {
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
+/* ======== src/execute/search_lines.inc ======== */
+/* Assembling a front of the search and moving its lines, on one value type.
+ *
+ * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the
+ * includer defines how a team of threads shares the work. On the CPU a team is one thread.
+ *   CRL_TEAMWORK                what starts a function
+ *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
+ *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
+ *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
+ *   CRL_FOR_OWN_LINES(i, lines) heads the work on a member's share of up to CRL_BLOCK lines
+ *   CRL_LOWEST_BIT(bits)        the index of the lowest one
+ *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
+ *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
+ *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
+
+CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
+                                            const crl_search_front *front) {
+    return (CRL_T *)batch->store + front->at;
+}
+
+/* The entry across the diagonal from this one. */
+CRL_TEAMWORK CRL_T CRL_TYPED(mirror)(CRL_T entry, int is_hermitian) {
+    return CRL_TYPED(scale_parts)(entry, 1, is_hermitian ? -1 : 1);
+}
+
+/* Sets A's entries from the arrowheads of one side, in the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t first,
+                                         int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int mirrors = side == CRL_U && batch->symmetry != CARACAL_GENERAL;
+    const int32_t *start =
+        batch->arrowheads.start + (side == CRL_L || mirrors ? 0 : batch->n) + front->first_pivot;
+    int32_t pivot_end = CRL_MIN(end, front->own);
+    for (int32_t tile = side == CRL_L ? first / CRL_TILE * CRL_TILE : 0; tile < pivot_end;
+         tile += CRL_TILE) {
+        int32_t stop = start[CRL_MIN(tile + CRL_TILE, front->own)];
+        for (int32_t a = start[tile] + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; a < stop;
+             a += CRL_GROUPS * CRL_GROUP_SIZE) {
+            int32_t along = crl_search_position(front, batch->arrowheads.target[a] / CRL_TILE);
+            int32_t pivot = tile + batch->arrowheads.target[a] % CRL_TILE;
+            int64_t col = side == CRL_L ? pivot : along;
+            int is_on_side_l =
+                mirrors && along < CRL_MIN(CRL_ROUND_UP(pivot + 1, CRL_BLOCK), front->own);
+            if (col >= first && col < end && !is_on_side_l) {
+                values[(side == CRL_L ? along : pivot) + col * front->ld] =
+                    CRL_TYPED(mirror)(((const CRL_T *)batch->scaled)[a],
+                                      mirrors && batch->symmetry == CARACAL_HERMITIAN);
+            }
+        }
+    }
+}
+
+/* Adds the child's columns from `line` to below `line_end`, whose positions ascend, as far as they
+ * fall in [first, end). */
+CRL_TEAMWORK void CRL_TYPED(add_columns)(const crl_search_batch *batch,
+                                         const crl_search_front *front,
+                                         const crl_search_child *child, int32_t line,
+                                         int32_t line_end, int32_t first, int32_t end) {
+    for (int32_t high = line_end; first > 0 && line < high;) {
+        int32_t middle = line + (high - line) / 2;
+        int is_before = crl_position_above(batch, front, child, middle) < first;
+        line = is_before ? middle + 1 : line;
+        high = is_before ? high : middle;
+    }
+    const int32_t *position = batch->position_in_parent + child->first_row;
+    const crl_search_front shape = *front; /* a copy, which no store can change */
+    for (line += CRL_GROUP; line < line_end; line += CRL_GROUPS) {
+        int64_t col = crl_position_above(batch, front, child, line);
+        if (col >= end) {
+            return;
+        }
+        const CRL_T *CRL_RESTRICT from =
+            (const CRL_T *)batch->store + child->at + (int64_t)line * child->ld;
+        CRL_T *CRL_RESTRICT to = CRL_TYPED(front_values)(batch, front) + col * shape.ld;
+        for (int32_t i = CRL_MEMBER; i < child->delayed; i += CRL_GROUP_SIZE) {
+            to[child->first_delayed + i] = CRL_TYPED(add)(to[child->first_delayed + i], from[i]);
+        }
+        from += child->delayed;
+        CRL_OVERLAP_LOADS
+        for (int32_t i = CRL_MEMBER; i < child->updates; i += CRL_GROUP_SIZE) {
+            int32_t row = crl_search_position(&shape, position[i]);
+            to[row] = CRL_TYPED(add)(to[row], from[i]);
+        }
+    }
+}
+
+/* The team is the only writer of the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
+                                              const crl_search_front *front, int32_t first,
+                                              int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int64_t stop = (int64_t)end * front->ld;
+    for (int64_t e = (int64_t)first * front->ld + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; e < stop;
+         e += CRL_GROUPS * CRL_GROUP_SIZE) {
+        values[e] = CRL_TYPED(make)(0, 0);
+    }
+    CRL_AWAIT_TEAM();
+    for (int side = 0; side < CRL_SIDES; side++) {
+        CRL_TYPED(set_entries)(batch, front, side, first, end);
+    }
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_search_child child = batch->child[front->first_child + c];
+        int32_t lines = child.delayed + child.updates;
+        CRL_AWAIT_TEAM();
+        CRL_TYPED(add_columns)(batch, front, &child, 0, child.delayed, first, end);
+        CRL_TYPED(add_columns)(batch, front, &child, child.delayed, lines, first, end);
+    }
+}
+
+/* Makes the round's moves of one side within one line across them: rows move within a column. */
+CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t line) {
+    const crl_line_move *CRL_RESTRICT move = batch->move + front->first_candidate;
+    int64_t step = side == CRL_L ? 1 : front->ld;
+    CRL_T *values =
+        CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);
+    CRL_T held[CRL_MOST_MOVES];
+    int32_t moves = front->moves;
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        held[m] = values[move[m].from[side] * step];
+    }
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        values[move[m].to * step] = held[m];
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/cpu/assemble.inc ======== */
+/* Summing A's entries and the children's update matrices into fronts, on one value type. */
+
+/* A piece of a front that is being assembled. Entry (row, col) by position is at
+ * at[(row - first_row) * row_stride + (col - first_col) * col_stride]. */
+typedef struct {
+    CRL_T *at;
+    int64_t row_stride;
+    int64_t col_stride;
+    int32_t first_row;
+    int32_t first_col;
+} CRL_TYPED(window);
+
+static inline CRL_TYPED(window) CRL_TYPED(transposed)(CRL_TYPED(window) w) {
+    CRL_TYPED(window) flipped = {w.at, w.col_stride, w.row_stride, w.first_col, w.first_row};
+    return flipped;
+}
+
+/* Adds some of a child's rows by some of its columns. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(add_child)(const crl_resident *resident,
+                                                   const crl_child *child, crl_range rows,
+                                                   crl_range cols, CRL_TYPED(window) window) {
+    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
+    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
+    /* Two columns share each look-up of a row. */
+    for (int32_t j = cols.first; j < cols.end; j += 2) {
+        int32_t next = CRL_MIN(j + 1, cols.end - 1);
+        const CRL_T *from = update + (int64_t)j * child->update_ld;
+        const CRL_T *next_from = update + (int64_t)next * child->update_ld;
+        CRL_T *to = window.at + (position[j] - window.first_col) * window.col_stride;
+        CRL_T *next_to = window.at + (position[next] - window.first_col) * window.col_stride;
+        for (int32_t i = rows.first; i < rows.end; i++) {
+            int64_t row = (position[i] - window.first_row) * window.row_stride;
+            CRL_T sum = CRL_TYPED(add)(to[row], from[i]);
+            next_to[row] = CRL_TYPED(add)(next_to[row], next_from[i]);
+            to[row] = sum;
+        }
+    }
+}
+
+/* The same for the part in the lower triangle, and a window whose columns are contiguous. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(add_lower_child)(const crl_resident *resident,
+                                                         const crl_child *child, crl_range rows,
+                                                         crl_range cols, CRL_TYPED(window) window) {
+    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
+    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
+    for (int32_t j = cols.first; j < cols.end; j++) {
+        int64_t from = crl_update_offset(child->update_ld, child->update_mask, 0, j);
+        int64_t to = (position[j] - window.first_col) * window.col_stride - window.first_row;
+        for (int32_t i = CRL_MAX(rows.first, j); i < rows.end; i++) {
+            CRL_T *sum = &window.at[to + position[i]];
+            *sum = CRL_TYPED(add)(*sum, update[from + i]);
+        }
+    }
+}
+
+/* Sets the entries of `count` arrowheads from the window's first row to just before `end_row`. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(set_arrowheads)(const crl_resident *resident, int32_t first,
+                                                        int32_t count, int32_t end_row,
+                                                        CRL_TYPED(window) window) {
+    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    int32_t end = arrowheads->start[first + count];
+    for (int32_t a = arrowheads->start[first]; a < end; a++) {
+        uint32_t target = (uint32_t)arrowheads->target[a];
+        int32_t row = (int32_t)(target / CRL_TILE);
+        int32_t col = (int32_t)(target % CRL_TILE);
+        if (row >= window.first_row && row < end_row) {
+            window.at[(row - window.first_row) * window.row_stride + col * window.col_stride] =
+                scaled[a];
+        }
+    }
+}
+
+/* Sets the entries of a small front's arrowheads on one side. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(set_side)(const crl_resident *resident,
+                                                  const crl_front *front, int side, CRL_T *dense,
+                                                  int64_t ld) {
+    const crl_system *system = &resident->structure.system;
+    const int32_t *start =
+        system->arrowheads.start + (int64_t)side * system->n + front->first_pivot;
+    const int32_t *target = system->arrowheads.target;
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    int64_t end = start[front->pivots];
+    for (int64_t a = start[0]; a < end; a++) {
+        uint32_t position = (uint32_t)target[a] / CRL_TILE;
+        uint32_t pivot = (uint32_t)target[a] % CRL_TILE;
+        dense[side == CRL_L ? position + pivot * ld : pivot + position * ld] = scaled[a];
+    }
+}
+
+/* `dense` is zero, and gets the whole front. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(assemble_small)(const crl_resident *resident,
+                                                        const crl_front *front, CRL_T *dense,
+                                                        int64_t ld) {
+    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
+    CRL_TYPED(set_side)(resident, front, CRL_L, dense, ld);
+    CRL_TYPED(set_side)(resident, front, CRL_U, dense, ld);
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
+        crl_range all = {0, child->updates};
+        CRL_TYPED(add_child)(resident, child, all, all, whole);
+    }
+}
+
+/* The same for the lower triangle. A's entries above it, within the pivots' block, come along. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(assemble_lower)(const crl_resident *resident,
+                                                        const crl_front *front, CRL_T *dense,
+                                                        int64_t ld) {
+    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
+    CRL_TYPED(set_side)(resident, front, CRL_L, dense, ld);
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
+        crl_range all = {0, child->updates};
+        CRL_TYPED(add_lower_child)(resident, child, all, all, whole);
+    }
+}
+
+/* Assembles a piece of a task's target that is one tile wide. */
+static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_update_task *task,
+                                      crl_tile piece) {
+    int64_t ld = task->target_ld;
+    CRL_T *target = (CRL_T *)resident->values.store + task->target + piece.row + piece.col * ld;
+    for (int32_t j = 0; j < piece.cols; j++) {
+        memset(target + j * ld, 0, (size_t)piece.rows * sizeof *target);
+    }
+    int32_t first_row = task->row_position + piece.row;
+    CRL_TYPED(window) window = {target, 1, ld, first_row, task->col_position + piece.col};
+    if (task->start != CRL_ASSEMBLE_UPDATE) {
+        int32_t first = task->first_arrowhead + piece.col;
+        int32_t end_row = CRL_MIN(first_row + piece.rows, task->end_position);
+        CRL_TYPED(set_arrowheads)(resident, first, piece.cols, end_row, window);
+    }
+    for (int32_t c = 0; c < task->children; c++) {
+        const crl_child *child = &resident->structure.plan.child[task->first_child + c];
+        const int32_t *cut = resident->structure.plan.cut + child->first_cut;
+        const int32_t *row_cut = cut + task->row_cut + piece.row / CRL_TILE;
+        const int32_t *col_cut = cut + task->col_cut + piece.col / CRL_TILE;
+        crl_range rows = {row_cut[0], row_cut[CRL_CEIL_DIV(piece.rows, CRL_TILE)]};
+        crl_range cols = {col_cut[0], col_cut[1]};
+        if (resident->structure.plan.symmetry != CARACAL_GENERAL) {
+            CRL_TYPED(add_lower_child)(resident, child, rows, cols, window);
+        } else if (task->start == CRL_ASSEMBLE_U) {
+            CRL_TYPED(add_child)(resident, child, cols, rows, CRL_TYPED(transposed)(window));
+        } else {
+            CRL_TYPED(add_child)(resident, child, rows, cols, window);
+        }
+    }
+}
+
+/* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
+ * So this asks for what later fronts will need, in three stages that each read the one before. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *resident,
+                                                         const int32_t *sequence, int sides) {
+    const crl_front *fronts = resident->structure.plan.front;
+    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
+    const CRL_T *store = (const CRL_T *)resident->values.store;
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
+
+    const crl_front *later = &fronts[sequence[CRL_CPU_AHEAD / 2 + 1]];
+    CRL_PREFETCH(arrowheads->start + later->first_pivot);
+    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->structure.system.n);
+    CRL_PREFETCH(resident->structure.plan.child + later->first_child);
+
+    const crl_front *next = &fronts[sequence[2]];
+    CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
+    CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
+    for (int side = 0; side < sides; side++) {
+        int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
+        const char *scaled = (const char *)((const CRL_T *)resident->values.scaled + first);
+        CRL_PREFETCH(arrowheads->target + first);
+        CRL_PREFETCH(arrowheads->target + first + 16);
+        CRL_PREFETCH(scaled);
+        CRL_PREFETCH(scaled + 64);
+        CRL_PREFETCH(scaled + 128);
+    }
+    int64_t values = CRL_MAX(sides * next->side_step, 1);
+    CRL_UNROLL
+    for (int64_t part = 0; part < 8; part++) {
+        CRL_PREFETCH(store + next->inverse + (uint64_t)(part * values) / 8);
+    }
+    CRL_PREFETCH(store + next->inverse + values - 1);
+    CRL_PREFETCH(store + next->update);
+    if (next->children > 0) {
+        const crl_child *child = &resident->structure.plan.child[next->first_child];
+        CRL_PREFETCH(resident->structure.tree.position_in_parent + child->first_row);
+        CRL_PREFETCH(store + child->update);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/pivots.inc ======== */
+/* What every way of factoring a block does with its pivots and multipliers, on one value type. */
+
+/* Large multipliers are rare, so the first loop only asks whether there is one. */
+static inline void CRL_TYPED(measure_multipliers)(double *largest, const CRL_T *values,
+                                                  int64_t count) {
+    int is_larger = 0;
+    for (int64_t i = 0; i < count; i++) {
+        is_larger |= CRL_TYPED(size)(values[i]) > *largest;
+    }
+    for (int64_t i = 0; is_larger && i < count; i++) {
+        *largest = fmax(*largest, CRL_TYPED(size)(values[i]));
+    }
+}
+
+/* The square of an entry of F is about as large as a multiplier that makes entries grow as much. */
+static inline void CRL_TYPED(measure_growth)(double *largest, const CRL_T *values, int64_t count) {
+    double bound = sqrt(*largest);
+    int is_larger = 0;
+    for (int64_t i = 0; i < count; i++) {
+        is_larger |= CRL_TYPED(size)(values[i]) > bound;
+    }
+    for (int64_t i = 0; is_larger && i < count; i++) {
+        double size = CRL_TYPED(size)(values[i]);
+        *largest = fmax(*largest, size * size);
+    }
+}
+
+/* What a column of L is multiplied by, to become one of F. */
+static inline CRL_T CRL_TYPED(root_of_pivot)(CRL_T pivot, int is_hermitian) {
+    double size = CRL_TYPED(size)(pivot);
+    if (is_hermitian) {
+        return CRL_TYPED(make)(sqrt(size), 0);
+    }
+    /* As crl_number_root, without its hypot. */
+    double re = CRL_TYPED(re)(pivot);
+    double im = CRL_TYPED(im)(pivot);
+    double larger = sqrt((CRL_TYPED(abs)(pivot) + fabs(re)) / 2);
+    double other = im / (2 * larger);
+    return re >= 0 ? CRL_TYPED(make)(larger, other)
+                   : CRL_TYPED(make)(fabs(other), copysign(larger, im));
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
 /* ======== src/cpu/kernels.inc ======== */
 /* What the vector kernels of one value type do, and their copy for each instruction set.
  * Matrices are by columns. "Padded" means that there are rows up to a multiple of CRL_STRIP. */
@@ -21339,6 +24537,15 @@ typedef struct {
                        int32_t rows);
     /* to = factor from, for a padded column. */
     void (*scale)(CRL_T *to, const CRL_T *from, CRL_T factor, int32_t rows);
+    /* y -= m x, for a matrix by columns and for one by rows. Neither is padded. */
+    void (*subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
+                             int32_t cols);
+    void (*subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
+                          int32_t cols);
+    /* Factors a sequence of small fronts up to the first that is not tiny or needs pivoting, and
+     * returns how many it has done. NULL without vectors, and for floats. */
+    int32_t (*factor_tiny_fronts)(const crl_resident *resident, const int32_t *sequence,
+                                  int32_t count, void *scratch, double *largest_multiplier);
 } CRL_TYPED(kernels);
 
 #define CRL_SIMD(name) CRL_TYPED(base_##name)
@@ -21512,8 +24719,626 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply), CRL_SIMD(eliminate),
-                                                     CRL_SIMD(substitute), CRL_SIMD(scale)};
+/* ======== src/cpu/simd_sweep.inc ======== */
+/* A matrix times one vector, on one value type and one instruction set. The matrix comes from
+ * memory, which delivers most when several of its lines are read side by side. */
+
+/* Subtracts `cols` columns, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                                int32_t rows, int cols) {
+    int32_t i = 0;
+    for (; i + CRL_LANES <= rows; i += CRL_LANES) {
+        CRL_V rest = CRL_SIMD(load)(y + i);
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            CRL_PREFETCH(m + i + (j + cols) * ld);
+            rest = CRL_SIMD(less)(rest, CRL_SIMD(load)(m + i + j * ld), x[j]);
+        }
+        CRL_SIMD(store)(y + i, rest);
+    }
+    for (; i < rows; i++) {
+        CRL_T rest = y[i];
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            rest = CRL_TYPED(less)(rest, m[i + j * ld], x[j]);
+        }
+        y[i] = rest;
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                       const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t j = 0;
+    for (; j + CRL_CPU_LINES <= cols; j += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, CRL_CPU_LINES);
+    }
+    for (; j + 2 <= cols; j += 2) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 2);
+    }
+    if (j < cols) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 1);
+    }
+}
+
+/* c - a b, lane by lane */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(less_each)(CRL_V c, CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS && CRL_IS_COMPLEX
+    CRL_V re = a;
+    CRL_V im = a;
+    CRL_V swapped = b;
+    CRL_V sign = b;
+    CRL_UNROLL
+    for (int i = 0; i < 2 * CRL_LANES; i++) {
+        re[i] = a[i & ~1];
+        im[i] = a[i | 1];
+        swapped[i] = b[i ^ 1];
+        sign[i] = i % 2 ? 1 : -1;
+    }
+    return c - re * b - im * (swapped * sign);
+#elif CRL_HAS_VECTORS
+    return c - a * b;
+#else
+    return CRL_TYPED(less)(c, a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static inline CRL_T CRL_SIMD(sum_of_lanes)(CRL_V vector) {
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_T sum = lane[0];
+    CRL_UNROLL
+    for (int i = 1; i < CRL_LANES; i++) {
+        sum = CRL_TYPED(add)(sum, lane[i]);
+    }
+    return sum;
+}
+
+/* Does `rows` rows, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                             int rows, int32_t cols) {
+    CRL_V part[CRL_CPU_LINES];
+    CRL_T rest[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        part[i] = CRL_SIMD(zero)();
+        rest[i] = y[i];
+    }
+    int32_t j = 0;
+    for (; j + CRL_LANES <= cols; j += CRL_LANES) {
+        CRL_V known = CRL_SIMD(load)(x + j);
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            CRL_PREFETCH(m + j + (i + rows) * ld);
+            part[i] = CRL_SIMD(less_each)(part[i], CRL_SIMD(load)(m + j + i * ld), known);
+        }
+    }
+    if (j > 0) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(add)(rest[i], CRL_SIMD(sum_of_lanes)(part[i]));
+        }
+    }
+    for (; j < cols; j++) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(less)(rest[i], m[j + i * ld], x[j]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        y[i] = rest[i];
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                    const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t i = 0;
+    for (; i + CRL_CPU_LINES <= rows; i += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, CRL_CPU_LINES, cols);
+    }
+    for (; i + 2 <= rows; i += 2) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 2, cols);
+    }
+    if (i < rows) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 1, cols);
+    }
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+/* ======== src/cpu/simd_lanes.inc ======== */
+/* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
+ * value, so a complex one is two of the compiler's elements. Lanes that a range leaves out are not
+ * touched in memory, and the range may reach beyond the vector. */
+
+/* What comparing two vectors gives, and the views that the processor's masked moves take. */
+typedef int32_t CRL_SIMD(flags) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+typedef float CRL_SIMD(words) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+
+/* The lane that each 32 bits belong to. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(lane_numbers)(void) {
+    CRL_SIMD(flags) lane = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / 4; i++) {
+        lane[i] = i / (int)(sizeof(CRL_T) / 4);
+    }
+    return lane;
+}
+
+/* These two make the other lanes zero. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lanes_from)(CRL_V vector, int32_t first) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() >= first));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lane_alone)(CRL_V vector, int32_t lane) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() == lane));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(repeat)(CRL_T value) {
+    CRL_V vector = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / (int)sizeof(CRL_REAL); i++) {
+        vector[i] =
+            (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? CRL_TYPED(im)(value) : CRL_TYPED(re)(value));
+    }
+    return vector;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(lane)(CRL_V vector, int lane) {
+    int first = lane * (1 + CRL_IS_COMPLEX);
+    return CRL_TYPED(make)(vector[first], vector[first + CRL_IS_COMPLEX]);
+}
+
+/* Flags the elements whose absolute values exceed the bounds. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(exceeds)(CRL_V vector, CRL_V bound) {
+    CRL_V sign_bits = -CRL_SIMD(zero)();
+    CRL_V size = (CRL_V)((CRL_SIMD(flags))vector & ~(CRL_SIMD(flags))sign_bits);
+    return (CRL_SIMD(flags))(size > bound);
+}
+
+#if CRL_VECTOR_BYTES == 64
+/* A bit for each 32 bits of the lanes in a range. */
+CRL_SIMD_TARGET static inline uint16_t CRL_SIMD(mask_of)(int32_t first, int32_t end) {
+    int32_t words = (int32_t)sizeof(CRL_T) / 4;
+    uint32_t below_end = (1U << CRL_MIN(end, CRL_LANES) * words) - 1;
+    return (uint16_t)(below_end & ~0U << CRL_MAX(first, 0) * words);
+}
+#endif
+
+CRL_SIMD_TARGET static inline int CRL_SIMD(is_any)(CRL_SIMD(flags) flags) {
+#if CRL_VECTOR_BYTES == 64
+    CRL_SIMD(flags) none = {0};
+    return __builtin_ia32_cmpd512_mask(flags, none, 4 /* not equal */, 0xffff) != 0;
+#elif CRL_VECTOR_BYTES == 32
+    return __builtin_ia32_movmskps256((CRL_SIMD(words))flags) != 0;
+#else
+    return (flags[0] | flags[1] | flags[2] | flags[3]) != 0;
+#endif
+}
+
+/* Needs first < CRL_LANES and end >= 0. */
+CRL_SIMD_TARGET static inline void CRL_SIMD(store_lanes)(CRL_T *to, CRL_V vector, int32_t first,
+                                                         int32_t end) {
+#if CRL_VECTOR_BYTES == 64
+    __builtin_ia32_storeups512_mask((float *)to, (CRL_SIMD(words))vector,
+                                    CRL_SIMD(mask_of)(first, end));
+#elif CRL_VECTOR_BYTES == 32
+    CRL_SIMD(flags) lane = CRL_SIMD(lane_numbers)();
+    __builtin_ia32_maskstoreps256((CRL_SIMD(words) *)to, (lane >= first) & (lane < end),
+                                  (CRL_SIMD(words))vector);
+#else
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_UNROLL
+    for (int32_t i = 0; i < CRL_LANES; i++) {
+        if (i >= first && i < end) {
+            to[i] = lane[i];
+        }
+    }
+#endif
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+
+/* ======== src/cpu/simd_tiny.inc ======== */
+/* Tiny fronts, whose columns fit a few vectors, on one value type and one instruction set.
+ *
+ * Nearly all of a circuit's fronts are such. Each column is read once, stays in registers while
+ * the earlier pivots are subtracted from it, and goes straight to the store. The pivots are taken
+ * in order, and judged afterwards. A front that needs an exchange or has a small pivot is left to
+ * the general routines, which start it again.
+ *
+ * Every argument of the type crl_tiny_shape is a constant. */
+
+#define CRL_TINY_ORDER (CRL_TINY_HEIGHT * CRL_LANES)
+
+/* Unrolled code takes long to compile, so only wide vectors get it. */
+#define CRL_UNROLLS_TINY (CRL_VECTOR_BYTES > 16)
+
+/* The pivots so far. Where the loop over them is unrolled, these arrays become registers. */
+typedef struct {
+    CRL_V lower[CRL_TINY_ORDER * CRL_TINY_HEIGHT]; /* L's columns, below the diagonal */
+    CRL_V inverse_of_l[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+    CRL_V inverse_of_u[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+} CRL_SIMD(tiny_factors);
+
+/* The front in hand. */
+typedef struct {
+    CRL_V *column; /* as assembled. A symmetric front leaves its pivots' reduced columns there */
+    CRL_V *lower;  /* L, for the columns of the update matrix */
+    CRL_T *upper;  /* the column of U in hand */
+    CRL_T *inverse;
+    CRL_T *panel;
+    int64_t side_step; /* in a symmetric plan, from `inverse` to D */
+    int32_t *pivot_row;
+    uint8_t *pivot_kind;
+    int32_t first_pivot;
+    int32_t pivots;
+    int32_t order;
+    int is_hermitian;
+    double least_pivot; /* of the ordinary ones */
+} CRL_SIMD(tiny_front);
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
+                                                               int is_constant) {
+    if (is_constant) {
+        return CRL_SIMD(lane)(column[i / CRL_LANES], (int)(i % CRL_LANES));
+    }
+    CRL_T value;
+    memcpy(&value, (const char *)column + i * sizeof value, sizeof value);
+    return value;
+}
+
+/* Stores the rows [first, end) of a column, whose row 0 would be at `to`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(store_rows)(CRL_T *to, const CRL_V *x, int32_t first, int32_t end, int height) {
+    CRL_UNROLL
+    for (int v = 0; v < height; v++) {
+        int32_t top = v * CRL_LANES;
+        if (height == 1 || (first < top + CRL_LANES && end > top)) {
+            CRL_SIMD(store_lanes)(to + top, x[v], first - top, end - top);
+        }
+    }
+}
+
+/* Column j, less the first `steps` pivots, goes to x. In LU, its entries of U go to `upper`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(reduce_column)(const CRL_SIMD(tiny_front) * front, const CRL_V *lower, int64_t j,
+                        int64_t steps, CRL_V *x, CRL_T *upper, int64_t stride,
+                        crl_tiny_shape shape) {
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = front->column[j * shape.height + v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= steps) {
+                return;
+            }
+            CRL_T entry;
+            if (shape.is_symmetric) {
+                entry = CRL_SIMD(entry)(front->column + k * shape.height, j, 0);
+                entry = CRL_TYPED(mirror)(entry, front->is_hermitian);
+            } else {
+                entry = CRL_SIMD(lane)(x[v], lane);
+                upper[k * stride] = entry;
+            }
+            CRL_UNROLL
+            for (int w = v; w < shape.height; w++) {
+                x[w] = CRL_SIMD(less)(x[w], lower[k * shape.height + w], entry);
+            }
+        }
+    }
+}
+
+/* Row j of inv(L), and of inv(U)' but for its pivot, each from the rows before it. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(invert_rows)(const CRL_SIMD(tiny_factors) * factors, const CRL_V *lower, int64_t j,
+                      const CRL_T *upper, CRL_V *of_l, CRL_V *of_u, crl_tiny_shape shape) {
+    CRL_V ones = CRL_SIMD(repeat)(CRL_TYPED(make)(1, 0));
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        of_l[v] = CRL_SIMD(lane_alone)(ones, (int32_t)j - v * CRL_LANES);
+        of_u[v] = of_l[v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= j) {
+                return;
+            }
+            CRL_T entry = CRL_SIMD(entry)(lower + k * shape.height, j, shape.is_unrolled);
+            CRL_UNROLL
+            for (int w = 0; w <= v; w++) {
+                int at = k * shape.pivot_height + w;
+                of_l[w] = CRL_SIMD(less)(of_l[w], factors->inverse_of_l[at], entry);
+                if (!shape.is_symmetric) {
+                    of_u[w] = CRL_SIMD(less)(of_u[w], factors->inverse_of_u[at], upper[k]);
+                }
+            }
+        }
+    }
+}
+
+/* Flags in `is_large` the rows whose multipliers may call for an exchange, or be worth a report.
+ * Returns 0 at a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivot)(const CRL_SIMD(tiny_front) * front, CRL_SIMD(tiny_factors) * factors,
+                     int64_t j, CRL_SIMD(flags) * is_large, crl_tiny_shape shape) {
+    CRL_V x[CRL_TINY_HEIGHT];
+    CRL_T *upper = front->upper;
+    CRL_V *lower = shape.is_unrolled ? factors->lower : front->lower;
+    CRL_SIMD(reduce_column)(front, lower, j, j, x, upper, 1, shape);
+    CRL_V *column = front->column + j * shape.height;
+    if (shape.is_symmetric || !shape.is_unrolled) {
+        CRL_UNROLL
+        for (int v = 0; v < shape.height; v++) {
+            column[v] = x[v];
+        }
+    }
+    CRL_T pivot = shape.is_unrolled ? CRL_SIMD(entry)(x, j, 1) : CRL_SIMD(entry)(column, j, 0);
+    pivot = CRL_TYPED(scale_parts)(pivot, 1, !front->is_hermitian);
+    if (!(CRL_TYPED(size)(pivot) >= front->least_pivot)) {
+        return 0;
+    }
+    int is_negative = front->is_hermitian && CRL_TYPED(re)(pivot) < 0;
+    front->pivot_row[j] = front->first_pivot + (int32_t)j;
+    front->pivot_kind[j] = is_negative ? (int)CRL_IS_NEGATIVE_PIVOT : (int)CRL_ORDINARY_PIVOT;
+    CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot);
+    CRL_T root = shape.is_symmetric ? CRL_TYPED(root_of_pivot)(pivot, front->is_hermitian) : pivot;
+
+    /* A complex quotient's larger part is at least half the quotient of the sizes. */
+    int most = CRL_MIN(1 << CRL_DIAGONAL_BONUS_BITS, CRL_MOST_BLOCK_GROWTH);
+    CRL_V bound = CRL_SIMD(zero)() + (CRL_REAL)(CRL_IS_COMPLEX ? most / 2 : most);
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = CRL_SIMD(lanes_from)(x[v], (int32_t)j + 1 - v * CRL_LANES);
+        x[v] = CRL_SIMD(times)(x[v], reciprocal);
+        lower[j * shape.height + v] = x[v];
+        front->lower[j * shape.height + v] = x[v];
+        is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        if (shape.is_symmetric) {
+            x[v] = CRL_SIMD(times)(x[v], root);
+            is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        }
+    }
+    int64_t updates = front->order - front->pivots;
+    CRL_SIMD(store_rows)(front->panel + j * updates, x, front->pivots, front->order, shape.height);
+
+    CRL_V of_l[CRL_TINY_HEIGHT];
+    CRL_V of_u[CRL_TINY_HEIGHT];
+    CRL_SIMD(invert_rows)(factors, lower, j, upper, of_l, of_u, shape);
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        factors->inverse_of_l[j * shape.pivot_height + v] = of_l[v];
+        if (shape.is_symmetric) {
+            of_l[v] = CRL_SIMD(times)(of_l[v], CRL_TYPED(reciprocal)(root));
+        } else {
+            of_u[v] = CRL_SIMD(times)(of_u[v], reciprocal);
+            factors->inverse_of_u[j * shape.pivot_height + v] = of_u[v];
+        }
+    }
+    CRL_T *row = front->inverse + j * front->pivots;
+    CRL_SIMD(store_rows)(row, of_l, 0, front->pivots, shape.pivot_height);
+    if (shape.is_symmetric) {
+        front->inverse[front->side_step + j] = pivot;
+    } else {
+        CRL_SIMD(store_rows)(row + front->side_step, of_u, 0, front->pivots, shape.pivot_height);
+    }
+    return 1;
+}
+
+/* Returns whether the pivots serve in their order. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivots)(const CRL_SIMD(tiny_front) * front, double *largest_multiplier,
+                      crl_tiny_shape shape) {
+    CRL_SIMD(tiny_factors) factors;
+    CRL_SIMD(flags) none = {0};
+    CRL_SIMD(flags) is_large[CRL_TINY_HEIGHT] = {none, none, none, none};
+    if (shape.is_unrolled) {
+        CRL_UNROLL
+        for (int j = 0; j < CRL_MIN(shape.height * CRL_LANES, (int)CRL_TINY_PIVOTS); j++) {
+            if (j >= front->pivots) {
+                break;
+            }
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    } else {
+        for (int64_t j = 0; j < front->pivots; j++) {
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    }
+    if (!CRL_SIMD(is_any)(is_large[0] | is_large[1] | is_large[2] | is_large[3])) {
+        return 1;
+    }
+    CRL_SIMD(flags) in_block = none;
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        in_block |= is_large[v] & (CRL_SIMD(lane_numbers)() < front->pivots - v * CRL_LANES);
+    }
+    if (CRL_SIMD(is_any)(in_block)) {
+        return 0;
+    }
+    int64_t count = (int64_t)front->pivots * (front->order - front->pivots);
+    (shape.is_symmetric ? CRL_TYPED(measure_growth) : CRL_TYPED(measure_multipliers))(
+        largest_multiplier, front->panel + front->pivots, count);
+    return 1;
+}
+
+/* The vectors in a column, or 0 for a front that is not tiny. */
+static inline int CRL_SIMD(height_of)(const crl_front *front) {
+    int32_t order = front->pivots + front->updates;
+    if (CRL_UNROLLS_TINY && order <= 2 * CRL_LANES && front->pivots <= CRL_TINY_PIVOTS) {
+        return order <= CRL_LANES ? 1 : 2;
+    }
+    return order <= CRL_TINY_ORDER ? CRL_TINY_HEIGHT : 0;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(assemble_tiny)(const crl_resident *resident,
+                                                                      const crl_front *record,
+                                                                      CRL_V *column, int64_t height,
+                                                                      int is_symmetric) {
+    int64_t ld = height * CRL_LANES;
+    int64_t vectors = (record->pivots + record->updates) * height;
+    for (int64_t first = 0; first < vectors; first += 8) {
+        CRL_UNROLL
+        for (int i = 0; i < 8; i++) {
+            column[first + i] = CRL_SIMD(zero)();
+        }
+    }
+    CRL_T *dense = (CRL_T *)column;
+    if (!is_symmetric) {
+        CRL_TYPED(assemble_small)(resident, record, dense, ld);
+        return;
+    }
+    CRL_TYPED(assemble_lower)(resident, record, dense, ld);
+    double shift = resident->values.report->shift;
+    for (int64_t j = 0; shift != 0 && j < record->pivots; j++) {
+        dense[j * (ld + 1)] = CRL_TYPED(add)(dense[j * (ld + 1)], CRL_TYPED(make)(shift, 0));
+    }
+}
+
+/* `column` has the assembled front. `lower` has room for L, and for a column of U before it.
+ * Returns 0 if the front needs pivoting. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_tiny)(const crl_resident *resident, const crl_front *record, CRL_V *column,
+                      CRL_V *lower, double *largest_multiplier, crl_tiny_shape shape) {
+    const crl_report *report = resident->values.report;
+    CRL_T *store = (CRL_T *)resident->values.store;
+    CRL_SIMD(tiny_front) front;
+    front.column = column;
+    front.lower = lower;
+    front.upper = (CRL_T *)front.lower - CRL_TINY_ORDER;
+    front.inverse = store + record->inverse;
+    front.panel = store + record->panel;
+    front.side_step = shape.is_symmetric ? record->to_diagonal : record->side_step;
+    front.pivot_row = resident->values.pivot_row + record->first_pivot;
+    front.pivot_kind = resident->values.pivot_kind + record->first_pivot;
+    front.first_pivot = record->first_pivot;
+    front.pivots = record->pivots;
+    front.order = record->pivots + record->updates;
+    front.is_hermitian =
+        shape.is_symmetric &&
+        (!CRL_IS_COMPLEX || resident->structure.plan.symmetry == CARACAL_HERMITIAN);
+    front.least_pivot = CRL_MAX(report->tiny_pivot, report->small_pivot);
+    if (!CRL_SIMD(take_pivots)(&front, largest_multiplier, shape)) {
+        return 0;
+    }
+    int32_t updates = record->updates;
+    int is_packed = record->update_mask != 0; /* a packed triangle's columns get shorter */
+    CRL_T *to = store + record->update - front.pivots;
+    for (int32_t j = front.pivots; j < front.order; j++) {
+        CRL_V x[CRL_TINY_HEIGHT];
+        CRL_T *upper = shape.is_symmetric ? NULL : front.panel + front.side_step + j;
+        CRL_SIMD(reduce_column)(&front, front.lower, j, front.pivots, x, upper, updates, shape);
+        CRL_SIMD(store_rows)
+        (to, x, shape.is_symmetric ? j : front.pivots, front.order, shape.height);
+        to += shape.is_symmetric && is_packed ? front.order - j - 1 : updates;
+    }
+    return 1;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front, CRL_V *column,
+                           CRL_V *lower, double *largest_multiplier, int height, int is_symmetric) {
+    if (CRL_UNROLLS_TINY && height == 1) {
+        const crl_tiny_shape shape = {1, 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    if (CRL_UNROLLS_TINY && height == 2) {
+        const crl_tiny_shape shape = {2, CRL_TINY_PIVOTS > CRL_LANES ? 2 : 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    const crl_tiny_shape shape = {CRL_TINY_HEIGHT, CRL_TINY_HEIGHT, 0, is_symmetric};
+    return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
+                          CRL_V *column, double *largest_multiplier, int is_symmetric) {
+    const crl_plan *plan = &resident->structure.plan;
+    int is_cached = plan->store_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    /* The next launch's fronts follow this one's, unless a schedule runs the launches. */
+    int64_t coming = plan->is_spread ? count : plan->sequence + plan->fronts - sequence;
+    int64_t prefetched = is_cached ? 0 : coming - CRL_CPU_AHEAD;
+    /* A load waits for an earlier store if the low bits of their addresses agree. */
+    const int64_t apart = CRL_TINY_ORDER * CRL_TINY_HEIGHT + 1280 / CRL_VECTOR_BYTES;
+    CRL_V *lower = column + 2 * apart;
+    CRL_V *next_column = column + apart;
+    const crl_front *next = NULL;
+    int next_height = -1;
+    /* A vector cannot be loaded until the values that were stored in it one by one have reached
+     * the cache. So each front is assembled before the one ahead of it is factored. */
+    for (int32_t i = -1; i < count; i++) {
+        const crl_front *front = next;
+        int height = next_height;
+        CRL_V *assembled = next_column;
+        next_column = column;
+        column = assembled;
+        if (height == 0) {
+            return i;
+        }
+        if (i + 1 < count) {
+            if (i + 1 < prefetched) {
+                CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
+            }
+            next = &plan->front[sequence[i + 1]];
+            next_height = CRL_SIMD(height_of)(next);
+            if (next_height > 0) {
+                CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
+            }
+        }
+        if (height > 0 && !CRL_SIMD(factor_of_height)(resident, front, column, lower,
+                                                      largest_multiplier, height, is_symmetric)) {
+            return i;
+        }
+    }
+    return count;
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *resident,
+                                                            const int32_t *sequence, int32_t count,
+                                                            void *scratch,
+                                                            double *largest_multiplier) {
+    CRL_V *column = (CRL_V *)scratch;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 0);
+    }
+    return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 1);
+}
+
+#undef CRL_TINY_ORDER
+#undef CRL_UNROLLS_TINY
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
+    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
+    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+    CRL_SIMD(factor_tiny_fronts)
+#else
+    NULL
+#endif
+};
 
 #undef CRL_V
 #undef CRL_LANES
@@ -21695,8 +25520,626 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply), CRL_SIMD(eliminate),
-                                                     CRL_SIMD(substitute), CRL_SIMD(scale)};
+/* ======== src/cpu/simd_sweep.inc ======== */
+/* A matrix times one vector, on one value type and one instruction set. The matrix comes from
+ * memory, which delivers most when several of its lines are read side by side. */
+
+/* Subtracts `cols` columns, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                                int32_t rows, int cols) {
+    int32_t i = 0;
+    for (; i + CRL_LANES <= rows; i += CRL_LANES) {
+        CRL_V rest = CRL_SIMD(load)(y + i);
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            CRL_PREFETCH(m + i + (j + cols) * ld);
+            rest = CRL_SIMD(less)(rest, CRL_SIMD(load)(m + i + j * ld), x[j]);
+        }
+        CRL_SIMD(store)(y + i, rest);
+    }
+    for (; i < rows; i++) {
+        CRL_T rest = y[i];
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            rest = CRL_TYPED(less)(rest, m[i + j * ld], x[j]);
+        }
+        y[i] = rest;
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                       const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t j = 0;
+    for (; j + CRL_CPU_LINES <= cols; j += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, CRL_CPU_LINES);
+    }
+    for (; j + 2 <= cols; j += 2) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 2);
+    }
+    if (j < cols) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 1);
+    }
+}
+
+/* c - a b, lane by lane */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(less_each)(CRL_V c, CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS && CRL_IS_COMPLEX
+    CRL_V re = a;
+    CRL_V im = a;
+    CRL_V swapped = b;
+    CRL_V sign = b;
+    CRL_UNROLL
+    for (int i = 0; i < 2 * CRL_LANES; i++) {
+        re[i] = a[i & ~1];
+        im[i] = a[i | 1];
+        swapped[i] = b[i ^ 1];
+        sign[i] = i % 2 ? 1 : -1;
+    }
+    return c - re * b - im * (swapped * sign);
+#elif CRL_HAS_VECTORS
+    return c - a * b;
+#else
+    return CRL_TYPED(less)(c, a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static inline CRL_T CRL_SIMD(sum_of_lanes)(CRL_V vector) {
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_T sum = lane[0];
+    CRL_UNROLL
+    for (int i = 1; i < CRL_LANES; i++) {
+        sum = CRL_TYPED(add)(sum, lane[i]);
+    }
+    return sum;
+}
+
+/* Does `rows` rows, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                             int rows, int32_t cols) {
+    CRL_V part[CRL_CPU_LINES];
+    CRL_T rest[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        part[i] = CRL_SIMD(zero)();
+        rest[i] = y[i];
+    }
+    int32_t j = 0;
+    for (; j + CRL_LANES <= cols; j += CRL_LANES) {
+        CRL_V known = CRL_SIMD(load)(x + j);
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            CRL_PREFETCH(m + j + (i + rows) * ld);
+            part[i] = CRL_SIMD(less_each)(part[i], CRL_SIMD(load)(m + j + i * ld), known);
+        }
+    }
+    if (j > 0) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(add)(rest[i], CRL_SIMD(sum_of_lanes)(part[i]));
+        }
+    }
+    for (; j < cols; j++) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(less)(rest[i], m[j + i * ld], x[j]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        y[i] = rest[i];
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                    const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t i = 0;
+    for (; i + CRL_CPU_LINES <= rows; i += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, CRL_CPU_LINES, cols);
+    }
+    for (; i + 2 <= rows; i += 2) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 2, cols);
+    }
+    if (i < rows) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 1, cols);
+    }
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+/* ======== src/cpu/simd_lanes.inc ======== */
+/* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
+ * value, so a complex one is two of the compiler's elements. Lanes that a range leaves out are not
+ * touched in memory, and the range may reach beyond the vector. */
+
+/* What comparing two vectors gives, and the views that the processor's masked moves take. */
+typedef int32_t CRL_SIMD(flags) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+typedef float CRL_SIMD(words) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+
+/* The lane that each 32 bits belong to. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(lane_numbers)(void) {
+    CRL_SIMD(flags) lane = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / 4; i++) {
+        lane[i] = i / (int)(sizeof(CRL_T) / 4);
+    }
+    return lane;
+}
+
+/* These two make the other lanes zero. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lanes_from)(CRL_V vector, int32_t first) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() >= first));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lane_alone)(CRL_V vector, int32_t lane) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() == lane));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(repeat)(CRL_T value) {
+    CRL_V vector = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / (int)sizeof(CRL_REAL); i++) {
+        vector[i] =
+            (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? CRL_TYPED(im)(value) : CRL_TYPED(re)(value));
+    }
+    return vector;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(lane)(CRL_V vector, int lane) {
+    int first = lane * (1 + CRL_IS_COMPLEX);
+    return CRL_TYPED(make)(vector[first], vector[first + CRL_IS_COMPLEX]);
+}
+
+/* Flags the elements whose absolute values exceed the bounds. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(exceeds)(CRL_V vector, CRL_V bound) {
+    CRL_V sign_bits = -CRL_SIMD(zero)();
+    CRL_V size = (CRL_V)((CRL_SIMD(flags))vector & ~(CRL_SIMD(flags))sign_bits);
+    return (CRL_SIMD(flags))(size > bound);
+}
+
+#if CRL_VECTOR_BYTES == 64
+/* A bit for each 32 bits of the lanes in a range. */
+CRL_SIMD_TARGET static inline uint16_t CRL_SIMD(mask_of)(int32_t first, int32_t end) {
+    int32_t words = (int32_t)sizeof(CRL_T) / 4;
+    uint32_t below_end = (1U << CRL_MIN(end, CRL_LANES) * words) - 1;
+    return (uint16_t)(below_end & ~0U << CRL_MAX(first, 0) * words);
+}
+#endif
+
+CRL_SIMD_TARGET static inline int CRL_SIMD(is_any)(CRL_SIMD(flags) flags) {
+#if CRL_VECTOR_BYTES == 64
+    CRL_SIMD(flags) none = {0};
+    return __builtin_ia32_cmpd512_mask(flags, none, 4 /* not equal */, 0xffff) != 0;
+#elif CRL_VECTOR_BYTES == 32
+    return __builtin_ia32_movmskps256((CRL_SIMD(words))flags) != 0;
+#else
+    return (flags[0] | flags[1] | flags[2] | flags[3]) != 0;
+#endif
+}
+
+/* Needs first < CRL_LANES and end >= 0. */
+CRL_SIMD_TARGET static inline void CRL_SIMD(store_lanes)(CRL_T *to, CRL_V vector, int32_t first,
+                                                         int32_t end) {
+#if CRL_VECTOR_BYTES == 64
+    __builtin_ia32_storeups512_mask((float *)to, (CRL_SIMD(words))vector,
+                                    CRL_SIMD(mask_of)(first, end));
+#elif CRL_VECTOR_BYTES == 32
+    CRL_SIMD(flags) lane = CRL_SIMD(lane_numbers)();
+    __builtin_ia32_maskstoreps256((CRL_SIMD(words) *)to, (lane >= first) & (lane < end),
+                                  (CRL_SIMD(words))vector);
+#else
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_UNROLL
+    for (int32_t i = 0; i < CRL_LANES; i++) {
+        if (i >= first && i < end) {
+            to[i] = lane[i];
+        }
+    }
+#endif
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+
+/* ======== src/cpu/simd_tiny.inc ======== */
+/* Tiny fronts, whose columns fit a few vectors, on one value type and one instruction set.
+ *
+ * Nearly all of a circuit's fronts are such. Each column is read once, stays in registers while
+ * the earlier pivots are subtracted from it, and goes straight to the store. The pivots are taken
+ * in order, and judged afterwards. A front that needs an exchange or has a small pivot is left to
+ * the general routines, which start it again.
+ *
+ * Every argument of the type crl_tiny_shape is a constant. */
+
+#define CRL_TINY_ORDER (CRL_TINY_HEIGHT * CRL_LANES)
+
+/* Unrolled code takes long to compile, so only wide vectors get it. */
+#define CRL_UNROLLS_TINY (CRL_VECTOR_BYTES > 16)
+
+/* The pivots so far. Where the loop over them is unrolled, these arrays become registers. */
+typedef struct {
+    CRL_V lower[CRL_TINY_ORDER * CRL_TINY_HEIGHT]; /* L's columns, below the diagonal */
+    CRL_V inverse_of_l[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+    CRL_V inverse_of_u[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+} CRL_SIMD(tiny_factors);
+
+/* The front in hand. */
+typedef struct {
+    CRL_V *column; /* as assembled. A symmetric front leaves its pivots' reduced columns there */
+    CRL_V *lower;  /* L, for the columns of the update matrix */
+    CRL_T *upper;  /* the column of U in hand */
+    CRL_T *inverse;
+    CRL_T *panel;
+    int64_t side_step; /* in a symmetric plan, from `inverse` to D */
+    int32_t *pivot_row;
+    uint8_t *pivot_kind;
+    int32_t first_pivot;
+    int32_t pivots;
+    int32_t order;
+    int is_hermitian;
+    double least_pivot; /* of the ordinary ones */
+} CRL_SIMD(tiny_front);
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
+                                                               int is_constant) {
+    if (is_constant) {
+        return CRL_SIMD(lane)(column[i / CRL_LANES], (int)(i % CRL_LANES));
+    }
+    CRL_T value;
+    memcpy(&value, (const char *)column + i * sizeof value, sizeof value);
+    return value;
+}
+
+/* Stores the rows [first, end) of a column, whose row 0 would be at `to`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(store_rows)(CRL_T *to, const CRL_V *x, int32_t first, int32_t end, int height) {
+    CRL_UNROLL
+    for (int v = 0; v < height; v++) {
+        int32_t top = v * CRL_LANES;
+        if (height == 1 || (first < top + CRL_LANES && end > top)) {
+            CRL_SIMD(store_lanes)(to + top, x[v], first - top, end - top);
+        }
+    }
+}
+
+/* Column j, less the first `steps` pivots, goes to x. In LU, its entries of U go to `upper`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(reduce_column)(const CRL_SIMD(tiny_front) * front, const CRL_V *lower, int64_t j,
+                        int64_t steps, CRL_V *x, CRL_T *upper, int64_t stride,
+                        crl_tiny_shape shape) {
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = front->column[j * shape.height + v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= steps) {
+                return;
+            }
+            CRL_T entry;
+            if (shape.is_symmetric) {
+                entry = CRL_SIMD(entry)(front->column + k * shape.height, j, 0);
+                entry = CRL_TYPED(mirror)(entry, front->is_hermitian);
+            } else {
+                entry = CRL_SIMD(lane)(x[v], lane);
+                upper[k * stride] = entry;
+            }
+            CRL_UNROLL
+            for (int w = v; w < shape.height; w++) {
+                x[w] = CRL_SIMD(less)(x[w], lower[k * shape.height + w], entry);
+            }
+        }
+    }
+}
+
+/* Row j of inv(L), and of inv(U)' but for its pivot, each from the rows before it. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(invert_rows)(const CRL_SIMD(tiny_factors) * factors, const CRL_V *lower, int64_t j,
+                      const CRL_T *upper, CRL_V *of_l, CRL_V *of_u, crl_tiny_shape shape) {
+    CRL_V ones = CRL_SIMD(repeat)(CRL_TYPED(make)(1, 0));
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        of_l[v] = CRL_SIMD(lane_alone)(ones, (int32_t)j - v * CRL_LANES);
+        of_u[v] = of_l[v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= j) {
+                return;
+            }
+            CRL_T entry = CRL_SIMD(entry)(lower + k * shape.height, j, shape.is_unrolled);
+            CRL_UNROLL
+            for (int w = 0; w <= v; w++) {
+                int at = k * shape.pivot_height + w;
+                of_l[w] = CRL_SIMD(less)(of_l[w], factors->inverse_of_l[at], entry);
+                if (!shape.is_symmetric) {
+                    of_u[w] = CRL_SIMD(less)(of_u[w], factors->inverse_of_u[at], upper[k]);
+                }
+            }
+        }
+    }
+}
+
+/* Flags in `is_large` the rows whose multipliers may call for an exchange, or be worth a report.
+ * Returns 0 at a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivot)(const CRL_SIMD(tiny_front) * front, CRL_SIMD(tiny_factors) * factors,
+                     int64_t j, CRL_SIMD(flags) * is_large, crl_tiny_shape shape) {
+    CRL_V x[CRL_TINY_HEIGHT];
+    CRL_T *upper = front->upper;
+    CRL_V *lower = shape.is_unrolled ? factors->lower : front->lower;
+    CRL_SIMD(reduce_column)(front, lower, j, j, x, upper, 1, shape);
+    CRL_V *column = front->column + j * shape.height;
+    if (shape.is_symmetric || !shape.is_unrolled) {
+        CRL_UNROLL
+        for (int v = 0; v < shape.height; v++) {
+            column[v] = x[v];
+        }
+    }
+    CRL_T pivot = shape.is_unrolled ? CRL_SIMD(entry)(x, j, 1) : CRL_SIMD(entry)(column, j, 0);
+    pivot = CRL_TYPED(scale_parts)(pivot, 1, !front->is_hermitian);
+    if (!(CRL_TYPED(size)(pivot) >= front->least_pivot)) {
+        return 0;
+    }
+    int is_negative = front->is_hermitian && CRL_TYPED(re)(pivot) < 0;
+    front->pivot_row[j] = front->first_pivot + (int32_t)j;
+    front->pivot_kind[j] = is_negative ? (int)CRL_IS_NEGATIVE_PIVOT : (int)CRL_ORDINARY_PIVOT;
+    CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot);
+    CRL_T root = shape.is_symmetric ? CRL_TYPED(root_of_pivot)(pivot, front->is_hermitian) : pivot;
+
+    /* A complex quotient's larger part is at least half the quotient of the sizes. */
+    int most = CRL_MIN(1 << CRL_DIAGONAL_BONUS_BITS, CRL_MOST_BLOCK_GROWTH);
+    CRL_V bound = CRL_SIMD(zero)() + (CRL_REAL)(CRL_IS_COMPLEX ? most / 2 : most);
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = CRL_SIMD(lanes_from)(x[v], (int32_t)j + 1 - v * CRL_LANES);
+        x[v] = CRL_SIMD(times)(x[v], reciprocal);
+        lower[j * shape.height + v] = x[v];
+        front->lower[j * shape.height + v] = x[v];
+        is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        if (shape.is_symmetric) {
+            x[v] = CRL_SIMD(times)(x[v], root);
+            is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        }
+    }
+    int64_t updates = front->order - front->pivots;
+    CRL_SIMD(store_rows)(front->panel + j * updates, x, front->pivots, front->order, shape.height);
+
+    CRL_V of_l[CRL_TINY_HEIGHT];
+    CRL_V of_u[CRL_TINY_HEIGHT];
+    CRL_SIMD(invert_rows)(factors, lower, j, upper, of_l, of_u, shape);
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        factors->inverse_of_l[j * shape.pivot_height + v] = of_l[v];
+        if (shape.is_symmetric) {
+            of_l[v] = CRL_SIMD(times)(of_l[v], CRL_TYPED(reciprocal)(root));
+        } else {
+            of_u[v] = CRL_SIMD(times)(of_u[v], reciprocal);
+            factors->inverse_of_u[j * shape.pivot_height + v] = of_u[v];
+        }
+    }
+    CRL_T *row = front->inverse + j * front->pivots;
+    CRL_SIMD(store_rows)(row, of_l, 0, front->pivots, shape.pivot_height);
+    if (shape.is_symmetric) {
+        front->inverse[front->side_step + j] = pivot;
+    } else {
+        CRL_SIMD(store_rows)(row + front->side_step, of_u, 0, front->pivots, shape.pivot_height);
+    }
+    return 1;
+}
+
+/* Returns whether the pivots serve in their order. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivots)(const CRL_SIMD(tiny_front) * front, double *largest_multiplier,
+                      crl_tiny_shape shape) {
+    CRL_SIMD(tiny_factors) factors;
+    CRL_SIMD(flags) none = {0};
+    CRL_SIMD(flags) is_large[CRL_TINY_HEIGHT] = {none, none, none, none};
+    if (shape.is_unrolled) {
+        CRL_UNROLL
+        for (int j = 0; j < CRL_MIN(shape.height * CRL_LANES, (int)CRL_TINY_PIVOTS); j++) {
+            if (j >= front->pivots) {
+                break;
+            }
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    } else {
+        for (int64_t j = 0; j < front->pivots; j++) {
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    }
+    if (!CRL_SIMD(is_any)(is_large[0] | is_large[1] | is_large[2] | is_large[3])) {
+        return 1;
+    }
+    CRL_SIMD(flags) in_block = none;
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        in_block |= is_large[v] & (CRL_SIMD(lane_numbers)() < front->pivots - v * CRL_LANES);
+    }
+    if (CRL_SIMD(is_any)(in_block)) {
+        return 0;
+    }
+    int64_t count = (int64_t)front->pivots * (front->order - front->pivots);
+    (shape.is_symmetric ? CRL_TYPED(measure_growth) : CRL_TYPED(measure_multipliers))(
+        largest_multiplier, front->panel + front->pivots, count);
+    return 1;
+}
+
+/* The vectors in a column, or 0 for a front that is not tiny. */
+static inline int CRL_SIMD(height_of)(const crl_front *front) {
+    int32_t order = front->pivots + front->updates;
+    if (CRL_UNROLLS_TINY && order <= 2 * CRL_LANES && front->pivots <= CRL_TINY_PIVOTS) {
+        return order <= CRL_LANES ? 1 : 2;
+    }
+    return order <= CRL_TINY_ORDER ? CRL_TINY_HEIGHT : 0;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(assemble_tiny)(const crl_resident *resident,
+                                                                      const crl_front *record,
+                                                                      CRL_V *column, int64_t height,
+                                                                      int is_symmetric) {
+    int64_t ld = height * CRL_LANES;
+    int64_t vectors = (record->pivots + record->updates) * height;
+    for (int64_t first = 0; first < vectors; first += 8) {
+        CRL_UNROLL
+        for (int i = 0; i < 8; i++) {
+            column[first + i] = CRL_SIMD(zero)();
+        }
+    }
+    CRL_T *dense = (CRL_T *)column;
+    if (!is_symmetric) {
+        CRL_TYPED(assemble_small)(resident, record, dense, ld);
+        return;
+    }
+    CRL_TYPED(assemble_lower)(resident, record, dense, ld);
+    double shift = resident->values.report->shift;
+    for (int64_t j = 0; shift != 0 && j < record->pivots; j++) {
+        dense[j * (ld + 1)] = CRL_TYPED(add)(dense[j * (ld + 1)], CRL_TYPED(make)(shift, 0));
+    }
+}
+
+/* `column` has the assembled front. `lower` has room for L, and for a column of U before it.
+ * Returns 0 if the front needs pivoting. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_tiny)(const crl_resident *resident, const crl_front *record, CRL_V *column,
+                      CRL_V *lower, double *largest_multiplier, crl_tiny_shape shape) {
+    const crl_report *report = resident->values.report;
+    CRL_T *store = (CRL_T *)resident->values.store;
+    CRL_SIMD(tiny_front) front;
+    front.column = column;
+    front.lower = lower;
+    front.upper = (CRL_T *)front.lower - CRL_TINY_ORDER;
+    front.inverse = store + record->inverse;
+    front.panel = store + record->panel;
+    front.side_step = shape.is_symmetric ? record->to_diagonal : record->side_step;
+    front.pivot_row = resident->values.pivot_row + record->first_pivot;
+    front.pivot_kind = resident->values.pivot_kind + record->first_pivot;
+    front.first_pivot = record->first_pivot;
+    front.pivots = record->pivots;
+    front.order = record->pivots + record->updates;
+    front.is_hermitian =
+        shape.is_symmetric &&
+        (!CRL_IS_COMPLEX || resident->structure.plan.symmetry == CARACAL_HERMITIAN);
+    front.least_pivot = CRL_MAX(report->tiny_pivot, report->small_pivot);
+    if (!CRL_SIMD(take_pivots)(&front, largest_multiplier, shape)) {
+        return 0;
+    }
+    int32_t updates = record->updates;
+    int is_packed = record->update_mask != 0; /* a packed triangle's columns get shorter */
+    CRL_T *to = store + record->update - front.pivots;
+    for (int32_t j = front.pivots; j < front.order; j++) {
+        CRL_V x[CRL_TINY_HEIGHT];
+        CRL_T *upper = shape.is_symmetric ? NULL : front.panel + front.side_step + j;
+        CRL_SIMD(reduce_column)(&front, front.lower, j, front.pivots, x, upper, updates, shape);
+        CRL_SIMD(store_rows)
+        (to, x, shape.is_symmetric ? j : front.pivots, front.order, shape.height);
+        to += shape.is_symmetric && is_packed ? front.order - j - 1 : updates;
+    }
+    return 1;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front, CRL_V *column,
+                           CRL_V *lower, double *largest_multiplier, int height, int is_symmetric) {
+    if (CRL_UNROLLS_TINY && height == 1) {
+        const crl_tiny_shape shape = {1, 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    if (CRL_UNROLLS_TINY && height == 2) {
+        const crl_tiny_shape shape = {2, CRL_TINY_PIVOTS > CRL_LANES ? 2 : 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    const crl_tiny_shape shape = {CRL_TINY_HEIGHT, CRL_TINY_HEIGHT, 0, is_symmetric};
+    return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
+                          CRL_V *column, double *largest_multiplier, int is_symmetric) {
+    const crl_plan *plan = &resident->structure.plan;
+    int is_cached = plan->store_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    /* The next launch's fronts follow this one's, unless a schedule runs the launches. */
+    int64_t coming = plan->is_spread ? count : plan->sequence + plan->fronts - sequence;
+    int64_t prefetched = is_cached ? 0 : coming - CRL_CPU_AHEAD;
+    /* A load waits for an earlier store if the low bits of their addresses agree. */
+    const int64_t apart = CRL_TINY_ORDER * CRL_TINY_HEIGHT + 1280 / CRL_VECTOR_BYTES;
+    CRL_V *lower = column + 2 * apart;
+    CRL_V *next_column = column + apart;
+    const crl_front *next = NULL;
+    int next_height = -1;
+    /* A vector cannot be loaded until the values that were stored in it one by one have reached
+     * the cache. So each front is assembled before the one ahead of it is factored. */
+    for (int32_t i = -1; i < count; i++) {
+        const crl_front *front = next;
+        int height = next_height;
+        CRL_V *assembled = next_column;
+        next_column = column;
+        column = assembled;
+        if (height == 0) {
+            return i;
+        }
+        if (i + 1 < count) {
+            if (i + 1 < prefetched) {
+                CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
+            }
+            next = &plan->front[sequence[i + 1]];
+            next_height = CRL_SIMD(height_of)(next);
+            if (next_height > 0) {
+                CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
+            }
+        }
+        if (height > 0 && !CRL_SIMD(factor_of_height)(resident, front, column, lower,
+                                                      largest_multiplier, height, is_symmetric)) {
+            return i;
+        }
+    }
+    return count;
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *resident,
+                                                            const int32_t *sequence, int32_t count,
+                                                            void *scratch,
+                                                            double *largest_multiplier) {
+    CRL_V *column = (CRL_V *)scratch;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 0);
+    }
+    return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 1);
+}
+
+#undef CRL_TINY_ORDER
+#undef CRL_UNROLLS_TINY
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
+    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
+    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+    CRL_SIMD(factor_tiny_fronts)
+#else
+    NULL
+#endif
+};
 
 #undef CRL_V
 #undef CRL_LANES
@@ -21877,8 +26320,626 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply), CRL_SIMD(eliminate),
-                                                     CRL_SIMD(substitute), CRL_SIMD(scale)};
+/* ======== src/cpu/simd_sweep.inc ======== */
+/* A matrix times one vector, on one value type and one instruction set. The matrix comes from
+ * memory, which delivers most when several of its lines are read side by side. */
+
+/* Subtracts `cols` columns, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                                int32_t rows, int cols) {
+    int32_t i = 0;
+    for (; i + CRL_LANES <= rows; i += CRL_LANES) {
+        CRL_V rest = CRL_SIMD(load)(y + i);
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            CRL_PREFETCH(m + i + (j + cols) * ld);
+            rest = CRL_SIMD(less)(rest, CRL_SIMD(load)(m + i + j * ld), x[j]);
+        }
+        CRL_SIMD(store)(y + i, rest);
+    }
+    for (; i < rows; i++) {
+        CRL_T rest = y[i];
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            rest = CRL_TYPED(less)(rest, m[i + j * ld], x[j]);
+        }
+        y[i] = rest;
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                       const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t j = 0;
+    for (; j + CRL_CPU_LINES <= cols; j += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, CRL_CPU_LINES);
+    }
+    for (; j + 2 <= cols; j += 2) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 2);
+    }
+    if (j < cols) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 1);
+    }
+}
+
+/* c - a b, lane by lane */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(less_each)(CRL_V c, CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS && CRL_IS_COMPLEX
+    CRL_V re = a;
+    CRL_V im = a;
+    CRL_V swapped = b;
+    CRL_V sign = b;
+    CRL_UNROLL
+    for (int i = 0; i < 2 * CRL_LANES; i++) {
+        re[i] = a[i & ~1];
+        im[i] = a[i | 1];
+        swapped[i] = b[i ^ 1];
+        sign[i] = i % 2 ? 1 : -1;
+    }
+    return c - re * b - im * (swapped * sign);
+#elif CRL_HAS_VECTORS
+    return c - a * b;
+#else
+    return CRL_TYPED(less)(c, a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static inline CRL_T CRL_SIMD(sum_of_lanes)(CRL_V vector) {
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_T sum = lane[0];
+    CRL_UNROLL
+    for (int i = 1; i < CRL_LANES; i++) {
+        sum = CRL_TYPED(add)(sum, lane[i]);
+    }
+    return sum;
+}
+
+/* Does `rows` rows, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                             int rows, int32_t cols) {
+    CRL_V part[CRL_CPU_LINES];
+    CRL_T rest[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        part[i] = CRL_SIMD(zero)();
+        rest[i] = y[i];
+    }
+    int32_t j = 0;
+    for (; j + CRL_LANES <= cols; j += CRL_LANES) {
+        CRL_V known = CRL_SIMD(load)(x + j);
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            CRL_PREFETCH(m + j + (i + rows) * ld);
+            part[i] = CRL_SIMD(less_each)(part[i], CRL_SIMD(load)(m + j + i * ld), known);
+        }
+    }
+    if (j > 0) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(add)(rest[i], CRL_SIMD(sum_of_lanes)(part[i]));
+        }
+    }
+    for (; j < cols; j++) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(less)(rest[i], m[j + i * ld], x[j]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        y[i] = rest[i];
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                    const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t i = 0;
+    for (; i + CRL_CPU_LINES <= rows; i += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, CRL_CPU_LINES, cols);
+    }
+    for (; i + 2 <= rows; i += 2) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 2, cols);
+    }
+    if (i < rows) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 1, cols);
+    }
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+/* ======== src/cpu/simd_lanes.inc ======== */
+/* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
+ * value, so a complex one is two of the compiler's elements. Lanes that a range leaves out are not
+ * touched in memory, and the range may reach beyond the vector. */
+
+/* What comparing two vectors gives, and the views that the processor's masked moves take. */
+typedef int32_t CRL_SIMD(flags) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+typedef float CRL_SIMD(words) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+
+/* The lane that each 32 bits belong to. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(lane_numbers)(void) {
+    CRL_SIMD(flags) lane = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / 4; i++) {
+        lane[i] = i / (int)(sizeof(CRL_T) / 4);
+    }
+    return lane;
+}
+
+/* These two make the other lanes zero. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lanes_from)(CRL_V vector, int32_t first) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() >= first));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lane_alone)(CRL_V vector, int32_t lane) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() == lane));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(repeat)(CRL_T value) {
+    CRL_V vector = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / (int)sizeof(CRL_REAL); i++) {
+        vector[i] =
+            (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? CRL_TYPED(im)(value) : CRL_TYPED(re)(value));
+    }
+    return vector;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(lane)(CRL_V vector, int lane) {
+    int first = lane * (1 + CRL_IS_COMPLEX);
+    return CRL_TYPED(make)(vector[first], vector[first + CRL_IS_COMPLEX]);
+}
+
+/* Flags the elements whose absolute values exceed the bounds. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(exceeds)(CRL_V vector, CRL_V bound) {
+    CRL_V sign_bits = -CRL_SIMD(zero)();
+    CRL_V size = (CRL_V)((CRL_SIMD(flags))vector & ~(CRL_SIMD(flags))sign_bits);
+    return (CRL_SIMD(flags))(size > bound);
+}
+
+#if CRL_VECTOR_BYTES == 64
+/* A bit for each 32 bits of the lanes in a range. */
+CRL_SIMD_TARGET static inline uint16_t CRL_SIMD(mask_of)(int32_t first, int32_t end) {
+    int32_t words = (int32_t)sizeof(CRL_T) / 4;
+    uint32_t below_end = (1U << CRL_MIN(end, CRL_LANES) * words) - 1;
+    return (uint16_t)(below_end & ~0U << CRL_MAX(first, 0) * words);
+}
+#endif
+
+CRL_SIMD_TARGET static inline int CRL_SIMD(is_any)(CRL_SIMD(flags) flags) {
+#if CRL_VECTOR_BYTES == 64
+    CRL_SIMD(flags) none = {0};
+    return __builtin_ia32_cmpd512_mask(flags, none, 4 /* not equal */, 0xffff) != 0;
+#elif CRL_VECTOR_BYTES == 32
+    return __builtin_ia32_movmskps256((CRL_SIMD(words))flags) != 0;
+#else
+    return (flags[0] | flags[1] | flags[2] | flags[3]) != 0;
+#endif
+}
+
+/* Needs first < CRL_LANES and end >= 0. */
+CRL_SIMD_TARGET static inline void CRL_SIMD(store_lanes)(CRL_T *to, CRL_V vector, int32_t first,
+                                                         int32_t end) {
+#if CRL_VECTOR_BYTES == 64
+    __builtin_ia32_storeups512_mask((float *)to, (CRL_SIMD(words))vector,
+                                    CRL_SIMD(mask_of)(first, end));
+#elif CRL_VECTOR_BYTES == 32
+    CRL_SIMD(flags) lane = CRL_SIMD(lane_numbers)();
+    __builtin_ia32_maskstoreps256((CRL_SIMD(words) *)to, (lane >= first) & (lane < end),
+                                  (CRL_SIMD(words))vector);
+#else
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_UNROLL
+    for (int32_t i = 0; i < CRL_LANES; i++) {
+        if (i >= first && i < end) {
+            to[i] = lane[i];
+        }
+    }
+#endif
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+
+/* ======== src/cpu/simd_tiny.inc ======== */
+/* Tiny fronts, whose columns fit a few vectors, on one value type and one instruction set.
+ *
+ * Nearly all of a circuit's fronts are such. Each column is read once, stays in registers while
+ * the earlier pivots are subtracted from it, and goes straight to the store. The pivots are taken
+ * in order, and judged afterwards. A front that needs an exchange or has a small pivot is left to
+ * the general routines, which start it again.
+ *
+ * Every argument of the type crl_tiny_shape is a constant. */
+
+#define CRL_TINY_ORDER (CRL_TINY_HEIGHT * CRL_LANES)
+
+/* Unrolled code takes long to compile, so only wide vectors get it. */
+#define CRL_UNROLLS_TINY (CRL_VECTOR_BYTES > 16)
+
+/* The pivots so far. Where the loop over them is unrolled, these arrays become registers. */
+typedef struct {
+    CRL_V lower[CRL_TINY_ORDER * CRL_TINY_HEIGHT]; /* L's columns, below the diagonal */
+    CRL_V inverse_of_l[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+    CRL_V inverse_of_u[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+} CRL_SIMD(tiny_factors);
+
+/* The front in hand. */
+typedef struct {
+    CRL_V *column; /* as assembled. A symmetric front leaves its pivots' reduced columns there */
+    CRL_V *lower;  /* L, for the columns of the update matrix */
+    CRL_T *upper;  /* the column of U in hand */
+    CRL_T *inverse;
+    CRL_T *panel;
+    int64_t side_step; /* in a symmetric plan, from `inverse` to D */
+    int32_t *pivot_row;
+    uint8_t *pivot_kind;
+    int32_t first_pivot;
+    int32_t pivots;
+    int32_t order;
+    int is_hermitian;
+    double least_pivot; /* of the ordinary ones */
+} CRL_SIMD(tiny_front);
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
+                                                               int is_constant) {
+    if (is_constant) {
+        return CRL_SIMD(lane)(column[i / CRL_LANES], (int)(i % CRL_LANES));
+    }
+    CRL_T value;
+    memcpy(&value, (const char *)column + i * sizeof value, sizeof value);
+    return value;
+}
+
+/* Stores the rows [first, end) of a column, whose row 0 would be at `to`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(store_rows)(CRL_T *to, const CRL_V *x, int32_t first, int32_t end, int height) {
+    CRL_UNROLL
+    for (int v = 0; v < height; v++) {
+        int32_t top = v * CRL_LANES;
+        if (height == 1 || (first < top + CRL_LANES && end > top)) {
+            CRL_SIMD(store_lanes)(to + top, x[v], first - top, end - top);
+        }
+    }
+}
+
+/* Column j, less the first `steps` pivots, goes to x. In LU, its entries of U go to `upper`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(reduce_column)(const CRL_SIMD(tiny_front) * front, const CRL_V *lower, int64_t j,
+                        int64_t steps, CRL_V *x, CRL_T *upper, int64_t stride,
+                        crl_tiny_shape shape) {
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = front->column[j * shape.height + v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= steps) {
+                return;
+            }
+            CRL_T entry;
+            if (shape.is_symmetric) {
+                entry = CRL_SIMD(entry)(front->column + k * shape.height, j, 0);
+                entry = CRL_TYPED(mirror)(entry, front->is_hermitian);
+            } else {
+                entry = CRL_SIMD(lane)(x[v], lane);
+                upper[k * stride] = entry;
+            }
+            CRL_UNROLL
+            for (int w = v; w < shape.height; w++) {
+                x[w] = CRL_SIMD(less)(x[w], lower[k * shape.height + w], entry);
+            }
+        }
+    }
+}
+
+/* Row j of inv(L), and of inv(U)' but for its pivot, each from the rows before it. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(invert_rows)(const CRL_SIMD(tiny_factors) * factors, const CRL_V *lower, int64_t j,
+                      const CRL_T *upper, CRL_V *of_l, CRL_V *of_u, crl_tiny_shape shape) {
+    CRL_V ones = CRL_SIMD(repeat)(CRL_TYPED(make)(1, 0));
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        of_l[v] = CRL_SIMD(lane_alone)(ones, (int32_t)j - v * CRL_LANES);
+        of_u[v] = of_l[v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= j) {
+                return;
+            }
+            CRL_T entry = CRL_SIMD(entry)(lower + k * shape.height, j, shape.is_unrolled);
+            CRL_UNROLL
+            for (int w = 0; w <= v; w++) {
+                int at = k * shape.pivot_height + w;
+                of_l[w] = CRL_SIMD(less)(of_l[w], factors->inverse_of_l[at], entry);
+                if (!shape.is_symmetric) {
+                    of_u[w] = CRL_SIMD(less)(of_u[w], factors->inverse_of_u[at], upper[k]);
+                }
+            }
+        }
+    }
+}
+
+/* Flags in `is_large` the rows whose multipliers may call for an exchange, or be worth a report.
+ * Returns 0 at a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivot)(const CRL_SIMD(tiny_front) * front, CRL_SIMD(tiny_factors) * factors,
+                     int64_t j, CRL_SIMD(flags) * is_large, crl_tiny_shape shape) {
+    CRL_V x[CRL_TINY_HEIGHT];
+    CRL_T *upper = front->upper;
+    CRL_V *lower = shape.is_unrolled ? factors->lower : front->lower;
+    CRL_SIMD(reduce_column)(front, lower, j, j, x, upper, 1, shape);
+    CRL_V *column = front->column + j * shape.height;
+    if (shape.is_symmetric || !shape.is_unrolled) {
+        CRL_UNROLL
+        for (int v = 0; v < shape.height; v++) {
+            column[v] = x[v];
+        }
+    }
+    CRL_T pivot = shape.is_unrolled ? CRL_SIMD(entry)(x, j, 1) : CRL_SIMD(entry)(column, j, 0);
+    pivot = CRL_TYPED(scale_parts)(pivot, 1, !front->is_hermitian);
+    if (!(CRL_TYPED(size)(pivot) >= front->least_pivot)) {
+        return 0;
+    }
+    int is_negative = front->is_hermitian && CRL_TYPED(re)(pivot) < 0;
+    front->pivot_row[j] = front->first_pivot + (int32_t)j;
+    front->pivot_kind[j] = is_negative ? (int)CRL_IS_NEGATIVE_PIVOT : (int)CRL_ORDINARY_PIVOT;
+    CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot);
+    CRL_T root = shape.is_symmetric ? CRL_TYPED(root_of_pivot)(pivot, front->is_hermitian) : pivot;
+
+    /* A complex quotient's larger part is at least half the quotient of the sizes. */
+    int most = CRL_MIN(1 << CRL_DIAGONAL_BONUS_BITS, CRL_MOST_BLOCK_GROWTH);
+    CRL_V bound = CRL_SIMD(zero)() + (CRL_REAL)(CRL_IS_COMPLEX ? most / 2 : most);
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = CRL_SIMD(lanes_from)(x[v], (int32_t)j + 1 - v * CRL_LANES);
+        x[v] = CRL_SIMD(times)(x[v], reciprocal);
+        lower[j * shape.height + v] = x[v];
+        front->lower[j * shape.height + v] = x[v];
+        is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        if (shape.is_symmetric) {
+            x[v] = CRL_SIMD(times)(x[v], root);
+            is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        }
+    }
+    int64_t updates = front->order - front->pivots;
+    CRL_SIMD(store_rows)(front->panel + j * updates, x, front->pivots, front->order, shape.height);
+
+    CRL_V of_l[CRL_TINY_HEIGHT];
+    CRL_V of_u[CRL_TINY_HEIGHT];
+    CRL_SIMD(invert_rows)(factors, lower, j, upper, of_l, of_u, shape);
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        factors->inverse_of_l[j * shape.pivot_height + v] = of_l[v];
+        if (shape.is_symmetric) {
+            of_l[v] = CRL_SIMD(times)(of_l[v], CRL_TYPED(reciprocal)(root));
+        } else {
+            of_u[v] = CRL_SIMD(times)(of_u[v], reciprocal);
+            factors->inverse_of_u[j * shape.pivot_height + v] = of_u[v];
+        }
+    }
+    CRL_T *row = front->inverse + j * front->pivots;
+    CRL_SIMD(store_rows)(row, of_l, 0, front->pivots, shape.pivot_height);
+    if (shape.is_symmetric) {
+        front->inverse[front->side_step + j] = pivot;
+    } else {
+        CRL_SIMD(store_rows)(row + front->side_step, of_u, 0, front->pivots, shape.pivot_height);
+    }
+    return 1;
+}
+
+/* Returns whether the pivots serve in their order. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivots)(const CRL_SIMD(tiny_front) * front, double *largest_multiplier,
+                      crl_tiny_shape shape) {
+    CRL_SIMD(tiny_factors) factors;
+    CRL_SIMD(flags) none = {0};
+    CRL_SIMD(flags) is_large[CRL_TINY_HEIGHT] = {none, none, none, none};
+    if (shape.is_unrolled) {
+        CRL_UNROLL
+        for (int j = 0; j < CRL_MIN(shape.height * CRL_LANES, (int)CRL_TINY_PIVOTS); j++) {
+            if (j >= front->pivots) {
+                break;
+            }
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    } else {
+        for (int64_t j = 0; j < front->pivots; j++) {
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    }
+    if (!CRL_SIMD(is_any)(is_large[0] | is_large[1] | is_large[2] | is_large[3])) {
+        return 1;
+    }
+    CRL_SIMD(flags) in_block = none;
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        in_block |= is_large[v] & (CRL_SIMD(lane_numbers)() < front->pivots - v * CRL_LANES);
+    }
+    if (CRL_SIMD(is_any)(in_block)) {
+        return 0;
+    }
+    int64_t count = (int64_t)front->pivots * (front->order - front->pivots);
+    (shape.is_symmetric ? CRL_TYPED(measure_growth) : CRL_TYPED(measure_multipliers))(
+        largest_multiplier, front->panel + front->pivots, count);
+    return 1;
+}
+
+/* The vectors in a column, or 0 for a front that is not tiny. */
+static inline int CRL_SIMD(height_of)(const crl_front *front) {
+    int32_t order = front->pivots + front->updates;
+    if (CRL_UNROLLS_TINY && order <= 2 * CRL_LANES && front->pivots <= CRL_TINY_PIVOTS) {
+        return order <= CRL_LANES ? 1 : 2;
+    }
+    return order <= CRL_TINY_ORDER ? CRL_TINY_HEIGHT : 0;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(assemble_tiny)(const crl_resident *resident,
+                                                                      const crl_front *record,
+                                                                      CRL_V *column, int64_t height,
+                                                                      int is_symmetric) {
+    int64_t ld = height * CRL_LANES;
+    int64_t vectors = (record->pivots + record->updates) * height;
+    for (int64_t first = 0; first < vectors; first += 8) {
+        CRL_UNROLL
+        for (int i = 0; i < 8; i++) {
+            column[first + i] = CRL_SIMD(zero)();
+        }
+    }
+    CRL_T *dense = (CRL_T *)column;
+    if (!is_symmetric) {
+        CRL_TYPED(assemble_small)(resident, record, dense, ld);
+        return;
+    }
+    CRL_TYPED(assemble_lower)(resident, record, dense, ld);
+    double shift = resident->values.report->shift;
+    for (int64_t j = 0; shift != 0 && j < record->pivots; j++) {
+        dense[j * (ld + 1)] = CRL_TYPED(add)(dense[j * (ld + 1)], CRL_TYPED(make)(shift, 0));
+    }
+}
+
+/* `column` has the assembled front. `lower` has room for L, and for a column of U before it.
+ * Returns 0 if the front needs pivoting. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_tiny)(const crl_resident *resident, const crl_front *record, CRL_V *column,
+                      CRL_V *lower, double *largest_multiplier, crl_tiny_shape shape) {
+    const crl_report *report = resident->values.report;
+    CRL_T *store = (CRL_T *)resident->values.store;
+    CRL_SIMD(tiny_front) front;
+    front.column = column;
+    front.lower = lower;
+    front.upper = (CRL_T *)front.lower - CRL_TINY_ORDER;
+    front.inverse = store + record->inverse;
+    front.panel = store + record->panel;
+    front.side_step = shape.is_symmetric ? record->to_diagonal : record->side_step;
+    front.pivot_row = resident->values.pivot_row + record->first_pivot;
+    front.pivot_kind = resident->values.pivot_kind + record->first_pivot;
+    front.first_pivot = record->first_pivot;
+    front.pivots = record->pivots;
+    front.order = record->pivots + record->updates;
+    front.is_hermitian =
+        shape.is_symmetric &&
+        (!CRL_IS_COMPLEX || resident->structure.plan.symmetry == CARACAL_HERMITIAN);
+    front.least_pivot = CRL_MAX(report->tiny_pivot, report->small_pivot);
+    if (!CRL_SIMD(take_pivots)(&front, largest_multiplier, shape)) {
+        return 0;
+    }
+    int32_t updates = record->updates;
+    int is_packed = record->update_mask != 0; /* a packed triangle's columns get shorter */
+    CRL_T *to = store + record->update - front.pivots;
+    for (int32_t j = front.pivots; j < front.order; j++) {
+        CRL_V x[CRL_TINY_HEIGHT];
+        CRL_T *upper = shape.is_symmetric ? NULL : front.panel + front.side_step + j;
+        CRL_SIMD(reduce_column)(&front, front.lower, j, front.pivots, x, upper, updates, shape);
+        CRL_SIMD(store_rows)
+        (to, x, shape.is_symmetric ? j : front.pivots, front.order, shape.height);
+        to += shape.is_symmetric && is_packed ? front.order - j - 1 : updates;
+    }
+    return 1;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front, CRL_V *column,
+                           CRL_V *lower, double *largest_multiplier, int height, int is_symmetric) {
+    if (CRL_UNROLLS_TINY && height == 1) {
+        const crl_tiny_shape shape = {1, 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    if (CRL_UNROLLS_TINY && height == 2) {
+        const crl_tiny_shape shape = {2, CRL_TINY_PIVOTS > CRL_LANES ? 2 : 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    const crl_tiny_shape shape = {CRL_TINY_HEIGHT, CRL_TINY_HEIGHT, 0, is_symmetric};
+    return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
+                          CRL_V *column, double *largest_multiplier, int is_symmetric) {
+    const crl_plan *plan = &resident->structure.plan;
+    int is_cached = plan->store_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    /* The next launch's fronts follow this one's, unless a schedule runs the launches. */
+    int64_t coming = plan->is_spread ? count : plan->sequence + plan->fronts - sequence;
+    int64_t prefetched = is_cached ? 0 : coming - CRL_CPU_AHEAD;
+    /* A load waits for an earlier store if the low bits of their addresses agree. */
+    const int64_t apart = CRL_TINY_ORDER * CRL_TINY_HEIGHT + 1280 / CRL_VECTOR_BYTES;
+    CRL_V *lower = column + 2 * apart;
+    CRL_V *next_column = column + apart;
+    const crl_front *next = NULL;
+    int next_height = -1;
+    /* A vector cannot be loaded until the values that were stored in it one by one have reached
+     * the cache. So each front is assembled before the one ahead of it is factored. */
+    for (int32_t i = -1; i < count; i++) {
+        const crl_front *front = next;
+        int height = next_height;
+        CRL_V *assembled = next_column;
+        next_column = column;
+        column = assembled;
+        if (height == 0) {
+            return i;
+        }
+        if (i + 1 < count) {
+            if (i + 1 < prefetched) {
+                CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
+            }
+            next = &plan->front[sequence[i + 1]];
+            next_height = CRL_SIMD(height_of)(next);
+            if (next_height > 0) {
+                CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
+            }
+        }
+        if (height > 0 && !CRL_SIMD(factor_of_height)(resident, front, column, lower,
+                                                      largest_multiplier, height, is_symmetric)) {
+            return i;
+        }
+    }
+    return count;
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *resident,
+                                                            const int32_t *sequence, int32_t count,
+                                                            void *scratch,
+                                                            double *largest_multiplier) {
+    CRL_V *column = (CRL_V *)scratch;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 0);
+    }
+    return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 1);
+}
+
+#undef CRL_TINY_ORDER
+#undef CRL_UNROLLS_TINY
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
+    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
+    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+    CRL_SIMD(factor_tiny_fronts)
+#else
+    NULL
+#endif
+};
 
 #undef CRL_V
 #undef CRL_LANES
@@ -21895,136 +26956,6 @@ static const CRL_TYPED(kernels) *const
                                &CRL_TYPED(avx2_kernels), &CRL_TYPED(avx512_kernels)
 #endif
 };
-/* ======== src/cpu/typed.inc, continued ======== */
-
-/* ======== src/execute/search_lines.inc ======== */
-/* Assembling a front of the search and moving its lines, on one value type.
- *
- * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the
- * includer defines how a team of threads shares the work. On the CPU a team is one thread.
- *   CRL_TEAMWORK                what starts a function
- *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
- *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
- *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
- *   CRL_FOR_OWN_LINES(i, lines) heads the work on a member's share of up to CRL_BLOCK lines
- *   CRL_LOWEST_BIT(bits)        the index of the lowest one
- *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
- *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
- *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
-
-CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
-                                            const crl_search_front *front) {
-    return (CRL_T *)batch->store + front->at;
-}
-
-/* The entry across the diagonal from this one. */
-CRL_TEAMWORK CRL_T CRL_TYPED(mirror)(CRL_T entry, int is_hermitian) {
-    return CRL_TYPED(scale_parts)(entry, 1, is_hermitian ? -1 : 1);
-}
-
-/* Sets A's entries from the arrowheads of one side, in the columns [first, end). */
-CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
-                                         const crl_search_front *front, int side, int32_t first,
-                                         int32_t end) {
-    CRL_T *values = CRL_TYPED(front_values)(batch, front);
-    int mirrors = side == CRL_U && batch->symmetry != CARACAL_GENERAL;
-    const int32_t *start =
-        batch->arrowheads.start + (side == CRL_L || mirrors ? 0 : batch->n) + front->first_pivot;
-    int32_t pivot_end = CRL_MIN(end, front->own);
-    for (int32_t tile = side == CRL_L ? first / CRL_TILE * CRL_TILE : 0; tile < pivot_end;
-         tile += CRL_TILE) {
-        int32_t stop = start[CRL_MIN(tile + CRL_TILE, front->own)];
-        for (int32_t a = start[tile] + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; a < stop;
-             a += CRL_GROUPS * CRL_GROUP_SIZE) {
-            int32_t along = crl_search_position(front, batch->arrowheads.target[a] / CRL_TILE);
-            int32_t pivot = tile + batch->arrowheads.target[a] % CRL_TILE;
-            int64_t col = side == CRL_L ? pivot : along;
-            int is_on_side_l =
-                mirrors && along < CRL_MIN(CRL_ROUND_UP(pivot + 1, CRL_BLOCK), front->own);
-            if (col >= first && col < end && !is_on_side_l) {
-                values[(side == CRL_L ? along : pivot) + col * front->ld] =
-                    CRL_TYPED(mirror)(((const CRL_T *)batch->scaled)[a],
-                                      mirrors && batch->symmetry == CARACAL_HERMITIAN);
-            }
-        }
-    }
-}
-
-/* Adds the child's columns from `line` to below `line_end`, whose positions ascend, as far as they
- * fall in [first, end). */
-CRL_TEAMWORK void CRL_TYPED(add_columns)(const crl_search_batch *batch,
-                                         const crl_search_front *front,
-                                         const crl_search_child *child, int32_t line,
-                                         int32_t line_end, int32_t first, int32_t end) {
-    for (int32_t high = line_end; first > 0 && line < high;) {
-        int32_t middle = line + (high - line) / 2;
-        int is_before = crl_position_above(batch, front, child, middle) < first;
-        line = is_before ? middle + 1 : line;
-        high = is_before ? high : middle;
-    }
-    const int32_t *position = batch->position_in_parent + child->first_row;
-    const crl_search_front shape = *front; /* a copy, which no store can change */
-    for (line += CRL_GROUP; line < line_end; line += CRL_GROUPS) {
-        int64_t col = crl_position_above(batch, front, child, line);
-        if (col >= end) {
-            return;
-        }
-        const CRL_T *CRL_RESTRICT from =
-            (const CRL_T *)batch->store + child->at + (int64_t)line * child->ld;
-        CRL_T *CRL_RESTRICT to = CRL_TYPED(front_values)(batch, front) + col * shape.ld;
-        for (int32_t i = CRL_MEMBER; i < child->delayed; i += CRL_GROUP_SIZE) {
-            to[child->first_delayed + i] = CRL_TYPED(add)(to[child->first_delayed + i], from[i]);
-        }
-        from += child->delayed;
-        CRL_OVERLAP_LOADS
-        for (int32_t i = CRL_MEMBER; i < child->updates; i += CRL_GROUP_SIZE) {
-            int32_t row = crl_search_position(&shape, position[i]);
-            to[row] = CRL_TYPED(add)(to[row], from[i]);
-        }
-    }
-}
-
-/* The team is the only writer of the columns [first, end). */
-CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
-                                              const crl_search_front *front, int32_t first,
-                                              int32_t end) {
-    CRL_T *values = CRL_TYPED(front_values)(batch, front);
-    int64_t stop = (int64_t)end * front->ld;
-    for (int64_t e = (int64_t)first * front->ld + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; e < stop;
-         e += CRL_GROUPS * CRL_GROUP_SIZE) {
-        values[e] = CRL_TYPED(make)(0, 0);
-    }
-    CRL_AWAIT_TEAM();
-    for (int side = 0; side < CRL_SIDES; side++) {
-        CRL_TYPED(set_entries)(batch, front, side, first, end);
-    }
-    for (int32_t c = 0; c < front->children; c++) {
-        const crl_search_child child = batch->child[front->first_child + c];
-        int32_t lines = child.delayed + child.updates;
-        CRL_AWAIT_TEAM();
-        CRL_TYPED(add_columns)(batch, front, &child, 0, child.delayed, first, end);
-        CRL_TYPED(add_columns)(batch, front, &child, child.delayed, lines, first, end);
-    }
-}
-
-/* Makes the round's moves of one side within one line across them: rows move within a column. */
-CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
-                                         const crl_search_front *front, int side, int32_t line) {
-    const crl_line_move *CRL_RESTRICT move = batch->move + front->first_candidate;
-    int64_t step = side == CRL_L ? 1 : front->ld;
-    CRL_T *values =
-        CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);
-    CRL_T held[CRL_MOST_MOVES];
-    int32_t moves = front->moves;
-    CRL_OVERLAP_LOADS
-    for (int32_t m = 0; m < moves; m++) {
-        held[m] = values[move[m].from[side] * step];
-    }
-    CRL_OVERLAP_LOADS
-    for (int32_t m = 0; m < moves; m++) {
-        values[move[m].to * step] = held[m];
-    }
-}
 /* ======== src/cpu/typed.inc, continued ======== */
 
 /* ======== src/execute/search_choice.inc ======== */
@@ -22664,9 +27595,9 @@ CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const cr
             goes_on = 0;
             for (int64_t item = CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER;
                  item < (int64_t)(end - first) * v->width; item += CRL_GROUPS * CRL_GROUP_SIZE) {
-                int32_t row = first + (int32_t)(v->width == 1 ? item : item / CRL_WIDE);
-                goes_on |= CRL_TYPED(step_in_block)(resident, v, step, row,
-                                                    v->width == 1 ? 0 : (int32_t)(item % CRL_WIDE));
+                int32_t row = first + (int32_t)crl_row_of_item(v, item);
+                goes_on |=
+                    CRL_TYPED(step_in_block)(resident, v, step, row, crl_column_of_item(v, item));
             }
             goes_on = CRL_ANY_OF_TEAM(goes_on);
         }
@@ -22674,141 +27605,6 @@ CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const cr
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
-/* ======== src/cpu/assemble.inc ======== */
-/* Summing A's entries and the children's update matrices into fronts, on one value type. */
-
-/* A piece of a front that is being assembled. Entry (row, col) by position is at
- * at[(row - first_row) * row_stride + (col - first_col) * col_stride]. */
-typedef struct {
-    CRL_T *at;
-    int64_t row_stride;
-    int64_t col_stride;
-    int32_t first_row;
-    int32_t first_col;
-} CRL_TYPED(window);
-
-static inline CRL_TYPED(window) CRL_TYPED(transposed)(CRL_TYPED(window) w) {
-    CRL_TYPED(window) flipped = {w.at, w.col_stride, w.row_stride, w.first_col, w.first_row};
-    return flipped;
-}
-
-/* Adds some of a child's rows by some of its columns. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(add_child)(const crl_resident *resident,
-                                                   const crl_child *child, crl_range rows,
-                                                   crl_range cols, CRL_TYPED(window) window) {
-    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
-    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
-    /* Two columns share each look-up of a row. */
-    for (int32_t j = cols.first; j < cols.end; j += 2) {
-        int32_t next = CRL_MIN(j + 1, cols.end - 1);
-        const CRL_T *from = update + (int64_t)j * child->update_ld;
-        const CRL_T *next_from = update + (int64_t)next * child->update_ld;
-        CRL_T *to = window.at + (position[j] - window.first_col) * window.col_stride;
-        CRL_T *next_to = window.at + (position[next] - window.first_col) * window.col_stride;
-        for (int32_t i = rows.first; i < rows.end; i++) {
-            int64_t row = (position[i] - window.first_row) * window.row_stride;
-            CRL_T sum = CRL_TYPED(add)(to[row], from[i]);
-            next_to[row] = CRL_TYPED(add)(next_to[row], next_from[i]);
-            to[row] = sum;
-        }
-    }
-}
-
-/* The same for the part in the lower triangle, and a window whose columns are contiguous. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(add_lower_child)(const crl_resident *resident,
-                                                         const crl_child *child, crl_range rows,
-                                                         crl_range cols, CRL_TYPED(window) window) {
-    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
-    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
-    for (int32_t j = cols.first; j < cols.end; j++) {
-        int64_t from = crl_update_offset(child->update_ld, child->update_mask, 0, j);
-        int64_t to = (position[j] - window.first_col) * window.col_stride - window.first_row;
-        for (int32_t i = CRL_MAX(rows.first, j); i < rows.end; i++) {
-            CRL_T *sum = &window.at[to + position[i]];
-            *sum = CRL_TYPED(add)(*sum, update[from + i]);
-        }
-    }
-}
-
-/* Sets the entries of `count` arrowheads from the window's first row to just before `end_row`. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(set_arrowheads)(const crl_resident *resident, int32_t first,
-                                                        int32_t count, int32_t end_row,
-                                                        CRL_TYPED(window) window) {
-    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
-    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
-    int32_t end = arrowheads->start[first + count];
-    for (int32_t a = arrowheads->start[first]; a < end; a++) {
-        uint32_t target = (uint32_t)arrowheads->target[a];
-        int32_t row = (int32_t)(target / CRL_TILE);
-        int32_t col = (int32_t)(target % CRL_TILE);
-        if (row >= window.first_row && row < end_row) {
-            window.at[(row - window.first_row) * window.row_stride + col * window.col_stride] =
-                scaled[a];
-        }
-    }
-}
-
-/* `dense` is zero, and gets the whole front. */
-static void CRL_TYPED(assemble_small)(const crl_resident *resident, const crl_front *front,
-                                      CRL_T *dense, int64_t ld) {
-    int32_t order = front->pivots + front->updates;
-    int32_t first_on_u = resident->structure.system.n + front->first_pivot;
-    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
-    CRL_TYPED(window) flipped = CRL_TYPED(transposed)(whole);
-    CRL_TYPED(set_arrowheads)(resident, front->first_pivot, front->pivots, order, whole);
-    CRL_TYPED(set_arrowheads)(resident, first_on_u, front->pivots, order, flipped);
-    for (int32_t c = 0; c < front->children; c++) {
-        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
-        crl_range all = {0, child->updates};
-        CRL_TYPED(add_child)(resident, child, all, all, whole);
-    }
-}
-
-/* The same for the lower triangle. A's entries above it, within the pivots' block, come along. */
-static void CRL_TYPED(assemble_lower)(const crl_resident *resident, const crl_front *front,
-                                      CRL_T *dense, int64_t ld) {
-    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
-    CRL_TYPED(set_arrowheads)
-    (resident, front->first_pivot, front->pivots, front->pivots + front->updates, whole);
-    for (int32_t c = 0; c < front->children; c++) {
-        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
-        crl_range all = {0, child->updates};
-        CRL_TYPED(add_lower_child)(resident, child, all, all, whole);
-    }
-}
-
-/* Assembles a piece of a task's target that is one tile wide. */
-static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_update_task *task,
-                                      crl_tile piece) {
-    int64_t ld = task->target_ld;
-    CRL_T *target = (CRL_T *)resident->values.store + task->target + piece.row + piece.col * ld;
-    for (int32_t j = 0; j < piece.cols; j++) {
-        memset(target + j * ld, 0, (size_t)piece.rows * sizeof *target);
-    }
-    int32_t first_row = task->row_position + piece.row;
-    CRL_TYPED(window) window = {target, 1, ld, first_row, task->col_position + piece.col};
-    if (task->start != CRL_ASSEMBLE_UPDATE) {
-        int32_t first = task->first_arrowhead + piece.col;
-        int32_t end_row = CRL_MIN(first_row + piece.rows, task->end_position);
-        CRL_TYPED(set_arrowheads)(resident, first, piece.cols, end_row, window);
-    }
-    for (int32_t c = 0; c < task->children; c++) {
-        const crl_child *child = &resident->structure.plan.child[task->first_child + c];
-        const int32_t *cut = resident->structure.plan.cut + child->first_cut;
-        const int32_t *row_cut = cut + task->row_cut + piece.row / CRL_TILE;
-        const int32_t *col_cut = cut + task->col_cut + piece.col / CRL_TILE;
-        crl_range rows = {row_cut[0], row_cut[CRL_CEIL_DIV(piece.rows, CRL_TILE)]};
-        crl_range cols = {col_cut[0], col_cut[1]};
-        if (resident->structure.plan.symmetry != CARACAL_GENERAL) {
-            CRL_TYPED(add_lower_child)(resident, child, rows, cols, window);
-        } else if (task->start == CRL_ASSEMBLE_U) {
-            CRL_TYPED(add_child)(resident, child, cols, rows, CRL_TYPED(transposed)(window));
-        } else {
-            CRL_TYPED(add_child)(resident, child, rows, cols, window);
-        }
-    }
-}
-/* ======== src/cpu/typed.inc, continued ======== */
 /* ======== src/cpu/dense.inc ======== */
 /* Dense steps of a factorization on one value type. Matrices are by columns. */
 
@@ -22973,18 +27769,6 @@ static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, const crl_resid
     }
 }
 
-/* Large multipliers are rare, so the first loop only asks whether there is one. */
-static inline void CRL_TYPED(measure_multipliers)(CRL_TYPED(workspace) * work, const CRL_T *values,
-                                                  int64_t count) {
-    int is_larger = 0;
-    for (int64_t i = 0; i < count; i++) {
-        is_larger |= CRL_TYPED(size)(values[i]) > work->largest_multiplier;
-    }
-    for (int64_t i = 0; is_larger && i < count; i++) {
-        work->largest_multiplier = fmax(work->largest_multiplier, CRL_TYPED(size)(values[i]));
-    }
-}
-
 /* Rows of one side, to be solved against a block. */
 typedef struct {
     const CRL_T *from;
@@ -23076,10 +27860,8 @@ static int CRL_TYPED(eliminate_in_order)(CRL_TYPED(workspace) * work, const crl_
         if (size < report->tiny_pivot) {
             pivot = CRL_TYPED(make)(crl_substitute_pivot(report), 0);
         }
-        crl_number root = is_hermitian ? crl_number_of(sqrt(CRL_TYPED(size)(pivot)), 0)
-                                       : crl_number_root(CRL_TYPED(number)(pivot));
         work->pivot[j] = pivot;
-        work->root[j] = CRL_TYPED(make)(root.re, root.im);
+        work->root[j] = CRL_TYPED(root_of_pivot)(pivot, is_hermitian);
         work->kernels->eliminate(block, j, CRL_TYPED(reciprocal)(pivot));
     }
     return 1;
@@ -23141,20 +27923,6 @@ static void CRL_TYPED(store_symmetric_block)(const crl_resident *resident,
     }
 }
 
-/* The square of an entry of F is about as large as a multiplier that makes entries grow as much. */
-static inline void CRL_TYPED(measure_growth)(CRL_TYPED(workspace) * work, const CRL_T *values,
-                                             int64_t count) {
-    double bound = sqrt(work->largest_multiplier);
-    int is_larger = 0;
-    for (int64_t i = 0; i < count; i++) {
-        is_larger |= CRL_TYPED(size)(values[i]) > bound;
-    }
-    for (int64_t i = 0; is_larger && i < count; i++) {
-        double size = CRL_TYPED(size)(values[i]);
-        work->largest_multiplier = fmax(work->largest_multiplier, size * size);
-    }
-}
-
 /* Turns rows below a factored block into rows of F, in the padded `to`. */
 static void CRL_TYPED(solve_symmetric_rows)(CRL_TYPED(workspace) * work, int is_hermitian,
                                             const CRL_T *from, int64_t from_ld, int32_t count,
@@ -23174,7 +27942,7 @@ static void CRL_TYPED(solve_symmetric_rows)(CRL_TYPED(workspace) * work, int is_
     work->kernels->substitute(&work->block, CRL_L, to, ld, count);
     for (int32_t j = 0; j < pivots; j++) {
         work->kernels->scale(to + j * ld, to + j * ld, work->root[j], count);
-        CRL_TYPED(measure_growth)(work, to + j * ld, count);
+        CRL_TYPED(measure_growth)(&work->largest_multiplier, to + j * ld, count);
     }
 }
 
@@ -23190,8 +27958,9 @@ static void CRL_TYPED(store_update)(const crl_resident *resident, const crl_fron
 }
 
 /* For a front that fits a block. Returns 0, and has done nothing, if it needs pivoting. */
-static int CRL_TYPED(factor_tiny_symmetric)(const crl_resident *resident, const crl_front *front,
-                                            CRL_TYPED(workspace) * work) {
+static int CRL_TYPED(factor_as_symmetric_block)(const crl_resident *resident,
+                                                const crl_front *front,
+                                                CRL_TYPED(workspace) * work) {
     CRL_TYPED(block) *block = &work->block;
     int32_t order = front->pivots + front->updates;
     CRL_TYPED(clear_block)(block, front->pivots, order);
@@ -23209,7 +27978,7 @@ static int CRL_TYPED(factor_tiny_symmetric)(const crl_resident *resident, const 
             *next++ = CRL_TYPED(mul)(block->lower[j][i], work->root[j]);
         }
     }
-    CRL_TYPED(measure_growth)(work, panel, next - panel);
+    CRL_TYPED(measure_growth)(&work->largest_multiplier, panel, next - panel);
     CRL_TYPED(store_update)(resident, front, block->rest, block->ld);
     return 1;
 }
@@ -23219,7 +27988,7 @@ static void CRL_TYPED(factor_small_symmetric)(const crl_resident *resident, cons
     int32_t pivots = front->pivots;
     int32_t updates = front->updates;
     int32_t order = pivots + updates;
-    if (order <= CRL_BLOCK && CRL_TYPED(factor_tiny_symmetric)(resident, front, work)) {
+    if (order <= CRL_BLOCK && CRL_TYPED(factor_as_symmetric_block)(resident, front, work)) {
         return;
     }
     int is_hermitian = CRL_TYPED(is_hermitian)(resident);
@@ -23329,8 +28098,8 @@ static void CRL_TYPED(store_inverses)(const crl_resident *resident, const CRL_TY
 }
 
 /* For a front that fits a block. */
-static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front *front,
-                                   CRL_TYPED(workspace) * work) {
+static void CRL_TYPED(factor_as_block)(const crl_resident *resident, const crl_front *front,
+                                       CRL_TYPED(workspace) * work) {
     CRL_TYPED(block) *block = &work->block;
     int32_t pivots = front->pivots;
     int32_t order = pivots + front->updates;
@@ -23348,7 +28117,7 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
         }
     }
     int64_t multipliers = (int64_t)pivots * front->updates;
-    CRL_TYPED(measure_multipliers)(work, lower - multipliers, multipliers);
+    CRL_TYPED(measure_multipliers)(&work->largest_multiplier, lower - multipliers, multipliers);
     CRL_T *update = (CRL_T *)resident->values.store + front->update;
     for (int32_t j = pivots; j < order; j++) {
         for (int32_t i = pivots; i < order; i++) {
@@ -23383,7 +28152,8 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
         CRL_TYPED(copy_matrix)(panel, updates, solved[side], ld, updates, pivots);
     }
     CRL_TYPED(measure_multipliers)
-    (work, store + crl_panel_offset(front, CRL_L, pivots, 0), (int64_t)pivots * updates);
+    (&work->largest_multiplier, store + crl_panel_offset(front, CRL_L, pivots, 0),
+     (int64_t)pivots * updates);
 
     CRL_TYPED(product) schur;
     schur.to = store + front->update;
@@ -23424,7 +28194,7 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(solve_rows)(work, side, &rows, work->left, ld);
         CRL_TYPED(store_solved_rows)(resident, task, panel, work->left, count);
         for (int64_t j = 0; side == CRL_L && j < pivots; j++) {
-            CRL_TYPED(measure_multipliers)(work, work->left + j * ld, count);
+            CRL_TYPED(measure_multipliers)(&work->largest_multiplier, work->left + j * ld, count);
         }
     }
 }
@@ -23448,37 +28218,27 @@ static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_upda
     (work, store, CRL_TYPED(is_hermitian)(resident), task, piece, store + task->target);
 }
 
-/* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
- * So this asks for what later fronts will need, in three stages that each read the one before. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *resident,
-                                                         const int32_t *sequence) {
-    const crl_front *fronts = resident->structure.plan.front;
-    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
-    const CRL_T *store = (const CRL_T *)resident->values.store;
-    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
-    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
-
-    const crl_front *later = &fronts[sequence[2]];
-    CRL_PREFETCH(arrowheads->start + later->first_pivot);
-    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->structure.system.n);
-    CRL_PREFETCH(resident->structure.plan.child + later->first_child);
-
-    const crl_front *next = &fronts[sequence[1]];
-    CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
-    CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
-    int sides = crl_sides_of(resident->structure.plan.symmetry);
-    for (int side = 0; side < sides; side++) {
-        int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
-        CRL_PREFETCH(arrowheads->target + first);
-        CRL_PREFETCH((const CRL_T *)resident->values.scaled + first);
-        CRL_PREFETCH((const char *)((const CRL_T *)resident->values.scaled + first) + 64);
-        CRL_PREFETCH(store + next->inverse + side * next->side_step);
-        CRL_PREFETCH(store + next->inverse + side * next->side_step + next->side_step / 2);
-    }
-    CRL_PREFETCH(store + next->inverse + sides * next->side_step - 1);
-    if (next->children > 0) {
-        CRL_PREFETCH(resident->structure.tree.position_in_parent +
-                     resident->structure.plan.child[next->first_child].first_row);
+static void CRL_TYPED(factor_small_fronts)(const crl_resident *resident, const int32_t *sequence,
+                                           int32_t count, CRL_TYPED(workspace) * work) {
+    const crl_plan *plan = &resident->structure.plan;
+    for (int32_t i = 0; i < count; i++) {
+        if (work->kernels->factor_tiny_fronts) {
+            i += work->kernels->factor_tiny_fronts(resident, sequence + i, count - i, work->left,
+                                                   &work->largest_multiplier);
+        } else if (i + CRL_CPU_AHEAD < count) {
+            CRL_TYPED(prefetch_fronts)(resident, sequence + i, crl_sides_of(plan->symmetry));
+        }
+        if (i == count) {
+            return;
+        }
+        const crl_front *front = &plan->front[sequence[i]];
+        if (plan->symmetry != CARACAL_GENERAL) {
+            CRL_TYPED(factor_small_symmetric)(resident, front, work);
+        } else if (front->pivots + front->updates <= CRL_BLOCK) {
+            CRL_TYPED(factor_as_block)(resident, front, work);
+        } else {
+            CRL_TYPED(factor_small)(resident, front, work);
+        }
     }
 }
 
@@ -23486,24 +28246,9 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *res
  * does all of it, and the others do nothing. A piece is `grain` blocks long, which changes no
  * entry's arithmetic. */
 static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, int32_t block,
-                                 int32_t grain, int worker) {
+                                 int32_t grain, CRL_TYPED(workspace) * work) {
     const crl_plan *plan = &cpu->resident->structure.plan;
-    CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
     int sides = crl_sides_of(plan->symmetry);
-    if (launch->kind == CRL_LAUNCH_SMALL) {
-        const crl_front *front = &plan->front[plan->sequence[launch->first_task + block]];
-        if (block + CRL_CPU_AHEAD < launch->blocks) {
-            CRL_TYPED(prefetch_fronts)(cpu->resident, plan->sequence + launch->first_task + block);
-        }
-        if (sides == 1) {
-            CRL_TYPED(factor_small_symmetric)(cpu->resident, front, work);
-        } else if (front->pivots + front->updates <= CRL_BLOCK) {
-            CRL_TYPED(factor_tiny)(cpu->resident, front, work);
-        } else {
-            CRL_TYPED(factor_small)(cpu->resident, front, work);
-        }
-        return;
-    }
     int32_t index = launch->kind == CRL_LAUNCH_GEMM
                         ? launch->first_task
                         : plan->task_of_block[launch->first_block + block];
@@ -23526,6 +28271,20 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
         tile.rows = CRL_MIN(task->rows - tile.row, order);
         tile.cols = CRL_MIN(task->cols - tile.col, order);
         CRL_TYPED(update_piece)(cpu->resident, task, tile, work);
+    }
+}
+
+static void CRL_TYPED(run_blocks)(const crl_cpu *cpu, const crl_launch *launch, crl_range blocks,
+                                  int32_t grain, int worker) {
+    CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
+    if (launch->kind == CRL_LAUNCH_SMALL) {
+        const int32_t *sequence = cpu->resident->structure.plan.sequence + launch->first_task;
+        CRL_TYPED(factor_small_fronts)
+        (cpu->resident, sequence + blocks.first, blocks.end - blocks.first, work);
+        return;
+    }
+    for (int32_t block = blocks.first; block < blocks.end; block++) {
+        CRL_TYPED(run_block)(cpu, launch, block, grain, work);
     }
 }
 
@@ -23589,21 +28348,70 @@ static void CRL_TYPED(solve_parts)(const crl_search_batch *batch, const crl_sear
     }
 }
 
-/* Updates some columns. Near and far tiles differ in depth, so a piece has only one kind. */
+/* Copies a piece across the diagonal, a few columns at a time for the sake of the cache. */
+static void CRL_TYPED(mirror_piece)(const crl_search_batch *batch, const crl_search_front *front,
+                                    crl_tile piece) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int is_hermitian = batch->symmetry == CARACAL_HERMITIAN;
+    for (int32_t col = piece.col; col < piece.col + piece.cols; col += CRL_BLOCK) {
+        int32_t end = CRL_MIN(col + CRL_BLOCK, piece.col + piece.cols);
+        for (int64_t i = piece.row; i < piece.row + piece.rows; i++) {
+            for (int64_t j = col; j < end; j++) {
+                values[j + i * front->ld] =
+                    CRL_TYPED(mirror)(values[i + j * front->ld], is_hermitian);
+            }
+        }
+    }
+}
+
+/* Updates some rows of a piece's columns. */
+static void CRL_TYPED(update_rows)(const crl_search_batch *batch, const crl_search_front *front,
+                                   crl_tile piece, crl_range rows, int mirrors,
+                                   CRL_TYPED(workspace) * work) {
+    CRL_T *store = (CRL_T *)batch->store;
+    for (piece.row = rows.first; piece.row < rows.end; piece.row += piece.rows) {
+        piece.rows = CRL_MIN(rows.end - piece.row, CRL_CPU_PIECE);
+        crl_update_task task = crl_search_update(front, piece.row, piece.col);
+        CRL_TYPED(subtract_product)(work, store, 0, &task, piece, store + task.target);
+        if (mirrors && task.depth > 0) {
+            CRL_TYPED(mirror_piece)(batch, front, piece);
+        }
+    }
+}
+
+/* A tile at a time, so that the threads' pieces do not decide which entries are copies. */
+static void CRL_TYPED(update_diagonal_piece)(const crl_search_batch *batch,
+                                             const crl_search_front *front, crl_tile piece,
+                                             CRL_TYPED(workspace) * work) {
+    int32_t end = piece.col + piece.cols;
+    for (; piece.col < end; piece.col += CRL_TILE) {
+        piece.cols = CRL_MIN(end - piece.col, CRL_TILE);
+        crl_range diagonal = {piece.col, piece.col + piece.cols};
+        crl_range below = {diagonal.end, end};
+        CRL_TYPED(update_rows)(batch, front, piece, diagonal, 0, work);
+        CRL_TYPED(update_rows)(batch, front, piece, below, 1, work);
+    }
+}
+
+/* Updates some columns. Near and far tiles differ in depth, so a piece has only one kind. In a
+ * symmetric search, the far pieces above the diagonal are copied from those below. */
 static void CRL_TYPED(update_parts)(const crl_search_batch *batch, const crl_search_front *front,
                                     crl_range cols, CRL_TYPED(workspace) * work) {
     int32_t first = front->eliminated / CRL_TILE * CRL_TILE;
+    crl_range near_rows = {first, CRL_MIN(front->near_end, front->order)};
     crl_tile piece = {first, cols.first, 0, 0};
     for (; piece.col < cols.end; piece.col += piece.cols) {
-        int32_t col_end = piece.col < front->near_end ? front->near_end : cols.end;
-        piece.cols = CRL_MIN(col_end, cols.end) - piece.col;
-        for (piece.row = first; piece.row < front->order; piece.row += piece.rows) {
-            int32_t row_end = piece.row < front->near_end ? front->near_end : front->order;
-            piece.rows = CRL_MIN(CRL_MIN(row_end, front->order) - piece.row, CRL_CPU_PIECE);
-            crl_update_task task = crl_search_update(front, piece.row, piece.col);
-            CRL_TYPED(subtract_product)
-            (work, (CRL_T *)batch->store, 0, &task, piece, (CRL_T *)batch->store + task.target);
+        int is_far = piece.col >= front->near_end;
+        int32_t end = is_far ? cols.end : CRL_MIN(front->near_end, cols.end);
+        crl_range far_rows = {CRL_MAX(first, front->near_end), front->order};
+        piece.cols = end - piece.col;
+        CRL_TYPED(update_rows)(batch, front, piece, near_rows, 0, work);
+        int mirrors = is_far && batch->is_symmetric;
+        if (mirrors) {
+            CRL_TYPED(update_diagonal_piece)(batch, front, piece, work);
+            far_rows.first = end;
         }
+        CRL_TYPED(update_rows)(batch, front, piece, far_rows, mirrors, work);
     }
 }
 
@@ -23633,17 +28441,24 @@ static void CRL_TYPED(search_lines)(const crl_cpu *cpu, const crl_search_batch *
 /* Staging values of one type: gathering them by rows, finding their scales, and writing them to the
  * arrowheads. See crl_rebalanced_scale for the scales of a symmetric plan. */
 
-static CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
-                                    const CRL_T *values) {
+static inline CRL_T CRL_TYPED(source_value)(const crl_sources *sources, int32_t source,
+                                            const CRL_T *values) {
+    if (CRL_IS_LIKELY(source >= 0)) {
+        return values[source];
+    }
+    return CRL_TYPED(scale_parts)(values[~source], sources->mirror[0], sources->mirror[1]);
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_source)(int32_t source, const CRL_T *values) {
+    CRL_PREFETCH(values + (source < 0 ? ~source : source));
+}
+
+static inline CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
+                                           const CRL_T *values) {
     CRL_T sum = CRL_TYPED(make)(0, 0);
     int32_t end = crl_first_source(sources, entry + 1);
     for (int32_t s = crl_first_source(sources, entry); s < end; s++) {
-        int32_t source = sources->source[s];
-        CRL_T value = values[source < 0 ? ~source : source];
-        if (source < 0) {
-            value = CRL_TYPED(scale_parts)(value, sources->mirror[0], sources->mirror[1]);
-        }
-        sum = CRL_TYPED(add)(sum, value);
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(source_value)(sources, sources->source[s], values));
     }
     return sum;
 }
@@ -23678,56 +28493,116 @@ static inline void CRL_TYPED(write_scaled_row)(const crl_resident *resident, int
     }
 }
 
-static uint64_t CRL_TYPED(asymmetry_of_row)(const crl_resident *resident, int32_t i) {
-    const crl_lines *rows = &resident->structure.system.lines[CRL_L];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    uint64_t sum = 0;
-    for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-        sum += crl_asymmetry_of(i, rows->index[p], CRL_TYPED(number)(matrix[p]),
-                                CRL_TYPED(is_hermitian)(resident));
-    }
-    return sum;
+/* Like crl_asymmetry_of, terms that cancel over a symmetric matrix, but without a branch: an
+ * entry's bits, times an odd number that looks random and that its mirror image shares. */
+static inline uint64_t CRL_TYPED(asymmetry_of)(int64_t row, int64_t col, CRL_T entry,
+                                               int is_hermitian) {
+    uint64_t weight = crl_fold_bits(crl_hash_of_pair(row, col)) | 1;
+    int64_t side = (row > col) - (row < col);
+    uint64_t term = crl_folded_number(CRL_TYPED(re)(entry)) * (uint64_t)side;
+#if CRL_IS_COMPLEX
+    /* A Hermitian matrix changes the imaginary part's sign, and has none on its diagonal. */
+    side += is_hermitian && row == col;
+    double im = entry.im * (double)(is_hermitian ? side : 1);
+    term += crl_folded_number(im) * (uint64_t)side * (weight >> 16 | 1);
+#else
+    (void)is_hermitian;
+#endif
+    return term * weight;
 }
 
-/* Gathers and scales some rows. Returns whether their entries are all finite. */
-static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
-    CRL_TYPED(staging) *work = (CRL_TYPED(staging) *)context;
+static int CRL_TYPED(is_finite_row)(const crl_resident *resident, int32_t i) {
+    const int32_t *start = resident->structure.system.lines[CRL_L].start;
+    int is_finite = 1;
+    for (int32_t p = start[i]; p < start[i + 1]; p++) {
+        is_finite &= CRL_TYPED(is_finite)(((const CRL_T *)resident->values.matrix)[p]);
+    }
+    return is_finite;
+}
+
+/* Gathers and scales some rows. Returns whether their entries are all finite.
+ *
+ * A row's scale is known only at its end, but it is a power of two, which new values seldom change.
+ * So the entries are written with the last one as they come, and again if that was wrong.
+ * `is_plain` and `is_symmetric` are constants. The first says that no entry is a sum, and none
+ * changes its precision. */
+static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work, int32_t begin,
+                                                      int32_t end, int is_plain, int is_symmetric) {
     const crl_resident *resident = work->resident;
     const CRL_T *values = work->values;
     const crl_sources sources = resident->structure.system.sources;
     const crl_lines rows = resident->structure.system.lines[CRL_L];
+    const int32_t *arrowhead = resident->structure.system.arrowheads.of_entry;
     const double *given_scale = resident->values.given_scale;
+    double *scale = resident->values.scale[CRL_L];
     CRL_T *matrix = (CRL_T *)resident->values.matrix;
-    int is_symmetric = resident->structure.plan.symmetry != CARACAL_GENERAL;
+    CRL_T *scaled = (CRL_T *)resident->values.scaled;
+    int32_t scaled_entries = resident->structure.scaled_entries;
     int are_finite = 1;
-    int rebalances = 0;
+    int checks_symmetry = is_symmetric && resident->structure.checks_symmetry;
+    int is_hermitian = CRL_TYPED(is_hermitian)(resident);
     uint64_t asymmetry = 0;
-    for (int32_t i = begin; i < end; i++) {
-        int32_t stop = rows.start[i + 1];
-        double largest = 0;
-        for (int32_t p = rows.start[i]; p < stop; p++) {
-            int is_plain = !sources.start && sources.source[p] >= 0;
-            matrix[p] =
-                is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
-            double size = CRL_TYPED(size)(matrix[p]);
-            are_finite &= CRL_TYPED(is_finite)(matrix[p]);
-            size *= given_scale[rows.index[p]];
-            largest = CRL_MAX(largest, size);
+    int rebalances = 0;
+    int is_cached =
+        rows.start[end] - rows.start[begin] <= CRL_CPU_CACHE_BYTES / 4 / (int)sizeof(CRL_T);
+    int64_t prefetched = is_cached ? 0 : end - 2 * CRL_CPU_AHEAD;
+    int64_t p = rows.start[begin];
+    for (int64_t i = begin; i < end; i++) {
+        double guess = is_symmetric ? given_scale[i] : scale[i];
+        uint64_t largest_bits = 0;
+        if (is_plain && i < prefetched) { /* the caller's rows are in another order */
+            const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
+            CRL_TYPED(prefetch_source)(sources.source[later[0] - 1], values);
+            CRL_TYPED(prefetch_source)(sources.source[later[0]], values);
         }
-        double row_scale = is_symmetric ? given_scale[i] : crl_quick_row_scale(largest);
-        resident->values.scale[CRL_L][i] = row_scale;
+        for (int64_t stop = rows.start[i + 1]; p < stop; p++) {
+            CRL_T entry = is_plain ? CRL_TYPED(source_value)(&sources, sources.source[p], values)
+                                   : CRL_TYPED(sum_sources)(&sources, (int32_t)p, values);
+            double col_scale = given_scale[rows.index[p]];
+            matrix[p] = entry;
+            crl_raise_bits(&largest_bits, CRL_TYPED(size)(entry) * col_scale);
+            if (checks_symmetry) {
+                asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
+            }
+            if (is_plain) {
+                CRL_T unused;
+                int is_kept = !is_symmetric || arrowhead[p] < scaled_entries;
+                *(is_kept ? scaled + arrowhead[p] : &unused) =
+                    CRL_TYPED(scale)(entry, guess * col_scale);
+            }
+        }
+        double largest = crl_number_of_bits(largest_bits);
+        int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
+                                       : guess * largest >= 0.5 && guess * largest < 1;
+        if (!is_balanced) {
+            are_finite &= crl_is_finite(largest) || CRL_TYPED(is_finite_row)(resident, (int32_t)i);
+        }
         if (is_symmetric) {
-            resident->values.scale[CRL_L][i] = crl_rebalanced_scale(row_scale, largest);
-            resident->values.scale[CRL_U][i] = resident->values.scale[CRL_L][i];
-            rebalances |= resident->values.scale[CRL_L][i] != row_scale;
+            scale[i] = is_balanced ? guess : crl_rebalanced_scale(guess, largest);
+            resident->values.scale[CRL_U][i] = scale[i];
+            rebalances |= scale[i] != guess;
+        } else if (!is_balanced) {
+            scale[i] = crl_quick_row_scale(largest);
         }
-        asymmetry +=
-            resident->structure.checks_symmetry ? CRL_TYPED(asymmetry_of_row)(resident, i) : 0;
-        CRL_TYPED(write_scaled_row)(resident, i, row_scale, given_scale);
+        if (!is_plain || (!is_symmetric && !is_balanced)) {
+            CRL_TYPED(write_scaled_row)
+            (resident, (int32_t)i, is_symmetric ? guess : scale[i], given_scale);
+        }
     }
     crl_count_up(&work->asymmetry, (int64_t)asymmetry);
     crl_count_up(&work->rebalanced, rebalances);
     return are_finite;
+}
+
+static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
+    CRL_TYPED(staging) *work = (CRL_TYPED(staging) *)context;
+    const crl_structure *structure = &work->resident->structure;
+    int is_symmetric = structure->plan.symmetry != CARACAL_GENERAL;
+    if (structure->system.sources.start || crl_converts_values(structure)) {
+        return CRL_TYPED(stage_rows_as)(work, begin, end, 0, is_symmetric);
+    }
+    return is_symmetric ? CRL_TYPED(stage_rows_as)(work, begin, end, 1, 1)
+                        : CRL_TYPED(stage_rows_as)(work, begin, end, 1, 0);
 }
 
 /* A step reads one side's scales and writes the other's. The last writes the entries again. */
@@ -23776,51 +28651,434 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps of one right-hand side through tiny fronts, on one value type. Loops and calls would
+ * take longer than the arithmetic, so each number of pivots has its own code, with them in
+ * registers. `pivots` is always a constant. */
+
+/* What the fronts of one sweep share. */
+typedef struct {
+    const CRL_T *store;
+    const CRL_T *from; /* r going forward, and y going backward */
+    CRL_T *to;         /* y, or z */
+    CRL_T *slots;
+    const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
+    const int32_t *first_slot;
+    const uint8_t *position_of_slot;
+    int side;
+    int is_hermitian;
+} CRL_TYPED(tiny_sweep);
+
+/* A sweep skips the other side of each front, which defeats the processor's own prefetching. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_side)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                       const crl_front *front) {
+    const CRL_T *side =
+        sweep->store + front->inverse + (sweep->side == CRL_L ? 0 : front->side_step);
+    int64_t last = CRL_MAX(front->side_step, 1) - 1;
+    CRL_PREFETCH(side);
+    CRL_PREFETCH(side + last / 4);
+    CRL_PREFETCH(side + last / 2);
+    CRL_PREFETCH(side + last - last / 4);
+    CRL_PREFETCH(side + last);
+}
+
+/* `sum` has a zero for each row, before and after. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_forward)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                      const crl_front *front, CRL_T *sum,
+                                                      int pivots) {
+    const CRL_T zero = CRL_TYPED(make)(0, 0);
+    const CRL_T *side = sweep->store + (sweep->side == CRL_L ? 0 : front->side_step);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = sweep->index + front->first_row;
+    int64_t first_pivot = front->first_pivot;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_T own[CRL_TINY_PIVOTS];
+    CRL_T x[CRL_TINY_PIVOTS];
+    CRL_UNROLL
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_TYPED(add)(sweep->from[first_pivot + j], sum[j]);
+        sum[j] = zero;
+    }
+#if !CRL_IS_COMPLEX
+    CRL_UNROLL
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_TYPED(mul)(inverse[i * pivots], own[0]);
+        CRL_UNROLL
+        for (int j = 1; j < pivots; j++) {
+            x[i] = CRL_TYPED(add)(x[i], CRL_TYPED(mul)(inverse[i * pivots + j], own[j]));
+        }
+        sweep->to[first_pivot + i] = x[i];
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_T rest = sum[pivots + i];
+        sum[pivots + i] = zero;
+        CRL_UNROLL
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_TYPED(less)(rest, panel[i + j * ld], x[j]);
+        }
+        sweep->slots[slot[i]] = rest;
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_backward)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                       const crl_front *front, int pivots) {
+    const CRL_T *side = sweep->store + (sweep->side == CRL_L ? 0 : front->side_step);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = sweep->index + front->first_row;
+    int64_t first_pivot = front->first_pivot;
+    int64_t ld = front->height;
+    CRL_T own[CRL_TINY_PIVOTS];
+    CRL_UNROLL
+    for (int j = 0; j < pivots; j++) {
+        own[j] = sweep->from[first_pivot + j];
+    }
+    if (sweep->is_hermitian) {
+        CRL_UNROLL
+        for (int j = 0; j < pivots; j++) {
+            CRL_TYPED(sign_values)(own + j, own + j, inverse[front->to_diagonal + j], 1);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_T known = sweep->to[row[i]];
+        CRL_UNROLL
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_TYPED(less)(own[j], panel[i + j * ld], known);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_UNROLL
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_T z = CRL_TYPED(mul)(inverse[j], own[0]);
+        CRL_UNROLL
+        for (int i = 1; i < pivots; i++) {
+            z = CRL_TYPED(add)(z, CRL_TYPED(mul)(inverse[i * pivots + j], own[i]));
+        }
+        sweep->to[first_pivot + j] = z;
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_step)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                   const crl_front *front, int is_backward,
+                                                   CRL_T *sum, int pivots) {
+    if (is_backward) {
+        CRL_TYPED(tiny_backward)(sweep, front, pivots);
+    } else {
+        CRL_TYPED(tiny_forward)(sweep, front, sum, pivots);
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_tiny)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                    const crl_front *front, int is_backward,
+                                                    CRL_T *sum) {
+    if (!is_backward && front->children > 0) {
+        const int32_t *first_slot = sweep->first_slot + front->first_pivot + front->first_row;
+        int64_t end = first_slot[front->pivots + front->updates];
+        for (int64_t slot = first_slot[0]; slot < end; slot++) {
+            CRL_T *to = sum + sweep->position_of_slot[slot];
+            *to = CRL_TYPED(add)(*to, sweep->slots[slot]);
+        }
+    }
+    switch (front->pivots) {
+    case 0:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 0);
+        break;
+    case 1:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 1);
+        break;
+    case 2:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 2);
+        break;
+    case 3:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 3);
+        break;
+    case 4:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 4);
+        break;
+    case 5:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 5);
+        break;
+    case 6:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 6);
+        break;
+    case 7:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 7);
+        break;
+    default:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, CRL_TINY_PIVOTS);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/vectors.inc ======== */
+/* Moving the caller's vectors in and out, and residuals, on one value type. */
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resident,
+                                                       const crl_vectors *v, const caracal_dense *b,
+                                                       int64_t width) {
+    crl_step_norms norm;
+    crl_clear_step_norms(&norm, width);
+    for (int32_t i = 0; i < resident->structure.system.n; i++) {
+        int64_t row = resident->structure.system.place[v->side][i];
+        double scale = resident->values.scale[v->side][row];
+        for (int c = 0; c < width; c++) {
+            CRL_T value = CRL_TYPED(make)(0, 0);
+            if (width == 1 || c < b->cols) {
+                value = ((const CRL_T *)b->values)[i * b->row_stride + c * b->col_stride];
+                value = CRL_TYPED(scale_parts)(value, 1, v->conjugates ? -1 : 1);
+            }
+            ((CRL_T *)v->b)[row * width + c] = value;
+            ((CRL_T *)v->r)[row * width + c] = CRL_TYPED(scale)(value, scale);
+            double size = CRL_TYPED(size)(value);
+            crl_raise_bits(&norm.bits[CRL_NORM_B][c], CRL_TYPED(abs)(value));
+            crl_raise_bits(&norm.bits[CRL_NORM_SCALED_B][c], size * scale);
+            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c], size);
+            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c], size * scale);
+        }
+    }
+    for (int c = 0; c < width; c++) {
+        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c]);
+        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c]);
+    }
+    crl_report_step_norms(resident->values.report, CRL_NORM_B, width, &norm);
+}
+
+static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
+                            const caracal_dense *b) {
+    crl_unsettle(&resident->values.report->outcome);
+    CRL_WITH_WIDTH(v, CRL_TYPED(load_of_width), resident, v, b);
+}
+
+/* `how` says for each column what crl_change_of_x does. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *resident,
+                                                          const crl_vectors *v, const int *how,
+                                                          int64_t width) {
+    crl_step_norms norm;
+    crl_clear_step_norms(&norm, width);
+    for (int64_t i = 0; i < resident->structure.system.n; i++) {
+        double scale = resident->values.scale[!v->side][i];
+        double inverse_scale = 1 / scale;
+        for (int c = 0; c < width; c++) {
+            CRL_T *x = (CRL_T *)v->x + i * width + c;
+            CRL_T z = ((const CRL_T *)v->z)[i * width + c];
+            CRL_T change = CRL_TYPED(scale)(z, scale);
+            if (how[c] == CRL_SET_X) {
+                *x = change;
+                crl_raise_bits(&norm.bits[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
+            } else if (how[c] == CRL_CORRECT_X) {
+                *x = CRL_TYPED(add)(*x, change);
+                crl_raise_bits(&norm.bits[CRL_NORM_CHANGE - CRL_NORM_X][c],
+                               CRL_TYPED(size)(change));
+                crl_raise_bits(&norm.bits[CRL_NORM_SCALED_CHANGE - CRL_NORM_X][c],
+                               CRL_TYPED(size)(z));
+            }
+            crl_raise_bits(&norm.bits[0][c], CRL_TYPED(abs)(*x));
+            crl_raise_bits(&norm.bits[CRL_NORM_SCALED_X - CRL_NORM_X][c],
+                           CRL_TYPED(size)(*x) * inverse_scale);
+        }
+    }
+    crl_report_step_norms(resident->values.report, CRL_NORM_X, width, &norm);
+}
+
+static void CRL_TYPED(correct)(const crl_resident *resident, const crl_vectors *v,
+                               const crl_pass *pass) {
+    int how[CRL_WIDE] = {0};
+    for (int c = 0; c < v->width; c++) {
+        how[c] = crl_change_of_x(resident->values.report, pass, c);
+    }
+    CRL_WITH_WIDTH(v, CRL_TYPED(correct_of_width), resident, v, how);
+}
+
+/* Subtracts the entries [p, end) of a line times x. Their sum starts from zero. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_entries)(const crl_lines *lines, int64_t p,
+                                                          int64_t end, const CRL_T *matrix,
+                                                          const CRL_T *x, int64_t width,
+                                                          crl_line_sums *sums) {
+    double re[CRL_WIDE];
+    double im[CRL_WIDE];
+    for (int c = 0; c < width; c++) {
+        re[c] = 0;
+        im[c] = 0;
+    }
+    for (; p < end; p++) {
+        CRL_T a = matrix[crl_entry_at(lines, (int32_t)p)];
+        const CRL_T *row = x + lines->index[p] * width;
+        for (int c = 0; c < width; c++) {
+#if CRL_IS_COMPLEX
+            re[c] += (double)a.re * row[c].re - (double)a.im * row[c].im;
+            im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
+            sums->terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
+#else
+            double term = (double)a * row[c];
+            re[c] += term;
+            sums->terms[c] += fabs(term);
+#endif
+        }
+        sums->norm += CRL_TYPED(abs)(a);
+    }
+    for (int c = 0; c < width; c++) {
+        sums->re[c] -= re[c];
+        sums->im[c] -= im[c];
+    }
+}
+
+/* Subtracts line i times x, in runs, so that rounding errors do not pile up. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, int64_t i,
+                                                       const CRL_T *matrix, const CRL_T *x,
+                                                       int64_t width, crl_line_sums *sums) {
+    int64_t p = lines->start[i];
+    int64_t end = lines->start[i + 1];
+    for (; end - p > CRL_CPU_RUN; p += CRL_CPU_RUN) {
+        CRL_TYPED(subtract_entries)(lines, p, p + CRL_CPU_RUN, matrix, x, width, sums);
+    }
+    CRL_TYPED(subtract_entries)(lines, p, end, matrix, x, width, sums);
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *resident,
+                                                           const crl_vectors *v,
+                                                           const crl_pass *pass,
+                                                           const crl_lines *lines, int64_t width) {
+    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
+    crl_step_norms norm;
+    crl_clear_step_norms(&norm, width);
+    for (int32_t i = 0; i < resident->structure.system.n; i++) {
+        const CRL_T *b = (const CRL_T *)v->b + i * width;
+        CRL_T *r = (CRL_T *)v->r + i * width;
+        crl_line_sums sums;
+        sums.norm = 0;
+        for (int c = 0; c < width; c++) {
+            sums.re[c] = CRL_TYPED(re)(b[c]);
+            sums.im[c] = CRL_TYPED(im)(b[c]);
+            sums.terms[c] = CRL_TYPED(size)(b[c]);
+        }
+        CRL_TYPED(subtract_line)(lines, i, matrix, (const CRL_T *)v->x, width, &sums);
+        double scale = resident->values.scale[v->side][i];
+        for (int c = 0; c < width; c++) {
+            double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
+            crl_row row = {size, sums.terms[c], CRL_TYPED(size)(b[c]), sums.norm, scale};
+            crl_row_verdict verdict = crl_judge_row(resident->values.report, pass, c, &row);
+            r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
+            crl_raise_bits(&norm.bits[0][c], sums.norm);
+            crl_raise_bits(&norm.bits[CRL_NORM_RESIDUAL - CRL_NORM_A][c], size);
+            if (verdict.doubt == CRL_ROW_DROWNED &&
+                crl_number_of_bits(norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][c]) <
+                    (double)CRL_ROW_DROWNED &&
+                crl_has_loaded_neighbour(resident, v, i, c, crl_noise_of_row(&row, pass->type))) {
+                verdict.doubt = CRL_ROW_STRAINED;
+            }
+            if (verdict.doubt != CRL_ROW_CLEAR) {
+                crl_raise_bits(&norm.bits[CRL_NORM_COMPONENTWISE - CRL_NORM_A][c],
+                               verdict.componentwise);
+                crl_raise_bits(&norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][c], verdict.doubt);
+            }
+        }
+    }
+    crl_report_step_norms(resident->values.report, CRL_NORM_A, width, &norm);
+}
+
+CRL_INLINES_ALL static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v,
+                                                const crl_pass *pass) {
+    /* The loops see that nothing changes these copies, and which way some of their tests go. */
+    crl_pass own_pass = *pass;
+    own_pass.type = CRL_TYPE;
+    crl_lines lines = resident->structure.system.lines[v->side];
+    if (CRL_IS_DOUBLE && v->width == 1 && !lines.entry) {
+        CRL_TYPED(residual_of_width)(resident, v, &own_pass, &lines, 1);
+    } else {
+        CRL_WITH_WIDTH(v, CRL_TYPED(residual_of_width), resident, v, &own_pass, &lines);
+    }
+}
+
+/* One column of r again, in twice the precision of a double. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *resident,
+                                                          const crl_vectors *v, int column) {
+    const crl_lines *lines = &resident->structure.system.lines[v->side];
+    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
+    const CRL_T *x = (const CRL_T *)v->x + column;
+    int64_t width = v->width;
+    for (int32_t i = 0; i < resident->structure.system.n; i++) {
+        crl_line_product product = {{0, 0}, {0, 0}, 0};
+        for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
+            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
+                                 CRL_TYPED(number)(x[lines->index[p] * width]));
+        }
+        CRL_T b = ((const CRL_T *)v->b)[i * width + column];
+        crl_number r = crl_remainder_of(CRL_TYPED(number)(b), &product, 1);
+        double scale = resident->values.scale[v->side][i];
+        ((CRL_T *)v->r)[i * width + column] = CRL_TYPED(make)(r.re * scale, r.im * scale);
+    }
+}
+
+CRL_INLINES_ALL CRL_WITH_AVX2 static void
+CRL_TYPED(twofold_residual_with_fma)(const crl_resident *resident, const crl_vectors *v,
+                                     int column) {
+    CRL_TYPED(twofold_residual)(resident, v, column);
+}
+
+/* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
+ * for gets it. A residual of floats is summed in double already, and single factors gain nothing
+ * from it. */
+static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
+    const crl_structure *structure = &cpu->resident->structure;
+    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
+        return;
+    }
+    if (cpu->isa >= CRL_ISA_AVX2) {
+        CRL_TYPED(twofold_residual_with_fma)(cpu->resident, v, column);
+    } else {
+        CRL_TYPED(twofold_residual)(cpu->resident, v, column);
+    }
+}
+
+static inline CRL_T CRL_TYPED(unscaled)(CRL_T a, int exponent) {
+    if (exponent == 0) {
+        return a;
+    }
+    return CRL_TYPED(make)(ldexp(CRL_TYPED(re)(a), -exponent), ldexp(CRL_TYPED(im)(a), -exponent));
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(store_of_width)(const crl_resident *resident,
+                                                        const crl_vectors *v,
+                                                        const caracal_dense *x, int64_t width) {
+    const crl_column_state *state = resident->values.report->column;
+    const int32_t *place = resident->structure.system.place[!v->side];
+    int64_t cols = width == 1 ? 1 : x->cols;
+    double sign = v->conjugates ? -1 : 1;
+    for (int64_t i = 0; i < resident->structure.system.n; i++) {
+        const CRL_T *row = (const CRL_T *)v->x + place[i] * width;
+        for (int c = 0; c < cols; c++) {
+            if (state[c].improved) {
+                ((CRL_T *)x->values)[i * x->row_stride + c * x->col_stride] =
+                    CRL_TYPED(scale_parts)(CRL_TYPED(unscaled)(row[c], state[c].exponent), 1, sign);
+            }
+        }
+    }
+}
+
+static void CRL_TYPED(store)(const crl_resident *resident, const crl_vectors *v,
+                             const caracal_dense *x) {
+    const crl_column_state *state = resident->values.report->column;
+    if (v->width > 1 || state->exponent != 0) {
+        CRL_WITH_WIDTH(v, CRL_TYPED(store_of_width), resident, v, x);
+        return;
+    }
+    const int32_t *place = resident->structure.system.place[!v->side];
+    const CRL_T *from = (const CRL_T *)v->x;
+    CRL_T *to = (CRL_T *)x->values;
+    double sign = v->conjugates ? -1 : 1;
+    int64_t n = state->improved ? resident->structure.system.n : 0;
+    for (int64_t i = 0; i < n; i++) {
+        to[i * x->row_stride] = CRL_TYPED(scale_parts)(from[place[i]], 1, sign);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
 /* ======== src/cpu/sweep.inc ======== */
 /* The two sweeps of a solve on one value type, a front at a time. Vectors are by rows. */
-
-/* y -= m x, for a matrix by columns. The factors come from memory, so these two loops need no
- * vectors to keep up; four columns at a time are enough. */
-static inline void CRL_TYPED(subtract_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld,
-                                               const CRL_T *x, int32_t rows, int32_t cols) {
-    int32_t j = 0;
-    for (; j + 4 <= cols; j += 4, m += 4 * ld) {
-        for (int32_t i = 0; i < rows; i++) {
-            CRL_T rest = CRL_TYPED(less)(y[i], m[i], x[j]);
-            rest = CRL_TYPED(less)(rest, m[i + ld], x[j + 1]);
-            rest = CRL_TYPED(less)(rest, m[i + 2 * ld], x[j + 2]);
-            y[i] = CRL_TYPED(less)(rest, m[i + 3 * ld], x[j + 3]);
-        }
-    }
-    for (; j < cols; j++, m += ld) {
-        for (int32_t i = 0; i < rows; i++) {
-            y[i] = CRL_TYPED(less)(y[i], m[i], x[j]);
-        }
-    }
-}
-
-/* The same for a matrix by rows. */
-static inline void CRL_TYPED(subtract_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld,
-                                            const CRL_T *x, int32_t rows, int32_t cols) {
-    int32_t i = 0;
-    for (; i + 4 <= rows; i += 4, m += 4 * ld) {
-        CRL_T rest[4] = {y[i], y[i + 1], y[i + 2], y[i + 3]};
-        for (int32_t j = 0; j < cols; j++) {
-            rest[0] = CRL_TYPED(less)(rest[0], m[j], x[j]);
-            rest[1] = CRL_TYPED(less)(rest[1], m[j + ld], x[j]);
-            rest[2] = CRL_TYPED(less)(rest[2], m[j + 2 * ld], x[j]);
-            rest[3] = CRL_TYPED(less)(rest[3], m[j + 3 * ld], x[j]);
-        }
-        memcpy(y + i, rest, sizeof rest);
-    }
-    for (; i < rows; i++, m += ld) {
-        CRL_T rest = y[i];
-        for (int32_t j = 0; j < cols; j++) {
-            rest = CRL_TYPED(less)(rest, m[j], x[j]);
-        }
-        y[i] = rest;
-    }
-}
 
 /* One front in one sweep. */
 typedef struct {
@@ -23854,9 +29112,9 @@ static void CRL_TYPED(apply)(const CRL_TYPED(step) * step, CRL_T *y, crl_cpu_mat
         transposed.depth = m.cols;
         step->kernels->multiply(&transposed);
     } else if (m.is_by_rows) {
-        CRL_TYPED(subtract_rows)(y, at, m.ld, x, m.rows, m.cols);
+        step->kernels->subtract_rows(y, at, m.ld, x, m.rows, m.cols);
     } else {
-        CRL_TYPED(subtract_columns)(y, at, m.ld, x, m.rows, m.cols);
+        step->kernels->subtract_columns(y, at, m.ld, x, m.rows, m.cols);
     }
 }
 
@@ -23957,13 +29215,13 @@ static void CRL_TYPED(sweep_backward)(const CRL_TYPED(step) * step) {
     }
 }
 
-static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int32_t f,
+static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, const crl_front *front,
                                    int is_backward, int worker) {
     CRL_TYPED(step) step;
     step.resident = cpu->resident;
     step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
     step.v = v;
-    step.front = &cpu->resident->structure.plan.sweeps.front[f];
+    step.front = front;
     step.side = crl_swept_side(&cpu->resident->structure.plan, v->side, !is_backward);
     step.is_backward = is_backward;
     step.work = (CRL_T *)crl_cpu_scratch(cpu, worker);
@@ -23977,231 +29235,156 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int
         CRL_TYPED(sweep_forward)(&step);
     }
 }
-/* ======== src/cpu/typed.inc, continued ======== */
-/* ======== src/cpu/vectors.inc ======== */
-/* Moving the caller's vectors in and out, and residuals, on one value type. */
 
-/* A step gathers its norms apart, where the compiler can see that no vector overlaps them. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(report_norms)(crl_report *report, int first, int64_t width,
-                                                      double (*norm)[CRL_WIDE]) {
-    for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
-        for (int c = 0; c < width; c++) {
-            report->norm[first + i][c] = norm[i][c];
-        }
-    }
-}
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resident,
-                                                       const crl_vectors *v, const caracal_dense *b,
-                                                       int64_t width) {
-    double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        int64_t row = resident->structure.system.place[v->side][i];
-        double scale = resident->values.scale[v->side][row];
-        for (int c = 0; c < width; c++) {
-            CRL_T value = CRL_TYPED(make)(0, 0);
-            if (c < b->cols) {
-                value = ((const CRL_T *)b->values)[i * b->row_stride + c * b->col_stride];
-                value = CRL_TYPED(scale_parts)(value, 1, v->conjugates ? -1 : 1);
-            }
-            ((CRL_T *)v->b)[row * width + c] = value;
-            ((CRL_T *)v->r)[row * width + c] = CRL_TYPED(scale)(value, scale);
-            double size = CRL_TYPED(size)(value);
-            crl_raise_norm(&norm[CRL_NORM_B][c], CRL_TYPED(abs)(value));
-            crl_raise_norm(&norm[CRL_NORM_SCALED_B][c], size * scale);
-            crl_raise_norm(&norm[CRL_NORM_INVERSE_LOAD][c], crl_inverse_load(size));
-            crl_raise_norm(&norm[CRL_NORM_INVERSE_SCALED_LOAD][c], crl_inverse_load(size * scale));
-        }
-    }
-    CRL_TYPED(report_norms)(resident->values.report, CRL_NORM_B, width, norm);
-}
-
-static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
-                            const caracal_dense *b) {
-    crl_unsettle(&resident->values.report->outcome);
-    CRL_WITH_WIDTH(v, CRL_TYPED(load_of_width), resident, v, b);
-}
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *resident,
-                                                          const crl_vectors *v,
-                                                          const crl_pass *pass, int64_t width) {
-    double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
-    int how[CRL_WIDE];
-    for (int c = 0; c < width; c++) {
-        how[c] = crl_change_of_x(resident->values.report, pass, c);
-    }
-    for (int64_t i = 0; i < resident->structure.system.n; i++) {
-        double scale = resident->values.scale[!v->side][i];
-        double inverse_scale = 1 / scale;
-        for (int c = 0; c < width; c++) {
-            CRL_T *x = (CRL_T *)v->x + i * width + c;
-            CRL_T z = ((const CRL_T *)v->z)[i * width + c];
-            CRL_T change = CRL_TYPED(scale)(z, scale);
-            if (how[c] == CRL_SET_X) {
-                *x = change;
-                crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
-            } else if (how[c] == CRL_CORRECT_X) {
-                *x = CRL_TYPED(add)(*x, change);
-                crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], CRL_TYPED(size)(change));
-                crl_raise_norm(&norm[CRL_NORM_SCALED_CHANGE - CRL_NORM_X][c], CRL_TYPED(size)(z));
-            }
-            crl_raise_norm(&norm[0][c], CRL_TYPED(abs)(*x));
-            crl_raise_norm(&norm[CRL_NORM_SCALED_X - CRL_NORM_X][c],
-                           CRL_TYPED(size)(*x) * inverse_scale);
-        }
-    }
-    CRL_TYPED(report_norms)(resident->values.report, CRL_NORM_X, width, norm);
-}
-
-static void CRL_TYPED(correct)(const crl_resident *resident, const crl_vectors *v,
-                               const crl_pass *pass) {
-    CRL_WITH_WIDTH(v, CRL_TYPED(correct_of_width), resident, v, pass);
-}
-
-/* Subtracts line i times x, in runs, so that rounding errors do not pile up. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, int32_t i,
-                                                       const CRL_T *matrix, const CRL_T *x,
-                                                       int64_t width, crl_line_sums *sums) {
-    for (int32_t p = lines->start[i]; p < lines->start[i + 1];) {
-        int32_t end = p + CRL_MIN(lines->start[i + 1] - p, CRL_CPU_RUN);
-        double re[CRL_WIDE];
-        double im[CRL_WIDE];
-        for (int c = 0; c < width; c++) {
-            re[c] = 0;
-            im[c] = 0;
-        }
-        for (; p < end; p++) {
-            CRL_T a = matrix[crl_entry_at(lines, p)];
-            const CRL_T *row = x + lines->index[p] * width;
-            for (int c = 0; c < width; c++) {
-                re[c] += CRL_TYPED(re)(a) * CRL_TYPED(re)(row[c]);
-#if CRL_IS_COMPLEX
-                re[c] -= (double)a.im * row[c].im;
-                im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
-#endif
-                sums->terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
-            }
-            sums->norm += CRL_TYPED(abs)(a);
-        }
-        for (int c = 0; c < width; c++) {
-            sums->re[c] -= re[c];
-            sums->im[c] -= im[c];
-        }
-    }
-}
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *resident,
-                                                           const crl_vectors *v,
-                                                           const crl_pass *pass, int64_t width) {
-    const crl_lines *lines = &resident->structure.system.lines[v->side];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        const CRL_T *b = (const CRL_T *)v->b + i * width;
-        CRL_T *r = (CRL_T *)v->r + i * width;
-        crl_line_sums sums;
-        sums.norm = 0;
-        for (int c = 0; c < width; c++) {
-            sums.re[c] = CRL_TYPED(re)(b[c]);
-            sums.im[c] = CRL_TYPED(im)(b[c]);
-            sums.terms[c] = CRL_TYPED(size)(b[c]);
-        }
-        CRL_TYPED(subtract_line)(lines, i, matrix, (const CRL_T *)v->x, width, &sums);
-        double scale = resident->values.scale[v->side][i];
-        for (int c = 0; c < width; c++) {
-            double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
-            crl_row row = {size, sums.terms[c], CRL_TYPED(size)(b[c]), sums.norm, scale};
-            crl_row_verdict verdict = crl_judge_row(resident->values.report, pass, c, &row);
-            r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
-            crl_raise_norm(&norm[0][c], sums.norm);
-            crl_raise_norm(&norm[CRL_NORM_RESIDUAL - CRL_NORM_A][c], size);
-            if (verdict.doubt == CRL_ROW_DROWNED &&
-                norm[CRL_NORM_DOUBT - CRL_NORM_A][c] < (double)CRL_ROW_DROWNED &&
-                crl_has_loaded_neighbour(resident, v, i, c, crl_noise_of_row(&row, pass->type))) {
-                verdict.doubt = CRL_ROW_STRAINED;
-            }
-            if (verdict.doubt != CRL_ROW_CLEAR) {
-                crl_raise_norm(&norm[CRL_NORM_COMPONENTWISE - CRL_NORM_A][c],
-                               verdict.componentwise);
-                crl_raise_norm(&norm[CRL_NORM_DOUBT - CRL_NORM_A][c], verdict.doubt);
-            }
-        }
-    }
-    CRL_TYPED(report_norms)(resident->values.report, CRL_NORM_A, width, norm);
-}
-
-static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v,
-                                const crl_pass *pass) {
-    CRL_WITH_WIDTH(v, CRL_TYPED(residual_of_width), resident, v, pass);
-}
-
-/* One column of r again, in twice the precision of a double. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *resident,
-                                                          const crl_vectors *v, int column) {
-    const crl_lines *lines = &resident->structure.system.lines[v->side];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    const CRL_T *x = (const CRL_T *)v->x + column;
-    int64_t width = v->width;
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        crl_line_product product = {{0, 0}, {0, 0}, 0};
-        for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
-                                 CRL_TYPED(number)(x[lines->index[p] * width]));
-        }
-        CRL_T b = ((const CRL_T *)v->b)[i * width + column];
-        crl_number r = crl_remainder_of(CRL_TYPED(number)(b), &product, 1);
-        double scale = resident->values.scale[v->side][i];
-        ((CRL_T *)v->r)[i * width + column] = CRL_TYPED(make)(r.re * scale, r.im * scale);
-    }
-}
-
-CRL_WITH_AVX2 static void CRL_TYPED(twofold_residual_with_fma)(const crl_resident *resident,
-                                                               const crl_vectors *v, int column) {
-    CRL_TYPED(twofold_residual)(resident, v, column);
-}
-
-/* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
- * for gets it. A residual of floats is summed in double already, and single factors gain nothing
- * from it. */
-static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
+static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_in_direction)(const crl_cpu *cpu,
+                                                            const crl_vectors *v, crl_range fronts,
+                                                            int is_backward, int worker) {
     const crl_structure *structure = &cpu->resident->structure;
-    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
+    const crl_sweeps *sweeps = &structure->plan.sweeps;
+    CRL_TYPED(tiny_sweep) tiny;
+    tiny.store = (const CRL_T *)cpu->resident->values.store;
+    tiny.from = (const CRL_T *)(is_backward ? v->y : v->r);
+    tiny.to = (CRL_T *)(is_backward ? v->z : v->y);
+    tiny.slots = (CRL_T *)v->slots;
+    tiny.index = is_backward ? structure->tree.row : sweeps->slot_of_row;
+    tiny.first_slot = sweeps->first_slot;
+    tiny.position_of_slot = cpu->position_of_slot;
+    tiny.side = crl_swept_side(&structure->plan, v->side, !is_backward);
+    tiny.is_hermitian = CRL_TYPED(is_hermitian)(cpu->resident);
+    CRL_T *sum = (CRL_T *)crl_tiny_sums(cpu, worker);
+    int has_tiny = CRL_IS_DOUBLE && v->width == 1;
+    int is_cached = structure->plan.factor_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    int64_t step = is_backward ? -1 : 1;
+    const crl_front *first =
+        sweeps->front + (is_backward ? CRL_MAX(fronts.end - 1, 0) : fronts.first);
+    int64_t count = fronts.end - fronts.first;
+    int64_t prefetched = is_cached ? 0 : count - 2 * CRL_CPU_AHEAD;
+    for (int64_t i = 0; i < count; i++) {
+        const crl_front *front = first + i * step;
+        if (i < prefetched) {
+            CRL_TYPED(prefetch_side)(&tiny, front + 2 * CRL_CPU_AHEAD * step);
+        }
+        if (has_tiny && crl_is_swept_as_tiny(front)) {
+            CRL_TYPED(sweep_tiny)(&tiny, front, is_backward, sum);
+        } else {
+            CRL_TYPED(sweep_front)(cpu, v, front, is_backward, worker);
+        }
+    }
+}
+
+static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
+                                    int is_backward, int worker) {
+    if (is_backward) {
+        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 1, worker);
+    } else {
+        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 0, worker);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/cpu/blocks.inc ======== */
+/* Substitution through the levels of a block triangular form, for one right-hand side of one value
+ * type. A thread takes a block at a time, where block_levels.inc takes an entry. */
+
+/* Takes the couplings' share out of r in one block's rows. They are the entries outside it. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_rows)(const crl_resident *resident,
+                                                       const crl_vectors *v, crl_range rows,
+                                                       crl_range block) {
+    const crl_lines lines = resident->structure.system.lines[v->side];
+    const int32_t *place = resident->structure.system.arrowheads.of_entry;
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    const CRL_T *z = (const CRL_T *)v->z;
+    CRL_T *r = (CRL_T *)v->r;
+    uint32_t order = (uint32_t)(block.end - block.first);
+    for (int64_t i = rows.first; i < rows.end; i++) {
+        CRL_T sum = CRL_TYPED(make)(0, 0);
+        for (int32_t p = lines.start[i]; p < lines.start[i + 1]; p++) {
+            if ((uint32_t)(lines.index[p] - block.first) >= order) {
+                sum =
+                    CRL_TYPED(less)(sum, scaled[place[crl_entry_at(&lines, p)]], z[lines.index[p]]);
+            }
+        }
+        r[i] = CRL_TYPED(add)(r[i], sum);
+    }
+}
+
+/* Solves the small blocks in some rows of one level. */
+static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, crl_range rows,
+                                    int worker) {
+    const crl_resident *resident = cpu->resident;
+    const crl_front *front = resident->structure.plan.sweeps.front;
+    const int32_t *front_of_row = resident->structure.front_of_row;
+    crl_range fronts = {front_of_row[rows.first], front_of_row[rows.end - 1] + 1};
+    for (int32_t f = fronts.first; f < fronts.end; f++) {
+        crl_range block = {front[f].first_pivot, front[f].first_pivot + front[f].pivots};
+        CRL_TYPED(uncouple_rows)(resident, v, block, block);
+    }
+    CRL_TYPED(sweep_fronts)(cpu, v, fronts, 0, worker);
+    CRL_TYPED(sweep_fronts)(cpu, v, fronts, 1, worker);
+}
+
+static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl_level_run run,
+                                   int32_t share, int worker) {
+    const crl_resident *resident = cpu->resident;
+    if (v->width > 1) {
+        CRL_TYPED(solve_levels)(resident, v, run, share);
         return;
     }
-    if (cpu->isa >= CRL_ISA_AVX2) {
-        CRL_TYPED(twofold_residual_with_fma)(cpu->resident, v, column);
-    } else {
-        CRL_TYPED(twofold_residual)(cpu->resident, v, column);
-    }
-}
-
-static inline CRL_T CRL_TYPED(unscaled)(CRL_T a, int exponent) {
-    if (exponent == 0) {
-        return a;
-    }
-    return CRL_TYPED(make)(ldexp(CRL_TYPED(re)(a), -exponent), ldexp(CRL_TYPED(im)(a), -exponent));
-}
-
-static void CRL_TYPED(store)(const crl_resident *resident, const crl_vectors *v,
-                             const caracal_dense *x) {
-    const crl_column_state *state = resident->values.report->column;
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        const CRL_T *row =
-            (const CRL_T *)v->x + (int64_t)resident->structure.system.place[!v->side][i] * v->width;
-        for (int c = 0; c < x->cols; c++) {
-            if (state[c].improved) {
-                ((CRL_T *)x->values)[i * x->row_stride + c * x->col_stride] =
-                    CRL_TYPED(scale_parts)(CRL_TYPED(unscaled)(row[c], state[c].exponent), 1,
-                                           v->conjugates ? -1 : 1);
-            }
+    crl_range core = {resident->structure.tree.core_first, resident->structure.tree.core_end};
+    for (int32_t i = 0; i < run.levels; i++) {
+        int32_t level = run.first + (v->side == CRL_L ? i : -i);
+        crl_range rows = {CRL_TYPED(start_of_share)(resident, level, share, run.shares),
+                          CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares)};
+        if (rows.first < rows.end && resident->structure.front_of_row[rows.first] < 0) {
+            CRL_TYPED(uncouple_rows)(resident, v, rows, core);
+        } else if (rows.first < rows.end) {
+            CRL_TYPED(solve_blocks)(cpu, v, rows, worker);
         }
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/examine.inc ======== */
+/* The examination of a doubtful x, on one value type. A saddle point's is in doubt after every
+ * factorization, so the shared routines are compiled with the type as a constant. */
+
+static void CRL_TYPED(examine_lines)(const crl_examiner *given) {
+    crl_resident resident = *given->resident;
+    resident.structure.type = CRL_TYPE;
+    crl_vectors v = *given->v;
+    crl_pass pass = *given->pass;
+    pass.type = CRL_TYPE;
+    crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, given->needs};
+    const int32_t *start = resident.structure.system.lines[v.side].start;
+    double norm[CRL_NORMS] = {0};
+    crl_examined_row blank;
+    memset(&blank, 0, sizeof blank);
+    for (int32_t line = 0; line < resident.structure.system.n; line++) {
+        crl_examined_row row = blank; /* quicker than a memset of this size */
+        crl_sum_examined_line(&examiner, start[line], start[line + 1], 1, &row);
+        crl_examine_line(&examiner, line, &row, norm);
+    }
+    for (int i = 0; i < CRL_NORMS; i++) {
+        crl_raise_norm(&resident.values.report->norm[i][examiner.column], norm[i]);
+    }
+}
+
+CRL_INLINES_ALL CRL_WITH_AVX2 static void
+CRL_TYPED(examine_with_fma)(const crl_examiner *examiner) {
+    CRL_TYPED(examine_lines)(examiner);
+}
+
+static void CRL_TYPED(examine)(const crl_cpu *cpu, const crl_examiner *examiner) {
+    if (CRL_IS_DOUBLE && cpu->isa >= CRL_ISA_AVX2) {
+        CRL_TYPED(examine_with_fma)(examiner);
+    } else {
+        CRL_TYPED(examine_lines)(examiner);
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
 static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)),
                                                      CRL_TYPED(stage),
-                                                     CRL_TYPED(run_block),
+                                                     CRL_TYPED(run_blocks),
 #ifdef CARACAL_BLAS
                                                      CRL_TYPED(gemm),
 #else
@@ -24209,14 +29392,17 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 #endif
                                                      CRL_TYPED(search_lines),
                                                      CRL_TYPED(load),
-                                                     CRL_TYPED(sweep_front),
-                                                     CRL_TYPED(solve_levels),
+                                                     CRL_TYPED(sweep_fronts),
+                                                     CRL_TYPED(solve_share),
                                                      CRL_TYPED(correct),
                                                      CRL_TYPED(residual),
                                                      CRL_TYPED(extended_residual),
+                                                     CRL_TYPED(examine),
                                                      CRL_TYPED(store)};
 
 #undef CRL_T
+#undef CRL_TYPE
+#undef CRL_IS_DOUBLE
 #undef CRL_STRIP
 #undef CRL_TYPED
 #undef CRL_REAL
@@ -24225,12 +29411,16 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 /* ======== src/cpu/cpu.c, continued ======== */
 
 #define CRL_TYPED(name) crl_z_##name
+#define CRL_TYPE CARACAL_COMPLEX_DOUBLE
+#define CRL_IS_DOUBLE 1
 #define CRL_REAL double
 #define CRL_IS_COMPLEX 1
 #define CRL_BLAS_GEMM "zgemm_"
 /* ======== src/cpu/typed.inc ======== */
 /* The CPU executor's routines for one value type. The includer defines
  *   CRL_TYPED(name)  the name's form for this type
+ *   CRL_TYPE         CARACAL_DOUBLE, ...
+ *   CRL_IS_DOUBLE    0 or 1. Only doubles get the code for tiny fronts, which is slow to compile
  *   CRL_REAL         float or double
  *   CRL_IS_COMPLEX   0 or 1
  *   CRL_BLAS_GEMM    the name of the BLAS's matrix product */
@@ -24351,6 +29541,371 @@ static inline crl_number CRL_TYPED(number)(CRL_T a) {
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
+/* ======== src/execute/search_lines.inc ======== */
+/* Assembling a front of the search and moving its lines, on one value type.
+ *
+ * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the
+ * includer defines how a team of threads shares the work. On the CPU a team is one thread.
+ *   CRL_TEAMWORK                what starts a function
+ *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
+ *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
+ *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
+ *   CRL_FOR_OWN_LINES(i, lines) heads the work on a member's share of up to CRL_BLOCK lines
+ *   CRL_LOWEST_BIT(bits)        the index of the lowest one
+ *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
+ *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
+ *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
+
+CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
+                                            const crl_search_front *front) {
+    return (CRL_T *)batch->store + front->at;
+}
+
+/* The entry across the diagonal from this one. */
+CRL_TEAMWORK CRL_T CRL_TYPED(mirror)(CRL_T entry, int is_hermitian) {
+    return CRL_TYPED(scale_parts)(entry, 1, is_hermitian ? -1 : 1);
+}
+
+/* Sets A's entries from the arrowheads of one side, in the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t first,
+                                         int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int mirrors = side == CRL_U && batch->symmetry != CARACAL_GENERAL;
+    const int32_t *start =
+        batch->arrowheads.start + (side == CRL_L || mirrors ? 0 : batch->n) + front->first_pivot;
+    int32_t pivot_end = CRL_MIN(end, front->own);
+    for (int32_t tile = side == CRL_L ? first / CRL_TILE * CRL_TILE : 0; tile < pivot_end;
+         tile += CRL_TILE) {
+        int32_t stop = start[CRL_MIN(tile + CRL_TILE, front->own)];
+        for (int32_t a = start[tile] + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; a < stop;
+             a += CRL_GROUPS * CRL_GROUP_SIZE) {
+            int32_t along = crl_search_position(front, batch->arrowheads.target[a] / CRL_TILE);
+            int32_t pivot = tile + batch->arrowheads.target[a] % CRL_TILE;
+            int64_t col = side == CRL_L ? pivot : along;
+            int is_on_side_l =
+                mirrors && along < CRL_MIN(CRL_ROUND_UP(pivot + 1, CRL_BLOCK), front->own);
+            if (col >= first && col < end && !is_on_side_l) {
+                values[(side == CRL_L ? along : pivot) + col * front->ld] =
+                    CRL_TYPED(mirror)(((const CRL_T *)batch->scaled)[a],
+                                      mirrors && batch->symmetry == CARACAL_HERMITIAN);
+            }
+        }
+    }
+}
+
+/* Adds the child's columns from `line` to below `line_end`, whose positions ascend, as far as they
+ * fall in [first, end). */
+CRL_TEAMWORK void CRL_TYPED(add_columns)(const crl_search_batch *batch,
+                                         const crl_search_front *front,
+                                         const crl_search_child *child, int32_t line,
+                                         int32_t line_end, int32_t first, int32_t end) {
+    for (int32_t high = line_end; first > 0 && line < high;) {
+        int32_t middle = line + (high - line) / 2;
+        int is_before = crl_position_above(batch, front, child, middle) < first;
+        line = is_before ? middle + 1 : line;
+        high = is_before ? high : middle;
+    }
+    const int32_t *position = batch->position_in_parent + child->first_row;
+    const crl_search_front shape = *front; /* a copy, which no store can change */
+    for (line += CRL_GROUP; line < line_end; line += CRL_GROUPS) {
+        int64_t col = crl_position_above(batch, front, child, line);
+        if (col >= end) {
+            return;
+        }
+        const CRL_T *CRL_RESTRICT from =
+            (const CRL_T *)batch->store + child->at + (int64_t)line * child->ld;
+        CRL_T *CRL_RESTRICT to = CRL_TYPED(front_values)(batch, front) + col * shape.ld;
+        for (int32_t i = CRL_MEMBER; i < child->delayed; i += CRL_GROUP_SIZE) {
+            to[child->first_delayed + i] = CRL_TYPED(add)(to[child->first_delayed + i], from[i]);
+        }
+        from += child->delayed;
+        CRL_OVERLAP_LOADS
+        for (int32_t i = CRL_MEMBER; i < child->updates; i += CRL_GROUP_SIZE) {
+            int32_t row = crl_search_position(&shape, position[i]);
+            to[row] = CRL_TYPED(add)(to[row], from[i]);
+        }
+    }
+}
+
+/* The team is the only writer of the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
+                                              const crl_search_front *front, int32_t first,
+                                              int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int64_t stop = (int64_t)end * front->ld;
+    for (int64_t e = (int64_t)first * front->ld + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; e < stop;
+         e += CRL_GROUPS * CRL_GROUP_SIZE) {
+        values[e] = CRL_TYPED(make)(0, 0);
+    }
+    CRL_AWAIT_TEAM();
+    for (int side = 0; side < CRL_SIDES; side++) {
+        CRL_TYPED(set_entries)(batch, front, side, first, end);
+    }
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_search_child child = batch->child[front->first_child + c];
+        int32_t lines = child.delayed + child.updates;
+        CRL_AWAIT_TEAM();
+        CRL_TYPED(add_columns)(batch, front, &child, 0, child.delayed, first, end);
+        CRL_TYPED(add_columns)(batch, front, &child, child.delayed, lines, first, end);
+    }
+}
+
+/* Makes the round's moves of one side within one line across them: rows move within a column. */
+CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t line) {
+    const crl_line_move *CRL_RESTRICT move = batch->move + front->first_candidate;
+    int64_t step = side == CRL_L ? 1 : front->ld;
+    CRL_T *values =
+        CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);
+    CRL_T held[CRL_MOST_MOVES];
+    int32_t moves = front->moves;
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        held[m] = values[move[m].from[side] * step];
+    }
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        values[move[m].to * step] = held[m];
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/cpu/assemble.inc ======== */
+/* Summing A's entries and the children's update matrices into fronts, on one value type. */
+
+/* A piece of a front that is being assembled. Entry (row, col) by position is at
+ * at[(row - first_row) * row_stride + (col - first_col) * col_stride]. */
+typedef struct {
+    CRL_T *at;
+    int64_t row_stride;
+    int64_t col_stride;
+    int32_t first_row;
+    int32_t first_col;
+} CRL_TYPED(window);
+
+static inline CRL_TYPED(window) CRL_TYPED(transposed)(CRL_TYPED(window) w) {
+    CRL_TYPED(window) flipped = {w.at, w.col_stride, w.row_stride, w.first_col, w.first_row};
+    return flipped;
+}
+
+/* Adds some of a child's rows by some of its columns. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(add_child)(const crl_resident *resident,
+                                                   const crl_child *child, crl_range rows,
+                                                   crl_range cols, CRL_TYPED(window) window) {
+    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
+    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
+    /* Two columns share each look-up of a row. */
+    for (int32_t j = cols.first; j < cols.end; j += 2) {
+        int32_t next = CRL_MIN(j + 1, cols.end - 1);
+        const CRL_T *from = update + (int64_t)j * child->update_ld;
+        const CRL_T *next_from = update + (int64_t)next * child->update_ld;
+        CRL_T *to = window.at + (position[j] - window.first_col) * window.col_stride;
+        CRL_T *next_to = window.at + (position[next] - window.first_col) * window.col_stride;
+        for (int32_t i = rows.first; i < rows.end; i++) {
+            int64_t row = (position[i] - window.first_row) * window.row_stride;
+            CRL_T sum = CRL_TYPED(add)(to[row], from[i]);
+            next_to[row] = CRL_TYPED(add)(next_to[row], next_from[i]);
+            to[row] = sum;
+        }
+    }
+}
+
+/* The same for the part in the lower triangle, and a window whose columns are contiguous. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(add_lower_child)(const crl_resident *resident,
+                                                         const crl_child *child, crl_range rows,
+                                                         crl_range cols, CRL_TYPED(window) window) {
+    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
+    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
+    for (int32_t j = cols.first; j < cols.end; j++) {
+        int64_t from = crl_update_offset(child->update_ld, child->update_mask, 0, j);
+        int64_t to = (position[j] - window.first_col) * window.col_stride - window.first_row;
+        for (int32_t i = CRL_MAX(rows.first, j); i < rows.end; i++) {
+            CRL_T *sum = &window.at[to + position[i]];
+            *sum = CRL_TYPED(add)(*sum, update[from + i]);
+        }
+    }
+}
+
+/* Sets the entries of `count` arrowheads from the window's first row to just before `end_row`. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(set_arrowheads)(const crl_resident *resident, int32_t first,
+                                                        int32_t count, int32_t end_row,
+                                                        CRL_TYPED(window) window) {
+    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    int32_t end = arrowheads->start[first + count];
+    for (int32_t a = arrowheads->start[first]; a < end; a++) {
+        uint32_t target = (uint32_t)arrowheads->target[a];
+        int32_t row = (int32_t)(target / CRL_TILE);
+        int32_t col = (int32_t)(target % CRL_TILE);
+        if (row >= window.first_row && row < end_row) {
+            window.at[(row - window.first_row) * window.row_stride + col * window.col_stride] =
+                scaled[a];
+        }
+    }
+}
+
+/* Sets the entries of a small front's arrowheads on one side. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(set_side)(const crl_resident *resident,
+                                                  const crl_front *front, int side, CRL_T *dense,
+                                                  int64_t ld) {
+    const crl_system *system = &resident->structure.system;
+    const int32_t *start =
+        system->arrowheads.start + (int64_t)side * system->n + front->first_pivot;
+    const int32_t *target = system->arrowheads.target;
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    int64_t end = start[front->pivots];
+    for (int64_t a = start[0]; a < end; a++) {
+        uint32_t position = (uint32_t)target[a] / CRL_TILE;
+        uint32_t pivot = (uint32_t)target[a] % CRL_TILE;
+        dense[side == CRL_L ? position + pivot * ld : pivot + position * ld] = scaled[a];
+    }
+}
+
+/* `dense` is zero, and gets the whole front. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(assemble_small)(const crl_resident *resident,
+                                                        const crl_front *front, CRL_T *dense,
+                                                        int64_t ld) {
+    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
+    CRL_TYPED(set_side)(resident, front, CRL_L, dense, ld);
+    CRL_TYPED(set_side)(resident, front, CRL_U, dense, ld);
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
+        crl_range all = {0, child->updates};
+        CRL_TYPED(add_child)(resident, child, all, all, whole);
+    }
+}
+
+/* The same for the lower triangle. A's entries above it, within the pivots' block, come along. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(assemble_lower)(const crl_resident *resident,
+                                                        const crl_front *front, CRL_T *dense,
+                                                        int64_t ld) {
+    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
+    CRL_TYPED(set_side)(resident, front, CRL_L, dense, ld);
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
+        crl_range all = {0, child->updates};
+        CRL_TYPED(add_lower_child)(resident, child, all, all, whole);
+    }
+}
+
+/* Assembles a piece of a task's target that is one tile wide. */
+static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_update_task *task,
+                                      crl_tile piece) {
+    int64_t ld = task->target_ld;
+    CRL_T *target = (CRL_T *)resident->values.store + task->target + piece.row + piece.col * ld;
+    for (int32_t j = 0; j < piece.cols; j++) {
+        memset(target + j * ld, 0, (size_t)piece.rows * sizeof *target);
+    }
+    int32_t first_row = task->row_position + piece.row;
+    CRL_TYPED(window) window = {target, 1, ld, first_row, task->col_position + piece.col};
+    if (task->start != CRL_ASSEMBLE_UPDATE) {
+        int32_t first = task->first_arrowhead + piece.col;
+        int32_t end_row = CRL_MIN(first_row + piece.rows, task->end_position);
+        CRL_TYPED(set_arrowheads)(resident, first, piece.cols, end_row, window);
+    }
+    for (int32_t c = 0; c < task->children; c++) {
+        const crl_child *child = &resident->structure.plan.child[task->first_child + c];
+        const int32_t *cut = resident->structure.plan.cut + child->first_cut;
+        const int32_t *row_cut = cut + task->row_cut + piece.row / CRL_TILE;
+        const int32_t *col_cut = cut + task->col_cut + piece.col / CRL_TILE;
+        crl_range rows = {row_cut[0], row_cut[CRL_CEIL_DIV(piece.rows, CRL_TILE)]};
+        crl_range cols = {col_cut[0], col_cut[1]};
+        if (resident->structure.plan.symmetry != CARACAL_GENERAL) {
+            CRL_TYPED(add_lower_child)(resident, child, rows, cols, window);
+        } else if (task->start == CRL_ASSEMBLE_U) {
+            CRL_TYPED(add_child)(resident, child, cols, rows, CRL_TYPED(transposed)(window));
+        } else {
+            CRL_TYPED(add_child)(resident, child, rows, cols, window);
+        }
+    }
+}
+
+/* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
+ * So this asks for what later fronts will need, in three stages that each read the one before. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *resident,
+                                                         const int32_t *sequence, int sides) {
+    const crl_front *fronts = resident->structure.plan.front;
+    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
+    const CRL_T *store = (const CRL_T *)resident->values.store;
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
+
+    const crl_front *later = &fronts[sequence[CRL_CPU_AHEAD / 2 + 1]];
+    CRL_PREFETCH(arrowheads->start + later->first_pivot);
+    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->structure.system.n);
+    CRL_PREFETCH(resident->structure.plan.child + later->first_child);
+
+    const crl_front *next = &fronts[sequence[2]];
+    CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
+    CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
+    for (int side = 0; side < sides; side++) {
+        int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
+        const char *scaled = (const char *)((const CRL_T *)resident->values.scaled + first);
+        CRL_PREFETCH(arrowheads->target + first);
+        CRL_PREFETCH(arrowheads->target + first + 16);
+        CRL_PREFETCH(scaled);
+        CRL_PREFETCH(scaled + 64);
+        CRL_PREFETCH(scaled + 128);
+    }
+    int64_t values = CRL_MAX(sides * next->side_step, 1);
+    CRL_UNROLL
+    for (int64_t part = 0; part < 8; part++) {
+        CRL_PREFETCH(store + next->inverse + (uint64_t)(part * values) / 8);
+    }
+    CRL_PREFETCH(store + next->inverse + values - 1);
+    CRL_PREFETCH(store + next->update);
+    if (next->children > 0) {
+        const crl_child *child = &resident->structure.plan.child[next->first_child];
+        CRL_PREFETCH(resident->structure.tree.position_in_parent + child->first_row);
+        CRL_PREFETCH(store + child->update);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/pivots.inc ======== */
+/* What every way of factoring a block does with its pivots and multipliers, on one value type. */
+
+/* Large multipliers are rare, so the first loop only asks whether there is one. */
+static inline void CRL_TYPED(measure_multipliers)(double *largest, const CRL_T *values,
+                                                  int64_t count) {
+    int is_larger = 0;
+    for (int64_t i = 0; i < count; i++) {
+        is_larger |= CRL_TYPED(size)(values[i]) > *largest;
+    }
+    for (int64_t i = 0; is_larger && i < count; i++) {
+        *largest = fmax(*largest, CRL_TYPED(size)(values[i]));
+    }
+}
+
+/* The square of an entry of F is about as large as a multiplier that makes entries grow as much. */
+static inline void CRL_TYPED(measure_growth)(double *largest, const CRL_T *values, int64_t count) {
+    double bound = sqrt(*largest);
+    int is_larger = 0;
+    for (int64_t i = 0; i < count; i++) {
+        is_larger |= CRL_TYPED(size)(values[i]) > bound;
+    }
+    for (int64_t i = 0; is_larger && i < count; i++) {
+        double size = CRL_TYPED(size)(values[i]);
+        *largest = fmax(*largest, size * size);
+    }
+}
+
+/* What a column of L is multiplied by, to become one of F. */
+static inline CRL_T CRL_TYPED(root_of_pivot)(CRL_T pivot, int is_hermitian) {
+    double size = CRL_TYPED(size)(pivot);
+    if (is_hermitian) {
+        return CRL_TYPED(make)(sqrt(size), 0);
+    }
+    /* As crl_number_root, without its hypot. */
+    double re = CRL_TYPED(re)(pivot);
+    double im = CRL_TYPED(im)(pivot);
+    double larger = sqrt((CRL_TYPED(abs)(pivot) + fabs(re)) / 2);
+    double other = im / (2 * larger);
+    return re >= 0 ? CRL_TYPED(make)(larger, other)
+                   : CRL_TYPED(make)(fabs(other), copysign(larger, im));
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
 /* ======== src/cpu/kernels.inc ======== */
 /* What the vector kernels of one value type do, and their copy for each instruction set.
  * Matrices are by columns. "Padded" means that there are rows up to a multiple of CRL_STRIP. */
@@ -24399,6 +29954,15 @@ typedef struct {
                        int32_t rows);
     /* to = factor from, for a padded column. */
     void (*scale)(CRL_T *to, const CRL_T *from, CRL_T factor, int32_t rows);
+    /* y -= m x, for a matrix by columns and for one by rows. Neither is padded. */
+    void (*subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
+                             int32_t cols);
+    void (*subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
+                          int32_t cols);
+    /* Factors a sequence of small fronts up to the first that is not tiny or needs pivoting, and
+     * returns how many it has done. NULL without vectors, and for floats. */
+    int32_t (*factor_tiny_fronts)(const crl_resident *resident, const int32_t *sequence,
+                                  int32_t count, void *scratch, double *largest_multiplier);
 } CRL_TYPED(kernels);
 
 #define CRL_SIMD(name) CRL_TYPED(base_##name)
@@ -24572,8 +30136,626 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply), CRL_SIMD(eliminate),
-                                                     CRL_SIMD(substitute), CRL_SIMD(scale)};
+/* ======== src/cpu/simd_sweep.inc ======== */
+/* A matrix times one vector, on one value type and one instruction set. The matrix comes from
+ * memory, which delivers most when several of its lines are read side by side. */
+
+/* Subtracts `cols` columns, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                                int32_t rows, int cols) {
+    int32_t i = 0;
+    for (; i + CRL_LANES <= rows; i += CRL_LANES) {
+        CRL_V rest = CRL_SIMD(load)(y + i);
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            CRL_PREFETCH(m + i + (j + cols) * ld);
+            rest = CRL_SIMD(less)(rest, CRL_SIMD(load)(m + i + j * ld), x[j]);
+        }
+        CRL_SIMD(store)(y + i, rest);
+    }
+    for (; i < rows; i++) {
+        CRL_T rest = y[i];
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            rest = CRL_TYPED(less)(rest, m[i + j * ld], x[j]);
+        }
+        y[i] = rest;
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                       const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t j = 0;
+    for (; j + CRL_CPU_LINES <= cols; j += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, CRL_CPU_LINES);
+    }
+    for (; j + 2 <= cols; j += 2) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 2);
+    }
+    if (j < cols) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 1);
+    }
+}
+
+/* c - a b, lane by lane */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(less_each)(CRL_V c, CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS && CRL_IS_COMPLEX
+    CRL_V re = a;
+    CRL_V im = a;
+    CRL_V swapped = b;
+    CRL_V sign = b;
+    CRL_UNROLL
+    for (int i = 0; i < 2 * CRL_LANES; i++) {
+        re[i] = a[i & ~1];
+        im[i] = a[i | 1];
+        swapped[i] = b[i ^ 1];
+        sign[i] = i % 2 ? 1 : -1;
+    }
+    return c - re * b - im * (swapped * sign);
+#elif CRL_HAS_VECTORS
+    return c - a * b;
+#else
+    return CRL_TYPED(less)(c, a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static inline CRL_T CRL_SIMD(sum_of_lanes)(CRL_V vector) {
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_T sum = lane[0];
+    CRL_UNROLL
+    for (int i = 1; i < CRL_LANES; i++) {
+        sum = CRL_TYPED(add)(sum, lane[i]);
+    }
+    return sum;
+}
+
+/* Does `rows` rows, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                             int rows, int32_t cols) {
+    CRL_V part[CRL_CPU_LINES];
+    CRL_T rest[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        part[i] = CRL_SIMD(zero)();
+        rest[i] = y[i];
+    }
+    int32_t j = 0;
+    for (; j + CRL_LANES <= cols; j += CRL_LANES) {
+        CRL_V known = CRL_SIMD(load)(x + j);
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            CRL_PREFETCH(m + j + (i + rows) * ld);
+            part[i] = CRL_SIMD(less_each)(part[i], CRL_SIMD(load)(m + j + i * ld), known);
+        }
+    }
+    if (j > 0) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(add)(rest[i], CRL_SIMD(sum_of_lanes)(part[i]));
+        }
+    }
+    for (; j < cols; j++) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(less)(rest[i], m[j + i * ld], x[j]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        y[i] = rest[i];
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                    const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t i = 0;
+    for (; i + CRL_CPU_LINES <= rows; i += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, CRL_CPU_LINES, cols);
+    }
+    for (; i + 2 <= rows; i += 2) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 2, cols);
+    }
+    if (i < rows) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 1, cols);
+    }
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+/* ======== src/cpu/simd_lanes.inc ======== */
+/* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
+ * value, so a complex one is two of the compiler's elements. Lanes that a range leaves out are not
+ * touched in memory, and the range may reach beyond the vector. */
+
+/* What comparing two vectors gives, and the views that the processor's masked moves take. */
+typedef int32_t CRL_SIMD(flags) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+typedef float CRL_SIMD(words) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+
+/* The lane that each 32 bits belong to. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(lane_numbers)(void) {
+    CRL_SIMD(flags) lane = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / 4; i++) {
+        lane[i] = i / (int)(sizeof(CRL_T) / 4);
+    }
+    return lane;
+}
+
+/* These two make the other lanes zero. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lanes_from)(CRL_V vector, int32_t first) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() >= first));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lane_alone)(CRL_V vector, int32_t lane) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() == lane));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(repeat)(CRL_T value) {
+    CRL_V vector = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / (int)sizeof(CRL_REAL); i++) {
+        vector[i] =
+            (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? CRL_TYPED(im)(value) : CRL_TYPED(re)(value));
+    }
+    return vector;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(lane)(CRL_V vector, int lane) {
+    int first = lane * (1 + CRL_IS_COMPLEX);
+    return CRL_TYPED(make)(vector[first], vector[first + CRL_IS_COMPLEX]);
+}
+
+/* Flags the elements whose absolute values exceed the bounds. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(exceeds)(CRL_V vector, CRL_V bound) {
+    CRL_V sign_bits = -CRL_SIMD(zero)();
+    CRL_V size = (CRL_V)((CRL_SIMD(flags))vector & ~(CRL_SIMD(flags))sign_bits);
+    return (CRL_SIMD(flags))(size > bound);
+}
+
+#if CRL_VECTOR_BYTES == 64
+/* A bit for each 32 bits of the lanes in a range. */
+CRL_SIMD_TARGET static inline uint16_t CRL_SIMD(mask_of)(int32_t first, int32_t end) {
+    int32_t words = (int32_t)sizeof(CRL_T) / 4;
+    uint32_t below_end = (1U << CRL_MIN(end, CRL_LANES) * words) - 1;
+    return (uint16_t)(below_end & ~0U << CRL_MAX(first, 0) * words);
+}
+#endif
+
+CRL_SIMD_TARGET static inline int CRL_SIMD(is_any)(CRL_SIMD(flags) flags) {
+#if CRL_VECTOR_BYTES == 64
+    CRL_SIMD(flags) none = {0};
+    return __builtin_ia32_cmpd512_mask(flags, none, 4 /* not equal */, 0xffff) != 0;
+#elif CRL_VECTOR_BYTES == 32
+    return __builtin_ia32_movmskps256((CRL_SIMD(words))flags) != 0;
+#else
+    return (flags[0] | flags[1] | flags[2] | flags[3]) != 0;
+#endif
+}
+
+/* Needs first < CRL_LANES and end >= 0. */
+CRL_SIMD_TARGET static inline void CRL_SIMD(store_lanes)(CRL_T *to, CRL_V vector, int32_t first,
+                                                         int32_t end) {
+#if CRL_VECTOR_BYTES == 64
+    __builtin_ia32_storeups512_mask((float *)to, (CRL_SIMD(words))vector,
+                                    CRL_SIMD(mask_of)(first, end));
+#elif CRL_VECTOR_BYTES == 32
+    CRL_SIMD(flags) lane = CRL_SIMD(lane_numbers)();
+    __builtin_ia32_maskstoreps256((CRL_SIMD(words) *)to, (lane >= first) & (lane < end),
+                                  (CRL_SIMD(words))vector);
+#else
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_UNROLL
+    for (int32_t i = 0; i < CRL_LANES; i++) {
+        if (i >= first && i < end) {
+            to[i] = lane[i];
+        }
+    }
+#endif
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+
+/* ======== src/cpu/simd_tiny.inc ======== */
+/* Tiny fronts, whose columns fit a few vectors, on one value type and one instruction set.
+ *
+ * Nearly all of a circuit's fronts are such. Each column is read once, stays in registers while
+ * the earlier pivots are subtracted from it, and goes straight to the store. The pivots are taken
+ * in order, and judged afterwards. A front that needs an exchange or has a small pivot is left to
+ * the general routines, which start it again.
+ *
+ * Every argument of the type crl_tiny_shape is a constant. */
+
+#define CRL_TINY_ORDER (CRL_TINY_HEIGHT * CRL_LANES)
+
+/* Unrolled code takes long to compile, so only wide vectors get it. */
+#define CRL_UNROLLS_TINY (CRL_VECTOR_BYTES > 16)
+
+/* The pivots so far. Where the loop over them is unrolled, these arrays become registers. */
+typedef struct {
+    CRL_V lower[CRL_TINY_ORDER * CRL_TINY_HEIGHT]; /* L's columns, below the diagonal */
+    CRL_V inverse_of_l[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+    CRL_V inverse_of_u[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+} CRL_SIMD(tiny_factors);
+
+/* The front in hand. */
+typedef struct {
+    CRL_V *column; /* as assembled. A symmetric front leaves its pivots' reduced columns there */
+    CRL_V *lower;  /* L, for the columns of the update matrix */
+    CRL_T *upper;  /* the column of U in hand */
+    CRL_T *inverse;
+    CRL_T *panel;
+    int64_t side_step; /* in a symmetric plan, from `inverse` to D */
+    int32_t *pivot_row;
+    uint8_t *pivot_kind;
+    int32_t first_pivot;
+    int32_t pivots;
+    int32_t order;
+    int is_hermitian;
+    double least_pivot; /* of the ordinary ones */
+} CRL_SIMD(tiny_front);
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
+                                                               int is_constant) {
+    if (is_constant) {
+        return CRL_SIMD(lane)(column[i / CRL_LANES], (int)(i % CRL_LANES));
+    }
+    CRL_T value;
+    memcpy(&value, (const char *)column + i * sizeof value, sizeof value);
+    return value;
+}
+
+/* Stores the rows [first, end) of a column, whose row 0 would be at `to`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(store_rows)(CRL_T *to, const CRL_V *x, int32_t first, int32_t end, int height) {
+    CRL_UNROLL
+    for (int v = 0; v < height; v++) {
+        int32_t top = v * CRL_LANES;
+        if (height == 1 || (first < top + CRL_LANES && end > top)) {
+            CRL_SIMD(store_lanes)(to + top, x[v], first - top, end - top);
+        }
+    }
+}
+
+/* Column j, less the first `steps` pivots, goes to x. In LU, its entries of U go to `upper`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(reduce_column)(const CRL_SIMD(tiny_front) * front, const CRL_V *lower, int64_t j,
+                        int64_t steps, CRL_V *x, CRL_T *upper, int64_t stride,
+                        crl_tiny_shape shape) {
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = front->column[j * shape.height + v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= steps) {
+                return;
+            }
+            CRL_T entry;
+            if (shape.is_symmetric) {
+                entry = CRL_SIMD(entry)(front->column + k * shape.height, j, 0);
+                entry = CRL_TYPED(mirror)(entry, front->is_hermitian);
+            } else {
+                entry = CRL_SIMD(lane)(x[v], lane);
+                upper[k * stride] = entry;
+            }
+            CRL_UNROLL
+            for (int w = v; w < shape.height; w++) {
+                x[w] = CRL_SIMD(less)(x[w], lower[k * shape.height + w], entry);
+            }
+        }
+    }
+}
+
+/* Row j of inv(L), and of inv(U)' but for its pivot, each from the rows before it. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(invert_rows)(const CRL_SIMD(tiny_factors) * factors, const CRL_V *lower, int64_t j,
+                      const CRL_T *upper, CRL_V *of_l, CRL_V *of_u, crl_tiny_shape shape) {
+    CRL_V ones = CRL_SIMD(repeat)(CRL_TYPED(make)(1, 0));
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        of_l[v] = CRL_SIMD(lane_alone)(ones, (int32_t)j - v * CRL_LANES);
+        of_u[v] = of_l[v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= j) {
+                return;
+            }
+            CRL_T entry = CRL_SIMD(entry)(lower + k * shape.height, j, shape.is_unrolled);
+            CRL_UNROLL
+            for (int w = 0; w <= v; w++) {
+                int at = k * shape.pivot_height + w;
+                of_l[w] = CRL_SIMD(less)(of_l[w], factors->inverse_of_l[at], entry);
+                if (!shape.is_symmetric) {
+                    of_u[w] = CRL_SIMD(less)(of_u[w], factors->inverse_of_u[at], upper[k]);
+                }
+            }
+        }
+    }
+}
+
+/* Flags in `is_large` the rows whose multipliers may call for an exchange, or be worth a report.
+ * Returns 0 at a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivot)(const CRL_SIMD(tiny_front) * front, CRL_SIMD(tiny_factors) * factors,
+                     int64_t j, CRL_SIMD(flags) * is_large, crl_tiny_shape shape) {
+    CRL_V x[CRL_TINY_HEIGHT];
+    CRL_T *upper = front->upper;
+    CRL_V *lower = shape.is_unrolled ? factors->lower : front->lower;
+    CRL_SIMD(reduce_column)(front, lower, j, j, x, upper, 1, shape);
+    CRL_V *column = front->column + j * shape.height;
+    if (shape.is_symmetric || !shape.is_unrolled) {
+        CRL_UNROLL
+        for (int v = 0; v < shape.height; v++) {
+            column[v] = x[v];
+        }
+    }
+    CRL_T pivot = shape.is_unrolled ? CRL_SIMD(entry)(x, j, 1) : CRL_SIMD(entry)(column, j, 0);
+    pivot = CRL_TYPED(scale_parts)(pivot, 1, !front->is_hermitian);
+    if (!(CRL_TYPED(size)(pivot) >= front->least_pivot)) {
+        return 0;
+    }
+    int is_negative = front->is_hermitian && CRL_TYPED(re)(pivot) < 0;
+    front->pivot_row[j] = front->first_pivot + (int32_t)j;
+    front->pivot_kind[j] = is_negative ? (int)CRL_IS_NEGATIVE_PIVOT : (int)CRL_ORDINARY_PIVOT;
+    CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot);
+    CRL_T root = shape.is_symmetric ? CRL_TYPED(root_of_pivot)(pivot, front->is_hermitian) : pivot;
+
+    /* A complex quotient's larger part is at least half the quotient of the sizes. */
+    int most = CRL_MIN(1 << CRL_DIAGONAL_BONUS_BITS, CRL_MOST_BLOCK_GROWTH);
+    CRL_V bound = CRL_SIMD(zero)() + (CRL_REAL)(CRL_IS_COMPLEX ? most / 2 : most);
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = CRL_SIMD(lanes_from)(x[v], (int32_t)j + 1 - v * CRL_LANES);
+        x[v] = CRL_SIMD(times)(x[v], reciprocal);
+        lower[j * shape.height + v] = x[v];
+        front->lower[j * shape.height + v] = x[v];
+        is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        if (shape.is_symmetric) {
+            x[v] = CRL_SIMD(times)(x[v], root);
+            is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        }
+    }
+    int64_t updates = front->order - front->pivots;
+    CRL_SIMD(store_rows)(front->panel + j * updates, x, front->pivots, front->order, shape.height);
+
+    CRL_V of_l[CRL_TINY_HEIGHT];
+    CRL_V of_u[CRL_TINY_HEIGHT];
+    CRL_SIMD(invert_rows)(factors, lower, j, upper, of_l, of_u, shape);
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        factors->inverse_of_l[j * shape.pivot_height + v] = of_l[v];
+        if (shape.is_symmetric) {
+            of_l[v] = CRL_SIMD(times)(of_l[v], CRL_TYPED(reciprocal)(root));
+        } else {
+            of_u[v] = CRL_SIMD(times)(of_u[v], reciprocal);
+            factors->inverse_of_u[j * shape.pivot_height + v] = of_u[v];
+        }
+    }
+    CRL_T *row = front->inverse + j * front->pivots;
+    CRL_SIMD(store_rows)(row, of_l, 0, front->pivots, shape.pivot_height);
+    if (shape.is_symmetric) {
+        front->inverse[front->side_step + j] = pivot;
+    } else {
+        CRL_SIMD(store_rows)(row + front->side_step, of_u, 0, front->pivots, shape.pivot_height);
+    }
+    return 1;
+}
+
+/* Returns whether the pivots serve in their order. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivots)(const CRL_SIMD(tiny_front) * front, double *largest_multiplier,
+                      crl_tiny_shape shape) {
+    CRL_SIMD(tiny_factors) factors;
+    CRL_SIMD(flags) none = {0};
+    CRL_SIMD(flags) is_large[CRL_TINY_HEIGHT] = {none, none, none, none};
+    if (shape.is_unrolled) {
+        CRL_UNROLL
+        for (int j = 0; j < CRL_MIN(shape.height * CRL_LANES, (int)CRL_TINY_PIVOTS); j++) {
+            if (j >= front->pivots) {
+                break;
+            }
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    } else {
+        for (int64_t j = 0; j < front->pivots; j++) {
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    }
+    if (!CRL_SIMD(is_any)(is_large[0] | is_large[1] | is_large[2] | is_large[3])) {
+        return 1;
+    }
+    CRL_SIMD(flags) in_block = none;
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        in_block |= is_large[v] & (CRL_SIMD(lane_numbers)() < front->pivots - v * CRL_LANES);
+    }
+    if (CRL_SIMD(is_any)(in_block)) {
+        return 0;
+    }
+    int64_t count = (int64_t)front->pivots * (front->order - front->pivots);
+    (shape.is_symmetric ? CRL_TYPED(measure_growth) : CRL_TYPED(measure_multipliers))(
+        largest_multiplier, front->panel + front->pivots, count);
+    return 1;
+}
+
+/* The vectors in a column, or 0 for a front that is not tiny. */
+static inline int CRL_SIMD(height_of)(const crl_front *front) {
+    int32_t order = front->pivots + front->updates;
+    if (CRL_UNROLLS_TINY && order <= 2 * CRL_LANES && front->pivots <= CRL_TINY_PIVOTS) {
+        return order <= CRL_LANES ? 1 : 2;
+    }
+    return order <= CRL_TINY_ORDER ? CRL_TINY_HEIGHT : 0;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(assemble_tiny)(const crl_resident *resident,
+                                                                      const crl_front *record,
+                                                                      CRL_V *column, int64_t height,
+                                                                      int is_symmetric) {
+    int64_t ld = height * CRL_LANES;
+    int64_t vectors = (record->pivots + record->updates) * height;
+    for (int64_t first = 0; first < vectors; first += 8) {
+        CRL_UNROLL
+        for (int i = 0; i < 8; i++) {
+            column[first + i] = CRL_SIMD(zero)();
+        }
+    }
+    CRL_T *dense = (CRL_T *)column;
+    if (!is_symmetric) {
+        CRL_TYPED(assemble_small)(resident, record, dense, ld);
+        return;
+    }
+    CRL_TYPED(assemble_lower)(resident, record, dense, ld);
+    double shift = resident->values.report->shift;
+    for (int64_t j = 0; shift != 0 && j < record->pivots; j++) {
+        dense[j * (ld + 1)] = CRL_TYPED(add)(dense[j * (ld + 1)], CRL_TYPED(make)(shift, 0));
+    }
+}
+
+/* `column` has the assembled front. `lower` has room for L, and for a column of U before it.
+ * Returns 0 if the front needs pivoting. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_tiny)(const crl_resident *resident, const crl_front *record, CRL_V *column,
+                      CRL_V *lower, double *largest_multiplier, crl_tiny_shape shape) {
+    const crl_report *report = resident->values.report;
+    CRL_T *store = (CRL_T *)resident->values.store;
+    CRL_SIMD(tiny_front) front;
+    front.column = column;
+    front.lower = lower;
+    front.upper = (CRL_T *)front.lower - CRL_TINY_ORDER;
+    front.inverse = store + record->inverse;
+    front.panel = store + record->panel;
+    front.side_step = shape.is_symmetric ? record->to_diagonal : record->side_step;
+    front.pivot_row = resident->values.pivot_row + record->first_pivot;
+    front.pivot_kind = resident->values.pivot_kind + record->first_pivot;
+    front.first_pivot = record->first_pivot;
+    front.pivots = record->pivots;
+    front.order = record->pivots + record->updates;
+    front.is_hermitian =
+        shape.is_symmetric &&
+        (!CRL_IS_COMPLEX || resident->structure.plan.symmetry == CARACAL_HERMITIAN);
+    front.least_pivot = CRL_MAX(report->tiny_pivot, report->small_pivot);
+    if (!CRL_SIMD(take_pivots)(&front, largest_multiplier, shape)) {
+        return 0;
+    }
+    int32_t updates = record->updates;
+    int is_packed = record->update_mask != 0; /* a packed triangle's columns get shorter */
+    CRL_T *to = store + record->update - front.pivots;
+    for (int32_t j = front.pivots; j < front.order; j++) {
+        CRL_V x[CRL_TINY_HEIGHT];
+        CRL_T *upper = shape.is_symmetric ? NULL : front.panel + front.side_step + j;
+        CRL_SIMD(reduce_column)(&front, front.lower, j, front.pivots, x, upper, updates, shape);
+        CRL_SIMD(store_rows)
+        (to, x, shape.is_symmetric ? j : front.pivots, front.order, shape.height);
+        to += shape.is_symmetric && is_packed ? front.order - j - 1 : updates;
+    }
+    return 1;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front, CRL_V *column,
+                           CRL_V *lower, double *largest_multiplier, int height, int is_symmetric) {
+    if (CRL_UNROLLS_TINY && height == 1) {
+        const crl_tiny_shape shape = {1, 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    if (CRL_UNROLLS_TINY && height == 2) {
+        const crl_tiny_shape shape = {2, CRL_TINY_PIVOTS > CRL_LANES ? 2 : 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    const crl_tiny_shape shape = {CRL_TINY_HEIGHT, CRL_TINY_HEIGHT, 0, is_symmetric};
+    return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
+                          CRL_V *column, double *largest_multiplier, int is_symmetric) {
+    const crl_plan *plan = &resident->structure.plan;
+    int is_cached = plan->store_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    /* The next launch's fronts follow this one's, unless a schedule runs the launches. */
+    int64_t coming = plan->is_spread ? count : plan->sequence + plan->fronts - sequence;
+    int64_t prefetched = is_cached ? 0 : coming - CRL_CPU_AHEAD;
+    /* A load waits for an earlier store if the low bits of their addresses agree. */
+    const int64_t apart = CRL_TINY_ORDER * CRL_TINY_HEIGHT + 1280 / CRL_VECTOR_BYTES;
+    CRL_V *lower = column + 2 * apart;
+    CRL_V *next_column = column + apart;
+    const crl_front *next = NULL;
+    int next_height = -1;
+    /* A vector cannot be loaded until the values that were stored in it one by one have reached
+     * the cache. So each front is assembled before the one ahead of it is factored. */
+    for (int32_t i = -1; i < count; i++) {
+        const crl_front *front = next;
+        int height = next_height;
+        CRL_V *assembled = next_column;
+        next_column = column;
+        column = assembled;
+        if (height == 0) {
+            return i;
+        }
+        if (i + 1 < count) {
+            if (i + 1 < prefetched) {
+                CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
+            }
+            next = &plan->front[sequence[i + 1]];
+            next_height = CRL_SIMD(height_of)(next);
+            if (next_height > 0) {
+                CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
+            }
+        }
+        if (height > 0 && !CRL_SIMD(factor_of_height)(resident, front, column, lower,
+                                                      largest_multiplier, height, is_symmetric)) {
+            return i;
+        }
+    }
+    return count;
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *resident,
+                                                            const int32_t *sequence, int32_t count,
+                                                            void *scratch,
+                                                            double *largest_multiplier) {
+    CRL_V *column = (CRL_V *)scratch;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 0);
+    }
+    return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 1);
+}
+
+#undef CRL_TINY_ORDER
+#undef CRL_UNROLLS_TINY
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
+    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
+    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+    CRL_SIMD(factor_tiny_fronts)
+#else
+    NULL
+#endif
+};
 
 #undef CRL_V
 #undef CRL_LANES
@@ -24755,8 +30937,626 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply), CRL_SIMD(eliminate),
-                                                     CRL_SIMD(substitute), CRL_SIMD(scale)};
+/* ======== src/cpu/simd_sweep.inc ======== */
+/* A matrix times one vector, on one value type and one instruction set. The matrix comes from
+ * memory, which delivers most when several of its lines are read side by side. */
+
+/* Subtracts `cols` columns, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                                int32_t rows, int cols) {
+    int32_t i = 0;
+    for (; i + CRL_LANES <= rows; i += CRL_LANES) {
+        CRL_V rest = CRL_SIMD(load)(y + i);
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            CRL_PREFETCH(m + i + (j + cols) * ld);
+            rest = CRL_SIMD(less)(rest, CRL_SIMD(load)(m + i + j * ld), x[j]);
+        }
+        CRL_SIMD(store)(y + i, rest);
+    }
+    for (; i < rows; i++) {
+        CRL_T rest = y[i];
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            rest = CRL_TYPED(less)(rest, m[i + j * ld], x[j]);
+        }
+        y[i] = rest;
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                       const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t j = 0;
+    for (; j + CRL_CPU_LINES <= cols; j += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, CRL_CPU_LINES);
+    }
+    for (; j + 2 <= cols; j += 2) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 2);
+    }
+    if (j < cols) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 1);
+    }
+}
+
+/* c - a b, lane by lane */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(less_each)(CRL_V c, CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS && CRL_IS_COMPLEX
+    CRL_V re = a;
+    CRL_V im = a;
+    CRL_V swapped = b;
+    CRL_V sign = b;
+    CRL_UNROLL
+    for (int i = 0; i < 2 * CRL_LANES; i++) {
+        re[i] = a[i & ~1];
+        im[i] = a[i | 1];
+        swapped[i] = b[i ^ 1];
+        sign[i] = i % 2 ? 1 : -1;
+    }
+    return c - re * b - im * (swapped * sign);
+#elif CRL_HAS_VECTORS
+    return c - a * b;
+#else
+    return CRL_TYPED(less)(c, a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static inline CRL_T CRL_SIMD(sum_of_lanes)(CRL_V vector) {
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_T sum = lane[0];
+    CRL_UNROLL
+    for (int i = 1; i < CRL_LANES; i++) {
+        sum = CRL_TYPED(add)(sum, lane[i]);
+    }
+    return sum;
+}
+
+/* Does `rows` rows, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                             int rows, int32_t cols) {
+    CRL_V part[CRL_CPU_LINES];
+    CRL_T rest[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        part[i] = CRL_SIMD(zero)();
+        rest[i] = y[i];
+    }
+    int32_t j = 0;
+    for (; j + CRL_LANES <= cols; j += CRL_LANES) {
+        CRL_V known = CRL_SIMD(load)(x + j);
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            CRL_PREFETCH(m + j + (i + rows) * ld);
+            part[i] = CRL_SIMD(less_each)(part[i], CRL_SIMD(load)(m + j + i * ld), known);
+        }
+    }
+    if (j > 0) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(add)(rest[i], CRL_SIMD(sum_of_lanes)(part[i]));
+        }
+    }
+    for (; j < cols; j++) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(less)(rest[i], m[j + i * ld], x[j]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        y[i] = rest[i];
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                    const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t i = 0;
+    for (; i + CRL_CPU_LINES <= rows; i += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, CRL_CPU_LINES, cols);
+    }
+    for (; i + 2 <= rows; i += 2) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 2, cols);
+    }
+    if (i < rows) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 1, cols);
+    }
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+/* ======== src/cpu/simd_lanes.inc ======== */
+/* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
+ * value, so a complex one is two of the compiler's elements. Lanes that a range leaves out are not
+ * touched in memory, and the range may reach beyond the vector. */
+
+/* What comparing two vectors gives, and the views that the processor's masked moves take. */
+typedef int32_t CRL_SIMD(flags) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+typedef float CRL_SIMD(words) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+
+/* The lane that each 32 bits belong to. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(lane_numbers)(void) {
+    CRL_SIMD(flags) lane = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / 4; i++) {
+        lane[i] = i / (int)(sizeof(CRL_T) / 4);
+    }
+    return lane;
+}
+
+/* These two make the other lanes zero. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lanes_from)(CRL_V vector, int32_t first) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() >= first));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lane_alone)(CRL_V vector, int32_t lane) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() == lane));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(repeat)(CRL_T value) {
+    CRL_V vector = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / (int)sizeof(CRL_REAL); i++) {
+        vector[i] =
+            (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? CRL_TYPED(im)(value) : CRL_TYPED(re)(value));
+    }
+    return vector;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(lane)(CRL_V vector, int lane) {
+    int first = lane * (1 + CRL_IS_COMPLEX);
+    return CRL_TYPED(make)(vector[first], vector[first + CRL_IS_COMPLEX]);
+}
+
+/* Flags the elements whose absolute values exceed the bounds. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(exceeds)(CRL_V vector, CRL_V bound) {
+    CRL_V sign_bits = -CRL_SIMD(zero)();
+    CRL_V size = (CRL_V)((CRL_SIMD(flags))vector & ~(CRL_SIMD(flags))sign_bits);
+    return (CRL_SIMD(flags))(size > bound);
+}
+
+#if CRL_VECTOR_BYTES == 64
+/* A bit for each 32 bits of the lanes in a range. */
+CRL_SIMD_TARGET static inline uint16_t CRL_SIMD(mask_of)(int32_t first, int32_t end) {
+    int32_t words = (int32_t)sizeof(CRL_T) / 4;
+    uint32_t below_end = (1U << CRL_MIN(end, CRL_LANES) * words) - 1;
+    return (uint16_t)(below_end & ~0U << CRL_MAX(first, 0) * words);
+}
+#endif
+
+CRL_SIMD_TARGET static inline int CRL_SIMD(is_any)(CRL_SIMD(flags) flags) {
+#if CRL_VECTOR_BYTES == 64
+    CRL_SIMD(flags) none = {0};
+    return __builtin_ia32_cmpd512_mask(flags, none, 4 /* not equal */, 0xffff) != 0;
+#elif CRL_VECTOR_BYTES == 32
+    return __builtin_ia32_movmskps256((CRL_SIMD(words))flags) != 0;
+#else
+    return (flags[0] | flags[1] | flags[2] | flags[3]) != 0;
+#endif
+}
+
+/* Needs first < CRL_LANES and end >= 0. */
+CRL_SIMD_TARGET static inline void CRL_SIMD(store_lanes)(CRL_T *to, CRL_V vector, int32_t first,
+                                                         int32_t end) {
+#if CRL_VECTOR_BYTES == 64
+    __builtin_ia32_storeups512_mask((float *)to, (CRL_SIMD(words))vector,
+                                    CRL_SIMD(mask_of)(first, end));
+#elif CRL_VECTOR_BYTES == 32
+    CRL_SIMD(flags) lane = CRL_SIMD(lane_numbers)();
+    __builtin_ia32_maskstoreps256((CRL_SIMD(words) *)to, (lane >= first) & (lane < end),
+                                  (CRL_SIMD(words))vector);
+#else
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_UNROLL
+    for (int32_t i = 0; i < CRL_LANES; i++) {
+        if (i >= first && i < end) {
+            to[i] = lane[i];
+        }
+    }
+#endif
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+
+/* ======== src/cpu/simd_tiny.inc ======== */
+/* Tiny fronts, whose columns fit a few vectors, on one value type and one instruction set.
+ *
+ * Nearly all of a circuit's fronts are such. Each column is read once, stays in registers while
+ * the earlier pivots are subtracted from it, and goes straight to the store. The pivots are taken
+ * in order, and judged afterwards. A front that needs an exchange or has a small pivot is left to
+ * the general routines, which start it again.
+ *
+ * Every argument of the type crl_tiny_shape is a constant. */
+
+#define CRL_TINY_ORDER (CRL_TINY_HEIGHT * CRL_LANES)
+
+/* Unrolled code takes long to compile, so only wide vectors get it. */
+#define CRL_UNROLLS_TINY (CRL_VECTOR_BYTES > 16)
+
+/* The pivots so far. Where the loop over them is unrolled, these arrays become registers. */
+typedef struct {
+    CRL_V lower[CRL_TINY_ORDER * CRL_TINY_HEIGHT]; /* L's columns, below the diagonal */
+    CRL_V inverse_of_l[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+    CRL_V inverse_of_u[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+} CRL_SIMD(tiny_factors);
+
+/* The front in hand. */
+typedef struct {
+    CRL_V *column; /* as assembled. A symmetric front leaves its pivots' reduced columns there */
+    CRL_V *lower;  /* L, for the columns of the update matrix */
+    CRL_T *upper;  /* the column of U in hand */
+    CRL_T *inverse;
+    CRL_T *panel;
+    int64_t side_step; /* in a symmetric plan, from `inverse` to D */
+    int32_t *pivot_row;
+    uint8_t *pivot_kind;
+    int32_t first_pivot;
+    int32_t pivots;
+    int32_t order;
+    int is_hermitian;
+    double least_pivot; /* of the ordinary ones */
+} CRL_SIMD(tiny_front);
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
+                                                               int is_constant) {
+    if (is_constant) {
+        return CRL_SIMD(lane)(column[i / CRL_LANES], (int)(i % CRL_LANES));
+    }
+    CRL_T value;
+    memcpy(&value, (const char *)column + i * sizeof value, sizeof value);
+    return value;
+}
+
+/* Stores the rows [first, end) of a column, whose row 0 would be at `to`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(store_rows)(CRL_T *to, const CRL_V *x, int32_t first, int32_t end, int height) {
+    CRL_UNROLL
+    for (int v = 0; v < height; v++) {
+        int32_t top = v * CRL_LANES;
+        if (height == 1 || (first < top + CRL_LANES && end > top)) {
+            CRL_SIMD(store_lanes)(to + top, x[v], first - top, end - top);
+        }
+    }
+}
+
+/* Column j, less the first `steps` pivots, goes to x. In LU, its entries of U go to `upper`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(reduce_column)(const CRL_SIMD(tiny_front) * front, const CRL_V *lower, int64_t j,
+                        int64_t steps, CRL_V *x, CRL_T *upper, int64_t stride,
+                        crl_tiny_shape shape) {
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = front->column[j * shape.height + v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= steps) {
+                return;
+            }
+            CRL_T entry;
+            if (shape.is_symmetric) {
+                entry = CRL_SIMD(entry)(front->column + k * shape.height, j, 0);
+                entry = CRL_TYPED(mirror)(entry, front->is_hermitian);
+            } else {
+                entry = CRL_SIMD(lane)(x[v], lane);
+                upper[k * stride] = entry;
+            }
+            CRL_UNROLL
+            for (int w = v; w < shape.height; w++) {
+                x[w] = CRL_SIMD(less)(x[w], lower[k * shape.height + w], entry);
+            }
+        }
+    }
+}
+
+/* Row j of inv(L), and of inv(U)' but for its pivot, each from the rows before it. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(invert_rows)(const CRL_SIMD(tiny_factors) * factors, const CRL_V *lower, int64_t j,
+                      const CRL_T *upper, CRL_V *of_l, CRL_V *of_u, crl_tiny_shape shape) {
+    CRL_V ones = CRL_SIMD(repeat)(CRL_TYPED(make)(1, 0));
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        of_l[v] = CRL_SIMD(lane_alone)(ones, (int32_t)j - v * CRL_LANES);
+        of_u[v] = of_l[v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= j) {
+                return;
+            }
+            CRL_T entry = CRL_SIMD(entry)(lower + k * shape.height, j, shape.is_unrolled);
+            CRL_UNROLL
+            for (int w = 0; w <= v; w++) {
+                int at = k * shape.pivot_height + w;
+                of_l[w] = CRL_SIMD(less)(of_l[w], factors->inverse_of_l[at], entry);
+                if (!shape.is_symmetric) {
+                    of_u[w] = CRL_SIMD(less)(of_u[w], factors->inverse_of_u[at], upper[k]);
+                }
+            }
+        }
+    }
+}
+
+/* Flags in `is_large` the rows whose multipliers may call for an exchange, or be worth a report.
+ * Returns 0 at a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivot)(const CRL_SIMD(tiny_front) * front, CRL_SIMD(tiny_factors) * factors,
+                     int64_t j, CRL_SIMD(flags) * is_large, crl_tiny_shape shape) {
+    CRL_V x[CRL_TINY_HEIGHT];
+    CRL_T *upper = front->upper;
+    CRL_V *lower = shape.is_unrolled ? factors->lower : front->lower;
+    CRL_SIMD(reduce_column)(front, lower, j, j, x, upper, 1, shape);
+    CRL_V *column = front->column + j * shape.height;
+    if (shape.is_symmetric || !shape.is_unrolled) {
+        CRL_UNROLL
+        for (int v = 0; v < shape.height; v++) {
+            column[v] = x[v];
+        }
+    }
+    CRL_T pivot = shape.is_unrolled ? CRL_SIMD(entry)(x, j, 1) : CRL_SIMD(entry)(column, j, 0);
+    pivot = CRL_TYPED(scale_parts)(pivot, 1, !front->is_hermitian);
+    if (!(CRL_TYPED(size)(pivot) >= front->least_pivot)) {
+        return 0;
+    }
+    int is_negative = front->is_hermitian && CRL_TYPED(re)(pivot) < 0;
+    front->pivot_row[j] = front->first_pivot + (int32_t)j;
+    front->pivot_kind[j] = is_negative ? (int)CRL_IS_NEGATIVE_PIVOT : (int)CRL_ORDINARY_PIVOT;
+    CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot);
+    CRL_T root = shape.is_symmetric ? CRL_TYPED(root_of_pivot)(pivot, front->is_hermitian) : pivot;
+
+    /* A complex quotient's larger part is at least half the quotient of the sizes. */
+    int most = CRL_MIN(1 << CRL_DIAGONAL_BONUS_BITS, CRL_MOST_BLOCK_GROWTH);
+    CRL_V bound = CRL_SIMD(zero)() + (CRL_REAL)(CRL_IS_COMPLEX ? most / 2 : most);
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = CRL_SIMD(lanes_from)(x[v], (int32_t)j + 1 - v * CRL_LANES);
+        x[v] = CRL_SIMD(times)(x[v], reciprocal);
+        lower[j * shape.height + v] = x[v];
+        front->lower[j * shape.height + v] = x[v];
+        is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        if (shape.is_symmetric) {
+            x[v] = CRL_SIMD(times)(x[v], root);
+            is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        }
+    }
+    int64_t updates = front->order - front->pivots;
+    CRL_SIMD(store_rows)(front->panel + j * updates, x, front->pivots, front->order, shape.height);
+
+    CRL_V of_l[CRL_TINY_HEIGHT];
+    CRL_V of_u[CRL_TINY_HEIGHT];
+    CRL_SIMD(invert_rows)(factors, lower, j, upper, of_l, of_u, shape);
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        factors->inverse_of_l[j * shape.pivot_height + v] = of_l[v];
+        if (shape.is_symmetric) {
+            of_l[v] = CRL_SIMD(times)(of_l[v], CRL_TYPED(reciprocal)(root));
+        } else {
+            of_u[v] = CRL_SIMD(times)(of_u[v], reciprocal);
+            factors->inverse_of_u[j * shape.pivot_height + v] = of_u[v];
+        }
+    }
+    CRL_T *row = front->inverse + j * front->pivots;
+    CRL_SIMD(store_rows)(row, of_l, 0, front->pivots, shape.pivot_height);
+    if (shape.is_symmetric) {
+        front->inverse[front->side_step + j] = pivot;
+    } else {
+        CRL_SIMD(store_rows)(row + front->side_step, of_u, 0, front->pivots, shape.pivot_height);
+    }
+    return 1;
+}
+
+/* Returns whether the pivots serve in their order. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivots)(const CRL_SIMD(tiny_front) * front, double *largest_multiplier,
+                      crl_tiny_shape shape) {
+    CRL_SIMD(tiny_factors) factors;
+    CRL_SIMD(flags) none = {0};
+    CRL_SIMD(flags) is_large[CRL_TINY_HEIGHT] = {none, none, none, none};
+    if (shape.is_unrolled) {
+        CRL_UNROLL
+        for (int j = 0; j < CRL_MIN(shape.height * CRL_LANES, (int)CRL_TINY_PIVOTS); j++) {
+            if (j >= front->pivots) {
+                break;
+            }
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    } else {
+        for (int64_t j = 0; j < front->pivots; j++) {
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    }
+    if (!CRL_SIMD(is_any)(is_large[0] | is_large[1] | is_large[2] | is_large[3])) {
+        return 1;
+    }
+    CRL_SIMD(flags) in_block = none;
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        in_block |= is_large[v] & (CRL_SIMD(lane_numbers)() < front->pivots - v * CRL_LANES);
+    }
+    if (CRL_SIMD(is_any)(in_block)) {
+        return 0;
+    }
+    int64_t count = (int64_t)front->pivots * (front->order - front->pivots);
+    (shape.is_symmetric ? CRL_TYPED(measure_growth) : CRL_TYPED(measure_multipliers))(
+        largest_multiplier, front->panel + front->pivots, count);
+    return 1;
+}
+
+/* The vectors in a column, or 0 for a front that is not tiny. */
+static inline int CRL_SIMD(height_of)(const crl_front *front) {
+    int32_t order = front->pivots + front->updates;
+    if (CRL_UNROLLS_TINY && order <= 2 * CRL_LANES && front->pivots <= CRL_TINY_PIVOTS) {
+        return order <= CRL_LANES ? 1 : 2;
+    }
+    return order <= CRL_TINY_ORDER ? CRL_TINY_HEIGHT : 0;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(assemble_tiny)(const crl_resident *resident,
+                                                                      const crl_front *record,
+                                                                      CRL_V *column, int64_t height,
+                                                                      int is_symmetric) {
+    int64_t ld = height * CRL_LANES;
+    int64_t vectors = (record->pivots + record->updates) * height;
+    for (int64_t first = 0; first < vectors; first += 8) {
+        CRL_UNROLL
+        for (int i = 0; i < 8; i++) {
+            column[first + i] = CRL_SIMD(zero)();
+        }
+    }
+    CRL_T *dense = (CRL_T *)column;
+    if (!is_symmetric) {
+        CRL_TYPED(assemble_small)(resident, record, dense, ld);
+        return;
+    }
+    CRL_TYPED(assemble_lower)(resident, record, dense, ld);
+    double shift = resident->values.report->shift;
+    for (int64_t j = 0; shift != 0 && j < record->pivots; j++) {
+        dense[j * (ld + 1)] = CRL_TYPED(add)(dense[j * (ld + 1)], CRL_TYPED(make)(shift, 0));
+    }
+}
+
+/* `column` has the assembled front. `lower` has room for L, and for a column of U before it.
+ * Returns 0 if the front needs pivoting. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_tiny)(const crl_resident *resident, const crl_front *record, CRL_V *column,
+                      CRL_V *lower, double *largest_multiplier, crl_tiny_shape shape) {
+    const crl_report *report = resident->values.report;
+    CRL_T *store = (CRL_T *)resident->values.store;
+    CRL_SIMD(tiny_front) front;
+    front.column = column;
+    front.lower = lower;
+    front.upper = (CRL_T *)front.lower - CRL_TINY_ORDER;
+    front.inverse = store + record->inverse;
+    front.panel = store + record->panel;
+    front.side_step = shape.is_symmetric ? record->to_diagonal : record->side_step;
+    front.pivot_row = resident->values.pivot_row + record->first_pivot;
+    front.pivot_kind = resident->values.pivot_kind + record->first_pivot;
+    front.first_pivot = record->first_pivot;
+    front.pivots = record->pivots;
+    front.order = record->pivots + record->updates;
+    front.is_hermitian =
+        shape.is_symmetric &&
+        (!CRL_IS_COMPLEX || resident->structure.plan.symmetry == CARACAL_HERMITIAN);
+    front.least_pivot = CRL_MAX(report->tiny_pivot, report->small_pivot);
+    if (!CRL_SIMD(take_pivots)(&front, largest_multiplier, shape)) {
+        return 0;
+    }
+    int32_t updates = record->updates;
+    int is_packed = record->update_mask != 0; /* a packed triangle's columns get shorter */
+    CRL_T *to = store + record->update - front.pivots;
+    for (int32_t j = front.pivots; j < front.order; j++) {
+        CRL_V x[CRL_TINY_HEIGHT];
+        CRL_T *upper = shape.is_symmetric ? NULL : front.panel + front.side_step + j;
+        CRL_SIMD(reduce_column)(&front, front.lower, j, front.pivots, x, upper, updates, shape);
+        CRL_SIMD(store_rows)
+        (to, x, shape.is_symmetric ? j : front.pivots, front.order, shape.height);
+        to += shape.is_symmetric && is_packed ? front.order - j - 1 : updates;
+    }
+    return 1;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front, CRL_V *column,
+                           CRL_V *lower, double *largest_multiplier, int height, int is_symmetric) {
+    if (CRL_UNROLLS_TINY && height == 1) {
+        const crl_tiny_shape shape = {1, 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    if (CRL_UNROLLS_TINY && height == 2) {
+        const crl_tiny_shape shape = {2, CRL_TINY_PIVOTS > CRL_LANES ? 2 : 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    const crl_tiny_shape shape = {CRL_TINY_HEIGHT, CRL_TINY_HEIGHT, 0, is_symmetric};
+    return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
+                          CRL_V *column, double *largest_multiplier, int is_symmetric) {
+    const crl_plan *plan = &resident->structure.plan;
+    int is_cached = plan->store_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    /* The next launch's fronts follow this one's, unless a schedule runs the launches. */
+    int64_t coming = plan->is_spread ? count : plan->sequence + plan->fronts - sequence;
+    int64_t prefetched = is_cached ? 0 : coming - CRL_CPU_AHEAD;
+    /* A load waits for an earlier store if the low bits of their addresses agree. */
+    const int64_t apart = CRL_TINY_ORDER * CRL_TINY_HEIGHT + 1280 / CRL_VECTOR_BYTES;
+    CRL_V *lower = column + 2 * apart;
+    CRL_V *next_column = column + apart;
+    const crl_front *next = NULL;
+    int next_height = -1;
+    /* A vector cannot be loaded until the values that were stored in it one by one have reached
+     * the cache. So each front is assembled before the one ahead of it is factored. */
+    for (int32_t i = -1; i < count; i++) {
+        const crl_front *front = next;
+        int height = next_height;
+        CRL_V *assembled = next_column;
+        next_column = column;
+        column = assembled;
+        if (height == 0) {
+            return i;
+        }
+        if (i + 1 < count) {
+            if (i + 1 < prefetched) {
+                CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
+            }
+            next = &plan->front[sequence[i + 1]];
+            next_height = CRL_SIMD(height_of)(next);
+            if (next_height > 0) {
+                CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
+            }
+        }
+        if (height > 0 && !CRL_SIMD(factor_of_height)(resident, front, column, lower,
+                                                      largest_multiplier, height, is_symmetric)) {
+            return i;
+        }
+    }
+    return count;
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *resident,
+                                                            const int32_t *sequence, int32_t count,
+                                                            void *scratch,
+                                                            double *largest_multiplier) {
+    CRL_V *column = (CRL_V *)scratch;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 0);
+    }
+    return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 1);
+}
+
+#undef CRL_TINY_ORDER
+#undef CRL_UNROLLS_TINY
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
+    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
+    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+    CRL_SIMD(factor_tiny_fronts)
+#else
+    NULL
+#endif
+};
 
 #undef CRL_V
 #undef CRL_LANES
@@ -24937,8 +31737,626 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply), CRL_SIMD(eliminate),
-                                                     CRL_SIMD(substitute), CRL_SIMD(scale)};
+/* ======== src/cpu/simd_sweep.inc ======== */
+/* A matrix times one vector, on one value type and one instruction set. The matrix comes from
+ * memory, which delivers most when several of its lines are read side by side. */
+
+/* Subtracts `cols` columns, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                                int32_t rows, int cols) {
+    int32_t i = 0;
+    for (; i + CRL_LANES <= rows; i += CRL_LANES) {
+        CRL_V rest = CRL_SIMD(load)(y + i);
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            CRL_PREFETCH(m + i + (j + cols) * ld);
+            rest = CRL_SIMD(less)(rest, CRL_SIMD(load)(m + i + j * ld), x[j]);
+        }
+        CRL_SIMD(store)(y + i, rest);
+    }
+    for (; i < rows; i++) {
+        CRL_T rest = y[i];
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            rest = CRL_TYPED(less)(rest, m[i + j * ld], x[j]);
+        }
+        y[i] = rest;
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                       const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t j = 0;
+    for (; j + CRL_CPU_LINES <= cols; j += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, CRL_CPU_LINES);
+    }
+    for (; j + 2 <= cols; j += 2) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 2);
+    }
+    if (j < cols) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 1);
+    }
+}
+
+/* c - a b, lane by lane */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(less_each)(CRL_V c, CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS && CRL_IS_COMPLEX
+    CRL_V re = a;
+    CRL_V im = a;
+    CRL_V swapped = b;
+    CRL_V sign = b;
+    CRL_UNROLL
+    for (int i = 0; i < 2 * CRL_LANES; i++) {
+        re[i] = a[i & ~1];
+        im[i] = a[i | 1];
+        swapped[i] = b[i ^ 1];
+        sign[i] = i % 2 ? 1 : -1;
+    }
+    return c - re * b - im * (swapped * sign);
+#elif CRL_HAS_VECTORS
+    return c - a * b;
+#else
+    return CRL_TYPED(less)(c, a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static inline CRL_T CRL_SIMD(sum_of_lanes)(CRL_V vector) {
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_T sum = lane[0];
+    CRL_UNROLL
+    for (int i = 1; i < CRL_LANES; i++) {
+        sum = CRL_TYPED(add)(sum, lane[i]);
+    }
+    return sum;
+}
+
+/* Does `rows` rows, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                             int rows, int32_t cols) {
+    CRL_V part[CRL_CPU_LINES];
+    CRL_T rest[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        part[i] = CRL_SIMD(zero)();
+        rest[i] = y[i];
+    }
+    int32_t j = 0;
+    for (; j + CRL_LANES <= cols; j += CRL_LANES) {
+        CRL_V known = CRL_SIMD(load)(x + j);
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            CRL_PREFETCH(m + j + (i + rows) * ld);
+            part[i] = CRL_SIMD(less_each)(part[i], CRL_SIMD(load)(m + j + i * ld), known);
+        }
+    }
+    if (j > 0) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(add)(rest[i], CRL_SIMD(sum_of_lanes)(part[i]));
+        }
+    }
+    for (; j < cols; j++) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(less)(rest[i], m[j + i * ld], x[j]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        y[i] = rest[i];
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                    const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t i = 0;
+    for (; i + CRL_CPU_LINES <= rows; i += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, CRL_CPU_LINES, cols);
+    }
+    for (; i + 2 <= rows; i += 2) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 2, cols);
+    }
+    if (i < rows) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 1, cols);
+    }
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+/* ======== src/cpu/simd_lanes.inc ======== */
+/* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
+ * value, so a complex one is two of the compiler's elements. Lanes that a range leaves out are not
+ * touched in memory, and the range may reach beyond the vector. */
+
+/* What comparing two vectors gives, and the views that the processor's masked moves take. */
+typedef int32_t CRL_SIMD(flags) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+typedef float CRL_SIMD(words) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+
+/* The lane that each 32 bits belong to. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(lane_numbers)(void) {
+    CRL_SIMD(flags) lane = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / 4; i++) {
+        lane[i] = i / (int)(sizeof(CRL_T) / 4);
+    }
+    return lane;
+}
+
+/* These two make the other lanes zero. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lanes_from)(CRL_V vector, int32_t first) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() >= first));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lane_alone)(CRL_V vector, int32_t lane) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() == lane));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(repeat)(CRL_T value) {
+    CRL_V vector = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / (int)sizeof(CRL_REAL); i++) {
+        vector[i] =
+            (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? CRL_TYPED(im)(value) : CRL_TYPED(re)(value));
+    }
+    return vector;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(lane)(CRL_V vector, int lane) {
+    int first = lane * (1 + CRL_IS_COMPLEX);
+    return CRL_TYPED(make)(vector[first], vector[first + CRL_IS_COMPLEX]);
+}
+
+/* Flags the elements whose absolute values exceed the bounds. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(exceeds)(CRL_V vector, CRL_V bound) {
+    CRL_V sign_bits = -CRL_SIMD(zero)();
+    CRL_V size = (CRL_V)((CRL_SIMD(flags))vector & ~(CRL_SIMD(flags))sign_bits);
+    return (CRL_SIMD(flags))(size > bound);
+}
+
+#if CRL_VECTOR_BYTES == 64
+/* A bit for each 32 bits of the lanes in a range. */
+CRL_SIMD_TARGET static inline uint16_t CRL_SIMD(mask_of)(int32_t first, int32_t end) {
+    int32_t words = (int32_t)sizeof(CRL_T) / 4;
+    uint32_t below_end = (1U << CRL_MIN(end, CRL_LANES) * words) - 1;
+    return (uint16_t)(below_end & ~0U << CRL_MAX(first, 0) * words);
+}
+#endif
+
+CRL_SIMD_TARGET static inline int CRL_SIMD(is_any)(CRL_SIMD(flags) flags) {
+#if CRL_VECTOR_BYTES == 64
+    CRL_SIMD(flags) none = {0};
+    return __builtin_ia32_cmpd512_mask(flags, none, 4 /* not equal */, 0xffff) != 0;
+#elif CRL_VECTOR_BYTES == 32
+    return __builtin_ia32_movmskps256((CRL_SIMD(words))flags) != 0;
+#else
+    return (flags[0] | flags[1] | flags[2] | flags[3]) != 0;
+#endif
+}
+
+/* Needs first < CRL_LANES and end >= 0. */
+CRL_SIMD_TARGET static inline void CRL_SIMD(store_lanes)(CRL_T *to, CRL_V vector, int32_t first,
+                                                         int32_t end) {
+#if CRL_VECTOR_BYTES == 64
+    __builtin_ia32_storeups512_mask((float *)to, (CRL_SIMD(words))vector,
+                                    CRL_SIMD(mask_of)(first, end));
+#elif CRL_VECTOR_BYTES == 32
+    CRL_SIMD(flags) lane = CRL_SIMD(lane_numbers)();
+    __builtin_ia32_maskstoreps256((CRL_SIMD(words) *)to, (lane >= first) & (lane < end),
+                                  (CRL_SIMD(words))vector);
+#else
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_UNROLL
+    for (int32_t i = 0; i < CRL_LANES; i++) {
+        if (i >= first && i < end) {
+            to[i] = lane[i];
+        }
+    }
+#endif
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+
+/* ======== src/cpu/simd_tiny.inc ======== */
+/* Tiny fronts, whose columns fit a few vectors, on one value type and one instruction set.
+ *
+ * Nearly all of a circuit's fronts are such. Each column is read once, stays in registers while
+ * the earlier pivots are subtracted from it, and goes straight to the store. The pivots are taken
+ * in order, and judged afterwards. A front that needs an exchange or has a small pivot is left to
+ * the general routines, which start it again.
+ *
+ * Every argument of the type crl_tiny_shape is a constant. */
+
+#define CRL_TINY_ORDER (CRL_TINY_HEIGHT * CRL_LANES)
+
+/* Unrolled code takes long to compile, so only wide vectors get it. */
+#define CRL_UNROLLS_TINY (CRL_VECTOR_BYTES > 16)
+
+/* The pivots so far. Where the loop over them is unrolled, these arrays become registers. */
+typedef struct {
+    CRL_V lower[CRL_TINY_ORDER * CRL_TINY_HEIGHT]; /* L's columns, below the diagonal */
+    CRL_V inverse_of_l[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+    CRL_V inverse_of_u[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+} CRL_SIMD(tiny_factors);
+
+/* The front in hand. */
+typedef struct {
+    CRL_V *column; /* as assembled. A symmetric front leaves its pivots' reduced columns there */
+    CRL_V *lower;  /* L, for the columns of the update matrix */
+    CRL_T *upper;  /* the column of U in hand */
+    CRL_T *inverse;
+    CRL_T *panel;
+    int64_t side_step; /* in a symmetric plan, from `inverse` to D */
+    int32_t *pivot_row;
+    uint8_t *pivot_kind;
+    int32_t first_pivot;
+    int32_t pivots;
+    int32_t order;
+    int is_hermitian;
+    double least_pivot; /* of the ordinary ones */
+} CRL_SIMD(tiny_front);
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
+                                                               int is_constant) {
+    if (is_constant) {
+        return CRL_SIMD(lane)(column[i / CRL_LANES], (int)(i % CRL_LANES));
+    }
+    CRL_T value;
+    memcpy(&value, (const char *)column + i * sizeof value, sizeof value);
+    return value;
+}
+
+/* Stores the rows [first, end) of a column, whose row 0 would be at `to`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(store_rows)(CRL_T *to, const CRL_V *x, int32_t first, int32_t end, int height) {
+    CRL_UNROLL
+    for (int v = 0; v < height; v++) {
+        int32_t top = v * CRL_LANES;
+        if (height == 1 || (first < top + CRL_LANES && end > top)) {
+            CRL_SIMD(store_lanes)(to + top, x[v], first - top, end - top);
+        }
+    }
+}
+
+/* Column j, less the first `steps` pivots, goes to x. In LU, its entries of U go to `upper`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(reduce_column)(const CRL_SIMD(tiny_front) * front, const CRL_V *lower, int64_t j,
+                        int64_t steps, CRL_V *x, CRL_T *upper, int64_t stride,
+                        crl_tiny_shape shape) {
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = front->column[j * shape.height + v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= steps) {
+                return;
+            }
+            CRL_T entry;
+            if (shape.is_symmetric) {
+                entry = CRL_SIMD(entry)(front->column + k * shape.height, j, 0);
+                entry = CRL_TYPED(mirror)(entry, front->is_hermitian);
+            } else {
+                entry = CRL_SIMD(lane)(x[v], lane);
+                upper[k * stride] = entry;
+            }
+            CRL_UNROLL
+            for (int w = v; w < shape.height; w++) {
+                x[w] = CRL_SIMD(less)(x[w], lower[k * shape.height + w], entry);
+            }
+        }
+    }
+}
+
+/* Row j of inv(L), and of inv(U)' but for its pivot, each from the rows before it. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(invert_rows)(const CRL_SIMD(tiny_factors) * factors, const CRL_V *lower, int64_t j,
+                      const CRL_T *upper, CRL_V *of_l, CRL_V *of_u, crl_tiny_shape shape) {
+    CRL_V ones = CRL_SIMD(repeat)(CRL_TYPED(make)(1, 0));
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        of_l[v] = CRL_SIMD(lane_alone)(ones, (int32_t)j - v * CRL_LANES);
+        of_u[v] = of_l[v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= j) {
+                return;
+            }
+            CRL_T entry = CRL_SIMD(entry)(lower + k * shape.height, j, shape.is_unrolled);
+            CRL_UNROLL
+            for (int w = 0; w <= v; w++) {
+                int at = k * shape.pivot_height + w;
+                of_l[w] = CRL_SIMD(less)(of_l[w], factors->inverse_of_l[at], entry);
+                if (!shape.is_symmetric) {
+                    of_u[w] = CRL_SIMD(less)(of_u[w], factors->inverse_of_u[at], upper[k]);
+                }
+            }
+        }
+    }
+}
+
+/* Flags in `is_large` the rows whose multipliers may call for an exchange, or be worth a report.
+ * Returns 0 at a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivot)(const CRL_SIMD(tiny_front) * front, CRL_SIMD(tiny_factors) * factors,
+                     int64_t j, CRL_SIMD(flags) * is_large, crl_tiny_shape shape) {
+    CRL_V x[CRL_TINY_HEIGHT];
+    CRL_T *upper = front->upper;
+    CRL_V *lower = shape.is_unrolled ? factors->lower : front->lower;
+    CRL_SIMD(reduce_column)(front, lower, j, j, x, upper, 1, shape);
+    CRL_V *column = front->column + j * shape.height;
+    if (shape.is_symmetric || !shape.is_unrolled) {
+        CRL_UNROLL
+        for (int v = 0; v < shape.height; v++) {
+            column[v] = x[v];
+        }
+    }
+    CRL_T pivot = shape.is_unrolled ? CRL_SIMD(entry)(x, j, 1) : CRL_SIMD(entry)(column, j, 0);
+    pivot = CRL_TYPED(scale_parts)(pivot, 1, !front->is_hermitian);
+    if (!(CRL_TYPED(size)(pivot) >= front->least_pivot)) {
+        return 0;
+    }
+    int is_negative = front->is_hermitian && CRL_TYPED(re)(pivot) < 0;
+    front->pivot_row[j] = front->first_pivot + (int32_t)j;
+    front->pivot_kind[j] = is_negative ? (int)CRL_IS_NEGATIVE_PIVOT : (int)CRL_ORDINARY_PIVOT;
+    CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot);
+    CRL_T root = shape.is_symmetric ? CRL_TYPED(root_of_pivot)(pivot, front->is_hermitian) : pivot;
+
+    /* A complex quotient's larger part is at least half the quotient of the sizes. */
+    int most = CRL_MIN(1 << CRL_DIAGONAL_BONUS_BITS, CRL_MOST_BLOCK_GROWTH);
+    CRL_V bound = CRL_SIMD(zero)() + (CRL_REAL)(CRL_IS_COMPLEX ? most / 2 : most);
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = CRL_SIMD(lanes_from)(x[v], (int32_t)j + 1 - v * CRL_LANES);
+        x[v] = CRL_SIMD(times)(x[v], reciprocal);
+        lower[j * shape.height + v] = x[v];
+        front->lower[j * shape.height + v] = x[v];
+        is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        if (shape.is_symmetric) {
+            x[v] = CRL_SIMD(times)(x[v], root);
+            is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        }
+    }
+    int64_t updates = front->order - front->pivots;
+    CRL_SIMD(store_rows)(front->panel + j * updates, x, front->pivots, front->order, shape.height);
+
+    CRL_V of_l[CRL_TINY_HEIGHT];
+    CRL_V of_u[CRL_TINY_HEIGHT];
+    CRL_SIMD(invert_rows)(factors, lower, j, upper, of_l, of_u, shape);
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        factors->inverse_of_l[j * shape.pivot_height + v] = of_l[v];
+        if (shape.is_symmetric) {
+            of_l[v] = CRL_SIMD(times)(of_l[v], CRL_TYPED(reciprocal)(root));
+        } else {
+            of_u[v] = CRL_SIMD(times)(of_u[v], reciprocal);
+            factors->inverse_of_u[j * shape.pivot_height + v] = of_u[v];
+        }
+    }
+    CRL_T *row = front->inverse + j * front->pivots;
+    CRL_SIMD(store_rows)(row, of_l, 0, front->pivots, shape.pivot_height);
+    if (shape.is_symmetric) {
+        front->inverse[front->side_step + j] = pivot;
+    } else {
+        CRL_SIMD(store_rows)(row + front->side_step, of_u, 0, front->pivots, shape.pivot_height);
+    }
+    return 1;
+}
+
+/* Returns whether the pivots serve in their order. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivots)(const CRL_SIMD(tiny_front) * front, double *largest_multiplier,
+                      crl_tiny_shape shape) {
+    CRL_SIMD(tiny_factors) factors;
+    CRL_SIMD(flags) none = {0};
+    CRL_SIMD(flags) is_large[CRL_TINY_HEIGHT] = {none, none, none, none};
+    if (shape.is_unrolled) {
+        CRL_UNROLL
+        for (int j = 0; j < CRL_MIN(shape.height * CRL_LANES, (int)CRL_TINY_PIVOTS); j++) {
+            if (j >= front->pivots) {
+                break;
+            }
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    } else {
+        for (int64_t j = 0; j < front->pivots; j++) {
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    }
+    if (!CRL_SIMD(is_any)(is_large[0] | is_large[1] | is_large[2] | is_large[3])) {
+        return 1;
+    }
+    CRL_SIMD(flags) in_block = none;
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        in_block |= is_large[v] & (CRL_SIMD(lane_numbers)() < front->pivots - v * CRL_LANES);
+    }
+    if (CRL_SIMD(is_any)(in_block)) {
+        return 0;
+    }
+    int64_t count = (int64_t)front->pivots * (front->order - front->pivots);
+    (shape.is_symmetric ? CRL_TYPED(measure_growth) : CRL_TYPED(measure_multipliers))(
+        largest_multiplier, front->panel + front->pivots, count);
+    return 1;
+}
+
+/* The vectors in a column, or 0 for a front that is not tiny. */
+static inline int CRL_SIMD(height_of)(const crl_front *front) {
+    int32_t order = front->pivots + front->updates;
+    if (CRL_UNROLLS_TINY && order <= 2 * CRL_LANES && front->pivots <= CRL_TINY_PIVOTS) {
+        return order <= CRL_LANES ? 1 : 2;
+    }
+    return order <= CRL_TINY_ORDER ? CRL_TINY_HEIGHT : 0;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(assemble_tiny)(const crl_resident *resident,
+                                                                      const crl_front *record,
+                                                                      CRL_V *column, int64_t height,
+                                                                      int is_symmetric) {
+    int64_t ld = height * CRL_LANES;
+    int64_t vectors = (record->pivots + record->updates) * height;
+    for (int64_t first = 0; first < vectors; first += 8) {
+        CRL_UNROLL
+        for (int i = 0; i < 8; i++) {
+            column[first + i] = CRL_SIMD(zero)();
+        }
+    }
+    CRL_T *dense = (CRL_T *)column;
+    if (!is_symmetric) {
+        CRL_TYPED(assemble_small)(resident, record, dense, ld);
+        return;
+    }
+    CRL_TYPED(assemble_lower)(resident, record, dense, ld);
+    double shift = resident->values.report->shift;
+    for (int64_t j = 0; shift != 0 && j < record->pivots; j++) {
+        dense[j * (ld + 1)] = CRL_TYPED(add)(dense[j * (ld + 1)], CRL_TYPED(make)(shift, 0));
+    }
+}
+
+/* `column` has the assembled front. `lower` has room for L, and for a column of U before it.
+ * Returns 0 if the front needs pivoting. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_tiny)(const crl_resident *resident, const crl_front *record, CRL_V *column,
+                      CRL_V *lower, double *largest_multiplier, crl_tiny_shape shape) {
+    const crl_report *report = resident->values.report;
+    CRL_T *store = (CRL_T *)resident->values.store;
+    CRL_SIMD(tiny_front) front;
+    front.column = column;
+    front.lower = lower;
+    front.upper = (CRL_T *)front.lower - CRL_TINY_ORDER;
+    front.inverse = store + record->inverse;
+    front.panel = store + record->panel;
+    front.side_step = shape.is_symmetric ? record->to_diagonal : record->side_step;
+    front.pivot_row = resident->values.pivot_row + record->first_pivot;
+    front.pivot_kind = resident->values.pivot_kind + record->first_pivot;
+    front.first_pivot = record->first_pivot;
+    front.pivots = record->pivots;
+    front.order = record->pivots + record->updates;
+    front.is_hermitian =
+        shape.is_symmetric &&
+        (!CRL_IS_COMPLEX || resident->structure.plan.symmetry == CARACAL_HERMITIAN);
+    front.least_pivot = CRL_MAX(report->tiny_pivot, report->small_pivot);
+    if (!CRL_SIMD(take_pivots)(&front, largest_multiplier, shape)) {
+        return 0;
+    }
+    int32_t updates = record->updates;
+    int is_packed = record->update_mask != 0; /* a packed triangle's columns get shorter */
+    CRL_T *to = store + record->update - front.pivots;
+    for (int32_t j = front.pivots; j < front.order; j++) {
+        CRL_V x[CRL_TINY_HEIGHT];
+        CRL_T *upper = shape.is_symmetric ? NULL : front.panel + front.side_step + j;
+        CRL_SIMD(reduce_column)(&front, front.lower, j, front.pivots, x, upper, updates, shape);
+        CRL_SIMD(store_rows)
+        (to, x, shape.is_symmetric ? j : front.pivots, front.order, shape.height);
+        to += shape.is_symmetric && is_packed ? front.order - j - 1 : updates;
+    }
+    return 1;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front, CRL_V *column,
+                           CRL_V *lower, double *largest_multiplier, int height, int is_symmetric) {
+    if (CRL_UNROLLS_TINY && height == 1) {
+        const crl_tiny_shape shape = {1, 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    if (CRL_UNROLLS_TINY && height == 2) {
+        const crl_tiny_shape shape = {2, CRL_TINY_PIVOTS > CRL_LANES ? 2 : 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    const crl_tiny_shape shape = {CRL_TINY_HEIGHT, CRL_TINY_HEIGHT, 0, is_symmetric};
+    return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
+                          CRL_V *column, double *largest_multiplier, int is_symmetric) {
+    const crl_plan *plan = &resident->structure.plan;
+    int is_cached = plan->store_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    /* The next launch's fronts follow this one's, unless a schedule runs the launches. */
+    int64_t coming = plan->is_spread ? count : plan->sequence + plan->fronts - sequence;
+    int64_t prefetched = is_cached ? 0 : coming - CRL_CPU_AHEAD;
+    /* A load waits for an earlier store if the low bits of their addresses agree. */
+    const int64_t apart = CRL_TINY_ORDER * CRL_TINY_HEIGHT + 1280 / CRL_VECTOR_BYTES;
+    CRL_V *lower = column + 2 * apart;
+    CRL_V *next_column = column + apart;
+    const crl_front *next = NULL;
+    int next_height = -1;
+    /* A vector cannot be loaded until the values that were stored in it one by one have reached
+     * the cache. So each front is assembled before the one ahead of it is factored. */
+    for (int32_t i = -1; i < count; i++) {
+        const crl_front *front = next;
+        int height = next_height;
+        CRL_V *assembled = next_column;
+        next_column = column;
+        column = assembled;
+        if (height == 0) {
+            return i;
+        }
+        if (i + 1 < count) {
+            if (i + 1 < prefetched) {
+                CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
+            }
+            next = &plan->front[sequence[i + 1]];
+            next_height = CRL_SIMD(height_of)(next);
+            if (next_height > 0) {
+                CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
+            }
+        }
+        if (height > 0 && !CRL_SIMD(factor_of_height)(resident, front, column, lower,
+                                                      largest_multiplier, height, is_symmetric)) {
+            return i;
+        }
+    }
+    return count;
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *resident,
+                                                            const int32_t *sequence, int32_t count,
+                                                            void *scratch,
+                                                            double *largest_multiplier) {
+    CRL_V *column = (CRL_V *)scratch;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 0);
+    }
+    return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 1);
+}
+
+#undef CRL_TINY_ORDER
+#undef CRL_UNROLLS_TINY
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
+    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
+    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+    CRL_SIMD(factor_tiny_fronts)
+#else
+    NULL
+#endif
+};
 
 #undef CRL_V
 #undef CRL_LANES
@@ -24955,136 +32373,6 @@ static const CRL_TYPED(kernels) *const
                                &CRL_TYPED(avx2_kernels), &CRL_TYPED(avx512_kernels)
 #endif
 };
-/* ======== src/cpu/typed.inc, continued ======== */
-
-/* ======== src/execute/search_lines.inc ======== */
-/* Assembling a front of the search and moving its lines, on one value type.
- *
- * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the
- * includer defines how a team of threads shares the work. On the CPU a team is one thread.
- *   CRL_TEAMWORK                what starts a function
- *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
- *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
- *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
- *   CRL_FOR_OWN_LINES(i, lines) heads the work on a member's share of up to CRL_BLOCK lines
- *   CRL_LOWEST_BIT(bits)        the index of the lowest one
- *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
- *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
- *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
-
-CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
-                                            const crl_search_front *front) {
-    return (CRL_T *)batch->store + front->at;
-}
-
-/* The entry across the diagonal from this one. */
-CRL_TEAMWORK CRL_T CRL_TYPED(mirror)(CRL_T entry, int is_hermitian) {
-    return CRL_TYPED(scale_parts)(entry, 1, is_hermitian ? -1 : 1);
-}
-
-/* Sets A's entries from the arrowheads of one side, in the columns [first, end). */
-CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
-                                         const crl_search_front *front, int side, int32_t first,
-                                         int32_t end) {
-    CRL_T *values = CRL_TYPED(front_values)(batch, front);
-    int mirrors = side == CRL_U && batch->symmetry != CARACAL_GENERAL;
-    const int32_t *start =
-        batch->arrowheads.start + (side == CRL_L || mirrors ? 0 : batch->n) + front->first_pivot;
-    int32_t pivot_end = CRL_MIN(end, front->own);
-    for (int32_t tile = side == CRL_L ? first / CRL_TILE * CRL_TILE : 0; tile < pivot_end;
-         tile += CRL_TILE) {
-        int32_t stop = start[CRL_MIN(tile + CRL_TILE, front->own)];
-        for (int32_t a = start[tile] + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; a < stop;
-             a += CRL_GROUPS * CRL_GROUP_SIZE) {
-            int32_t along = crl_search_position(front, batch->arrowheads.target[a] / CRL_TILE);
-            int32_t pivot = tile + batch->arrowheads.target[a] % CRL_TILE;
-            int64_t col = side == CRL_L ? pivot : along;
-            int is_on_side_l =
-                mirrors && along < CRL_MIN(CRL_ROUND_UP(pivot + 1, CRL_BLOCK), front->own);
-            if (col >= first && col < end && !is_on_side_l) {
-                values[(side == CRL_L ? along : pivot) + col * front->ld] =
-                    CRL_TYPED(mirror)(((const CRL_T *)batch->scaled)[a],
-                                      mirrors && batch->symmetry == CARACAL_HERMITIAN);
-            }
-        }
-    }
-}
-
-/* Adds the child's columns from `line` to below `line_end`, whose positions ascend, as far as they
- * fall in [first, end). */
-CRL_TEAMWORK void CRL_TYPED(add_columns)(const crl_search_batch *batch,
-                                         const crl_search_front *front,
-                                         const crl_search_child *child, int32_t line,
-                                         int32_t line_end, int32_t first, int32_t end) {
-    for (int32_t high = line_end; first > 0 && line < high;) {
-        int32_t middle = line + (high - line) / 2;
-        int is_before = crl_position_above(batch, front, child, middle) < first;
-        line = is_before ? middle + 1 : line;
-        high = is_before ? high : middle;
-    }
-    const int32_t *position = batch->position_in_parent + child->first_row;
-    const crl_search_front shape = *front; /* a copy, which no store can change */
-    for (line += CRL_GROUP; line < line_end; line += CRL_GROUPS) {
-        int64_t col = crl_position_above(batch, front, child, line);
-        if (col >= end) {
-            return;
-        }
-        const CRL_T *CRL_RESTRICT from =
-            (const CRL_T *)batch->store + child->at + (int64_t)line * child->ld;
-        CRL_T *CRL_RESTRICT to = CRL_TYPED(front_values)(batch, front) + col * shape.ld;
-        for (int32_t i = CRL_MEMBER; i < child->delayed; i += CRL_GROUP_SIZE) {
-            to[child->first_delayed + i] = CRL_TYPED(add)(to[child->first_delayed + i], from[i]);
-        }
-        from += child->delayed;
-        CRL_OVERLAP_LOADS
-        for (int32_t i = CRL_MEMBER; i < child->updates; i += CRL_GROUP_SIZE) {
-            int32_t row = crl_search_position(&shape, position[i]);
-            to[row] = CRL_TYPED(add)(to[row], from[i]);
-        }
-    }
-}
-
-/* The team is the only writer of the columns [first, end). */
-CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
-                                              const crl_search_front *front, int32_t first,
-                                              int32_t end) {
-    CRL_T *values = CRL_TYPED(front_values)(batch, front);
-    int64_t stop = (int64_t)end * front->ld;
-    for (int64_t e = (int64_t)first * front->ld + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; e < stop;
-         e += CRL_GROUPS * CRL_GROUP_SIZE) {
-        values[e] = CRL_TYPED(make)(0, 0);
-    }
-    CRL_AWAIT_TEAM();
-    for (int side = 0; side < CRL_SIDES; side++) {
-        CRL_TYPED(set_entries)(batch, front, side, first, end);
-    }
-    for (int32_t c = 0; c < front->children; c++) {
-        const crl_search_child child = batch->child[front->first_child + c];
-        int32_t lines = child.delayed + child.updates;
-        CRL_AWAIT_TEAM();
-        CRL_TYPED(add_columns)(batch, front, &child, 0, child.delayed, first, end);
-        CRL_TYPED(add_columns)(batch, front, &child, child.delayed, lines, first, end);
-    }
-}
-
-/* Makes the round's moves of one side within one line across them: rows move within a column. */
-CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
-                                         const crl_search_front *front, int side, int32_t line) {
-    const crl_line_move *CRL_RESTRICT move = batch->move + front->first_candidate;
-    int64_t step = side == CRL_L ? 1 : front->ld;
-    CRL_T *values =
-        CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);
-    CRL_T held[CRL_MOST_MOVES];
-    int32_t moves = front->moves;
-    CRL_OVERLAP_LOADS
-    for (int32_t m = 0; m < moves; m++) {
-        held[m] = values[move[m].from[side] * step];
-    }
-    CRL_OVERLAP_LOADS
-    for (int32_t m = 0; m < moves; m++) {
-        values[move[m].to * step] = held[m];
-    }
-}
 /* ======== src/cpu/typed.inc, continued ======== */
 
 /* ======== src/execute/search_choice.inc ======== */
@@ -25724,9 +33012,9 @@ CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const cr
             goes_on = 0;
             for (int64_t item = CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER;
                  item < (int64_t)(end - first) * v->width; item += CRL_GROUPS * CRL_GROUP_SIZE) {
-                int32_t row = first + (int32_t)(v->width == 1 ? item : item / CRL_WIDE);
-                goes_on |= CRL_TYPED(step_in_block)(resident, v, step, row,
-                                                    v->width == 1 ? 0 : (int32_t)(item % CRL_WIDE));
+                int32_t row = first + (int32_t)crl_row_of_item(v, item);
+                goes_on |=
+                    CRL_TYPED(step_in_block)(resident, v, step, row, crl_column_of_item(v, item));
             }
             goes_on = CRL_ANY_OF_TEAM(goes_on);
         }
@@ -25734,141 +33022,6 @@ CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const cr
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
-/* ======== src/cpu/assemble.inc ======== */
-/* Summing A's entries and the children's update matrices into fronts, on one value type. */
-
-/* A piece of a front that is being assembled. Entry (row, col) by position is at
- * at[(row - first_row) * row_stride + (col - first_col) * col_stride]. */
-typedef struct {
-    CRL_T *at;
-    int64_t row_stride;
-    int64_t col_stride;
-    int32_t first_row;
-    int32_t first_col;
-} CRL_TYPED(window);
-
-static inline CRL_TYPED(window) CRL_TYPED(transposed)(CRL_TYPED(window) w) {
-    CRL_TYPED(window) flipped = {w.at, w.col_stride, w.row_stride, w.first_col, w.first_row};
-    return flipped;
-}
-
-/* Adds some of a child's rows by some of its columns. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(add_child)(const crl_resident *resident,
-                                                   const crl_child *child, crl_range rows,
-                                                   crl_range cols, CRL_TYPED(window) window) {
-    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
-    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
-    /* Two columns share each look-up of a row. */
-    for (int32_t j = cols.first; j < cols.end; j += 2) {
-        int32_t next = CRL_MIN(j + 1, cols.end - 1);
-        const CRL_T *from = update + (int64_t)j * child->update_ld;
-        const CRL_T *next_from = update + (int64_t)next * child->update_ld;
-        CRL_T *to = window.at + (position[j] - window.first_col) * window.col_stride;
-        CRL_T *next_to = window.at + (position[next] - window.first_col) * window.col_stride;
-        for (int32_t i = rows.first; i < rows.end; i++) {
-            int64_t row = (position[i] - window.first_row) * window.row_stride;
-            CRL_T sum = CRL_TYPED(add)(to[row], from[i]);
-            next_to[row] = CRL_TYPED(add)(next_to[row], next_from[i]);
-            to[row] = sum;
-        }
-    }
-}
-
-/* The same for the part in the lower triangle, and a window whose columns are contiguous. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(add_lower_child)(const crl_resident *resident,
-                                                         const crl_child *child, crl_range rows,
-                                                         crl_range cols, CRL_TYPED(window) window) {
-    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
-    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
-    for (int32_t j = cols.first; j < cols.end; j++) {
-        int64_t from = crl_update_offset(child->update_ld, child->update_mask, 0, j);
-        int64_t to = (position[j] - window.first_col) * window.col_stride - window.first_row;
-        for (int32_t i = CRL_MAX(rows.first, j); i < rows.end; i++) {
-            CRL_T *sum = &window.at[to + position[i]];
-            *sum = CRL_TYPED(add)(*sum, update[from + i]);
-        }
-    }
-}
-
-/* Sets the entries of `count` arrowheads from the window's first row to just before `end_row`. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(set_arrowheads)(const crl_resident *resident, int32_t first,
-                                                        int32_t count, int32_t end_row,
-                                                        CRL_TYPED(window) window) {
-    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
-    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
-    int32_t end = arrowheads->start[first + count];
-    for (int32_t a = arrowheads->start[first]; a < end; a++) {
-        uint32_t target = (uint32_t)arrowheads->target[a];
-        int32_t row = (int32_t)(target / CRL_TILE);
-        int32_t col = (int32_t)(target % CRL_TILE);
-        if (row >= window.first_row && row < end_row) {
-            window.at[(row - window.first_row) * window.row_stride + col * window.col_stride] =
-                scaled[a];
-        }
-    }
-}
-
-/* `dense` is zero, and gets the whole front. */
-static void CRL_TYPED(assemble_small)(const crl_resident *resident, const crl_front *front,
-                                      CRL_T *dense, int64_t ld) {
-    int32_t order = front->pivots + front->updates;
-    int32_t first_on_u = resident->structure.system.n + front->first_pivot;
-    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
-    CRL_TYPED(window) flipped = CRL_TYPED(transposed)(whole);
-    CRL_TYPED(set_arrowheads)(resident, front->first_pivot, front->pivots, order, whole);
-    CRL_TYPED(set_arrowheads)(resident, first_on_u, front->pivots, order, flipped);
-    for (int32_t c = 0; c < front->children; c++) {
-        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
-        crl_range all = {0, child->updates};
-        CRL_TYPED(add_child)(resident, child, all, all, whole);
-    }
-}
-
-/* The same for the lower triangle. A's entries above it, within the pivots' block, come along. */
-static void CRL_TYPED(assemble_lower)(const crl_resident *resident, const crl_front *front,
-                                      CRL_T *dense, int64_t ld) {
-    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
-    CRL_TYPED(set_arrowheads)
-    (resident, front->first_pivot, front->pivots, front->pivots + front->updates, whole);
-    for (int32_t c = 0; c < front->children; c++) {
-        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
-        crl_range all = {0, child->updates};
-        CRL_TYPED(add_lower_child)(resident, child, all, all, whole);
-    }
-}
-
-/* Assembles a piece of a task's target that is one tile wide. */
-static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_update_task *task,
-                                      crl_tile piece) {
-    int64_t ld = task->target_ld;
-    CRL_T *target = (CRL_T *)resident->values.store + task->target + piece.row + piece.col * ld;
-    for (int32_t j = 0; j < piece.cols; j++) {
-        memset(target + j * ld, 0, (size_t)piece.rows * sizeof *target);
-    }
-    int32_t first_row = task->row_position + piece.row;
-    CRL_TYPED(window) window = {target, 1, ld, first_row, task->col_position + piece.col};
-    if (task->start != CRL_ASSEMBLE_UPDATE) {
-        int32_t first = task->first_arrowhead + piece.col;
-        int32_t end_row = CRL_MIN(first_row + piece.rows, task->end_position);
-        CRL_TYPED(set_arrowheads)(resident, first, piece.cols, end_row, window);
-    }
-    for (int32_t c = 0; c < task->children; c++) {
-        const crl_child *child = &resident->structure.plan.child[task->first_child + c];
-        const int32_t *cut = resident->structure.plan.cut + child->first_cut;
-        const int32_t *row_cut = cut + task->row_cut + piece.row / CRL_TILE;
-        const int32_t *col_cut = cut + task->col_cut + piece.col / CRL_TILE;
-        crl_range rows = {row_cut[0], row_cut[CRL_CEIL_DIV(piece.rows, CRL_TILE)]};
-        crl_range cols = {col_cut[0], col_cut[1]};
-        if (resident->structure.plan.symmetry != CARACAL_GENERAL) {
-            CRL_TYPED(add_lower_child)(resident, child, rows, cols, window);
-        } else if (task->start == CRL_ASSEMBLE_U) {
-            CRL_TYPED(add_child)(resident, child, cols, rows, CRL_TYPED(transposed)(window));
-        } else {
-            CRL_TYPED(add_child)(resident, child, rows, cols, window);
-        }
-    }
-}
-/* ======== src/cpu/typed.inc, continued ======== */
 /* ======== src/cpu/dense.inc ======== */
 /* Dense steps of a factorization on one value type. Matrices are by columns. */
 
@@ -26033,18 +33186,6 @@ static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, const crl_resid
     }
 }
 
-/* Large multipliers are rare, so the first loop only asks whether there is one. */
-static inline void CRL_TYPED(measure_multipliers)(CRL_TYPED(workspace) * work, const CRL_T *values,
-                                                  int64_t count) {
-    int is_larger = 0;
-    for (int64_t i = 0; i < count; i++) {
-        is_larger |= CRL_TYPED(size)(values[i]) > work->largest_multiplier;
-    }
-    for (int64_t i = 0; is_larger && i < count; i++) {
-        work->largest_multiplier = fmax(work->largest_multiplier, CRL_TYPED(size)(values[i]));
-    }
-}
-
 /* Rows of one side, to be solved against a block. */
 typedef struct {
     const CRL_T *from;
@@ -26136,10 +33277,8 @@ static int CRL_TYPED(eliminate_in_order)(CRL_TYPED(workspace) * work, const crl_
         if (size < report->tiny_pivot) {
             pivot = CRL_TYPED(make)(crl_substitute_pivot(report), 0);
         }
-        crl_number root = is_hermitian ? crl_number_of(sqrt(CRL_TYPED(size)(pivot)), 0)
-                                       : crl_number_root(CRL_TYPED(number)(pivot));
         work->pivot[j] = pivot;
-        work->root[j] = CRL_TYPED(make)(root.re, root.im);
+        work->root[j] = CRL_TYPED(root_of_pivot)(pivot, is_hermitian);
         work->kernels->eliminate(block, j, CRL_TYPED(reciprocal)(pivot));
     }
     return 1;
@@ -26201,20 +33340,6 @@ static void CRL_TYPED(store_symmetric_block)(const crl_resident *resident,
     }
 }
 
-/* The square of an entry of F is about as large as a multiplier that makes entries grow as much. */
-static inline void CRL_TYPED(measure_growth)(CRL_TYPED(workspace) * work, const CRL_T *values,
-                                             int64_t count) {
-    double bound = sqrt(work->largest_multiplier);
-    int is_larger = 0;
-    for (int64_t i = 0; i < count; i++) {
-        is_larger |= CRL_TYPED(size)(values[i]) > bound;
-    }
-    for (int64_t i = 0; is_larger && i < count; i++) {
-        double size = CRL_TYPED(size)(values[i]);
-        work->largest_multiplier = fmax(work->largest_multiplier, size * size);
-    }
-}
-
 /* Turns rows below a factored block into rows of F, in the padded `to`. */
 static void CRL_TYPED(solve_symmetric_rows)(CRL_TYPED(workspace) * work, int is_hermitian,
                                             const CRL_T *from, int64_t from_ld, int32_t count,
@@ -26234,7 +33359,7 @@ static void CRL_TYPED(solve_symmetric_rows)(CRL_TYPED(workspace) * work, int is_
     work->kernels->substitute(&work->block, CRL_L, to, ld, count);
     for (int32_t j = 0; j < pivots; j++) {
         work->kernels->scale(to + j * ld, to + j * ld, work->root[j], count);
-        CRL_TYPED(measure_growth)(work, to + j * ld, count);
+        CRL_TYPED(measure_growth)(&work->largest_multiplier, to + j * ld, count);
     }
 }
 
@@ -26250,8 +33375,9 @@ static void CRL_TYPED(store_update)(const crl_resident *resident, const crl_fron
 }
 
 /* For a front that fits a block. Returns 0, and has done nothing, if it needs pivoting. */
-static int CRL_TYPED(factor_tiny_symmetric)(const crl_resident *resident, const crl_front *front,
-                                            CRL_TYPED(workspace) * work) {
+static int CRL_TYPED(factor_as_symmetric_block)(const crl_resident *resident,
+                                                const crl_front *front,
+                                                CRL_TYPED(workspace) * work) {
     CRL_TYPED(block) *block = &work->block;
     int32_t order = front->pivots + front->updates;
     CRL_TYPED(clear_block)(block, front->pivots, order);
@@ -26269,7 +33395,7 @@ static int CRL_TYPED(factor_tiny_symmetric)(const crl_resident *resident, const 
             *next++ = CRL_TYPED(mul)(block->lower[j][i], work->root[j]);
         }
     }
-    CRL_TYPED(measure_growth)(work, panel, next - panel);
+    CRL_TYPED(measure_growth)(&work->largest_multiplier, panel, next - panel);
     CRL_TYPED(store_update)(resident, front, block->rest, block->ld);
     return 1;
 }
@@ -26279,7 +33405,7 @@ static void CRL_TYPED(factor_small_symmetric)(const crl_resident *resident, cons
     int32_t pivots = front->pivots;
     int32_t updates = front->updates;
     int32_t order = pivots + updates;
-    if (order <= CRL_BLOCK && CRL_TYPED(factor_tiny_symmetric)(resident, front, work)) {
+    if (order <= CRL_BLOCK && CRL_TYPED(factor_as_symmetric_block)(resident, front, work)) {
         return;
     }
     int is_hermitian = CRL_TYPED(is_hermitian)(resident);
@@ -26389,8 +33515,8 @@ static void CRL_TYPED(store_inverses)(const crl_resident *resident, const CRL_TY
 }
 
 /* For a front that fits a block. */
-static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front *front,
-                                   CRL_TYPED(workspace) * work) {
+static void CRL_TYPED(factor_as_block)(const crl_resident *resident, const crl_front *front,
+                                       CRL_TYPED(workspace) * work) {
     CRL_TYPED(block) *block = &work->block;
     int32_t pivots = front->pivots;
     int32_t order = pivots + front->updates;
@@ -26408,7 +33534,7 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
         }
     }
     int64_t multipliers = (int64_t)pivots * front->updates;
-    CRL_TYPED(measure_multipliers)(work, lower - multipliers, multipliers);
+    CRL_TYPED(measure_multipliers)(&work->largest_multiplier, lower - multipliers, multipliers);
     CRL_T *update = (CRL_T *)resident->values.store + front->update;
     for (int32_t j = pivots; j < order; j++) {
         for (int32_t i = pivots; i < order; i++) {
@@ -26443,7 +33569,8 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
         CRL_TYPED(copy_matrix)(panel, updates, solved[side], ld, updates, pivots);
     }
     CRL_TYPED(measure_multipliers)
-    (work, store + crl_panel_offset(front, CRL_L, pivots, 0), (int64_t)pivots * updates);
+    (&work->largest_multiplier, store + crl_panel_offset(front, CRL_L, pivots, 0),
+     (int64_t)pivots * updates);
 
     CRL_TYPED(product) schur;
     schur.to = store + front->update;
@@ -26484,7 +33611,7 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(solve_rows)(work, side, &rows, work->left, ld);
         CRL_TYPED(store_solved_rows)(resident, task, panel, work->left, count);
         for (int64_t j = 0; side == CRL_L && j < pivots; j++) {
-            CRL_TYPED(measure_multipliers)(work, work->left + j * ld, count);
+            CRL_TYPED(measure_multipliers)(&work->largest_multiplier, work->left + j * ld, count);
         }
     }
 }
@@ -26508,37 +33635,27 @@ static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_upda
     (work, store, CRL_TYPED(is_hermitian)(resident), task, piece, store + task->target);
 }
 
-/* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
- * So this asks for what later fronts will need, in three stages that each read the one before. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *resident,
-                                                         const int32_t *sequence) {
-    const crl_front *fronts = resident->structure.plan.front;
-    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
-    const CRL_T *store = (const CRL_T *)resident->values.store;
-    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
-    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
-
-    const crl_front *later = &fronts[sequence[2]];
-    CRL_PREFETCH(arrowheads->start + later->first_pivot);
-    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->structure.system.n);
-    CRL_PREFETCH(resident->structure.plan.child + later->first_child);
-
-    const crl_front *next = &fronts[sequence[1]];
-    CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
-    CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
-    int sides = crl_sides_of(resident->structure.plan.symmetry);
-    for (int side = 0; side < sides; side++) {
-        int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
-        CRL_PREFETCH(arrowheads->target + first);
-        CRL_PREFETCH((const CRL_T *)resident->values.scaled + first);
-        CRL_PREFETCH((const char *)((const CRL_T *)resident->values.scaled + first) + 64);
-        CRL_PREFETCH(store + next->inverse + side * next->side_step);
-        CRL_PREFETCH(store + next->inverse + side * next->side_step + next->side_step / 2);
-    }
-    CRL_PREFETCH(store + next->inverse + sides * next->side_step - 1);
-    if (next->children > 0) {
-        CRL_PREFETCH(resident->structure.tree.position_in_parent +
-                     resident->structure.plan.child[next->first_child].first_row);
+static void CRL_TYPED(factor_small_fronts)(const crl_resident *resident, const int32_t *sequence,
+                                           int32_t count, CRL_TYPED(workspace) * work) {
+    const crl_plan *plan = &resident->structure.plan;
+    for (int32_t i = 0; i < count; i++) {
+        if (work->kernels->factor_tiny_fronts) {
+            i += work->kernels->factor_tiny_fronts(resident, sequence + i, count - i, work->left,
+                                                   &work->largest_multiplier);
+        } else if (i + CRL_CPU_AHEAD < count) {
+            CRL_TYPED(prefetch_fronts)(resident, sequence + i, crl_sides_of(plan->symmetry));
+        }
+        if (i == count) {
+            return;
+        }
+        const crl_front *front = &plan->front[sequence[i]];
+        if (plan->symmetry != CARACAL_GENERAL) {
+            CRL_TYPED(factor_small_symmetric)(resident, front, work);
+        } else if (front->pivots + front->updates <= CRL_BLOCK) {
+            CRL_TYPED(factor_as_block)(resident, front, work);
+        } else {
+            CRL_TYPED(factor_small)(resident, front, work);
+        }
     }
 }
 
@@ -26546,24 +33663,9 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *res
  * does all of it, and the others do nothing. A piece is `grain` blocks long, which changes no
  * entry's arithmetic. */
 static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, int32_t block,
-                                 int32_t grain, int worker) {
+                                 int32_t grain, CRL_TYPED(workspace) * work) {
     const crl_plan *plan = &cpu->resident->structure.plan;
-    CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
     int sides = crl_sides_of(plan->symmetry);
-    if (launch->kind == CRL_LAUNCH_SMALL) {
-        const crl_front *front = &plan->front[plan->sequence[launch->first_task + block]];
-        if (block + CRL_CPU_AHEAD < launch->blocks) {
-            CRL_TYPED(prefetch_fronts)(cpu->resident, plan->sequence + launch->first_task + block);
-        }
-        if (sides == 1) {
-            CRL_TYPED(factor_small_symmetric)(cpu->resident, front, work);
-        } else if (front->pivots + front->updates <= CRL_BLOCK) {
-            CRL_TYPED(factor_tiny)(cpu->resident, front, work);
-        } else {
-            CRL_TYPED(factor_small)(cpu->resident, front, work);
-        }
-        return;
-    }
     int32_t index = launch->kind == CRL_LAUNCH_GEMM
                         ? launch->first_task
                         : plan->task_of_block[launch->first_block + block];
@@ -26586,6 +33688,20 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
         tile.rows = CRL_MIN(task->rows - tile.row, order);
         tile.cols = CRL_MIN(task->cols - tile.col, order);
         CRL_TYPED(update_piece)(cpu->resident, task, tile, work);
+    }
+}
+
+static void CRL_TYPED(run_blocks)(const crl_cpu *cpu, const crl_launch *launch, crl_range blocks,
+                                  int32_t grain, int worker) {
+    CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
+    if (launch->kind == CRL_LAUNCH_SMALL) {
+        const int32_t *sequence = cpu->resident->structure.plan.sequence + launch->first_task;
+        CRL_TYPED(factor_small_fronts)
+        (cpu->resident, sequence + blocks.first, blocks.end - blocks.first, work);
+        return;
+    }
+    for (int32_t block = blocks.first; block < blocks.end; block++) {
+        CRL_TYPED(run_block)(cpu, launch, block, grain, work);
     }
 }
 
@@ -26649,21 +33765,70 @@ static void CRL_TYPED(solve_parts)(const crl_search_batch *batch, const crl_sear
     }
 }
 
-/* Updates some columns. Near and far tiles differ in depth, so a piece has only one kind. */
+/* Copies a piece across the diagonal, a few columns at a time for the sake of the cache. */
+static void CRL_TYPED(mirror_piece)(const crl_search_batch *batch, const crl_search_front *front,
+                                    crl_tile piece) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int is_hermitian = batch->symmetry == CARACAL_HERMITIAN;
+    for (int32_t col = piece.col; col < piece.col + piece.cols; col += CRL_BLOCK) {
+        int32_t end = CRL_MIN(col + CRL_BLOCK, piece.col + piece.cols);
+        for (int64_t i = piece.row; i < piece.row + piece.rows; i++) {
+            for (int64_t j = col; j < end; j++) {
+                values[j + i * front->ld] =
+                    CRL_TYPED(mirror)(values[i + j * front->ld], is_hermitian);
+            }
+        }
+    }
+}
+
+/* Updates some rows of a piece's columns. */
+static void CRL_TYPED(update_rows)(const crl_search_batch *batch, const crl_search_front *front,
+                                   crl_tile piece, crl_range rows, int mirrors,
+                                   CRL_TYPED(workspace) * work) {
+    CRL_T *store = (CRL_T *)batch->store;
+    for (piece.row = rows.first; piece.row < rows.end; piece.row += piece.rows) {
+        piece.rows = CRL_MIN(rows.end - piece.row, CRL_CPU_PIECE);
+        crl_update_task task = crl_search_update(front, piece.row, piece.col);
+        CRL_TYPED(subtract_product)(work, store, 0, &task, piece, store + task.target);
+        if (mirrors && task.depth > 0) {
+            CRL_TYPED(mirror_piece)(batch, front, piece);
+        }
+    }
+}
+
+/* A tile at a time, so that the threads' pieces do not decide which entries are copies. */
+static void CRL_TYPED(update_diagonal_piece)(const crl_search_batch *batch,
+                                             const crl_search_front *front, crl_tile piece,
+                                             CRL_TYPED(workspace) * work) {
+    int32_t end = piece.col + piece.cols;
+    for (; piece.col < end; piece.col += CRL_TILE) {
+        piece.cols = CRL_MIN(end - piece.col, CRL_TILE);
+        crl_range diagonal = {piece.col, piece.col + piece.cols};
+        crl_range below = {diagonal.end, end};
+        CRL_TYPED(update_rows)(batch, front, piece, diagonal, 0, work);
+        CRL_TYPED(update_rows)(batch, front, piece, below, 1, work);
+    }
+}
+
+/* Updates some columns. Near and far tiles differ in depth, so a piece has only one kind. In a
+ * symmetric search, the far pieces above the diagonal are copied from those below. */
 static void CRL_TYPED(update_parts)(const crl_search_batch *batch, const crl_search_front *front,
                                     crl_range cols, CRL_TYPED(workspace) * work) {
     int32_t first = front->eliminated / CRL_TILE * CRL_TILE;
+    crl_range near_rows = {first, CRL_MIN(front->near_end, front->order)};
     crl_tile piece = {first, cols.first, 0, 0};
     for (; piece.col < cols.end; piece.col += piece.cols) {
-        int32_t col_end = piece.col < front->near_end ? front->near_end : cols.end;
-        piece.cols = CRL_MIN(col_end, cols.end) - piece.col;
-        for (piece.row = first; piece.row < front->order; piece.row += piece.rows) {
-            int32_t row_end = piece.row < front->near_end ? front->near_end : front->order;
-            piece.rows = CRL_MIN(CRL_MIN(row_end, front->order) - piece.row, CRL_CPU_PIECE);
-            crl_update_task task = crl_search_update(front, piece.row, piece.col);
-            CRL_TYPED(subtract_product)
-            (work, (CRL_T *)batch->store, 0, &task, piece, (CRL_T *)batch->store + task.target);
+        int is_far = piece.col >= front->near_end;
+        int32_t end = is_far ? cols.end : CRL_MIN(front->near_end, cols.end);
+        crl_range far_rows = {CRL_MAX(first, front->near_end), front->order};
+        piece.cols = end - piece.col;
+        CRL_TYPED(update_rows)(batch, front, piece, near_rows, 0, work);
+        int mirrors = is_far && batch->is_symmetric;
+        if (mirrors) {
+            CRL_TYPED(update_diagonal_piece)(batch, front, piece, work);
+            far_rows.first = end;
         }
+        CRL_TYPED(update_rows)(batch, front, piece, far_rows, mirrors, work);
     }
 }
 
@@ -26693,17 +33858,24 @@ static void CRL_TYPED(search_lines)(const crl_cpu *cpu, const crl_search_batch *
 /* Staging values of one type: gathering them by rows, finding their scales, and writing them to the
  * arrowheads. See crl_rebalanced_scale for the scales of a symmetric plan. */
 
-static CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
-                                    const CRL_T *values) {
+static inline CRL_T CRL_TYPED(source_value)(const crl_sources *sources, int32_t source,
+                                            const CRL_T *values) {
+    if (CRL_IS_LIKELY(source >= 0)) {
+        return values[source];
+    }
+    return CRL_TYPED(scale_parts)(values[~source], sources->mirror[0], sources->mirror[1]);
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_source)(int32_t source, const CRL_T *values) {
+    CRL_PREFETCH(values + (source < 0 ? ~source : source));
+}
+
+static inline CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
+                                           const CRL_T *values) {
     CRL_T sum = CRL_TYPED(make)(0, 0);
     int32_t end = crl_first_source(sources, entry + 1);
     for (int32_t s = crl_first_source(sources, entry); s < end; s++) {
-        int32_t source = sources->source[s];
-        CRL_T value = values[source < 0 ? ~source : source];
-        if (source < 0) {
-            value = CRL_TYPED(scale_parts)(value, sources->mirror[0], sources->mirror[1]);
-        }
-        sum = CRL_TYPED(add)(sum, value);
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(source_value)(sources, sources->source[s], values));
     }
     return sum;
 }
@@ -26738,56 +33910,116 @@ static inline void CRL_TYPED(write_scaled_row)(const crl_resident *resident, int
     }
 }
 
-static uint64_t CRL_TYPED(asymmetry_of_row)(const crl_resident *resident, int32_t i) {
-    const crl_lines *rows = &resident->structure.system.lines[CRL_L];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    uint64_t sum = 0;
-    for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-        sum += crl_asymmetry_of(i, rows->index[p], CRL_TYPED(number)(matrix[p]),
-                                CRL_TYPED(is_hermitian)(resident));
-    }
-    return sum;
+/* Like crl_asymmetry_of, terms that cancel over a symmetric matrix, but without a branch: an
+ * entry's bits, times an odd number that looks random and that its mirror image shares. */
+static inline uint64_t CRL_TYPED(asymmetry_of)(int64_t row, int64_t col, CRL_T entry,
+                                               int is_hermitian) {
+    uint64_t weight = crl_fold_bits(crl_hash_of_pair(row, col)) | 1;
+    int64_t side = (row > col) - (row < col);
+    uint64_t term = crl_folded_number(CRL_TYPED(re)(entry)) * (uint64_t)side;
+#if CRL_IS_COMPLEX
+    /* A Hermitian matrix changes the imaginary part's sign, and has none on its diagonal. */
+    side += is_hermitian && row == col;
+    double im = entry.im * (double)(is_hermitian ? side : 1);
+    term += crl_folded_number(im) * (uint64_t)side * (weight >> 16 | 1);
+#else
+    (void)is_hermitian;
+#endif
+    return term * weight;
 }
 
-/* Gathers and scales some rows. Returns whether their entries are all finite. */
-static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
-    CRL_TYPED(staging) *work = (CRL_TYPED(staging) *)context;
+static int CRL_TYPED(is_finite_row)(const crl_resident *resident, int32_t i) {
+    const int32_t *start = resident->structure.system.lines[CRL_L].start;
+    int is_finite = 1;
+    for (int32_t p = start[i]; p < start[i + 1]; p++) {
+        is_finite &= CRL_TYPED(is_finite)(((const CRL_T *)resident->values.matrix)[p]);
+    }
+    return is_finite;
+}
+
+/* Gathers and scales some rows. Returns whether their entries are all finite.
+ *
+ * A row's scale is known only at its end, but it is a power of two, which new values seldom change.
+ * So the entries are written with the last one as they come, and again if that was wrong.
+ * `is_plain` and `is_symmetric` are constants. The first says that no entry is a sum, and none
+ * changes its precision. */
+static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work, int32_t begin,
+                                                      int32_t end, int is_plain, int is_symmetric) {
     const crl_resident *resident = work->resident;
     const CRL_T *values = work->values;
     const crl_sources sources = resident->structure.system.sources;
     const crl_lines rows = resident->structure.system.lines[CRL_L];
+    const int32_t *arrowhead = resident->structure.system.arrowheads.of_entry;
     const double *given_scale = resident->values.given_scale;
+    double *scale = resident->values.scale[CRL_L];
     CRL_T *matrix = (CRL_T *)resident->values.matrix;
-    int is_symmetric = resident->structure.plan.symmetry != CARACAL_GENERAL;
+    CRL_T *scaled = (CRL_T *)resident->values.scaled;
+    int32_t scaled_entries = resident->structure.scaled_entries;
     int are_finite = 1;
-    int rebalances = 0;
+    int checks_symmetry = is_symmetric && resident->structure.checks_symmetry;
+    int is_hermitian = CRL_TYPED(is_hermitian)(resident);
     uint64_t asymmetry = 0;
-    for (int32_t i = begin; i < end; i++) {
-        int32_t stop = rows.start[i + 1];
-        double largest = 0;
-        for (int32_t p = rows.start[i]; p < stop; p++) {
-            int is_plain = !sources.start && sources.source[p] >= 0;
-            matrix[p] =
-                is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
-            double size = CRL_TYPED(size)(matrix[p]);
-            are_finite &= CRL_TYPED(is_finite)(matrix[p]);
-            size *= given_scale[rows.index[p]];
-            largest = CRL_MAX(largest, size);
+    int rebalances = 0;
+    int is_cached =
+        rows.start[end] - rows.start[begin] <= CRL_CPU_CACHE_BYTES / 4 / (int)sizeof(CRL_T);
+    int64_t prefetched = is_cached ? 0 : end - 2 * CRL_CPU_AHEAD;
+    int64_t p = rows.start[begin];
+    for (int64_t i = begin; i < end; i++) {
+        double guess = is_symmetric ? given_scale[i] : scale[i];
+        uint64_t largest_bits = 0;
+        if (is_plain && i < prefetched) { /* the caller's rows are in another order */
+            const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
+            CRL_TYPED(prefetch_source)(sources.source[later[0] - 1], values);
+            CRL_TYPED(prefetch_source)(sources.source[later[0]], values);
         }
-        double row_scale = is_symmetric ? given_scale[i] : crl_quick_row_scale(largest);
-        resident->values.scale[CRL_L][i] = row_scale;
+        for (int64_t stop = rows.start[i + 1]; p < stop; p++) {
+            CRL_T entry = is_plain ? CRL_TYPED(source_value)(&sources, sources.source[p], values)
+                                   : CRL_TYPED(sum_sources)(&sources, (int32_t)p, values);
+            double col_scale = given_scale[rows.index[p]];
+            matrix[p] = entry;
+            crl_raise_bits(&largest_bits, CRL_TYPED(size)(entry) * col_scale);
+            if (checks_symmetry) {
+                asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
+            }
+            if (is_plain) {
+                CRL_T unused;
+                int is_kept = !is_symmetric || arrowhead[p] < scaled_entries;
+                *(is_kept ? scaled + arrowhead[p] : &unused) =
+                    CRL_TYPED(scale)(entry, guess * col_scale);
+            }
+        }
+        double largest = crl_number_of_bits(largest_bits);
+        int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
+                                       : guess * largest >= 0.5 && guess * largest < 1;
+        if (!is_balanced) {
+            are_finite &= crl_is_finite(largest) || CRL_TYPED(is_finite_row)(resident, (int32_t)i);
+        }
         if (is_symmetric) {
-            resident->values.scale[CRL_L][i] = crl_rebalanced_scale(row_scale, largest);
-            resident->values.scale[CRL_U][i] = resident->values.scale[CRL_L][i];
-            rebalances |= resident->values.scale[CRL_L][i] != row_scale;
+            scale[i] = is_balanced ? guess : crl_rebalanced_scale(guess, largest);
+            resident->values.scale[CRL_U][i] = scale[i];
+            rebalances |= scale[i] != guess;
+        } else if (!is_balanced) {
+            scale[i] = crl_quick_row_scale(largest);
         }
-        asymmetry +=
-            resident->structure.checks_symmetry ? CRL_TYPED(asymmetry_of_row)(resident, i) : 0;
-        CRL_TYPED(write_scaled_row)(resident, i, row_scale, given_scale);
+        if (!is_plain || (!is_symmetric && !is_balanced)) {
+            CRL_TYPED(write_scaled_row)
+            (resident, (int32_t)i, is_symmetric ? guess : scale[i], given_scale);
+        }
     }
     crl_count_up(&work->asymmetry, (int64_t)asymmetry);
     crl_count_up(&work->rebalanced, rebalances);
     return are_finite;
+}
+
+static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
+    CRL_TYPED(staging) *work = (CRL_TYPED(staging) *)context;
+    const crl_structure *structure = &work->resident->structure;
+    int is_symmetric = structure->plan.symmetry != CARACAL_GENERAL;
+    if (structure->system.sources.start || crl_converts_values(structure)) {
+        return CRL_TYPED(stage_rows_as)(work, begin, end, 0, is_symmetric);
+    }
+    return is_symmetric ? CRL_TYPED(stage_rows_as)(work, begin, end, 1, 1)
+                        : CRL_TYPED(stage_rows_as)(work, begin, end, 1, 0);
 }
 
 /* A step reads one side's scales and writes the other's. The last writes the entries again. */
@@ -26836,51 +34068,434 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps of one right-hand side through tiny fronts, on one value type. Loops and calls would
+ * take longer than the arithmetic, so each number of pivots has its own code, with them in
+ * registers. `pivots` is always a constant. */
+
+/* What the fronts of one sweep share. */
+typedef struct {
+    const CRL_T *store;
+    const CRL_T *from; /* r going forward, and y going backward */
+    CRL_T *to;         /* y, or z */
+    CRL_T *slots;
+    const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
+    const int32_t *first_slot;
+    const uint8_t *position_of_slot;
+    int side;
+    int is_hermitian;
+} CRL_TYPED(tiny_sweep);
+
+/* A sweep skips the other side of each front, which defeats the processor's own prefetching. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_side)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                       const crl_front *front) {
+    const CRL_T *side =
+        sweep->store + front->inverse + (sweep->side == CRL_L ? 0 : front->side_step);
+    int64_t last = CRL_MAX(front->side_step, 1) - 1;
+    CRL_PREFETCH(side);
+    CRL_PREFETCH(side + last / 4);
+    CRL_PREFETCH(side + last / 2);
+    CRL_PREFETCH(side + last - last / 4);
+    CRL_PREFETCH(side + last);
+}
+
+/* `sum` has a zero for each row, before and after. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_forward)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                      const crl_front *front, CRL_T *sum,
+                                                      int pivots) {
+    const CRL_T zero = CRL_TYPED(make)(0, 0);
+    const CRL_T *side = sweep->store + (sweep->side == CRL_L ? 0 : front->side_step);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = sweep->index + front->first_row;
+    int64_t first_pivot = front->first_pivot;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_T own[CRL_TINY_PIVOTS];
+    CRL_T x[CRL_TINY_PIVOTS];
+    CRL_UNROLL
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_TYPED(add)(sweep->from[first_pivot + j], sum[j]);
+        sum[j] = zero;
+    }
+#if !CRL_IS_COMPLEX
+    CRL_UNROLL
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_TYPED(mul)(inverse[i * pivots], own[0]);
+        CRL_UNROLL
+        for (int j = 1; j < pivots; j++) {
+            x[i] = CRL_TYPED(add)(x[i], CRL_TYPED(mul)(inverse[i * pivots + j], own[j]));
+        }
+        sweep->to[first_pivot + i] = x[i];
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_T rest = sum[pivots + i];
+        sum[pivots + i] = zero;
+        CRL_UNROLL
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_TYPED(less)(rest, panel[i + j * ld], x[j]);
+        }
+        sweep->slots[slot[i]] = rest;
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_backward)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                       const crl_front *front, int pivots) {
+    const CRL_T *side = sweep->store + (sweep->side == CRL_L ? 0 : front->side_step);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = sweep->index + front->first_row;
+    int64_t first_pivot = front->first_pivot;
+    int64_t ld = front->height;
+    CRL_T own[CRL_TINY_PIVOTS];
+    CRL_UNROLL
+    for (int j = 0; j < pivots; j++) {
+        own[j] = sweep->from[first_pivot + j];
+    }
+    if (sweep->is_hermitian) {
+        CRL_UNROLL
+        for (int j = 0; j < pivots; j++) {
+            CRL_TYPED(sign_values)(own + j, own + j, inverse[front->to_diagonal + j], 1);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_T known = sweep->to[row[i]];
+        CRL_UNROLL
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_TYPED(less)(own[j], panel[i + j * ld], known);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_UNROLL
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_T z = CRL_TYPED(mul)(inverse[j], own[0]);
+        CRL_UNROLL
+        for (int i = 1; i < pivots; i++) {
+            z = CRL_TYPED(add)(z, CRL_TYPED(mul)(inverse[i * pivots + j], own[i]));
+        }
+        sweep->to[first_pivot + j] = z;
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_step)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                   const crl_front *front, int is_backward,
+                                                   CRL_T *sum, int pivots) {
+    if (is_backward) {
+        CRL_TYPED(tiny_backward)(sweep, front, pivots);
+    } else {
+        CRL_TYPED(tiny_forward)(sweep, front, sum, pivots);
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_tiny)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                    const crl_front *front, int is_backward,
+                                                    CRL_T *sum) {
+    if (!is_backward && front->children > 0) {
+        const int32_t *first_slot = sweep->first_slot + front->first_pivot + front->first_row;
+        int64_t end = first_slot[front->pivots + front->updates];
+        for (int64_t slot = first_slot[0]; slot < end; slot++) {
+            CRL_T *to = sum + sweep->position_of_slot[slot];
+            *to = CRL_TYPED(add)(*to, sweep->slots[slot]);
+        }
+    }
+    switch (front->pivots) {
+    case 0:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 0);
+        break;
+    case 1:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 1);
+        break;
+    case 2:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 2);
+        break;
+    case 3:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 3);
+        break;
+    case 4:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 4);
+        break;
+    case 5:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 5);
+        break;
+    case 6:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 6);
+        break;
+    case 7:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 7);
+        break;
+    default:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, CRL_TINY_PIVOTS);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/vectors.inc ======== */
+/* Moving the caller's vectors in and out, and residuals, on one value type. */
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resident,
+                                                       const crl_vectors *v, const caracal_dense *b,
+                                                       int64_t width) {
+    crl_step_norms norm;
+    crl_clear_step_norms(&norm, width);
+    for (int32_t i = 0; i < resident->structure.system.n; i++) {
+        int64_t row = resident->structure.system.place[v->side][i];
+        double scale = resident->values.scale[v->side][row];
+        for (int c = 0; c < width; c++) {
+            CRL_T value = CRL_TYPED(make)(0, 0);
+            if (width == 1 || c < b->cols) {
+                value = ((const CRL_T *)b->values)[i * b->row_stride + c * b->col_stride];
+                value = CRL_TYPED(scale_parts)(value, 1, v->conjugates ? -1 : 1);
+            }
+            ((CRL_T *)v->b)[row * width + c] = value;
+            ((CRL_T *)v->r)[row * width + c] = CRL_TYPED(scale)(value, scale);
+            double size = CRL_TYPED(size)(value);
+            crl_raise_bits(&norm.bits[CRL_NORM_B][c], CRL_TYPED(abs)(value));
+            crl_raise_bits(&norm.bits[CRL_NORM_SCALED_B][c], size * scale);
+            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c], size);
+            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c], size * scale);
+        }
+    }
+    for (int c = 0; c < width; c++) {
+        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c]);
+        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c]);
+    }
+    crl_report_step_norms(resident->values.report, CRL_NORM_B, width, &norm);
+}
+
+static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
+                            const caracal_dense *b) {
+    crl_unsettle(&resident->values.report->outcome);
+    CRL_WITH_WIDTH(v, CRL_TYPED(load_of_width), resident, v, b);
+}
+
+/* `how` says for each column what crl_change_of_x does. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *resident,
+                                                          const crl_vectors *v, const int *how,
+                                                          int64_t width) {
+    crl_step_norms norm;
+    crl_clear_step_norms(&norm, width);
+    for (int64_t i = 0; i < resident->structure.system.n; i++) {
+        double scale = resident->values.scale[!v->side][i];
+        double inverse_scale = 1 / scale;
+        for (int c = 0; c < width; c++) {
+            CRL_T *x = (CRL_T *)v->x + i * width + c;
+            CRL_T z = ((const CRL_T *)v->z)[i * width + c];
+            CRL_T change = CRL_TYPED(scale)(z, scale);
+            if (how[c] == CRL_SET_X) {
+                *x = change;
+                crl_raise_bits(&norm.bits[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
+            } else if (how[c] == CRL_CORRECT_X) {
+                *x = CRL_TYPED(add)(*x, change);
+                crl_raise_bits(&norm.bits[CRL_NORM_CHANGE - CRL_NORM_X][c],
+                               CRL_TYPED(size)(change));
+                crl_raise_bits(&norm.bits[CRL_NORM_SCALED_CHANGE - CRL_NORM_X][c],
+                               CRL_TYPED(size)(z));
+            }
+            crl_raise_bits(&norm.bits[0][c], CRL_TYPED(abs)(*x));
+            crl_raise_bits(&norm.bits[CRL_NORM_SCALED_X - CRL_NORM_X][c],
+                           CRL_TYPED(size)(*x) * inverse_scale);
+        }
+    }
+    crl_report_step_norms(resident->values.report, CRL_NORM_X, width, &norm);
+}
+
+static void CRL_TYPED(correct)(const crl_resident *resident, const crl_vectors *v,
+                               const crl_pass *pass) {
+    int how[CRL_WIDE] = {0};
+    for (int c = 0; c < v->width; c++) {
+        how[c] = crl_change_of_x(resident->values.report, pass, c);
+    }
+    CRL_WITH_WIDTH(v, CRL_TYPED(correct_of_width), resident, v, how);
+}
+
+/* Subtracts the entries [p, end) of a line times x. Their sum starts from zero. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_entries)(const crl_lines *lines, int64_t p,
+                                                          int64_t end, const CRL_T *matrix,
+                                                          const CRL_T *x, int64_t width,
+                                                          crl_line_sums *sums) {
+    double re[CRL_WIDE];
+    double im[CRL_WIDE];
+    for (int c = 0; c < width; c++) {
+        re[c] = 0;
+        im[c] = 0;
+    }
+    for (; p < end; p++) {
+        CRL_T a = matrix[crl_entry_at(lines, (int32_t)p)];
+        const CRL_T *row = x + lines->index[p] * width;
+        for (int c = 0; c < width; c++) {
+#if CRL_IS_COMPLEX
+            re[c] += (double)a.re * row[c].re - (double)a.im * row[c].im;
+            im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
+            sums->terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
+#else
+            double term = (double)a * row[c];
+            re[c] += term;
+            sums->terms[c] += fabs(term);
+#endif
+        }
+        sums->norm += CRL_TYPED(abs)(a);
+    }
+    for (int c = 0; c < width; c++) {
+        sums->re[c] -= re[c];
+        sums->im[c] -= im[c];
+    }
+}
+
+/* Subtracts line i times x, in runs, so that rounding errors do not pile up. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, int64_t i,
+                                                       const CRL_T *matrix, const CRL_T *x,
+                                                       int64_t width, crl_line_sums *sums) {
+    int64_t p = lines->start[i];
+    int64_t end = lines->start[i + 1];
+    for (; end - p > CRL_CPU_RUN; p += CRL_CPU_RUN) {
+        CRL_TYPED(subtract_entries)(lines, p, p + CRL_CPU_RUN, matrix, x, width, sums);
+    }
+    CRL_TYPED(subtract_entries)(lines, p, end, matrix, x, width, sums);
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *resident,
+                                                           const crl_vectors *v,
+                                                           const crl_pass *pass,
+                                                           const crl_lines *lines, int64_t width) {
+    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
+    crl_step_norms norm;
+    crl_clear_step_norms(&norm, width);
+    for (int32_t i = 0; i < resident->structure.system.n; i++) {
+        const CRL_T *b = (const CRL_T *)v->b + i * width;
+        CRL_T *r = (CRL_T *)v->r + i * width;
+        crl_line_sums sums;
+        sums.norm = 0;
+        for (int c = 0; c < width; c++) {
+            sums.re[c] = CRL_TYPED(re)(b[c]);
+            sums.im[c] = CRL_TYPED(im)(b[c]);
+            sums.terms[c] = CRL_TYPED(size)(b[c]);
+        }
+        CRL_TYPED(subtract_line)(lines, i, matrix, (const CRL_T *)v->x, width, &sums);
+        double scale = resident->values.scale[v->side][i];
+        for (int c = 0; c < width; c++) {
+            double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
+            crl_row row = {size, sums.terms[c], CRL_TYPED(size)(b[c]), sums.norm, scale};
+            crl_row_verdict verdict = crl_judge_row(resident->values.report, pass, c, &row);
+            r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
+            crl_raise_bits(&norm.bits[0][c], sums.norm);
+            crl_raise_bits(&norm.bits[CRL_NORM_RESIDUAL - CRL_NORM_A][c], size);
+            if (verdict.doubt == CRL_ROW_DROWNED &&
+                crl_number_of_bits(norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][c]) <
+                    (double)CRL_ROW_DROWNED &&
+                crl_has_loaded_neighbour(resident, v, i, c, crl_noise_of_row(&row, pass->type))) {
+                verdict.doubt = CRL_ROW_STRAINED;
+            }
+            if (verdict.doubt != CRL_ROW_CLEAR) {
+                crl_raise_bits(&norm.bits[CRL_NORM_COMPONENTWISE - CRL_NORM_A][c],
+                               verdict.componentwise);
+                crl_raise_bits(&norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][c], verdict.doubt);
+            }
+        }
+    }
+    crl_report_step_norms(resident->values.report, CRL_NORM_A, width, &norm);
+}
+
+CRL_INLINES_ALL static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v,
+                                                const crl_pass *pass) {
+    /* The loops see that nothing changes these copies, and which way some of their tests go. */
+    crl_pass own_pass = *pass;
+    own_pass.type = CRL_TYPE;
+    crl_lines lines = resident->structure.system.lines[v->side];
+    if (CRL_IS_DOUBLE && v->width == 1 && !lines.entry) {
+        CRL_TYPED(residual_of_width)(resident, v, &own_pass, &lines, 1);
+    } else {
+        CRL_WITH_WIDTH(v, CRL_TYPED(residual_of_width), resident, v, &own_pass, &lines);
+    }
+}
+
+/* One column of r again, in twice the precision of a double. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *resident,
+                                                          const crl_vectors *v, int column) {
+    const crl_lines *lines = &resident->structure.system.lines[v->side];
+    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
+    const CRL_T *x = (const CRL_T *)v->x + column;
+    int64_t width = v->width;
+    for (int32_t i = 0; i < resident->structure.system.n; i++) {
+        crl_line_product product = {{0, 0}, {0, 0}, 0};
+        for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
+            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
+                                 CRL_TYPED(number)(x[lines->index[p] * width]));
+        }
+        CRL_T b = ((const CRL_T *)v->b)[i * width + column];
+        crl_number r = crl_remainder_of(CRL_TYPED(number)(b), &product, 1);
+        double scale = resident->values.scale[v->side][i];
+        ((CRL_T *)v->r)[i * width + column] = CRL_TYPED(make)(r.re * scale, r.im * scale);
+    }
+}
+
+CRL_INLINES_ALL CRL_WITH_AVX2 static void
+CRL_TYPED(twofold_residual_with_fma)(const crl_resident *resident, const crl_vectors *v,
+                                     int column) {
+    CRL_TYPED(twofold_residual)(resident, v, column);
+}
+
+/* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
+ * for gets it. A residual of floats is summed in double already, and single factors gain nothing
+ * from it. */
+static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
+    const crl_structure *structure = &cpu->resident->structure;
+    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
+        return;
+    }
+    if (cpu->isa >= CRL_ISA_AVX2) {
+        CRL_TYPED(twofold_residual_with_fma)(cpu->resident, v, column);
+    } else {
+        CRL_TYPED(twofold_residual)(cpu->resident, v, column);
+    }
+}
+
+static inline CRL_T CRL_TYPED(unscaled)(CRL_T a, int exponent) {
+    if (exponent == 0) {
+        return a;
+    }
+    return CRL_TYPED(make)(ldexp(CRL_TYPED(re)(a), -exponent), ldexp(CRL_TYPED(im)(a), -exponent));
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(store_of_width)(const crl_resident *resident,
+                                                        const crl_vectors *v,
+                                                        const caracal_dense *x, int64_t width) {
+    const crl_column_state *state = resident->values.report->column;
+    const int32_t *place = resident->structure.system.place[!v->side];
+    int64_t cols = width == 1 ? 1 : x->cols;
+    double sign = v->conjugates ? -1 : 1;
+    for (int64_t i = 0; i < resident->structure.system.n; i++) {
+        const CRL_T *row = (const CRL_T *)v->x + place[i] * width;
+        for (int c = 0; c < cols; c++) {
+            if (state[c].improved) {
+                ((CRL_T *)x->values)[i * x->row_stride + c * x->col_stride] =
+                    CRL_TYPED(scale_parts)(CRL_TYPED(unscaled)(row[c], state[c].exponent), 1, sign);
+            }
+        }
+    }
+}
+
+static void CRL_TYPED(store)(const crl_resident *resident, const crl_vectors *v,
+                             const caracal_dense *x) {
+    const crl_column_state *state = resident->values.report->column;
+    if (v->width > 1 || state->exponent != 0) {
+        CRL_WITH_WIDTH(v, CRL_TYPED(store_of_width), resident, v, x);
+        return;
+    }
+    const int32_t *place = resident->structure.system.place[!v->side];
+    const CRL_T *from = (const CRL_T *)v->x;
+    CRL_T *to = (CRL_T *)x->values;
+    double sign = v->conjugates ? -1 : 1;
+    int64_t n = state->improved ? resident->structure.system.n : 0;
+    for (int64_t i = 0; i < n; i++) {
+        to[i * x->row_stride] = CRL_TYPED(scale_parts)(from[place[i]], 1, sign);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
 /* ======== src/cpu/sweep.inc ======== */
 /* The two sweeps of a solve on one value type, a front at a time. Vectors are by rows. */
-
-/* y -= m x, for a matrix by columns. The factors come from memory, so these two loops need no
- * vectors to keep up; four columns at a time are enough. */
-static inline void CRL_TYPED(subtract_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld,
-                                               const CRL_T *x, int32_t rows, int32_t cols) {
-    int32_t j = 0;
-    for (; j + 4 <= cols; j += 4, m += 4 * ld) {
-        for (int32_t i = 0; i < rows; i++) {
-            CRL_T rest = CRL_TYPED(less)(y[i], m[i], x[j]);
-            rest = CRL_TYPED(less)(rest, m[i + ld], x[j + 1]);
-            rest = CRL_TYPED(less)(rest, m[i + 2 * ld], x[j + 2]);
-            y[i] = CRL_TYPED(less)(rest, m[i + 3 * ld], x[j + 3]);
-        }
-    }
-    for (; j < cols; j++, m += ld) {
-        for (int32_t i = 0; i < rows; i++) {
-            y[i] = CRL_TYPED(less)(y[i], m[i], x[j]);
-        }
-    }
-}
-
-/* The same for a matrix by rows. */
-static inline void CRL_TYPED(subtract_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld,
-                                            const CRL_T *x, int32_t rows, int32_t cols) {
-    int32_t i = 0;
-    for (; i + 4 <= rows; i += 4, m += 4 * ld) {
-        CRL_T rest[4] = {y[i], y[i + 1], y[i + 2], y[i + 3]};
-        for (int32_t j = 0; j < cols; j++) {
-            rest[0] = CRL_TYPED(less)(rest[0], m[j], x[j]);
-            rest[1] = CRL_TYPED(less)(rest[1], m[j + ld], x[j]);
-            rest[2] = CRL_TYPED(less)(rest[2], m[j + 2 * ld], x[j]);
-            rest[3] = CRL_TYPED(less)(rest[3], m[j + 3 * ld], x[j]);
-        }
-        memcpy(y + i, rest, sizeof rest);
-    }
-    for (; i < rows; i++, m += ld) {
-        CRL_T rest = y[i];
-        for (int32_t j = 0; j < cols; j++) {
-            rest = CRL_TYPED(less)(rest, m[j], x[j]);
-        }
-        y[i] = rest;
-    }
-}
 
 /* One front in one sweep. */
 typedef struct {
@@ -26914,9 +34529,9 @@ static void CRL_TYPED(apply)(const CRL_TYPED(step) * step, CRL_T *y, crl_cpu_mat
         transposed.depth = m.cols;
         step->kernels->multiply(&transposed);
     } else if (m.is_by_rows) {
-        CRL_TYPED(subtract_rows)(y, at, m.ld, x, m.rows, m.cols);
+        step->kernels->subtract_rows(y, at, m.ld, x, m.rows, m.cols);
     } else {
-        CRL_TYPED(subtract_columns)(y, at, m.ld, x, m.rows, m.cols);
+        step->kernels->subtract_columns(y, at, m.ld, x, m.rows, m.cols);
     }
 }
 
@@ -27017,13 +34632,13 @@ static void CRL_TYPED(sweep_backward)(const CRL_TYPED(step) * step) {
     }
 }
 
-static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int32_t f,
+static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, const crl_front *front,
                                    int is_backward, int worker) {
     CRL_TYPED(step) step;
     step.resident = cpu->resident;
     step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
     step.v = v;
-    step.front = &cpu->resident->structure.plan.sweeps.front[f];
+    step.front = front;
     step.side = crl_swept_side(&cpu->resident->structure.plan, v->side, !is_backward);
     step.is_backward = is_backward;
     step.work = (CRL_T *)crl_cpu_scratch(cpu, worker);
@@ -27037,231 +34652,156 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int
         CRL_TYPED(sweep_forward)(&step);
     }
 }
-/* ======== src/cpu/typed.inc, continued ======== */
-/* ======== src/cpu/vectors.inc ======== */
-/* Moving the caller's vectors in and out, and residuals, on one value type. */
 
-/* A step gathers its norms apart, where the compiler can see that no vector overlaps them. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(report_norms)(crl_report *report, int first, int64_t width,
-                                                      double (*norm)[CRL_WIDE]) {
-    for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
-        for (int c = 0; c < width; c++) {
-            report->norm[first + i][c] = norm[i][c];
-        }
-    }
-}
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resident,
-                                                       const crl_vectors *v, const caracal_dense *b,
-                                                       int64_t width) {
-    double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        int64_t row = resident->structure.system.place[v->side][i];
-        double scale = resident->values.scale[v->side][row];
-        for (int c = 0; c < width; c++) {
-            CRL_T value = CRL_TYPED(make)(0, 0);
-            if (c < b->cols) {
-                value = ((const CRL_T *)b->values)[i * b->row_stride + c * b->col_stride];
-                value = CRL_TYPED(scale_parts)(value, 1, v->conjugates ? -1 : 1);
-            }
-            ((CRL_T *)v->b)[row * width + c] = value;
-            ((CRL_T *)v->r)[row * width + c] = CRL_TYPED(scale)(value, scale);
-            double size = CRL_TYPED(size)(value);
-            crl_raise_norm(&norm[CRL_NORM_B][c], CRL_TYPED(abs)(value));
-            crl_raise_norm(&norm[CRL_NORM_SCALED_B][c], size * scale);
-            crl_raise_norm(&norm[CRL_NORM_INVERSE_LOAD][c], crl_inverse_load(size));
-            crl_raise_norm(&norm[CRL_NORM_INVERSE_SCALED_LOAD][c], crl_inverse_load(size * scale));
-        }
-    }
-    CRL_TYPED(report_norms)(resident->values.report, CRL_NORM_B, width, norm);
-}
-
-static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
-                            const caracal_dense *b) {
-    crl_unsettle(&resident->values.report->outcome);
-    CRL_WITH_WIDTH(v, CRL_TYPED(load_of_width), resident, v, b);
-}
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *resident,
-                                                          const crl_vectors *v,
-                                                          const crl_pass *pass, int64_t width) {
-    double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
-    int how[CRL_WIDE];
-    for (int c = 0; c < width; c++) {
-        how[c] = crl_change_of_x(resident->values.report, pass, c);
-    }
-    for (int64_t i = 0; i < resident->structure.system.n; i++) {
-        double scale = resident->values.scale[!v->side][i];
-        double inverse_scale = 1 / scale;
-        for (int c = 0; c < width; c++) {
-            CRL_T *x = (CRL_T *)v->x + i * width + c;
-            CRL_T z = ((const CRL_T *)v->z)[i * width + c];
-            CRL_T change = CRL_TYPED(scale)(z, scale);
-            if (how[c] == CRL_SET_X) {
-                *x = change;
-                crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
-            } else if (how[c] == CRL_CORRECT_X) {
-                *x = CRL_TYPED(add)(*x, change);
-                crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], CRL_TYPED(size)(change));
-                crl_raise_norm(&norm[CRL_NORM_SCALED_CHANGE - CRL_NORM_X][c], CRL_TYPED(size)(z));
-            }
-            crl_raise_norm(&norm[0][c], CRL_TYPED(abs)(*x));
-            crl_raise_norm(&norm[CRL_NORM_SCALED_X - CRL_NORM_X][c],
-                           CRL_TYPED(size)(*x) * inverse_scale);
-        }
-    }
-    CRL_TYPED(report_norms)(resident->values.report, CRL_NORM_X, width, norm);
-}
-
-static void CRL_TYPED(correct)(const crl_resident *resident, const crl_vectors *v,
-                               const crl_pass *pass) {
-    CRL_WITH_WIDTH(v, CRL_TYPED(correct_of_width), resident, v, pass);
-}
-
-/* Subtracts line i times x, in runs, so that rounding errors do not pile up. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, int32_t i,
-                                                       const CRL_T *matrix, const CRL_T *x,
-                                                       int64_t width, crl_line_sums *sums) {
-    for (int32_t p = lines->start[i]; p < lines->start[i + 1];) {
-        int32_t end = p + CRL_MIN(lines->start[i + 1] - p, CRL_CPU_RUN);
-        double re[CRL_WIDE];
-        double im[CRL_WIDE];
-        for (int c = 0; c < width; c++) {
-            re[c] = 0;
-            im[c] = 0;
-        }
-        for (; p < end; p++) {
-            CRL_T a = matrix[crl_entry_at(lines, p)];
-            const CRL_T *row = x + lines->index[p] * width;
-            for (int c = 0; c < width; c++) {
-                re[c] += CRL_TYPED(re)(a) * CRL_TYPED(re)(row[c]);
-#if CRL_IS_COMPLEX
-                re[c] -= (double)a.im * row[c].im;
-                im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
-#endif
-                sums->terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
-            }
-            sums->norm += CRL_TYPED(abs)(a);
-        }
-        for (int c = 0; c < width; c++) {
-            sums->re[c] -= re[c];
-            sums->im[c] -= im[c];
-        }
-    }
-}
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *resident,
-                                                           const crl_vectors *v,
-                                                           const crl_pass *pass, int64_t width) {
-    const crl_lines *lines = &resident->structure.system.lines[v->side];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        const CRL_T *b = (const CRL_T *)v->b + i * width;
-        CRL_T *r = (CRL_T *)v->r + i * width;
-        crl_line_sums sums;
-        sums.norm = 0;
-        for (int c = 0; c < width; c++) {
-            sums.re[c] = CRL_TYPED(re)(b[c]);
-            sums.im[c] = CRL_TYPED(im)(b[c]);
-            sums.terms[c] = CRL_TYPED(size)(b[c]);
-        }
-        CRL_TYPED(subtract_line)(lines, i, matrix, (const CRL_T *)v->x, width, &sums);
-        double scale = resident->values.scale[v->side][i];
-        for (int c = 0; c < width; c++) {
-            double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
-            crl_row row = {size, sums.terms[c], CRL_TYPED(size)(b[c]), sums.norm, scale};
-            crl_row_verdict verdict = crl_judge_row(resident->values.report, pass, c, &row);
-            r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
-            crl_raise_norm(&norm[0][c], sums.norm);
-            crl_raise_norm(&norm[CRL_NORM_RESIDUAL - CRL_NORM_A][c], size);
-            if (verdict.doubt == CRL_ROW_DROWNED &&
-                norm[CRL_NORM_DOUBT - CRL_NORM_A][c] < (double)CRL_ROW_DROWNED &&
-                crl_has_loaded_neighbour(resident, v, i, c, crl_noise_of_row(&row, pass->type))) {
-                verdict.doubt = CRL_ROW_STRAINED;
-            }
-            if (verdict.doubt != CRL_ROW_CLEAR) {
-                crl_raise_norm(&norm[CRL_NORM_COMPONENTWISE - CRL_NORM_A][c],
-                               verdict.componentwise);
-                crl_raise_norm(&norm[CRL_NORM_DOUBT - CRL_NORM_A][c], verdict.doubt);
-            }
-        }
-    }
-    CRL_TYPED(report_norms)(resident->values.report, CRL_NORM_A, width, norm);
-}
-
-static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v,
-                                const crl_pass *pass) {
-    CRL_WITH_WIDTH(v, CRL_TYPED(residual_of_width), resident, v, pass);
-}
-
-/* One column of r again, in twice the precision of a double. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *resident,
-                                                          const crl_vectors *v, int column) {
-    const crl_lines *lines = &resident->structure.system.lines[v->side];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    const CRL_T *x = (const CRL_T *)v->x + column;
-    int64_t width = v->width;
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        crl_line_product product = {{0, 0}, {0, 0}, 0};
-        for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
-                                 CRL_TYPED(number)(x[lines->index[p] * width]));
-        }
-        CRL_T b = ((const CRL_T *)v->b)[i * width + column];
-        crl_number r = crl_remainder_of(CRL_TYPED(number)(b), &product, 1);
-        double scale = resident->values.scale[v->side][i];
-        ((CRL_T *)v->r)[i * width + column] = CRL_TYPED(make)(r.re * scale, r.im * scale);
-    }
-}
-
-CRL_WITH_AVX2 static void CRL_TYPED(twofold_residual_with_fma)(const crl_resident *resident,
-                                                               const crl_vectors *v, int column) {
-    CRL_TYPED(twofold_residual)(resident, v, column);
-}
-
-/* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
- * for gets it. A residual of floats is summed in double already, and single factors gain nothing
- * from it. */
-static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
+static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_in_direction)(const crl_cpu *cpu,
+                                                            const crl_vectors *v, crl_range fronts,
+                                                            int is_backward, int worker) {
     const crl_structure *structure = &cpu->resident->structure;
-    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
+    const crl_sweeps *sweeps = &structure->plan.sweeps;
+    CRL_TYPED(tiny_sweep) tiny;
+    tiny.store = (const CRL_T *)cpu->resident->values.store;
+    tiny.from = (const CRL_T *)(is_backward ? v->y : v->r);
+    tiny.to = (CRL_T *)(is_backward ? v->z : v->y);
+    tiny.slots = (CRL_T *)v->slots;
+    tiny.index = is_backward ? structure->tree.row : sweeps->slot_of_row;
+    tiny.first_slot = sweeps->first_slot;
+    tiny.position_of_slot = cpu->position_of_slot;
+    tiny.side = crl_swept_side(&structure->plan, v->side, !is_backward);
+    tiny.is_hermitian = CRL_TYPED(is_hermitian)(cpu->resident);
+    CRL_T *sum = (CRL_T *)crl_tiny_sums(cpu, worker);
+    int has_tiny = CRL_IS_DOUBLE && v->width == 1;
+    int is_cached = structure->plan.factor_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    int64_t step = is_backward ? -1 : 1;
+    const crl_front *first =
+        sweeps->front + (is_backward ? CRL_MAX(fronts.end - 1, 0) : fronts.first);
+    int64_t count = fronts.end - fronts.first;
+    int64_t prefetched = is_cached ? 0 : count - 2 * CRL_CPU_AHEAD;
+    for (int64_t i = 0; i < count; i++) {
+        const crl_front *front = first + i * step;
+        if (i < prefetched) {
+            CRL_TYPED(prefetch_side)(&tiny, front + 2 * CRL_CPU_AHEAD * step);
+        }
+        if (has_tiny && crl_is_swept_as_tiny(front)) {
+            CRL_TYPED(sweep_tiny)(&tiny, front, is_backward, sum);
+        } else {
+            CRL_TYPED(sweep_front)(cpu, v, front, is_backward, worker);
+        }
+    }
+}
+
+static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
+                                    int is_backward, int worker) {
+    if (is_backward) {
+        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 1, worker);
+    } else {
+        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 0, worker);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/cpu/blocks.inc ======== */
+/* Substitution through the levels of a block triangular form, for one right-hand side of one value
+ * type. A thread takes a block at a time, where block_levels.inc takes an entry. */
+
+/* Takes the couplings' share out of r in one block's rows. They are the entries outside it. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_rows)(const crl_resident *resident,
+                                                       const crl_vectors *v, crl_range rows,
+                                                       crl_range block) {
+    const crl_lines lines = resident->structure.system.lines[v->side];
+    const int32_t *place = resident->structure.system.arrowheads.of_entry;
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    const CRL_T *z = (const CRL_T *)v->z;
+    CRL_T *r = (CRL_T *)v->r;
+    uint32_t order = (uint32_t)(block.end - block.first);
+    for (int64_t i = rows.first; i < rows.end; i++) {
+        CRL_T sum = CRL_TYPED(make)(0, 0);
+        for (int32_t p = lines.start[i]; p < lines.start[i + 1]; p++) {
+            if ((uint32_t)(lines.index[p] - block.first) >= order) {
+                sum =
+                    CRL_TYPED(less)(sum, scaled[place[crl_entry_at(&lines, p)]], z[lines.index[p]]);
+            }
+        }
+        r[i] = CRL_TYPED(add)(r[i], sum);
+    }
+}
+
+/* Solves the small blocks in some rows of one level. */
+static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, crl_range rows,
+                                    int worker) {
+    const crl_resident *resident = cpu->resident;
+    const crl_front *front = resident->structure.plan.sweeps.front;
+    const int32_t *front_of_row = resident->structure.front_of_row;
+    crl_range fronts = {front_of_row[rows.first], front_of_row[rows.end - 1] + 1};
+    for (int32_t f = fronts.first; f < fronts.end; f++) {
+        crl_range block = {front[f].first_pivot, front[f].first_pivot + front[f].pivots};
+        CRL_TYPED(uncouple_rows)(resident, v, block, block);
+    }
+    CRL_TYPED(sweep_fronts)(cpu, v, fronts, 0, worker);
+    CRL_TYPED(sweep_fronts)(cpu, v, fronts, 1, worker);
+}
+
+static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl_level_run run,
+                                   int32_t share, int worker) {
+    const crl_resident *resident = cpu->resident;
+    if (v->width > 1) {
+        CRL_TYPED(solve_levels)(resident, v, run, share);
         return;
     }
-    if (cpu->isa >= CRL_ISA_AVX2) {
-        CRL_TYPED(twofold_residual_with_fma)(cpu->resident, v, column);
-    } else {
-        CRL_TYPED(twofold_residual)(cpu->resident, v, column);
-    }
-}
-
-static inline CRL_T CRL_TYPED(unscaled)(CRL_T a, int exponent) {
-    if (exponent == 0) {
-        return a;
-    }
-    return CRL_TYPED(make)(ldexp(CRL_TYPED(re)(a), -exponent), ldexp(CRL_TYPED(im)(a), -exponent));
-}
-
-static void CRL_TYPED(store)(const crl_resident *resident, const crl_vectors *v,
-                             const caracal_dense *x) {
-    const crl_column_state *state = resident->values.report->column;
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        const CRL_T *row =
-            (const CRL_T *)v->x + (int64_t)resident->structure.system.place[!v->side][i] * v->width;
-        for (int c = 0; c < x->cols; c++) {
-            if (state[c].improved) {
-                ((CRL_T *)x->values)[i * x->row_stride + c * x->col_stride] =
-                    CRL_TYPED(scale_parts)(CRL_TYPED(unscaled)(row[c], state[c].exponent), 1,
-                                           v->conjugates ? -1 : 1);
-            }
+    crl_range core = {resident->structure.tree.core_first, resident->structure.tree.core_end};
+    for (int32_t i = 0; i < run.levels; i++) {
+        int32_t level = run.first + (v->side == CRL_L ? i : -i);
+        crl_range rows = {CRL_TYPED(start_of_share)(resident, level, share, run.shares),
+                          CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares)};
+        if (rows.first < rows.end && resident->structure.front_of_row[rows.first] < 0) {
+            CRL_TYPED(uncouple_rows)(resident, v, rows, core);
+        } else if (rows.first < rows.end) {
+            CRL_TYPED(solve_blocks)(cpu, v, rows, worker);
         }
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/examine.inc ======== */
+/* The examination of a doubtful x, on one value type. A saddle point's is in doubt after every
+ * factorization, so the shared routines are compiled with the type as a constant. */
+
+static void CRL_TYPED(examine_lines)(const crl_examiner *given) {
+    crl_resident resident = *given->resident;
+    resident.structure.type = CRL_TYPE;
+    crl_vectors v = *given->v;
+    crl_pass pass = *given->pass;
+    pass.type = CRL_TYPE;
+    crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, given->needs};
+    const int32_t *start = resident.structure.system.lines[v.side].start;
+    double norm[CRL_NORMS] = {0};
+    crl_examined_row blank;
+    memset(&blank, 0, sizeof blank);
+    for (int32_t line = 0; line < resident.structure.system.n; line++) {
+        crl_examined_row row = blank; /* quicker than a memset of this size */
+        crl_sum_examined_line(&examiner, start[line], start[line + 1], 1, &row);
+        crl_examine_line(&examiner, line, &row, norm);
+    }
+    for (int i = 0; i < CRL_NORMS; i++) {
+        crl_raise_norm(&resident.values.report->norm[i][examiner.column], norm[i]);
+    }
+}
+
+CRL_INLINES_ALL CRL_WITH_AVX2 static void
+CRL_TYPED(examine_with_fma)(const crl_examiner *examiner) {
+    CRL_TYPED(examine_lines)(examiner);
+}
+
+static void CRL_TYPED(examine)(const crl_cpu *cpu, const crl_examiner *examiner) {
+    if (CRL_IS_DOUBLE && cpu->isa >= CRL_ISA_AVX2) {
+        CRL_TYPED(examine_with_fma)(examiner);
+    } else {
+        CRL_TYPED(examine_lines)(examiner);
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
 static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)),
                                                      CRL_TYPED(stage),
-                                                     CRL_TYPED(run_block),
+                                                     CRL_TYPED(run_blocks),
 #ifdef CARACAL_BLAS
                                                      CRL_TYPED(gemm),
 #else
@@ -27269,14 +34809,17 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 #endif
                                                      CRL_TYPED(search_lines),
                                                      CRL_TYPED(load),
-                                                     CRL_TYPED(sweep_front),
-                                                     CRL_TYPED(solve_levels),
+                                                     CRL_TYPED(sweep_fronts),
+                                                     CRL_TYPED(solve_share),
                                                      CRL_TYPED(correct),
                                                      CRL_TYPED(residual),
                                                      CRL_TYPED(extended_residual),
+                                                     CRL_TYPED(examine),
                                                      CRL_TYPED(store)};
 
 #undef CRL_T
+#undef CRL_TYPE
+#undef CRL_IS_DOUBLE
 #undef CRL_STRIP
 #undef CRL_TYPED
 #undef CRL_REAL
@@ -27285,12 +34828,16 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 /* ======== src/cpu/cpu.c, continued ======== */
 
 #define CRL_TYPED(name) crl_c_##name
+#define CRL_TYPE CARACAL_COMPLEX_FLOAT
+#define CRL_IS_DOUBLE 0
 #define CRL_REAL float
 #define CRL_IS_COMPLEX 1
 #define CRL_BLAS_GEMM "cgemm_"
 /* ======== src/cpu/typed.inc ======== */
 /* The CPU executor's routines for one value type. The includer defines
  *   CRL_TYPED(name)  the name's form for this type
+ *   CRL_TYPE         CARACAL_DOUBLE, ...
+ *   CRL_IS_DOUBLE    0 or 1. Only doubles get the code for tiny fronts, which is slow to compile
  *   CRL_REAL         float or double
  *   CRL_IS_COMPLEX   0 or 1
  *   CRL_BLAS_GEMM    the name of the BLAS's matrix product */
@@ -27411,6 +34958,371 @@ static inline crl_number CRL_TYPED(number)(CRL_T a) {
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
+/* ======== src/execute/search_lines.inc ======== */
+/* Assembling a front of the search and moving its lines, on one value type.
+ *
+ * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the
+ * includer defines how a team of threads shares the work. On the CPU a team is one thread.
+ *   CRL_TEAMWORK                what starts a function
+ *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
+ *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
+ *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
+ *   CRL_FOR_OWN_LINES(i, lines) heads the work on a member's share of up to CRL_BLOCK lines
+ *   CRL_LOWEST_BIT(bits)        the index of the lowest one
+ *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
+ *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
+ *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
+
+CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
+                                            const crl_search_front *front) {
+    return (CRL_T *)batch->store + front->at;
+}
+
+/* The entry across the diagonal from this one. */
+CRL_TEAMWORK CRL_T CRL_TYPED(mirror)(CRL_T entry, int is_hermitian) {
+    return CRL_TYPED(scale_parts)(entry, 1, is_hermitian ? -1 : 1);
+}
+
+/* Sets A's entries from the arrowheads of one side, in the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t first,
+                                         int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int mirrors = side == CRL_U && batch->symmetry != CARACAL_GENERAL;
+    const int32_t *start =
+        batch->arrowheads.start + (side == CRL_L || mirrors ? 0 : batch->n) + front->first_pivot;
+    int32_t pivot_end = CRL_MIN(end, front->own);
+    for (int32_t tile = side == CRL_L ? first / CRL_TILE * CRL_TILE : 0; tile < pivot_end;
+         tile += CRL_TILE) {
+        int32_t stop = start[CRL_MIN(tile + CRL_TILE, front->own)];
+        for (int32_t a = start[tile] + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; a < stop;
+             a += CRL_GROUPS * CRL_GROUP_SIZE) {
+            int32_t along = crl_search_position(front, batch->arrowheads.target[a] / CRL_TILE);
+            int32_t pivot = tile + batch->arrowheads.target[a] % CRL_TILE;
+            int64_t col = side == CRL_L ? pivot : along;
+            int is_on_side_l =
+                mirrors && along < CRL_MIN(CRL_ROUND_UP(pivot + 1, CRL_BLOCK), front->own);
+            if (col >= first && col < end && !is_on_side_l) {
+                values[(side == CRL_L ? along : pivot) + col * front->ld] =
+                    CRL_TYPED(mirror)(((const CRL_T *)batch->scaled)[a],
+                                      mirrors && batch->symmetry == CARACAL_HERMITIAN);
+            }
+        }
+    }
+}
+
+/* Adds the child's columns from `line` to below `line_end`, whose positions ascend, as far as they
+ * fall in [first, end). */
+CRL_TEAMWORK void CRL_TYPED(add_columns)(const crl_search_batch *batch,
+                                         const crl_search_front *front,
+                                         const crl_search_child *child, int32_t line,
+                                         int32_t line_end, int32_t first, int32_t end) {
+    for (int32_t high = line_end; first > 0 && line < high;) {
+        int32_t middle = line + (high - line) / 2;
+        int is_before = crl_position_above(batch, front, child, middle) < first;
+        line = is_before ? middle + 1 : line;
+        high = is_before ? high : middle;
+    }
+    const int32_t *position = batch->position_in_parent + child->first_row;
+    const crl_search_front shape = *front; /* a copy, which no store can change */
+    for (line += CRL_GROUP; line < line_end; line += CRL_GROUPS) {
+        int64_t col = crl_position_above(batch, front, child, line);
+        if (col >= end) {
+            return;
+        }
+        const CRL_T *CRL_RESTRICT from =
+            (const CRL_T *)batch->store + child->at + (int64_t)line * child->ld;
+        CRL_T *CRL_RESTRICT to = CRL_TYPED(front_values)(batch, front) + col * shape.ld;
+        for (int32_t i = CRL_MEMBER; i < child->delayed; i += CRL_GROUP_SIZE) {
+            to[child->first_delayed + i] = CRL_TYPED(add)(to[child->first_delayed + i], from[i]);
+        }
+        from += child->delayed;
+        CRL_OVERLAP_LOADS
+        for (int32_t i = CRL_MEMBER; i < child->updates; i += CRL_GROUP_SIZE) {
+            int32_t row = crl_search_position(&shape, position[i]);
+            to[row] = CRL_TYPED(add)(to[row], from[i]);
+        }
+    }
+}
+
+/* The team is the only writer of the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
+                                              const crl_search_front *front, int32_t first,
+                                              int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int64_t stop = (int64_t)end * front->ld;
+    for (int64_t e = (int64_t)first * front->ld + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; e < stop;
+         e += CRL_GROUPS * CRL_GROUP_SIZE) {
+        values[e] = CRL_TYPED(make)(0, 0);
+    }
+    CRL_AWAIT_TEAM();
+    for (int side = 0; side < CRL_SIDES; side++) {
+        CRL_TYPED(set_entries)(batch, front, side, first, end);
+    }
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_search_child child = batch->child[front->first_child + c];
+        int32_t lines = child.delayed + child.updates;
+        CRL_AWAIT_TEAM();
+        CRL_TYPED(add_columns)(batch, front, &child, 0, child.delayed, first, end);
+        CRL_TYPED(add_columns)(batch, front, &child, child.delayed, lines, first, end);
+    }
+}
+
+/* Makes the round's moves of one side within one line across them: rows move within a column. */
+CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t line) {
+    const crl_line_move *CRL_RESTRICT move = batch->move + front->first_candidate;
+    int64_t step = side == CRL_L ? 1 : front->ld;
+    CRL_T *values =
+        CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);
+    CRL_T held[CRL_MOST_MOVES];
+    int32_t moves = front->moves;
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        held[m] = values[move[m].from[side] * step];
+    }
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        values[move[m].to * step] = held[m];
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/cpu/assemble.inc ======== */
+/* Summing A's entries and the children's update matrices into fronts, on one value type. */
+
+/* A piece of a front that is being assembled. Entry (row, col) by position is at
+ * at[(row - first_row) * row_stride + (col - first_col) * col_stride]. */
+typedef struct {
+    CRL_T *at;
+    int64_t row_stride;
+    int64_t col_stride;
+    int32_t first_row;
+    int32_t first_col;
+} CRL_TYPED(window);
+
+static inline CRL_TYPED(window) CRL_TYPED(transposed)(CRL_TYPED(window) w) {
+    CRL_TYPED(window) flipped = {w.at, w.col_stride, w.row_stride, w.first_col, w.first_row};
+    return flipped;
+}
+
+/* Adds some of a child's rows by some of its columns. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(add_child)(const crl_resident *resident,
+                                                   const crl_child *child, crl_range rows,
+                                                   crl_range cols, CRL_TYPED(window) window) {
+    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
+    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
+    /* Two columns share each look-up of a row. */
+    for (int32_t j = cols.first; j < cols.end; j += 2) {
+        int32_t next = CRL_MIN(j + 1, cols.end - 1);
+        const CRL_T *from = update + (int64_t)j * child->update_ld;
+        const CRL_T *next_from = update + (int64_t)next * child->update_ld;
+        CRL_T *to = window.at + (position[j] - window.first_col) * window.col_stride;
+        CRL_T *next_to = window.at + (position[next] - window.first_col) * window.col_stride;
+        for (int32_t i = rows.first; i < rows.end; i++) {
+            int64_t row = (position[i] - window.first_row) * window.row_stride;
+            CRL_T sum = CRL_TYPED(add)(to[row], from[i]);
+            next_to[row] = CRL_TYPED(add)(next_to[row], next_from[i]);
+            to[row] = sum;
+        }
+    }
+}
+
+/* The same for the part in the lower triangle, and a window whose columns are contiguous. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(add_lower_child)(const crl_resident *resident,
+                                                         const crl_child *child, crl_range rows,
+                                                         crl_range cols, CRL_TYPED(window) window) {
+    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
+    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
+    for (int32_t j = cols.first; j < cols.end; j++) {
+        int64_t from = crl_update_offset(child->update_ld, child->update_mask, 0, j);
+        int64_t to = (position[j] - window.first_col) * window.col_stride - window.first_row;
+        for (int32_t i = CRL_MAX(rows.first, j); i < rows.end; i++) {
+            CRL_T *sum = &window.at[to + position[i]];
+            *sum = CRL_TYPED(add)(*sum, update[from + i]);
+        }
+    }
+}
+
+/* Sets the entries of `count` arrowheads from the window's first row to just before `end_row`. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(set_arrowheads)(const crl_resident *resident, int32_t first,
+                                                        int32_t count, int32_t end_row,
+                                                        CRL_TYPED(window) window) {
+    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    int32_t end = arrowheads->start[first + count];
+    for (int32_t a = arrowheads->start[first]; a < end; a++) {
+        uint32_t target = (uint32_t)arrowheads->target[a];
+        int32_t row = (int32_t)(target / CRL_TILE);
+        int32_t col = (int32_t)(target % CRL_TILE);
+        if (row >= window.first_row && row < end_row) {
+            window.at[(row - window.first_row) * window.row_stride + col * window.col_stride] =
+                scaled[a];
+        }
+    }
+}
+
+/* Sets the entries of a small front's arrowheads on one side. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(set_side)(const crl_resident *resident,
+                                                  const crl_front *front, int side, CRL_T *dense,
+                                                  int64_t ld) {
+    const crl_system *system = &resident->structure.system;
+    const int32_t *start =
+        system->arrowheads.start + (int64_t)side * system->n + front->first_pivot;
+    const int32_t *target = system->arrowheads.target;
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    int64_t end = start[front->pivots];
+    for (int64_t a = start[0]; a < end; a++) {
+        uint32_t position = (uint32_t)target[a] / CRL_TILE;
+        uint32_t pivot = (uint32_t)target[a] % CRL_TILE;
+        dense[side == CRL_L ? position + pivot * ld : pivot + position * ld] = scaled[a];
+    }
+}
+
+/* `dense` is zero, and gets the whole front. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(assemble_small)(const crl_resident *resident,
+                                                        const crl_front *front, CRL_T *dense,
+                                                        int64_t ld) {
+    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
+    CRL_TYPED(set_side)(resident, front, CRL_L, dense, ld);
+    CRL_TYPED(set_side)(resident, front, CRL_U, dense, ld);
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
+        crl_range all = {0, child->updates};
+        CRL_TYPED(add_child)(resident, child, all, all, whole);
+    }
+}
+
+/* The same for the lower triangle. A's entries above it, within the pivots' block, come along. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(assemble_lower)(const crl_resident *resident,
+                                                        const crl_front *front, CRL_T *dense,
+                                                        int64_t ld) {
+    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
+    CRL_TYPED(set_side)(resident, front, CRL_L, dense, ld);
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
+        crl_range all = {0, child->updates};
+        CRL_TYPED(add_lower_child)(resident, child, all, all, whole);
+    }
+}
+
+/* Assembles a piece of a task's target that is one tile wide. */
+static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_update_task *task,
+                                      crl_tile piece) {
+    int64_t ld = task->target_ld;
+    CRL_T *target = (CRL_T *)resident->values.store + task->target + piece.row + piece.col * ld;
+    for (int32_t j = 0; j < piece.cols; j++) {
+        memset(target + j * ld, 0, (size_t)piece.rows * sizeof *target);
+    }
+    int32_t first_row = task->row_position + piece.row;
+    CRL_TYPED(window) window = {target, 1, ld, first_row, task->col_position + piece.col};
+    if (task->start != CRL_ASSEMBLE_UPDATE) {
+        int32_t first = task->first_arrowhead + piece.col;
+        int32_t end_row = CRL_MIN(first_row + piece.rows, task->end_position);
+        CRL_TYPED(set_arrowheads)(resident, first, piece.cols, end_row, window);
+    }
+    for (int32_t c = 0; c < task->children; c++) {
+        const crl_child *child = &resident->structure.plan.child[task->first_child + c];
+        const int32_t *cut = resident->structure.plan.cut + child->first_cut;
+        const int32_t *row_cut = cut + task->row_cut + piece.row / CRL_TILE;
+        const int32_t *col_cut = cut + task->col_cut + piece.col / CRL_TILE;
+        crl_range rows = {row_cut[0], row_cut[CRL_CEIL_DIV(piece.rows, CRL_TILE)]};
+        crl_range cols = {col_cut[0], col_cut[1]};
+        if (resident->structure.plan.symmetry != CARACAL_GENERAL) {
+            CRL_TYPED(add_lower_child)(resident, child, rows, cols, window);
+        } else if (task->start == CRL_ASSEMBLE_U) {
+            CRL_TYPED(add_child)(resident, child, cols, rows, CRL_TYPED(transposed)(window));
+        } else {
+            CRL_TYPED(add_child)(resident, child, rows, cols, window);
+        }
+    }
+}
+
+/* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
+ * So this asks for what later fronts will need, in three stages that each read the one before. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *resident,
+                                                         const int32_t *sequence, int sides) {
+    const crl_front *fronts = resident->structure.plan.front;
+    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
+    const CRL_T *store = (const CRL_T *)resident->values.store;
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
+
+    const crl_front *later = &fronts[sequence[CRL_CPU_AHEAD / 2 + 1]];
+    CRL_PREFETCH(arrowheads->start + later->first_pivot);
+    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->structure.system.n);
+    CRL_PREFETCH(resident->structure.plan.child + later->first_child);
+
+    const crl_front *next = &fronts[sequence[2]];
+    CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
+    CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
+    for (int side = 0; side < sides; side++) {
+        int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
+        const char *scaled = (const char *)((const CRL_T *)resident->values.scaled + first);
+        CRL_PREFETCH(arrowheads->target + first);
+        CRL_PREFETCH(arrowheads->target + first + 16);
+        CRL_PREFETCH(scaled);
+        CRL_PREFETCH(scaled + 64);
+        CRL_PREFETCH(scaled + 128);
+    }
+    int64_t values = CRL_MAX(sides * next->side_step, 1);
+    CRL_UNROLL
+    for (int64_t part = 0; part < 8; part++) {
+        CRL_PREFETCH(store + next->inverse + (uint64_t)(part * values) / 8);
+    }
+    CRL_PREFETCH(store + next->inverse + values - 1);
+    CRL_PREFETCH(store + next->update);
+    if (next->children > 0) {
+        const crl_child *child = &resident->structure.plan.child[next->first_child];
+        CRL_PREFETCH(resident->structure.tree.position_in_parent + child->first_row);
+        CRL_PREFETCH(store + child->update);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/pivots.inc ======== */
+/* What every way of factoring a block does with its pivots and multipliers, on one value type. */
+
+/* Large multipliers are rare, so the first loop only asks whether there is one. */
+static inline void CRL_TYPED(measure_multipliers)(double *largest, const CRL_T *values,
+                                                  int64_t count) {
+    int is_larger = 0;
+    for (int64_t i = 0; i < count; i++) {
+        is_larger |= CRL_TYPED(size)(values[i]) > *largest;
+    }
+    for (int64_t i = 0; is_larger && i < count; i++) {
+        *largest = fmax(*largest, CRL_TYPED(size)(values[i]));
+    }
+}
+
+/* The square of an entry of F is about as large as a multiplier that makes entries grow as much. */
+static inline void CRL_TYPED(measure_growth)(double *largest, const CRL_T *values, int64_t count) {
+    double bound = sqrt(*largest);
+    int is_larger = 0;
+    for (int64_t i = 0; i < count; i++) {
+        is_larger |= CRL_TYPED(size)(values[i]) > bound;
+    }
+    for (int64_t i = 0; is_larger && i < count; i++) {
+        double size = CRL_TYPED(size)(values[i]);
+        *largest = fmax(*largest, size * size);
+    }
+}
+
+/* What a column of L is multiplied by, to become one of F. */
+static inline CRL_T CRL_TYPED(root_of_pivot)(CRL_T pivot, int is_hermitian) {
+    double size = CRL_TYPED(size)(pivot);
+    if (is_hermitian) {
+        return CRL_TYPED(make)(sqrt(size), 0);
+    }
+    /* As crl_number_root, without its hypot. */
+    double re = CRL_TYPED(re)(pivot);
+    double im = CRL_TYPED(im)(pivot);
+    double larger = sqrt((CRL_TYPED(abs)(pivot) + fabs(re)) / 2);
+    double other = im / (2 * larger);
+    return re >= 0 ? CRL_TYPED(make)(larger, other)
+                   : CRL_TYPED(make)(fabs(other), copysign(larger, im));
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
 /* ======== src/cpu/kernels.inc ======== */
 /* What the vector kernels of one value type do, and their copy for each instruction set.
  * Matrices are by columns. "Padded" means that there are rows up to a multiple of CRL_STRIP. */
@@ -27459,6 +35371,15 @@ typedef struct {
                        int32_t rows);
     /* to = factor from, for a padded column. */
     void (*scale)(CRL_T *to, const CRL_T *from, CRL_T factor, int32_t rows);
+    /* y -= m x, for a matrix by columns and for one by rows. Neither is padded. */
+    void (*subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
+                             int32_t cols);
+    void (*subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
+                          int32_t cols);
+    /* Factors a sequence of small fronts up to the first that is not tiny or needs pivoting, and
+     * returns how many it has done. NULL without vectors, and for floats. */
+    int32_t (*factor_tiny_fronts)(const crl_resident *resident, const int32_t *sequence,
+                                  int32_t count, void *scratch, double *largest_multiplier);
 } CRL_TYPED(kernels);
 
 #define CRL_SIMD(name) CRL_TYPED(base_##name)
@@ -27632,8 +35553,626 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply), CRL_SIMD(eliminate),
-                                                     CRL_SIMD(substitute), CRL_SIMD(scale)};
+/* ======== src/cpu/simd_sweep.inc ======== */
+/* A matrix times one vector, on one value type and one instruction set. The matrix comes from
+ * memory, which delivers most when several of its lines are read side by side. */
+
+/* Subtracts `cols` columns, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                                int32_t rows, int cols) {
+    int32_t i = 0;
+    for (; i + CRL_LANES <= rows; i += CRL_LANES) {
+        CRL_V rest = CRL_SIMD(load)(y + i);
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            CRL_PREFETCH(m + i + (j + cols) * ld);
+            rest = CRL_SIMD(less)(rest, CRL_SIMD(load)(m + i + j * ld), x[j]);
+        }
+        CRL_SIMD(store)(y + i, rest);
+    }
+    for (; i < rows; i++) {
+        CRL_T rest = y[i];
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            rest = CRL_TYPED(less)(rest, m[i + j * ld], x[j]);
+        }
+        y[i] = rest;
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                       const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t j = 0;
+    for (; j + CRL_CPU_LINES <= cols; j += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, CRL_CPU_LINES);
+    }
+    for (; j + 2 <= cols; j += 2) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 2);
+    }
+    if (j < cols) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 1);
+    }
+}
+
+/* c - a b, lane by lane */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(less_each)(CRL_V c, CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS && CRL_IS_COMPLEX
+    CRL_V re = a;
+    CRL_V im = a;
+    CRL_V swapped = b;
+    CRL_V sign = b;
+    CRL_UNROLL
+    for (int i = 0; i < 2 * CRL_LANES; i++) {
+        re[i] = a[i & ~1];
+        im[i] = a[i | 1];
+        swapped[i] = b[i ^ 1];
+        sign[i] = i % 2 ? 1 : -1;
+    }
+    return c - re * b - im * (swapped * sign);
+#elif CRL_HAS_VECTORS
+    return c - a * b;
+#else
+    return CRL_TYPED(less)(c, a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static inline CRL_T CRL_SIMD(sum_of_lanes)(CRL_V vector) {
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_T sum = lane[0];
+    CRL_UNROLL
+    for (int i = 1; i < CRL_LANES; i++) {
+        sum = CRL_TYPED(add)(sum, lane[i]);
+    }
+    return sum;
+}
+
+/* Does `rows` rows, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                             int rows, int32_t cols) {
+    CRL_V part[CRL_CPU_LINES];
+    CRL_T rest[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        part[i] = CRL_SIMD(zero)();
+        rest[i] = y[i];
+    }
+    int32_t j = 0;
+    for (; j + CRL_LANES <= cols; j += CRL_LANES) {
+        CRL_V known = CRL_SIMD(load)(x + j);
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            CRL_PREFETCH(m + j + (i + rows) * ld);
+            part[i] = CRL_SIMD(less_each)(part[i], CRL_SIMD(load)(m + j + i * ld), known);
+        }
+    }
+    if (j > 0) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(add)(rest[i], CRL_SIMD(sum_of_lanes)(part[i]));
+        }
+    }
+    for (; j < cols; j++) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(less)(rest[i], m[j + i * ld], x[j]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        y[i] = rest[i];
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                    const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t i = 0;
+    for (; i + CRL_CPU_LINES <= rows; i += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, CRL_CPU_LINES, cols);
+    }
+    for (; i + 2 <= rows; i += 2) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 2, cols);
+    }
+    if (i < rows) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 1, cols);
+    }
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+/* ======== src/cpu/simd_lanes.inc ======== */
+/* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
+ * value, so a complex one is two of the compiler's elements. Lanes that a range leaves out are not
+ * touched in memory, and the range may reach beyond the vector. */
+
+/* What comparing two vectors gives, and the views that the processor's masked moves take. */
+typedef int32_t CRL_SIMD(flags) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+typedef float CRL_SIMD(words) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+
+/* The lane that each 32 bits belong to. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(lane_numbers)(void) {
+    CRL_SIMD(flags) lane = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / 4; i++) {
+        lane[i] = i / (int)(sizeof(CRL_T) / 4);
+    }
+    return lane;
+}
+
+/* These two make the other lanes zero. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lanes_from)(CRL_V vector, int32_t first) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() >= first));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lane_alone)(CRL_V vector, int32_t lane) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() == lane));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(repeat)(CRL_T value) {
+    CRL_V vector = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / (int)sizeof(CRL_REAL); i++) {
+        vector[i] =
+            (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? CRL_TYPED(im)(value) : CRL_TYPED(re)(value));
+    }
+    return vector;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(lane)(CRL_V vector, int lane) {
+    int first = lane * (1 + CRL_IS_COMPLEX);
+    return CRL_TYPED(make)(vector[first], vector[first + CRL_IS_COMPLEX]);
+}
+
+/* Flags the elements whose absolute values exceed the bounds. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(exceeds)(CRL_V vector, CRL_V bound) {
+    CRL_V sign_bits = -CRL_SIMD(zero)();
+    CRL_V size = (CRL_V)((CRL_SIMD(flags))vector & ~(CRL_SIMD(flags))sign_bits);
+    return (CRL_SIMD(flags))(size > bound);
+}
+
+#if CRL_VECTOR_BYTES == 64
+/* A bit for each 32 bits of the lanes in a range. */
+CRL_SIMD_TARGET static inline uint16_t CRL_SIMD(mask_of)(int32_t first, int32_t end) {
+    int32_t words = (int32_t)sizeof(CRL_T) / 4;
+    uint32_t below_end = (1U << CRL_MIN(end, CRL_LANES) * words) - 1;
+    return (uint16_t)(below_end & ~0U << CRL_MAX(first, 0) * words);
+}
+#endif
+
+CRL_SIMD_TARGET static inline int CRL_SIMD(is_any)(CRL_SIMD(flags) flags) {
+#if CRL_VECTOR_BYTES == 64
+    CRL_SIMD(flags) none = {0};
+    return __builtin_ia32_cmpd512_mask(flags, none, 4 /* not equal */, 0xffff) != 0;
+#elif CRL_VECTOR_BYTES == 32
+    return __builtin_ia32_movmskps256((CRL_SIMD(words))flags) != 0;
+#else
+    return (flags[0] | flags[1] | flags[2] | flags[3]) != 0;
+#endif
+}
+
+/* Needs first < CRL_LANES and end >= 0. */
+CRL_SIMD_TARGET static inline void CRL_SIMD(store_lanes)(CRL_T *to, CRL_V vector, int32_t first,
+                                                         int32_t end) {
+#if CRL_VECTOR_BYTES == 64
+    __builtin_ia32_storeups512_mask((float *)to, (CRL_SIMD(words))vector,
+                                    CRL_SIMD(mask_of)(first, end));
+#elif CRL_VECTOR_BYTES == 32
+    CRL_SIMD(flags) lane = CRL_SIMD(lane_numbers)();
+    __builtin_ia32_maskstoreps256((CRL_SIMD(words) *)to, (lane >= first) & (lane < end),
+                                  (CRL_SIMD(words))vector);
+#else
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_UNROLL
+    for (int32_t i = 0; i < CRL_LANES; i++) {
+        if (i >= first && i < end) {
+            to[i] = lane[i];
+        }
+    }
+#endif
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+
+/* ======== src/cpu/simd_tiny.inc ======== */
+/* Tiny fronts, whose columns fit a few vectors, on one value type and one instruction set.
+ *
+ * Nearly all of a circuit's fronts are such. Each column is read once, stays in registers while
+ * the earlier pivots are subtracted from it, and goes straight to the store. The pivots are taken
+ * in order, and judged afterwards. A front that needs an exchange or has a small pivot is left to
+ * the general routines, which start it again.
+ *
+ * Every argument of the type crl_tiny_shape is a constant. */
+
+#define CRL_TINY_ORDER (CRL_TINY_HEIGHT * CRL_LANES)
+
+/* Unrolled code takes long to compile, so only wide vectors get it. */
+#define CRL_UNROLLS_TINY (CRL_VECTOR_BYTES > 16)
+
+/* The pivots so far. Where the loop over them is unrolled, these arrays become registers. */
+typedef struct {
+    CRL_V lower[CRL_TINY_ORDER * CRL_TINY_HEIGHT]; /* L's columns, below the diagonal */
+    CRL_V inverse_of_l[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+    CRL_V inverse_of_u[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+} CRL_SIMD(tiny_factors);
+
+/* The front in hand. */
+typedef struct {
+    CRL_V *column; /* as assembled. A symmetric front leaves its pivots' reduced columns there */
+    CRL_V *lower;  /* L, for the columns of the update matrix */
+    CRL_T *upper;  /* the column of U in hand */
+    CRL_T *inverse;
+    CRL_T *panel;
+    int64_t side_step; /* in a symmetric plan, from `inverse` to D */
+    int32_t *pivot_row;
+    uint8_t *pivot_kind;
+    int32_t first_pivot;
+    int32_t pivots;
+    int32_t order;
+    int is_hermitian;
+    double least_pivot; /* of the ordinary ones */
+} CRL_SIMD(tiny_front);
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
+                                                               int is_constant) {
+    if (is_constant) {
+        return CRL_SIMD(lane)(column[i / CRL_LANES], (int)(i % CRL_LANES));
+    }
+    CRL_T value;
+    memcpy(&value, (const char *)column + i * sizeof value, sizeof value);
+    return value;
+}
+
+/* Stores the rows [first, end) of a column, whose row 0 would be at `to`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(store_rows)(CRL_T *to, const CRL_V *x, int32_t first, int32_t end, int height) {
+    CRL_UNROLL
+    for (int v = 0; v < height; v++) {
+        int32_t top = v * CRL_LANES;
+        if (height == 1 || (first < top + CRL_LANES && end > top)) {
+            CRL_SIMD(store_lanes)(to + top, x[v], first - top, end - top);
+        }
+    }
+}
+
+/* Column j, less the first `steps` pivots, goes to x. In LU, its entries of U go to `upper`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(reduce_column)(const CRL_SIMD(tiny_front) * front, const CRL_V *lower, int64_t j,
+                        int64_t steps, CRL_V *x, CRL_T *upper, int64_t stride,
+                        crl_tiny_shape shape) {
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = front->column[j * shape.height + v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= steps) {
+                return;
+            }
+            CRL_T entry;
+            if (shape.is_symmetric) {
+                entry = CRL_SIMD(entry)(front->column + k * shape.height, j, 0);
+                entry = CRL_TYPED(mirror)(entry, front->is_hermitian);
+            } else {
+                entry = CRL_SIMD(lane)(x[v], lane);
+                upper[k * stride] = entry;
+            }
+            CRL_UNROLL
+            for (int w = v; w < shape.height; w++) {
+                x[w] = CRL_SIMD(less)(x[w], lower[k * shape.height + w], entry);
+            }
+        }
+    }
+}
+
+/* Row j of inv(L), and of inv(U)' but for its pivot, each from the rows before it. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(invert_rows)(const CRL_SIMD(tiny_factors) * factors, const CRL_V *lower, int64_t j,
+                      const CRL_T *upper, CRL_V *of_l, CRL_V *of_u, crl_tiny_shape shape) {
+    CRL_V ones = CRL_SIMD(repeat)(CRL_TYPED(make)(1, 0));
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        of_l[v] = CRL_SIMD(lane_alone)(ones, (int32_t)j - v * CRL_LANES);
+        of_u[v] = of_l[v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= j) {
+                return;
+            }
+            CRL_T entry = CRL_SIMD(entry)(lower + k * shape.height, j, shape.is_unrolled);
+            CRL_UNROLL
+            for (int w = 0; w <= v; w++) {
+                int at = k * shape.pivot_height + w;
+                of_l[w] = CRL_SIMD(less)(of_l[w], factors->inverse_of_l[at], entry);
+                if (!shape.is_symmetric) {
+                    of_u[w] = CRL_SIMD(less)(of_u[w], factors->inverse_of_u[at], upper[k]);
+                }
+            }
+        }
+    }
+}
+
+/* Flags in `is_large` the rows whose multipliers may call for an exchange, or be worth a report.
+ * Returns 0 at a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivot)(const CRL_SIMD(tiny_front) * front, CRL_SIMD(tiny_factors) * factors,
+                     int64_t j, CRL_SIMD(flags) * is_large, crl_tiny_shape shape) {
+    CRL_V x[CRL_TINY_HEIGHT];
+    CRL_T *upper = front->upper;
+    CRL_V *lower = shape.is_unrolled ? factors->lower : front->lower;
+    CRL_SIMD(reduce_column)(front, lower, j, j, x, upper, 1, shape);
+    CRL_V *column = front->column + j * shape.height;
+    if (shape.is_symmetric || !shape.is_unrolled) {
+        CRL_UNROLL
+        for (int v = 0; v < shape.height; v++) {
+            column[v] = x[v];
+        }
+    }
+    CRL_T pivot = shape.is_unrolled ? CRL_SIMD(entry)(x, j, 1) : CRL_SIMD(entry)(column, j, 0);
+    pivot = CRL_TYPED(scale_parts)(pivot, 1, !front->is_hermitian);
+    if (!(CRL_TYPED(size)(pivot) >= front->least_pivot)) {
+        return 0;
+    }
+    int is_negative = front->is_hermitian && CRL_TYPED(re)(pivot) < 0;
+    front->pivot_row[j] = front->first_pivot + (int32_t)j;
+    front->pivot_kind[j] = is_negative ? (int)CRL_IS_NEGATIVE_PIVOT : (int)CRL_ORDINARY_PIVOT;
+    CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot);
+    CRL_T root = shape.is_symmetric ? CRL_TYPED(root_of_pivot)(pivot, front->is_hermitian) : pivot;
+
+    /* A complex quotient's larger part is at least half the quotient of the sizes. */
+    int most = CRL_MIN(1 << CRL_DIAGONAL_BONUS_BITS, CRL_MOST_BLOCK_GROWTH);
+    CRL_V bound = CRL_SIMD(zero)() + (CRL_REAL)(CRL_IS_COMPLEX ? most / 2 : most);
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = CRL_SIMD(lanes_from)(x[v], (int32_t)j + 1 - v * CRL_LANES);
+        x[v] = CRL_SIMD(times)(x[v], reciprocal);
+        lower[j * shape.height + v] = x[v];
+        front->lower[j * shape.height + v] = x[v];
+        is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        if (shape.is_symmetric) {
+            x[v] = CRL_SIMD(times)(x[v], root);
+            is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        }
+    }
+    int64_t updates = front->order - front->pivots;
+    CRL_SIMD(store_rows)(front->panel + j * updates, x, front->pivots, front->order, shape.height);
+
+    CRL_V of_l[CRL_TINY_HEIGHT];
+    CRL_V of_u[CRL_TINY_HEIGHT];
+    CRL_SIMD(invert_rows)(factors, lower, j, upper, of_l, of_u, shape);
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        factors->inverse_of_l[j * shape.pivot_height + v] = of_l[v];
+        if (shape.is_symmetric) {
+            of_l[v] = CRL_SIMD(times)(of_l[v], CRL_TYPED(reciprocal)(root));
+        } else {
+            of_u[v] = CRL_SIMD(times)(of_u[v], reciprocal);
+            factors->inverse_of_u[j * shape.pivot_height + v] = of_u[v];
+        }
+    }
+    CRL_T *row = front->inverse + j * front->pivots;
+    CRL_SIMD(store_rows)(row, of_l, 0, front->pivots, shape.pivot_height);
+    if (shape.is_symmetric) {
+        front->inverse[front->side_step + j] = pivot;
+    } else {
+        CRL_SIMD(store_rows)(row + front->side_step, of_u, 0, front->pivots, shape.pivot_height);
+    }
+    return 1;
+}
+
+/* Returns whether the pivots serve in their order. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivots)(const CRL_SIMD(tiny_front) * front, double *largest_multiplier,
+                      crl_tiny_shape shape) {
+    CRL_SIMD(tiny_factors) factors;
+    CRL_SIMD(flags) none = {0};
+    CRL_SIMD(flags) is_large[CRL_TINY_HEIGHT] = {none, none, none, none};
+    if (shape.is_unrolled) {
+        CRL_UNROLL
+        for (int j = 0; j < CRL_MIN(shape.height * CRL_LANES, (int)CRL_TINY_PIVOTS); j++) {
+            if (j >= front->pivots) {
+                break;
+            }
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    } else {
+        for (int64_t j = 0; j < front->pivots; j++) {
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    }
+    if (!CRL_SIMD(is_any)(is_large[0] | is_large[1] | is_large[2] | is_large[3])) {
+        return 1;
+    }
+    CRL_SIMD(flags) in_block = none;
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        in_block |= is_large[v] & (CRL_SIMD(lane_numbers)() < front->pivots - v * CRL_LANES);
+    }
+    if (CRL_SIMD(is_any)(in_block)) {
+        return 0;
+    }
+    int64_t count = (int64_t)front->pivots * (front->order - front->pivots);
+    (shape.is_symmetric ? CRL_TYPED(measure_growth) : CRL_TYPED(measure_multipliers))(
+        largest_multiplier, front->panel + front->pivots, count);
+    return 1;
+}
+
+/* The vectors in a column, or 0 for a front that is not tiny. */
+static inline int CRL_SIMD(height_of)(const crl_front *front) {
+    int32_t order = front->pivots + front->updates;
+    if (CRL_UNROLLS_TINY && order <= 2 * CRL_LANES && front->pivots <= CRL_TINY_PIVOTS) {
+        return order <= CRL_LANES ? 1 : 2;
+    }
+    return order <= CRL_TINY_ORDER ? CRL_TINY_HEIGHT : 0;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(assemble_tiny)(const crl_resident *resident,
+                                                                      const crl_front *record,
+                                                                      CRL_V *column, int64_t height,
+                                                                      int is_symmetric) {
+    int64_t ld = height * CRL_LANES;
+    int64_t vectors = (record->pivots + record->updates) * height;
+    for (int64_t first = 0; first < vectors; first += 8) {
+        CRL_UNROLL
+        for (int i = 0; i < 8; i++) {
+            column[first + i] = CRL_SIMD(zero)();
+        }
+    }
+    CRL_T *dense = (CRL_T *)column;
+    if (!is_symmetric) {
+        CRL_TYPED(assemble_small)(resident, record, dense, ld);
+        return;
+    }
+    CRL_TYPED(assemble_lower)(resident, record, dense, ld);
+    double shift = resident->values.report->shift;
+    for (int64_t j = 0; shift != 0 && j < record->pivots; j++) {
+        dense[j * (ld + 1)] = CRL_TYPED(add)(dense[j * (ld + 1)], CRL_TYPED(make)(shift, 0));
+    }
+}
+
+/* `column` has the assembled front. `lower` has room for L, and for a column of U before it.
+ * Returns 0 if the front needs pivoting. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_tiny)(const crl_resident *resident, const crl_front *record, CRL_V *column,
+                      CRL_V *lower, double *largest_multiplier, crl_tiny_shape shape) {
+    const crl_report *report = resident->values.report;
+    CRL_T *store = (CRL_T *)resident->values.store;
+    CRL_SIMD(tiny_front) front;
+    front.column = column;
+    front.lower = lower;
+    front.upper = (CRL_T *)front.lower - CRL_TINY_ORDER;
+    front.inverse = store + record->inverse;
+    front.panel = store + record->panel;
+    front.side_step = shape.is_symmetric ? record->to_diagonal : record->side_step;
+    front.pivot_row = resident->values.pivot_row + record->first_pivot;
+    front.pivot_kind = resident->values.pivot_kind + record->first_pivot;
+    front.first_pivot = record->first_pivot;
+    front.pivots = record->pivots;
+    front.order = record->pivots + record->updates;
+    front.is_hermitian =
+        shape.is_symmetric &&
+        (!CRL_IS_COMPLEX || resident->structure.plan.symmetry == CARACAL_HERMITIAN);
+    front.least_pivot = CRL_MAX(report->tiny_pivot, report->small_pivot);
+    if (!CRL_SIMD(take_pivots)(&front, largest_multiplier, shape)) {
+        return 0;
+    }
+    int32_t updates = record->updates;
+    int is_packed = record->update_mask != 0; /* a packed triangle's columns get shorter */
+    CRL_T *to = store + record->update - front.pivots;
+    for (int32_t j = front.pivots; j < front.order; j++) {
+        CRL_V x[CRL_TINY_HEIGHT];
+        CRL_T *upper = shape.is_symmetric ? NULL : front.panel + front.side_step + j;
+        CRL_SIMD(reduce_column)(&front, front.lower, j, front.pivots, x, upper, updates, shape);
+        CRL_SIMD(store_rows)
+        (to, x, shape.is_symmetric ? j : front.pivots, front.order, shape.height);
+        to += shape.is_symmetric && is_packed ? front.order - j - 1 : updates;
+    }
+    return 1;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front, CRL_V *column,
+                           CRL_V *lower, double *largest_multiplier, int height, int is_symmetric) {
+    if (CRL_UNROLLS_TINY && height == 1) {
+        const crl_tiny_shape shape = {1, 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    if (CRL_UNROLLS_TINY && height == 2) {
+        const crl_tiny_shape shape = {2, CRL_TINY_PIVOTS > CRL_LANES ? 2 : 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    const crl_tiny_shape shape = {CRL_TINY_HEIGHT, CRL_TINY_HEIGHT, 0, is_symmetric};
+    return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
+                          CRL_V *column, double *largest_multiplier, int is_symmetric) {
+    const crl_plan *plan = &resident->structure.plan;
+    int is_cached = plan->store_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    /* The next launch's fronts follow this one's, unless a schedule runs the launches. */
+    int64_t coming = plan->is_spread ? count : plan->sequence + plan->fronts - sequence;
+    int64_t prefetched = is_cached ? 0 : coming - CRL_CPU_AHEAD;
+    /* A load waits for an earlier store if the low bits of their addresses agree. */
+    const int64_t apart = CRL_TINY_ORDER * CRL_TINY_HEIGHT + 1280 / CRL_VECTOR_BYTES;
+    CRL_V *lower = column + 2 * apart;
+    CRL_V *next_column = column + apart;
+    const crl_front *next = NULL;
+    int next_height = -1;
+    /* A vector cannot be loaded until the values that were stored in it one by one have reached
+     * the cache. So each front is assembled before the one ahead of it is factored. */
+    for (int32_t i = -1; i < count; i++) {
+        const crl_front *front = next;
+        int height = next_height;
+        CRL_V *assembled = next_column;
+        next_column = column;
+        column = assembled;
+        if (height == 0) {
+            return i;
+        }
+        if (i + 1 < count) {
+            if (i + 1 < prefetched) {
+                CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
+            }
+            next = &plan->front[sequence[i + 1]];
+            next_height = CRL_SIMD(height_of)(next);
+            if (next_height > 0) {
+                CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
+            }
+        }
+        if (height > 0 && !CRL_SIMD(factor_of_height)(resident, front, column, lower,
+                                                      largest_multiplier, height, is_symmetric)) {
+            return i;
+        }
+    }
+    return count;
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *resident,
+                                                            const int32_t *sequence, int32_t count,
+                                                            void *scratch,
+                                                            double *largest_multiplier) {
+    CRL_V *column = (CRL_V *)scratch;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 0);
+    }
+    return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 1);
+}
+
+#undef CRL_TINY_ORDER
+#undef CRL_UNROLLS_TINY
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
+    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
+    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+    CRL_SIMD(factor_tiny_fronts)
+#else
+    NULL
+#endif
+};
 
 #undef CRL_V
 #undef CRL_LANES
@@ -27815,8 +36354,626 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply), CRL_SIMD(eliminate),
-                                                     CRL_SIMD(substitute), CRL_SIMD(scale)};
+/* ======== src/cpu/simd_sweep.inc ======== */
+/* A matrix times one vector, on one value type and one instruction set. The matrix comes from
+ * memory, which delivers most when several of its lines are read side by side. */
+
+/* Subtracts `cols` columns, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                                int32_t rows, int cols) {
+    int32_t i = 0;
+    for (; i + CRL_LANES <= rows; i += CRL_LANES) {
+        CRL_V rest = CRL_SIMD(load)(y + i);
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            CRL_PREFETCH(m + i + (j + cols) * ld);
+            rest = CRL_SIMD(less)(rest, CRL_SIMD(load)(m + i + j * ld), x[j]);
+        }
+        CRL_SIMD(store)(y + i, rest);
+    }
+    for (; i < rows; i++) {
+        CRL_T rest = y[i];
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            rest = CRL_TYPED(less)(rest, m[i + j * ld], x[j]);
+        }
+        y[i] = rest;
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                       const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t j = 0;
+    for (; j + CRL_CPU_LINES <= cols; j += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, CRL_CPU_LINES);
+    }
+    for (; j + 2 <= cols; j += 2) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 2);
+    }
+    if (j < cols) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 1);
+    }
+}
+
+/* c - a b, lane by lane */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(less_each)(CRL_V c, CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS && CRL_IS_COMPLEX
+    CRL_V re = a;
+    CRL_V im = a;
+    CRL_V swapped = b;
+    CRL_V sign = b;
+    CRL_UNROLL
+    for (int i = 0; i < 2 * CRL_LANES; i++) {
+        re[i] = a[i & ~1];
+        im[i] = a[i | 1];
+        swapped[i] = b[i ^ 1];
+        sign[i] = i % 2 ? 1 : -1;
+    }
+    return c - re * b - im * (swapped * sign);
+#elif CRL_HAS_VECTORS
+    return c - a * b;
+#else
+    return CRL_TYPED(less)(c, a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static inline CRL_T CRL_SIMD(sum_of_lanes)(CRL_V vector) {
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_T sum = lane[0];
+    CRL_UNROLL
+    for (int i = 1; i < CRL_LANES; i++) {
+        sum = CRL_TYPED(add)(sum, lane[i]);
+    }
+    return sum;
+}
+
+/* Does `rows` rows, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                             int rows, int32_t cols) {
+    CRL_V part[CRL_CPU_LINES];
+    CRL_T rest[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        part[i] = CRL_SIMD(zero)();
+        rest[i] = y[i];
+    }
+    int32_t j = 0;
+    for (; j + CRL_LANES <= cols; j += CRL_LANES) {
+        CRL_V known = CRL_SIMD(load)(x + j);
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            CRL_PREFETCH(m + j + (i + rows) * ld);
+            part[i] = CRL_SIMD(less_each)(part[i], CRL_SIMD(load)(m + j + i * ld), known);
+        }
+    }
+    if (j > 0) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(add)(rest[i], CRL_SIMD(sum_of_lanes)(part[i]));
+        }
+    }
+    for (; j < cols; j++) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(less)(rest[i], m[j + i * ld], x[j]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        y[i] = rest[i];
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                    const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t i = 0;
+    for (; i + CRL_CPU_LINES <= rows; i += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, CRL_CPU_LINES, cols);
+    }
+    for (; i + 2 <= rows; i += 2) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 2, cols);
+    }
+    if (i < rows) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 1, cols);
+    }
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+/* ======== src/cpu/simd_lanes.inc ======== */
+/* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
+ * value, so a complex one is two of the compiler's elements. Lanes that a range leaves out are not
+ * touched in memory, and the range may reach beyond the vector. */
+
+/* What comparing two vectors gives, and the views that the processor's masked moves take. */
+typedef int32_t CRL_SIMD(flags) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+typedef float CRL_SIMD(words) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+
+/* The lane that each 32 bits belong to. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(lane_numbers)(void) {
+    CRL_SIMD(flags) lane = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / 4; i++) {
+        lane[i] = i / (int)(sizeof(CRL_T) / 4);
+    }
+    return lane;
+}
+
+/* These two make the other lanes zero. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lanes_from)(CRL_V vector, int32_t first) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() >= first));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lane_alone)(CRL_V vector, int32_t lane) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() == lane));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(repeat)(CRL_T value) {
+    CRL_V vector = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / (int)sizeof(CRL_REAL); i++) {
+        vector[i] =
+            (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? CRL_TYPED(im)(value) : CRL_TYPED(re)(value));
+    }
+    return vector;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(lane)(CRL_V vector, int lane) {
+    int first = lane * (1 + CRL_IS_COMPLEX);
+    return CRL_TYPED(make)(vector[first], vector[first + CRL_IS_COMPLEX]);
+}
+
+/* Flags the elements whose absolute values exceed the bounds. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(exceeds)(CRL_V vector, CRL_V bound) {
+    CRL_V sign_bits = -CRL_SIMD(zero)();
+    CRL_V size = (CRL_V)((CRL_SIMD(flags))vector & ~(CRL_SIMD(flags))sign_bits);
+    return (CRL_SIMD(flags))(size > bound);
+}
+
+#if CRL_VECTOR_BYTES == 64
+/* A bit for each 32 bits of the lanes in a range. */
+CRL_SIMD_TARGET static inline uint16_t CRL_SIMD(mask_of)(int32_t first, int32_t end) {
+    int32_t words = (int32_t)sizeof(CRL_T) / 4;
+    uint32_t below_end = (1U << CRL_MIN(end, CRL_LANES) * words) - 1;
+    return (uint16_t)(below_end & ~0U << CRL_MAX(first, 0) * words);
+}
+#endif
+
+CRL_SIMD_TARGET static inline int CRL_SIMD(is_any)(CRL_SIMD(flags) flags) {
+#if CRL_VECTOR_BYTES == 64
+    CRL_SIMD(flags) none = {0};
+    return __builtin_ia32_cmpd512_mask(flags, none, 4 /* not equal */, 0xffff) != 0;
+#elif CRL_VECTOR_BYTES == 32
+    return __builtin_ia32_movmskps256((CRL_SIMD(words))flags) != 0;
+#else
+    return (flags[0] | flags[1] | flags[2] | flags[3]) != 0;
+#endif
+}
+
+/* Needs first < CRL_LANES and end >= 0. */
+CRL_SIMD_TARGET static inline void CRL_SIMD(store_lanes)(CRL_T *to, CRL_V vector, int32_t first,
+                                                         int32_t end) {
+#if CRL_VECTOR_BYTES == 64
+    __builtin_ia32_storeups512_mask((float *)to, (CRL_SIMD(words))vector,
+                                    CRL_SIMD(mask_of)(first, end));
+#elif CRL_VECTOR_BYTES == 32
+    CRL_SIMD(flags) lane = CRL_SIMD(lane_numbers)();
+    __builtin_ia32_maskstoreps256((CRL_SIMD(words) *)to, (lane >= first) & (lane < end),
+                                  (CRL_SIMD(words))vector);
+#else
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_UNROLL
+    for (int32_t i = 0; i < CRL_LANES; i++) {
+        if (i >= first && i < end) {
+            to[i] = lane[i];
+        }
+    }
+#endif
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+
+/* ======== src/cpu/simd_tiny.inc ======== */
+/* Tiny fronts, whose columns fit a few vectors, on one value type and one instruction set.
+ *
+ * Nearly all of a circuit's fronts are such. Each column is read once, stays in registers while
+ * the earlier pivots are subtracted from it, and goes straight to the store. The pivots are taken
+ * in order, and judged afterwards. A front that needs an exchange or has a small pivot is left to
+ * the general routines, which start it again.
+ *
+ * Every argument of the type crl_tiny_shape is a constant. */
+
+#define CRL_TINY_ORDER (CRL_TINY_HEIGHT * CRL_LANES)
+
+/* Unrolled code takes long to compile, so only wide vectors get it. */
+#define CRL_UNROLLS_TINY (CRL_VECTOR_BYTES > 16)
+
+/* The pivots so far. Where the loop over them is unrolled, these arrays become registers. */
+typedef struct {
+    CRL_V lower[CRL_TINY_ORDER * CRL_TINY_HEIGHT]; /* L's columns, below the diagonal */
+    CRL_V inverse_of_l[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+    CRL_V inverse_of_u[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+} CRL_SIMD(tiny_factors);
+
+/* The front in hand. */
+typedef struct {
+    CRL_V *column; /* as assembled. A symmetric front leaves its pivots' reduced columns there */
+    CRL_V *lower;  /* L, for the columns of the update matrix */
+    CRL_T *upper;  /* the column of U in hand */
+    CRL_T *inverse;
+    CRL_T *panel;
+    int64_t side_step; /* in a symmetric plan, from `inverse` to D */
+    int32_t *pivot_row;
+    uint8_t *pivot_kind;
+    int32_t first_pivot;
+    int32_t pivots;
+    int32_t order;
+    int is_hermitian;
+    double least_pivot; /* of the ordinary ones */
+} CRL_SIMD(tiny_front);
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
+                                                               int is_constant) {
+    if (is_constant) {
+        return CRL_SIMD(lane)(column[i / CRL_LANES], (int)(i % CRL_LANES));
+    }
+    CRL_T value;
+    memcpy(&value, (const char *)column + i * sizeof value, sizeof value);
+    return value;
+}
+
+/* Stores the rows [first, end) of a column, whose row 0 would be at `to`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(store_rows)(CRL_T *to, const CRL_V *x, int32_t first, int32_t end, int height) {
+    CRL_UNROLL
+    for (int v = 0; v < height; v++) {
+        int32_t top = v * CRL_LANES;
+        if (height == 1 || (first < top + CRL_LANES && end > top)) {
+            CRL_SIMD(store_lanes)(to + top, x[v], first - top, end - top);
+        }
+    }
+}
+
+/* Column j, less the first `steps` pivots, goes to x. In LU, its entries of U go to `upper`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(reduce_column)(const CRL_SIMD(tiny_front) * front, const CRL_V *lower, int64_t j,
+                        int64_t steps, CRL_V *x, CRL_T *upper, int64_t stride,
+                        crl_tiny_shape shape) {
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = front->column[j * shape.height + v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= steps) {
+                return;
+            }
+            CRL_T entry;
+            if (shape.is_symmetric) {
+                entry = CRL_SIMD(entry)(front->column + k * shape.height, j, 0);
+                entry = CRL_TYPED(mirror)(entry, front->is_hermitian);
+            } else {
+                entry = CRL_SIMD(lane)(x[v], lane);
+                upper[k * stride] = entry;
+            }
+            CRL_UNROLL
+            for (int w = v; w < shape.height; w++) {
+                x[w] = CRL_SIMD(less)(x[w], lower[k * shape.height + w], entry);
+            }
+        }
+    }
+}
+
+/* Row j of inv(L), and of inv(U)' but for its pivot, each from the rows before it. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(invert_rows)(const CRL_SIMD(tiny_factors) * factors, const CRL_V *lower, int64_t j,
+                      const CRL_T *upper, CRL_V *of_l, CRL_V *of_u, crl_tiny_shape shape) {
+    CRL_V ones = CRL_SIMD(repeat)(CRL_TYPED(make)(1, 0));
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        of_l[v] = CRL_SIMD(lane_alone)(ones, (int32_t)j - v * CRL_LANES);
+        of_u[v] = of_l[v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= j) {
+                return;
+            }
+            CRL_T entry = CRL_SIMD(entry)(lower + k * shape.height, j, shape.is_unrolled);
+            CRL_UNROLL
+            for (int w = 0; w <= v; w++) {
+                int at = k * shape.pivot_height + w;
+                of_l[w] = CRL_SIMD(less)(of_l[w], factors->inverse_of_l[at], entry);
+                if (!shape.is_symmetric) {
+                    of_u[w] = CRL_SIMD(less)(of_u[w], factors->inverse_of_u[at], upper[k]);
+                }
+            }
+        }
+    }
+}
+
+/* Flags in `is_large` the rows whose multipliers may call for an exchange, or be worth a report.
+ * Returns 0 at a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivot)(const CRL_SIMD(tiny_front) * front, CRL_SIMD(tiny_factors) * factors,
+                     int64_t j, CRL_SIMD(flags) * is_large, crl_tiny_shape shape) {
+    CRL_V x[CRL_TINY_HEIGHT];
+    CRL_T *upper = front->upper;
+    CRL_V *lower = shape.is_unrolled ? factors->lower : front->lower;
+    CRL_SIMD(reduce_column)(front, lower, j, j, x, upper, 1, shape);
+    CRL_V *column = front->column + j * shape.height;
+    if (shape.is_symmetric || !shape.is_unrolled) {
+        CRL_UNROLL
+        for (int v = 0; v < shape.height; v++) {
+            column[v] = x[v];
+        }
+    }
+    CRL_T pivot = shape.is_unrolled ? CRL_SIMD(entry)(x, j, 1) : CRL_SIMD(entry)(column, j, 0);
+    pivot = CRL_TYPED(scale_parts)(pivot, 1, !front->is_hermitian);
+    if (!(CRL_TYPED(size)(pivot) >= front->least_pivot)) {
+        return 0;
+    }
+    int is_negative = front->is_hermitian && CRL_TYPED(re)(pivot) < 0;
+    front->pivot_row[j] = front->first_pivot + (int32_t)j;
+    front->pivot_kind[j] = is_negative ? (int)CRL_IS_NEGATIVE_PIVOT : (int)CRL_ORDINARY_PIVOT;
+    CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot);
+    CRL_T root = shape.is_symmetric ? CRL_TYPED(root_of_pivot)(pivot, front->is_hermitian) : pivot;
+
+    /* A complex quotient's larger part is at least half the quotient of the sizes. */
+    int most = CRL_MIN(1 << CRL_DIAGONAL_BONUS_BITS, CRL_MOST_BLOCK_GROWTH);
+    CRL_V bound = CRL_SIMD(zero)() + (CRL_REAL)(CRL_IS_COMPLEX ? most / 2 : most);
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = CRL_SIMD(lanes_from)(x[v], (int32_t)j + 1 - v * CRL_LANES);
+        x[v] = CRL_SIMD(times)(x[v], reciprocal);
+        lower[j * shape.height + v] = x[v];
+        front->lower[j * shape.height + v] = x[v];
+        is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        if (shape.is_symmetric) {
+            x[v] = CRL_SIMD(times)(x[v], root);
+            is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        }
+    }
+    int64_t updates = front->order - front->pivots;
+    CRL_SIMD(store_rows)(front->panel + j * updates, x, front->pivots, front->order, shape.height);
+
+    CRL_V of_l[CRL_TINY_HEIGHT];
+    CRL_V of_u[CRL_TINY_HEIGHT];
+    CRL_SIMD(invert_rows)(factors, lower, j, upper, of_l, of_u, shape);
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        factors->inverse_of_l[j * shape.pivot_height + v] = of_l[v];
+        if (shape.is_symmetric) {
+            of_l[v] = CRL_SIMD(times)(of_l[v], CRL_TYPED(reciprocal)(root));
+        } else {
+            of_u[v] = CRL_SIMD(times)(of_u[v], reciprocal);
+            factors->inverse_of_u[j * shape.pivot_height + v] = of_u[v];
+        }
+    }
+    CRL_T *row = front->inverse + j * front->pivots;
+    CRL_SIMD(store_rows)(row, of_l, 0, front->pivots, shape.pivot_height);
+    if (shape.is_symmetric) {
+        front->inverse[front->side_step + j] = pivot;
+    } else {
+        CRL_SIMD(store_rows)(row + front->side_step, of_u, 0, front->pivots, shape.pivot_height);
+    }
+    return 1;
+}
+
+/* Returns whether the pivots serve in their order. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivots)(const CRL_SIMD(tiny_front) * front, double *largest_multiplier,
+                      crl_tiny_shape shape) {
+    CRL_SIMD(tiny_factors) factors;
+    CRL_SIMD(flags) none = {0};
+    CRL_SIMD(flags) is_large[CRL_TINY_HEIGHT] = {none, none, none, none};
+    if (shape.is_unrolled) {
+        CRL_UNROLL
+        for (int j = 0; j < CRL_MIN(shape.height * CRL_LANES, (int)CRL_TINY_PIVOTS); j++) {
+            if (j >= front->pivots) {
+                break;
+            }
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    } else {
+        for (int64_t j = 0; j < front->pivots; j++) {
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    }
+    if (!CRL_SIMD(is_any)(is_large[0] | is_large[1] | is_large[2] | is_large[3])) {
+        return 1;
+    }
+    CRL_SIMD(flags) in_block = none;
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        in_block |= is_large[v] & (CRL_SIMD(lane_numbers)() < front->pivots - v * CRL_LANES);
+    }
+    if (CRL_SIMD(is_any)(in_block)) {
+        return 0;
+    }
+    int64_t count = (int64_t)front->pivots * (front->order - front->pivots);
+    (shape.is_symmetric ? CRL_TYPED(measure_growth) : CRL_TYPED(measure_multipliers))(
+        largest_multiplier, front->panel + front->pivots, count);
+    return 1;
+}
+
+/* The vectors in a column, or 0 for a front that is not tiny. */
+static inline int CRL_SIMD(height_of)(const crl_front *front) {
+    int32_t order = front->pivots + front->updates;
+    if (CRL_UNROLLS_TINY && order <= 2 * CRL_LANES && front->pivots <= CRL_TINY_PIVOTS) {
+        return order <= CRL_LANES ? 1 : 2;
+    }
+    return order <= CRL_TINY_ORDER ? CRL_TINY_HEIGHT : 0;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(assemble_tiny)(const crl_resident *resident,
+                                                                      const crl_front *record,
+                                                                      CRL_V *column, int64_t height,
+                                                                      int is_symmetric) {
+    int64_t ld = height * CRL_LANES;
+    int64_t vectors = (record->pivots + record->updates) * height;
+    for (int64_t first = 0; first < vectors; first += 8) {
+        CRL_UNROLL
+        for (int i = 0; i < 8; i++) {
+            column[first + i] = CRL_SIMD(zero)();
+        }
+    }
+    CRL_T *dense = (CRL_T *)column;
+    if (!is_symmetric) {
+        CRL_TYPED(assemble_small)(resident, record, dense, ld);
+        return;
+    }
+    CRL_TYPED(assemble_lower)(resident, record, dense, ld);
+    double shift = resident->values.report->shift;
+    for (int64_t j = 0; shift != 0 && j < record->pivots; j++) {
+        dense[j * (ld + 1)] = CRL_TYPED(add)(dense[j * (ld + 1)], CRL_TYPED(make)(shift, 0));
+    }
+}
+
+/* `column` has the assembled front. `lower` has room for L, and for a column of U before it.
+ * Returns 0 if the front needs pivoting. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_tiny)(const crl_resident *resident, const crl_front *record, CRL_V *column,
+                      CRL_V *lower, double *largest_multiplier, crl_tiny_shape shape) {
+    const crl_report *report = resident->values.report;
+    CRL_T *store = (CRL_T *)resident->values.store;
+    CRL_SIMD(tiny_front) front;
+    front.column = column;
+    front.lower = lower;
+    front.upper = (CRL_T *)front.lower - CRL_TINY_ORDER;
+    front.inverse = store + record->inverse;
+    front.panel = store + record->panel;
+    front.side_step = shape.is_symmetric ? record->to_diagonal : record->side_step;
+    front.pivot_row = resident->values.pivot_row + record->first_pivot;
+    front.pivot_kind = resident->values.pivot_kind + record->first_pivot;
+    front.first_pivot = record->first_pivot;
+    front.pivots = record->pivots;
+    front.order = record->pivots + record->updates;
+    front.is_hermitian =
+        shape.is_symmetric &&
+        (!CRL_IS_COMPLEX || resident->structure.plan.symmetry == CARACAL_HERMITIAN);
+    front.least_pivot = CRL_MAX(report->tiny_pivot, report->small_pivot);
+    if (!CRL_SIMD(take_pivots)(&front, largest_multiplier, shape)) {
+        return 0;
+    }
+    int32_t updates = record->updates;
+    int is_packed = record->update_mask != 0; /* a packed triangle's columns get shorter */
+    CRL_T *to = store + record->update - front.pivots;
+    for (int32_t j = front.pivots; j < front.order; j++) {
+        CRL_V x[CRL_TINY_HEIGHT];
+        CRL_T *upper = shape.is_symmetric ? NULL : front.panel + front.side_step + j;
+        CRL_SIMD(reduce_column)(&front, front.lower, j, front.pivots, x, upper, updates, shape);
+        CRL_SIMD(store_rows)
+        (to, x, shape.is_symmetric ? j : front.pivots, front.order, shape.height);
+        to += shape.is_symmetric && is_packed ? front.order - j - 1 : updates;
+    }
+    return 1;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front, CRL_V *column,
+                           CRL_V *lower, double *largest_multiplier, int height, int is_symmetric) {
+    if (CRL_UNROLLS_TINY && height == 1) {
+        const crl_tiny_shape shape = {1, 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    if (CRL_UNROLLS_TINY && height == 2) {
+        const crl_tiny_shape shape = {2, CRL_TINY_PIVOTS > CRL_LANES ? 2 : 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    const crl_tiny_shape shape = {CRL_TINY_HEIGHT, CRL_TINY_HEIGHT, 0, is_symmetric};
+    return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
+                          CRL_V *column, double *largest_multiplier, int is_symmetric) {
+    const crl_plan *plan = &resident->structure.plan;
+    int is_cached = plan->store_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    /* The next launch's fronts follow this one's, unless a schedule runs the launches. */
+    int64_t coming = plan->is_spread ? count : plan->sequence + plan->fronts - sequence;
+    int64_t prefetched = is_cached ? 0 : coming - CRL_CPU_AHEAD;
+    /* A load waits for an earlier store if the low bits of their addresses agree. */
+    const int64_t apart = CRL_TINY_ORDER * CRL_TINY_HEIGHT + 1280 / CRL_VECTOR_BYTES;
+    CRL_V *lower = column + 2 * apart;
+    CRL_V *next_column = column + apart;
+    const crl_front *next = NULL;
+    int next_height = -1;
+    /* A vector cannot be loaded until the values that were stored in it one by one have reached
+     * the cache. So each front is assembled before the one ahead of it is factored. */
+    for (int32_t i = -1; i < count; i++) {
+        const crl_front *front = next;
+        int height = next_height;
+        CRL_V *assembled = next_column;
+        next_column = column;
+        column = assembled;
+        if (height == 0) {
+            return i;
+        }
+        if (i + 1 < count) {
+            if (i + 1 < prefetched) {
+                CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
+            }
+            next = &plan->front[sequence[i + 1]];
+            next_height = CRL_SIMD(height_of)(next);
+            if (next_height > 0) {
+                CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
+            }
+        }
+        if (height > 0 && !CRL_SIMD(factor_of_height)(resident, front, column, lower,
+                                                      largest_multiplier, height, is_symmetric)) {
+            return i;
+        }
+    }
+    return count;
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *resident,
+                                                            const int32_t *sequence, int32_t count,
+                                                            void *scratch,
+                                                            double *largest_multiplier) {
+    CRL_V *column = (CRL_V *)scratch;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 0);
+    }
+    return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 1);
+}
+
+#undef CRL_TINY_ORDER
+#undef CRL_UNROLLS_TINY
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
+    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
+    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+    CRL_SIMD(factor_tiny_fronts)
+#else
+    NULL
+#endif
+};
 
 #undef CRL_V
 #undef CRL_LANES
@@ -27997,8 +37154,626 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply), CRL_SIMD(eliminate),
-                                                     CRL_SIMD(substitute), CRL_SIMD(scale)};
+/* ======== src/cpu/simd_sweep.inc ======== */
+/* A matrix times one vector, on one value type and one instruction set. The matrix comes from
+ * memory, which delivers most when several of its lines are read side by side. */
+
+/* Subtracts `cols` columns, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                                int32_t rows, int cols) {
+    int32_t i = 0;
+    for (; i + CRL_LANES <= rows; i += CRL_LANES) {
+        CRL_V rest = CRL_SIMD(load)(y + i);
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            CRL_PREFETCH(m + i + (j + cols) * ld);
+            rest = CRL_SIMD(less)(rest, CRL_SIMD(load)(m + i + j * ld), x[j]);
+        }
+        CRL_SIMD(store)(y + i, rest);
+    }
+    for (; i < rows; i++) {
+        CRL_T rest = y[i];
+        CRL_UNROLL
+        for (int j = 0; j < cols; j++) {
+            rest = CRL_TYPED(less)(rest, m[i + j * ld], x[j]);
+        }
+        y[i] = rest;
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_columns)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                       const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t j = 0;
+    for (; j + CRL_CPU_LINES <= cols; j += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, CRL_CPU_LINES);
+    }
+    for (; j + 2 <= cols; j += 2) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 2);
+    }
+    if (j < cols) {
+        CRL_SIMD(subtract_some_columns)(y, m + j * ld, ld, x + j, rows, 1);
+    }
+}
+
+/* c - a b, lane by lane */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(less_each)(CRL_V c, CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS && CRL_IS_COMPLEX
+    CRL_V re = a;
+    CRL_V im = a;
+    CRL_V swapped = b;
+    CRL_V sign = b;
+    CRL_UNROLL
+    for (int i = 0; i < 2 * CRL_LANES; i++) {
+        re[i] = a[i & ~1];
+        im[i] = a[i | 1];
+        swapped[i] = b[i ^ 1];
+        sign[i] = i % 2 ? 1 : -1;
+    }
+    return c - re * b - im * (swapped * sign);
+#elif CRL_HAS_VECTORS
+    return c - a * b;
+#else
+    return CRL_TYPED(less)(c, a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static inline CRL_T CRL_SIMD(sum_of_lanes)(CRL_V vector) {
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_T sum = lane[0];
+    CRL_UNROLL
+    for (int i = 1; i < CRL_LANES; i++) {
+        sum = CRL_TYPED(add)(sum, lane[i]);
+    }
+    return sum;
+}
+
+/* Does `rows` rows, which is a constant. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(subtract_some_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld, const CRL_T *x,
+                             int rows, int32_t cols) {
+    CRL_V part[CRL_CPU_LINES];
+    CRL_T rest[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        part[i] = CRL_SIMD(zero)();
+        rest[i] = y[i];
+    }
+    int32_t j = 0;
+    for (; j + CRL_LANES <= cols; j += CRL_LANES) {
+        CRL_V known = CRL_SIMD(load)(x + j);
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            CRL_PREFETCH(m + j + (i + rows) * ld);
+            part[i] = CRL_SIMD(less_each)(part[i], CRL_SIMD(load)(m + j + i * ld), known);
+        }
+    }
+    if (j > 0) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(add)(rest[i], CRL_SIMD(sum_of_lanes)(part[i]));
+        }
+    }
+    for (; j < cols; j++) {
+        CRL_UNROLL
+        for (int i = 0; i < rows; i++) {
+            rest[i] = CRL_TYPED(less)(rest[i], m[j + i * ld], x[j]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < rows; i++) {
+        y[i] = rest[i];
+    }
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld,
+                                                    const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t i = 0;
+    for (; i + CRL_CPU_LINES <= rows; i += CRL_CPU_LINES) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, CRL_CPU_LINES, cols);
+    }
+    for (; i + 2 <= rows; i += 2) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 2, cols);
+    }
+    if (i < rows) {
+        CRL_SIMD(subtract_some_rows)(y + i, m + i * ld, ld, x, 1, cols);
+    }
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+/* ======== src/cpu/simd_lanes.inc ======== */
+/* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
+ * value, so a complex one is two of the compiler's elements. Lanes that a range leaves out are not
+ * touched in memory, and the range may reach beyond the vector. */
+
+/* What comparing two vectors gives, and the views that the processor's masked moves take. */
+typedef int32_t CRL_SIMD(flags) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+typedef float CRL_SIMD(words) __attribute__((vector_size(CRL_VECTOR_BYTES)));
+
+/* The lane that each 32 bits belong to. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(lane_numbers)(void) {
+    CRL_SIMD(flags) lane = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / 4; i++) {
+        lane[i] = i / (int)(sizeof(CRL_T) / 4);
+    }
+    return lane;
+}
+
+/* These two make the other lanes zero. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lanes_from)(CRL_V vector, int32_t first) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() >= first));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(lane_alone)(CRL_V vector, int32_t lane) {
+    return (CRL_V)((CRL_SIMD(flags))vector & (CRL_SIMD(lane_numbers)() == lane));
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(repeat)(CRL_T value) {
+    CRL_V vector = {0};
+    CRL_UNROLL
+    for (int i = 0; i < CRL_VECTOR_BYTES / (int)sizeof(CRL_REAL); i++) {
+        vector[i] =
+            (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? CRL_TYPED(im)(value) : CRL_TYPED(re)(value));
+    }
+    return vector;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(lane)(CRL_V vector, int lane) {
+    int first = lane * (1 + CRL_IS_COMPLEX);
+    return CRL_TYPED(make)(vector[first], vector[first + CRL_IS_COMPLEX]);
+}
+
+/* Flags the elements whose absolute values exceed the bounds. */
+CRL_SIMD_TARGET static inline CRL_SIMD(flags) CRL_SIMD(exceeds)(CRL_V vector, CRL_V bound) {
+    CRL_V sign_bits = -CRL_SIMD(zero)();
+    CRL_V size = (CRL_V)((CRL_SIMD(flags))vector & ~(CRL_SIMD(flags))sign_bits);
+    return (CRL_SIMD(flags))(size > bound);
+}
+
+#if CRL_VECTOR_BYTES == 64
+/* A bit for each 32 bits of the lanes in a range. */
+CRL_SIMD_TARGET static inline uint16_t CRL_SIMD(mask_of)(int32_t first, int32_t end) {
+    int32_t words = (int32_t)sizeof(CRL_T) / 4;
+    uint32_t below_end = (1U << CRL_MIN(end, CRL_LANES) * words) - 1;
+    return (uint16_t)(below_end & ~0U << CRL_MAX(first, 0) * words);
+}
+#endif
+
+CRL_SIMD_TARGET static inline int CRL_SIMD(is_any)(CRL_SIMD(flags) flags) {
+#if CRL_VECTOR_BYTES == 64
+    CRL_SIMD(flags) none = {0};
+    return __builtin_ia32_cmpd512_mask(flags, none, 4 /* not equal */, 0xffff) != 0;
+#elif CRL_VECTOR_BYTES == 32
+    return __builtin_ia32_movmskps256((CRL_SIMD(words))flags) != 0;
+#else
+    return (flags[0] | flags[1] | flags[2] | flags[3]) != 0;
+#endif
+}
+
+/* Needs first < CRL_LANES and end >= 0. */
+CRL_SIMD_TARGET static inline void CRL_SIMD(store_lanes)(CRL_T *to, CRL_V vector, int32_t first,
+                                                         int32_t end) {
+#if CRL_VECTOR_BYTES == 64
+    __builtin_ia32_storeups512_mask((float *)to, (CRL_SIMD(words))vector,
+                                    CRL_SIMD(mask_of)(first, end));
+#elif CRL_VECTOR_BYTES == 32
+    CRL_SIMD(flags) lane = CRL_SIMD(lane_numbers)();
+    __builtin_ia32_maskstoreps256((CRL_SIMD(words) *)to, (lane >= first) & (lane < end),
+                                  (CRL_SIMD(words))vector);
+#else
+    CRL_T lane[CRL_LANES];
+    CRL_SIMD(store)(lane, vector);
+    CRL_UNROLL
+    for (int32_t i = 0; i < CRL_LANES; i++) {
+        if (i >= first && i < end) {
+            to[i] = lane[i];
+        }
+    }
+#endif
+}
+/* ======== src/cpu/simd.inc, continued ======== */
+
+/* ======== src/cpu/simd_tiny.inc ======== */
+/* Tiny fronts, whose columns fit a few vectors, on one value type and one instruction set.
+ *
+ * Nearly all of a circuit's fronts are such. Each column is read once, stays in registers while
+ * the earlier pivots are subtracted from it, and goes straight to the store. The pivots are taken
+ * in order, and judged afterwards. A front that needs an exchange or has a small pivot is left to
+ * the general routines, which start it again.
+ *
+ * Every argument of the type crl_tiny_shape is a constant. */
+
+#define CRL_TINY_ORDER (CRL_TINY_HEIGHT * CRL_LANES)
+
+/* Unrolled code takes long to compile, so only wide vectors get it. */
+#define CRL_UNROLLS_TINY (CRL_VECTOR_BYTES > 16)
+
+/* The pivots so far. Where the loop over them is unrolled, these arrays become registers. */
+typedef struct {
+    CRL_V lower[CRL_TINY_ORDER * CRL_TINY_HEIGHT]; /* L's columns, below the diagonal */
+    CRL_V inverse_of_l[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+    CRL_V inverse_of_u[CRL_TINY_ORDER * CRL_TINY_HEIGHT];
+} CRL_SIMD(tiny_factors);
+
+/* The front in hand. */
+typedef struct {
+    CRL_V *column; /* as assembled. A symmetric front leaves its pivots' reduced columns there */
+    CRL_V *lower;  /* L, for the columns of the update matrix */
+    CRL_T *upper;  /* the column of U in hand */
+    CRL_T *inverse;
+    CRL_T *panel;
+    int64_t side_step; /* in a symmetric plan, from `inverse` to D */
+    int32_t *pivot_row;
+    uint8_t *pivot_kind;
+    int32_t first_pivot;
+    int32_t pivots;
+    int32_t order;
+    int is_hermitian;
+    double least_pivot; /* of the ordinary ones */
+} CRL_SIMD(tiny_front);
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
+                                                               int is_constant) {
+    if (is_constant) {
+        return CRL_SIMD(lane)(column[i / CRL_LANES], (int)(i % CRL_LANES));
+    }
+    CRL_T value;
+    memcpy(&value, (const char *)column + i * sizeof value, sizeof value);
+    return value;
+}
+
+/* Stores the rows [first, end) of a column, whose row 0 would be at `to`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(store_rows)(CRL_T *to, const CRL_V *x, int32_t first, int32_t end, int height) {
+    CRL_UNROLL
+    for (int v = 0; v < height; v++) {
+        int32_t top = v * CRL_LANES;
+        if (height == 1 || (first < top + CRL_LANES && end > top)) {
+            CRL_SIMD(store_lanes)(to + top, x[v], first - top, end - top);
+        }
+    }
+}
+
+/* Column j, less the first `steps` pivots, goes to x. In LU, its entries of U go to `upper`. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(reduce_column)(const CRL_SIMD(tiny_front) * front, const CRL_V *lower, int64_t j,
+                        int64_t steps, CRL_V *x, CRL_T *upper, int64_t stride,
+                        crl_tiny_shape shape) {
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = front->column[j * shape.height + v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= steps) {
+                return;
+            }
+            CRL_T entry;
+            if (shape.is_symmetric) {
+                entry = CRL_SIMD(entry)(front->column + k * shape.height, j, 0);
+                entry = CRL_TYPED(mirror)(entry, front->is_hermitian);
+            } else {
+                entry = CRL_SIMD(lane)(x[v], lane);
+                upper[k * stride] = entry;
+            }
+            CRL_UNROLL
+            for (int w = v; w < shape.height; w++) {
+                x[w] = CRL_SIMD(less)(x[w], lower[k * shape.height + w], entry);
+            }
+        }
+    }
+}
+
+/* Row j of inv(L), and of inv(U)' but for its pivot, each from the rows before it. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(invert_rows)(const CRL_SIMD(tiny_factors) * factors, const CRL_V *lower, int64_t j,
+                      const CRL_T *upper, CRL_V *of_l, CRL_V *of_u, crl_tiny_shape shape) {
+    CRL_V ones = CRL_SIMD(repeat)(CRL_TYPED(make)(1, 0));
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        of_l[v] = CRL_SIMD(lane_alone)(ones, (int32_t)j - v * CRL_LANES);
+        of_u[v] = of_l[v];
+    }
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        CRL_UNROLL
+        for (int lane = 0; lane < CRL_LANES; lane++) {
+            int k = v * CRL_LANES + lane;
+            if (k >= j) {
+                return;
+            }
+            CRL_T entry = CRL_SIMD(entry)(lower + k * shape.height, j, shape.is_unrolled);
+            CRL_UNROLL
+            for (int w = 0; w <= v; w++) {
+                int at = k * shape.pivot_height + w;
+                of_l[w] = CRL_SIMD(less)(of_l[w], factors->inverse_of_l[at], entry);
+                if (!shape.is_symmetric) {
+                    of_u[w] = CRL_SIMD(less)(of_u[w], factors->inverse_of_u[at], upper[k]);
+                }
+            }
+        }
+    }
+}
+
+/* Flags in `is_large` the rows whose multipliers may call for an exchange, or be worth a report.
+ * Returns 0 at a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivot)(const CRL_SIMD(tiny_front) * front, CRL_SIMD(tiny_factors) * factors,
+                     int64_t j, CRL_SIMD(flags) * is_large, crl_tiny_shape shape) {
+    CRL_V x[CRL_TINY_HEIGHT];
+    CRL_T *upper = front->upper;
+    CRL_V *lower = shape.is_unrolled ? factors->lower : front->lower;
+    CRL_SIMD(reduce_column)(front, lower, j, j, x, upper, 1, shape);
+    CRL_V *column = front->column + j * shape.height;
+    if (shape.is_symmetric || !shape.is_unrolled) {
+        CRL_UNROLL
+        for (int v = 0; v < shape.height; v++) {
+            column[v] = x[v];
+        }
+    }
+    CRL_T pivot = shape.is_unrolled ? CRL_SIMD(entry)(x, j, 1) : CRL_SIMD(entry)(column, j, 0);
+    pivot = CRL_TYPED(scale_parts)(pivot, 1, !front->is_hermitian);
+    if (!(CRL_TYPED(size)(pivot) >= front->least_pivot)) {
+        return 0;
+    }
+    int is_negative = front->is_hermitian && CRL_TYPED(re)(pivot) < 0;
+    front->pivot_row[j] = front->first_pivot + (int32_t)j;
+    front->pivot_kind[j] = is_negative ? (int)CRL_IS_NEGATIVE_PIVOT : (int)CRL_ORDINARY_PIVOT;
+    CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot);
+    CRL_T root = shape.is_symmetric ? CRL_TYPED(root_of_pivot)(pivot, front->is_hermitian) : pivot;
+
+    /* A complex quotient's larger part is at least half the quotient of the sizes. */
+    int most = CRL_MIN(1 << CRL_DIAGONAL_BONUS_BITS, CRL_MOST_BLOCK_GROWTH);
+    CRL_V bound = CRL_SIMD(zero)() + (CRL_REAL)(CRL_IS_COMPLEX ? most / 2 : most);
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        x[v] = CRL_SIMD(lanes_from)(x[v], (int32_t)j + 1 - v * CRL_LANES);
+        x[v] = CRL_SIMD(times)(x[v], reciprocal);
+        lower[j * shape.height + v] = x[v];
+        front->lower[j * shape.height + v] = x[v];
+        is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        if (shape.is_symmetric) {
+            x[v] = CRL_SIMD(times)(x[v], root);
+            is_large[v] |= CRL_SIMD(exceeds)(x[v], bound);
+        }
+    }
+    int64_t updates = front->order - front->pivots;
+    CRL_SIMD(store_rows)(front->panel + j * updates, x, front->pivots, front->order, shape.height);
+
+    CRL_V of_l[CRL_TINY_HEIGHT];
+    CRL_V of_u[CRL_TINY_HEIGHT];
+    CRL_SIMD(invert_rows)(factors, lower, j, upper, of_l, of_u, shape);
+    CRL_UNROLL
+    for (int v = 0; v < shape.pivot_height; v++) {
+        factors->inverse_of_l[j * shape.pivot_height + v] = of_l[v];
+        if (shape.is_symmetric) {
+            of_l[v] = CRL_SIMD(times)(of_l[v], CRL_TYPED(reciprocal)(root));
+        } else {
+            of_u[v] = CRL_SIMD(times)(of_u[v], reciprocal);
+            factors->inverse_of_u[j * shape.pivot_height + v] = of_u[v];
+        }
+    }
+    CRL_T *row = front->inverse + j * front->pivots;
+    CRL_SIMD(store_rows)(row, of_l, 0, front->pivots, shape.pivot_height);
+    if (shape.is_symmetric) {
+        front->inverse[front->side_step + j] = pivot;
+    } else {
+        CRL_SIMD(store_rows)(row + front->side_step, of_u, 0, front->pivots, shape.pivot_height);
+    }
+    return 1;
+}
+
+/* Returns whether the pivots serve in their order. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(take_pivots)(const CRL_SIMD(tiny_front) * front, double *largest_multiplier,
+                      crl_tiny_shape shape) {
+    CRL_SIMD(tiny_factors) factors;
+    CRL_SIMD(flags) none = {0};
+    CRL_SIMD(flags) is_large[CRL_TINY_HEIGHT] = {none, none, none, none};
+    if (shape.is_unrolled) {
+        CRL_UNROLL
+        for (int j = 0; j < CRL_MIN(shape.height * CRL_LANES, (int)CRL_TINY_PIVOTS); j++) {
+            if (j >= front->pivots) {
+                break;
+            }
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    } else {
+        for (int64_t j = 0; j < front->pivots; j++) {
+            if (!CRL_SIMD(take_pivot)(front, &factors, j, is_large, shape)) {
+                return 0;
+            }
+        }
+    }
+    if (!CRL_SIMD(is_any)(is_large[0] | is_large[1] | is_large[2] | is_large[3])) {
+        return 1;
+    }
+    CRL_SIMD(flags) in_block = none;
+    CRL_UNROLL
+    for (int v = 0; v < shape.height; v++) {
+        in_block |= is_large[v] & (CRL_SIMD(lane_numbers)() < front->pivots - v * CRL_LANES);
+    }
+    if (CRL_SIMD(is_any)(in_block)) {
+        return 0;
+    }
+    int64_t count = (int64_t)front->pivots * (front->order - front->pivots);
+    (shape.is_symmetric ? CRL_TYPED(measure_growth) : CRL_TYPED(measure_multipliers))(
+        largest_multiplier, front->panel + front->pivots, count);
+    return 1;
+}
+
+/* The vectors in a column, or 0 for a front that is not tiny. */
+static inline int CRL_SIMD(height_of)(const crl_front *front) {
+    int32_t order = front->pivots + front->updates;
+    if (CRL_UNROLLS_TINY && order <= 2 * CRL_LANES && front->pivots <= CRL_TINY_PIVOTS) {
+        return order <= CRL_LANES ? 1 : 2;
+    }
+    return order <= CRL_TINY_ORDER ? CRL_TINY_HEIGHT : 0;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(assemble_tiny)(const crl_resident *resident,
+                                                                      const crl_front *record,
+                                                                      CRL_V *column, int64_t height,
+                                                                      int is_symmetric) {
+    int64_t ld = height * CRL_LANES;
+    int64_t vectors = (record->pivots + record->updates) * height;
+    for (int64_t first = 0; first < vectors; first += 8) {
+        CRL_UNROLL
+        for (int i = 0; i < 8; i++) {
+            column[first + i] = CRL_SIMD(zero)();
+        }
+    }
+    CRL_T *dense = (CRL_T *)column;
+    if (!is_symmetric) {
+        CRL_TYPED(assemble_small)(resident, record, dense, ld);
+        return;
+    }
+    CRL_TYPED(assemble_lower)(resident, record, dense, ld);
+    double shift = resident->values.report->shift;
+    for (int64_t j = 0; shift != 0 && j < record->pivots; j++) {
+        dense[j * (ld + 1)] = CRL_TYPED(add)(dense[j * (ld + 1)], CRL_TYPED(make)(shift, 0));
+    }
+}
+
+/* `column` has the assembled front. `lower` has room for L, and for a column of U before it.
+ * Returns 0 if the front needs pivoting. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_tiny)(const crl_resident *resident, const crl_front *record, CRL_V *column,
+                      CRL_V *lower, double *largest_multiplier, crl_tiny_shape shape) {
+    const crl_report *report = resident->values.report;
+    CRL_T *store = (CRL_T *)resident->values.store;
+    CRL_SIMD(tiny_front) front;
+    front.column = column;
+    front.lower = lower;
+    front.upper = (CRL_T *)front.lower - CRL_TINY_ORDER;
+    front.inverse = store + record->inverse;
+    front.panel = store + record->panel;
+    front.side_step = shape.is_symmetric ? record->to_diagonal : record->side_step;
+    front.pivot_row = resident->values.pivot_row + record->first_pivot;
+    front.pivot_kind = resident->values.pivot_kind + record->first_pivot;
+    front.first_pivot = record->first_pivot;
+    front.pivots = record->pivots;
+    front.order = record->pivots + record->updates;
+    front.is_hermitian =
+        shape.is_symmetric &&
+        (!CRL_IS_COMPLEX || resident->structure.plan.symmetry == CARACAL_HERMITIAN);
+    front.least_pivot = CRL_MAX(report->tiny_pivot, report->small_pivot);
+    if (!CRL_SIMD(take_pivots)(&front, largest_multiplier, shape)) {
+        return 0;
+    }
+    int32_t updates = record->updates;
+    int is_packed = record->update_mask != 0; /* a packed triangle's columns get shorter */
+    CRL_T *to = store + record->update - front.pivots;
+    for (int32_t j = front.pivots; j < front.order; j++) {
+        CRL_V x[CRL_TINY_HEIGHT];
+        CRL_T *upper = shape.is_symmetric ? NULL : front.panel + front.side_step + j;
+        CRL_SIMD(reduce_column)(&front, front.lower, j, front.pivots, x, upper, updates, shape);
+        CRL_SIMD(store_rows)
+        (to, x, shape.is_symmetric ? j : front.pivots, front.order, shape.height);
+        to += shape.is_symmetric && is_packed ? front.order - j - 1 : updates;
+    }
+    return 1;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front, CRL_V *column,
+                           CRL_V *lower, double *largest_multiplier, int height, int is_symmetric) {
+    if (CRL_UNROLLS_TINY && height == 1) {
+        const crl_tiny_shape shape = {1, 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    if (CRL_UNROLLS_TINY && height == 2) {
+        const crl_tiny_shape shape = {2, CRL_TINY_PIVOTS > CRL_LANES ? 2 : 1, 1, is_symmetric};
+        return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+    }
+    const crl_tiny_shape shape = {CRL_TINY_HEIGHT, CRL_TINY_HEIGHT, 0, is_symmetric};
+    return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
+                          CRL_V *column, double *largest_multiplier, int is_symmetric) {
+    const crl_plan *plan = &resident->structure.plan;
+    int is_cached = plan->store_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    /* The next launch's fronts follow this one's, unless a schedule runs the launches. */
+    int64_t coming = plan->is_spread ? count : plan->sequence + plan->fronts - sequence;
+    int64_t prefetched = is_cached ? 0 : coming - CRL_CPU_AHEAD;
+    /* A load waits for an earlier store if the low bits of their addresses agree. */
+    const int64_t apart = CRL_TINY_ORDER * CRL_TINY_HEIGHT + 1280 / CRL_VECTOR_BYTES;
+    CRL_V *lower = column + 2 * apart;
+    CRL_V *next_column = column + apart;
+    const crl_front *next = NULL;
+    int next_height = -1;
+    /* A vector cannot be loaded until the values that were stored in it one by one have reached
+     * the cache. So each front is assembled before the one ahead of it is factored. */
+    for (int32_t i = -1; i < count; i++) {
+        const crl_front *front = next;
+        int height = next_height;
+        CRL_V *assembled = next_column;
+        next_column = column;
+        column = assembled;
+        if (height == 0) {
+            return i;
+        }
+        if (i + 1 < count) {
+            if (i + 1 < prefetched) {
+                CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
+            }
+            next = &plan->front[sequence[i + 1]];
+            next_height = CRL_SIMD(height_of)(next);
+            if (next_height > 0) {
+                CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
+            }
+        }
+        if (height > 0 && !CRL_SIMD(factor_of_height)(resident, front, column, lower,
+                                                      largest_multiplier, height, is_symmetric)) {
+            return i;
+        }
+    }
+    return count;
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *resident,
+                                                            const int32_t *sequence, int32_t count,
+                                                            void *scratch,
+                                                            double *largest_multiplier) {
+    CRL_V *column = (CRL_V *)scratch;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 0);
+    }
+    return CRL_SIMD(factor_tiny_run)(resident, sequence, count, column, largest_multiplier, 1);
+}
+
+#undef CRL_TINY_ORDER
+#undef CRL_UNROLLS_TINY
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
+    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
+    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+#if CRL_HAS_VECTORS && CRL_IS_DOUBLE
+    CRL_SIMD(factor_tiny_fronts)
+#else
+    NULL
+#endif
+};
 
 #undef CRL_V
 #undef CRL_LANES
@@ -28015,136 +37790,6 @@ static const CRL_TYPED(kernels) *const
                                &CRL_TYPED(avx2_kernels), &CRL_TYPED(avx512_kernels)
 #endif
 };
-/* ======== src/cpu/typed.inc, continued ======== */
-
-/* ======== src/execute/search_lines.inc ======== */
-/* Assembling a front of the search and moving its lines, on one value type.
- *
- * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the
- * includer defines how a team of threads shares the work. On the CPU a team is one thread.
- *   CRL_TEAMWORK                what starts a function
- *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
- *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
- *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
- *   CRL_FOR_OWN_LINES(i, lines) heads the work on a member's share of up to CRL_BLOCK lines
- *   CRL_LOWEST_BIT(bits)        the index of the lowest one
- *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
- *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
- *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
-
-CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
-                                            const crl_search_front *front) {
-    return (CRL_T *)batch->store + front->at;
-}
-
-/* The entry across the diagonal from this one. */
-CRL_TEAMWORK CRL_T CRL_TYPED(mirror)(CRL_T entry, int is_hermitian) {
-    return CRL_TYPED(scale_parts)(entry, 1, is_hermitian ? -1 : 1);
-}
-
-/* Sets A's entries from the arrowheads of one side, in the columns [first, end). */
-CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
-                                         const crl_search_front *front, int side, int32_t first,
-                                         int32_t end) {
-    CRL_T *values = CRL_TYPED(front_values)(batch, front);
-    int mirrors = side == CRL_U && batch->symmetry != CARACAL_GENERAL;
-    const int32_t *start =
-        batch->arrowheads.start + (side == CRL_L || mirrors ? 0 : batch->n) + front->first_pivot;
-    int32_t pivot_end = CRL_MIN(end, front->own);
-    for (int32_t tile = side == CRL_L ? first / CRL_TILE * CRL_TILE : 0; tile < pivot_end;
-         tile += CRL_TILE) {
-        int32_t stop = start[CRL_MIN(tile + CRL_TILE, front->own)];
-        for (int32_t a = start[tile] + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; a < stop;
-             a += CRL_GROUPS * CRL_GROUP_SIZE) {
-            int32_t along = crl_search_position(front, batch->arrowheads.target[a] / CRL_TILE);
-            int32_t pivot = tile + batch->arrowheads.target[a] % CRL_TILE;
-            int64_t col = side == CRL_L ? pivot : along;
-            int is_on_side_l =
-                mirrors && along < CRL_MIN(CRL_ROUND_UP(pivot + 1, CRL_BLOCK), front->own);
-            if (col >= first && col < end && !is_on_side_l) {
-                values[(side == CRL_L ? along : pivot) + col * front->ld] =
-                    CRL_TYPED(mirror)(((const CRL_T *)batch->scaled)[a],
-                                      mirrors && batch->symmetry == CARACAL_HERMITIAN);
-            }
-        }
-    }
-}
-
-/* Adds the child's columns from `line` to below `line_end`, whose positions ascend, as far as they
- * fall in [first, end). */
-CRL_TEAMWORK void CRL_TYPED(add_columns)(const crl_search_batch *batch,
-                                         const crl_search_front *front,
-                                         const crl_search_child *child, int32_t line,
-                                         int32_t line_end, int32_t first, int32_t end) {
-    for (int32_t high = line_end; first > 0 && line < high;) {
-        int32_t middle = line + (high - line) / 2;
-        int is_before = crl_position_above(batch, front, child, middle) < first;
-        line = is_before ? middle + 1 : line;
-        high = is_before ? high : middle;
-    }
-    const int32_t *position = batch->position_in_parent + child->first_row;
-    const crl_search_front shape = *front; /* a copy, which no store can change */
-    for (line += CRL_GROUP; line < line_end; line += CRL_GROUPS) {
-        int64_t col = crl_position_above(batch, front, child, line);
-        if (col >= end) {
-            return;
-        }
-        const CRL_T *CRL_RESTRICT from =
-            (const CRL_T *)batch->store + child->at + (int64_t)line * child->ld;
-        CRL_T *CRL_RESTRICT to = CRL_TYPED(front_values)(batch, front) + col * shape.ld;
-        for (int32_t i = CRL_MEMBER; i < child->delayed; i += CRL_GROUP_SIZE) {
-            to[child->first_delayed + i] = CRL_TYPED(add)(to[child->first_delayed + i], from[i]);
-        }
-        from += child->delayed;
-        CRL_OVERLAP_LOADS
-        for (int32_t i = CRL_MEMBER; i < child->updates; i += CRL_GROUP_SIZE) {
-            int32_t row = crl_search_position(&shape, position[i]);
-            to[row] = CRL_TYPED(add)(to[row], from[i]);
-        }
-    }
-}
-
-/* The team is the only writer of the columns [first, end). */
-CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
-                                              const crl_search_front *front, int32_t first,
-                                              int32_t end) {
-    CRL_T *values = CRL_TYPED(front_values)(batch, front);
-    int64_t stop = (int64_t)end * front->ld;
-    for (int64_t e = (int64_t)first * front->ld + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; e < stop;
-         e += CRL_GROUPS * CRL_GROUP_SIZE) {
-        values[e] = CRL_TYPED(make)(0, 0);
-    }
-    CRL_AWAIT_TEAM();
-    for (int side = 0; side < CRL_SIDES; side++) {
-        CRL_TYPED(set_entries)(batch, front, side, first, end);
-    }
-    for (int32_t c = 0; c < front->children; c++) {
-        const crl_search_child child = batch->child[front->first_child + c];
-        int32_t lines = child.delayed + child.updates;
-        CRL_AWAIT_TEAM();
-        CRL_TYPED(add_columns)(batch, front, &child, 0, child.delayed, first, end);
-        CRL_TYPED(add_columns)(batch, front, &child, child.delayed, lines, first, end);
-    }
-}
-
-/* Makes the round's moves of one side within one line across them: rows move within a column. */
-CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
-                                         const crl_search_front *front, int side, int32_t line) {
-    const crl_line_move *CRL_RESTRICT move = batch->move + front->first_candidate;
-    int64_t step = side == CRL_L ? 1 : front->ld;
-    CRL_T *values =
-        CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);
-    CRL_T held[CRL_MOST_MOVES];
-    int32_t moves = front->moves;
-    CRL_OVERLAP_LOADS
-    for (int32_t m = 0; m < moves; m++) {
-        held[m] = values[move[m].from[side] * step];
-    }
-    CRL_OVERLAP_LOADS
-    for (int32_t m = 0; m < moves; m++) {
-        values[move[m].to * step] = held[m];
-    }
-}
 /* ======== src/cpu/typed.inc, continued ======== */
 
 /* ======== src/execute/search_choice.inc ======== */
@@ -28784,9 +38429,9 @@ CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const cr
             goes_on = 0;
             for (int64_t item = CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER;
                  item < (int64_t)(end - first) * v->width; item += CRL_GROUPS * CRL_GROUP_SIZE) {
-                int32_t row = first + (int32_t)(v->width == 1 ? item : item / CRL_WIDE);
-                goes_on |= CRL_TYPED(step_in_block)(resident, v, step, row,
-                                                    v->width == 1 ? 0 : (int32_t)(item % CRL_WIDE));
+                int32_t row = first + (int32_t)crl_row_of_item(v, item);
+                goes_on |=
+                    CRL_TYPED(step_in_block)(resident, v, step, row, crl_column_of_item(v, item));
             }
             goes_on = CRL_ANY_OF_TEAM(goes_on);
         }
@@ -28794,141 +38439,6 @@ CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const cr
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
-/* ======== src/cpu/assemble.inc ======== */
-/* Summing A's entries and the children's update matrices into fronts, on one value type. */
-
-/* A piece of a front that is being assembled. Entry (row, col) by position is at
- * at[(row - first_row) * row_stride + (col - first_col) * col_stride]. */
-typedef struct {
-    CRL_T *at;
-    int64_t row_stride;
-    int64_t col_stride;
-    int32_t first_row;
-    int32_t first_col;
-} CRL_TYPED(window);
-
-static inline CRL_TYPED(window) CRL_TYPED(transposed)(CRL_TYPED(window) w) {
-    CRL_TYPED(window) flipped = {w.at, w.col_stride, w.row_stride, w.first_col, w.first_row};
-    return flipped;
-}
-
-/* Adds some of a child's rows by some of its columns. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(add_child)(const crl_resident *resident,
-                                                   const crl_child *child, crl_range rows,
-                                                   crl_range cols, CRL_TYPED(window) window) {
-    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
-    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
-    /* Two columns share each look-up of a row. */
-    for (int32_t j = cols.first; j < cols.end; j += 2) {
-        int32_t next = CRL_MIN(j + 1, cols.end - 1);
-        const CRL_T *from = update + (int64_t)j * child->update_ld;
-        const CRL_T *next_from = update + (int64_t)next * child->update_ld;
-        CRL_T *to = window.at + (position[j] - window.first_col) * window.col_stride;
-        CRL_T *next_to = window.at + (position[next] - window.first_col) * window.col_stride;
-        for (int32_t i = rows.first; i < rows.end; i++) {
-            int64_t row = (position[i] - window.first_row) * window.row_stride;
-            CRL_T sum = CRL_TYPED(add)(to[row], from[i]);
-            next_to[row] = CRL_TYPED(add)(next_to[row], next_from[i]);
-            to[row] = sum;
-        }
-    }
-}
-
-/* The same for the part in the lower triangle, and a window whose columns are contiguous. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(add_lower_child)(const crl_resident *resident,
-                                                         const crl_child *child, crl_range rows,
-                                                         crl_range cols, CRL_TYPED(window) window) {
-    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
-    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
-    for (int32_t j = cols.first; j < cols.end; j++) {
-        int64_t from = crl_update_offset(child->update_ld, child->update_mask, 0, j);
-        int64_t to = (position[j] - window.first_col) * window.col_stride - window.first_row;
-        for (int32_t i = CRL_MAX(rows.first, j); i < rows.end; i++) {
-            CRL_T *sum = &window.at[to + position[i]];
-            *sum = CRL_TYPED(add)(*sum, update[from + i]);
-        }
-    }
-}
-
-/* Sets the entries of `count` arrowheads from the window's first row to just before `end_row`. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(set_arrowheads)(const crl_resident *resident, int32_t first,
-                                                        int32_t count, int32_t end_row,
-                                                        CRL_TYPED(window) window) {
-    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
-    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
-    int32_t end = arrowheads->start[first + count];
-    for (int32_t a = arrowheads->start[first]; a < end; a++) {
-        uint32_t target = (uint32_t)arrowheads->target[a];
-        int32_t row = (int32_t)(target / CRL_TILE);
-        int32_t col = (int32_t)(target % CRL_TILE);
-        if (row >= window.first_row && row < end_row) {
-            window.at[(row - window.first_row) * window.row_stride + col * window.col_stride] =
-                scaled[a];
-        }
-    }
-}
-
-/* `dense` is zero, and gets the whole front. */
-static void CRL_TYPED(assemble_small)(const crl_resident *resident, const crl_front *front,
-                                      CRL_T *dense, int64_t ld) {
-    int32_t order = front->pivots + front->updates;
-    int32_t first_on_u = resident->structure.system.n + front->first_pivot;
-    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
-    CRL_TYPED(window) flipped = CRL_TYPED(transposed)(whole);
-    CRL_TYPED(set_arrowheads)(resident, front->first_pivot, front->pivots, order, whole);
-    CRL_TYPED(set_arrowheads)(resident, first_on_u, front->pivots, order, flipped);
-    for (int32_t c = 0; c < front->children; c++) {
-        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
-        crl_range all = {0, child->updates};
-        CRL_TYPED(add_child)(resident, child, all, all, whole);
-    }
-}
-
-/* The same for the lower triangle. A's entries above it, within the pivots' block, come along. */
-static void CRL_TYPED(assemble_lower)(const crl_resident *resident, const crl_front *front,
-                                      CRL_T *dense, int64_t ld) {
-    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
-    CRL_TYPED(set_arrowheads)
-    (resident, front->first_pivot, front->pivots, front->pivots + front->updates, whole);
-    for (int32_t c = 0; c < front->children; c++) {
-        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
-        crl_range all = {0, child->updates};
-        CRL_TYPED(add_lower_child)(resident, child, all, all, whole);
-    }
-}
-
-/* Assembles a piece of a task's target that is one tile wide. */
-static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_update_task *task,
-                                      crl_tile piece) {
-    int64_t ld = task->target_ld;
-    CRL_T *target = (CRL_T *)resident->values.store + task->target + piece.row + piece.col * ld;
-    for (int32_t j = 0; j < piece.cols; j++) {
-        memset(target + j * ld, 0, (size_t)piece.rows * sizeof *target);
-    }
-    int32_t first_row = task->row_position + piece.row;
-    CRL_TYPED(window) window = {target, 1, ld, first_row, task->col_position + piece.col};
-    if (task->start != CRL_ASSEMBLE_UPDATE) {
-        int32_t first = task->first_arrowhead + piece.col;
-        int32_t end_row = CRL_MIN(first_row + piece.rows, task->end_position);
-        CRL_TYPED(set_arrowheads)(resident, first, piece.cols, end_row, window);
-    }
-    for (int32_t c = 0; c < task->children; c++) {
-        const crl_child *child = &resident->structure.plan.child[task->first_child + c];
-        const int32_t *cut = resident->structure.plan.cut + child->first_cut;
-        const int32_t *row_cut = cut + task->row_cut + piece.row / CRL_TILE;
-        const int32_t *col_cut = cut + task->col_cut + piece.col / CRL_TILE;
-        crl_range rows = {row_cut[0], row_cut[CRL_CEIL_DIV(piece.rows, CRL_TILE)]};
-        crl_range cols = {col_cut[0], col_cut[1]};
-        if (resident->structure.plan.symmetry != CARACAL_GENERAL) {
-            CRL_TYPED(add_lower_child)(resident, child, rows, cols, window);
-        } else if (task->start == CRL_ASSEMBLE_U) {
-            CRL_TYPED(add_child)(resident, child, cols, rows, CRL_TYPED(transposed)(window));
-        } else {
-            CRL_TYPED(add_child)(resident, child, rows, cols, window);
-        }
-    }
-}
-/* ======== src/cpu/typed.inc, continued ======== */
 /* ======== src/cpu/dense.inc ======== */
 /* Dense steps of a factorization on one value type. Matrices are by columns. */
 
@@ -29093,18 +38603,6 @@ static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, const crl_resid
     }
 }
 
-/* Large multipliers are rare, so the first loop only asks whether there is one. */
-static inline void CRL_TYPED(measure_multipliers)(CRL_TYPED(workspace) * work, const CRL_T *values,
-                                                  int64_t count) {
-    int is_larger = 0;
-    for (int64_t i = 0; i < count; i++) {
-        is_larger |= CRL_TYPED(size)(values[i]) > work->largest_multiplier;
-    }
-    for (int64_t i = 0; is_larger && i < count; i++) {
-        work->largest_multiplier = fmax(work->largest_multiplier, CRL_TYPED(size)(values[i]));
-    }
-}
-
 /* Rows of one side, to be solved against a block. */
 typedef struct {
     const CRL_T *from;
@@ -29196,10 +38694,8 @@ static int CRL_TYPED(eliminate_in_order)(CRL_TYPED(workspace) * work, const crl_
         if (size < report->tiny_pivot) {
             pivot = CRL_TYPED(make)(crl_substitute_pivot(report), 0);
         }
-        crl_number root = is_hermitian ? crl_number_of(sqrt(CRL_TYPED(size)(pivot)), 0)
-                                       : crl_number_root(CRL_TYPED(number)(pivot));
         work->pivot[j] = pivot;
-        work->root[j] = CRL_TYPED(make)(root.re, root.im);
+        work->root[j] = CRL_TYPED(root_of_pivot)(pivot, is_hermitian);
         work->kernels->eliminate(block, j, CRL_TYPED(reciprocal)(pivot));
     }
     return 1;
@@ -29261,20 +38757,6 @@ static void CRL_TYPED(store_symmetric_block)(const crl_resident *resident,
     }
 }
 
-/* The square of an entry of F is about as large as a multiplier that makes entries grow as much. */
-static inline void CRL_TYPED(measure_growth)(CRL_TYPED(workspace) * work, const CRL_T *values,
-                                             int64_t count) {
-    double bound = sqrt(work->largest_multiplier);
-    int is_larger = 0;
-    for (int64_t i = 0; i < count; i++) {
-        is_larger |= CRL_TYPED(size)(values[i]) > bound;
-    }
-    for (int64_t i = 0; is_larger && i < count; i++) {
-        double size = CRL_TYPED(size)(values[i]);
-        work->largest_multiplier = fmax(work->largest_multiplier, size * size);
-    }
-}
-
 /* Turns rows below a factored block into rows of F, in the padded `to`. */
 static void CRL_TYPED(solve_symmetric_rows)(CRL_TYPED(workspace) * work, int is_hermitian,
                                             const CRL_T *from, int64_t from_ld, int32_t count,
@@ -29294,7 +38776,7 @@ static void CRL_TYPED(solve_symmetric_rows)(CRL_TYPED(workspace) * work, int is_
     work->kernels->substitute(&work->block, CRL_L, to, ld, count);
     for (int32_t j = 0; j < pivots; j++) {
         work->kernels->scale(to + j * ld, to + j * ld, work->root[j], count);
-        CRL_TYPED(measure_growth)(work, to + j * ld, count);
+        CRL_TYPED(measure_growth)(&work->largest_multiplier, to + j * ld, count);
     }
 }
 
@@ -29310,8 +38792,9 @@ static void CRL_TYPED(store_update)(const crl_resident *resident, const crl_fron
 }
 
 /* For a front that fits a block. Returns 0, and has done nothing, if it needs pivoting. */
-static int CRL_TYPED(factor_tiny_symmetric)(const crl_resident *resident, const crl_front *front,
-                                            CRL_TYPED(workspace) * work) {
+static int CRL_TYPED(factor_as_symmetric_block)(const crl_resident *resident,
+                                                const crl_front *front,
+                                                CRL_TYPED(workspace) * work) {
     CRL_TYPED(block) *block = &work->block;
     int32_t order = front->pivots + front->updates;
     CRL_TYPED(clear_block)(block, front->pivots, order);
@@ -29329,7 +38812,7 @@ static int CRL_TYPED(factor_tiny_symmetric)(const crl_resident *resident, const 
             *next++ = CRL_TYPED(mul)(block->lower[j][i], work->root[j]);
         }
     }
-    CRL_TYPED(measure_growth)(work, panel, next - panel);
+    CRL_TYPED(measure_growth)(&work->largest_multiplier, panel, next - panel);
     CRL_TYPED(store_update)(resident, front, block->rest, block->ld);
     return 1;
 }
@@ -29339,7 +38822,7 @@ static void CRL_TYPED(factor_small_symmetric)(const crl_resident *resident, cons
     int32_t pivots = front->pivots;
     int32_t updates = front->updates;
     int32_t order = pivots + updates;
-    if (order <= CRL_BLOCK && CRL_TYPED(factor_tiny_symmetric)(resident, front, work)) {
+    if (order <= CRL_BLOCK && CRL_TYPED(factor_as_symmetric_block)(resident, front, work)) {
         return;
     }
     int is_hermitian = CRL_TYPED(is_hermitian)(resident);
@@ -29449,8 +38932,8 @@ static void CRL_TYPED(store_inverses)(const crl_resident *resident, const CRL_TY
 }
 
 /* For a front that fits a block. */
-static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front *front,
-                                   CRL_TYPED(workspace) * work) {
+static void CRL_TYPED(factor_as_block)(const crl_resident *resident, const crl_front *front,
+                                       CRL_TYPED(workspace) * work) {
     CRL_TYPED(block) *block = &work->block;
     int32_t pivots = front->pivots;
     int32_t order = pivots + front->updates;
@@ -29468,7 +38951,7 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
         }
     }
     int64_t multipliers = (int64_t)pivots * front->updates;
-    CRL_TYPED(measure_multipliers)(work, lower - multipliers, multipliers);
+    CRL_TYPED(measure_multipliers)(&work->largest_multiplier, lower - multipliers, multipliers);
     CRL_T *update = (CRL_T *)resident->values.store + front->update;
     for (int32_t j = pivots; j < order; j++) {
         for (int32_t i = pivots; i < order; i++) {
@@ -29503,7 +38986,8 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
         CRL_TYPED(copy_matrix)(panel, updates, solved[side], ld, updates, pivots);
     }
     CRL_TYPED(measure_multipliers)
-    (work, store + crl_panel_offset(front, CRL_L, pivots, 0), (int64_t)pivots * updates);
+    (&work->largest_multiplier, store + crl_panel_offset(front, CRL_L, pivots, 0),
+     (int64_t)pivots * updates);
 
     CRL_TYPED(product) schur;
     schur.to = store + front->update;
@@ -29544,7 +39028,7 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(solve_rows)(work, side, &rows, work->left, ld);
         CRL_TYPED(store_solved_rows)(resident, task, panel, work->left, count);
         for (int64_t j = 0; side == CRL_L && j < pivots; j++) {
-            CRL_TYPED(measure_multipliers)(work, work->left + j * ld, count);
+            CRL_TYPED(measure_multipliers)(&work->largest_multiplier, work->left + j * ld, count);
         }
     }
 }
@@ -29568,37 +39052,27 @@ static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_upda
     (work, store, CRL_TYPED(is_hermitian)(resident), task, piece, store + task->target);
 }
 
-/* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
- * So this asks for what later fronts will need, in three stages that each read the one before. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *resident,
-                                                         const int32_t *sequence) {
-    const crl_front *fronts = resident->structure.plan.front;
-    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
-    const CRL_T *store = (const CRL_T *)resident->values.store;
-    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
-    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
-
-    const crl_front *later = &fronts[sequence[2]];
-    CRL_PREFETCH(arrowheads->start + later->first_pivot);
-    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->structure.system.n);
-    CRL_PREFETCH(resident->structure.plan.child + later->first_child);
-
-    const crl_front *next = &fronts[sequence[1]];
-    CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
-    CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
-    int sides = crl_sides_of(resident->structure.plan.symmetry);
-    for (int side = 0; side < sides; side++) {
-        int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
-        CRL_PREFETCH(arrowheads->target + first);
-        CRL_PREFETCH((const CRL_T *)resident->values.scaled + first);
-        CRL_PREFETCH((const char *)((const CRL_T *)resident->values.scaled + first) + 64);
-        CRL_PREFETCH(store + next->inverse + side * next->side_step);
-        CRL_PREFETCH(store + next->inverse + side * next->side_step + next->side_step / 2);
-    }
-    CRL_PREFETCH(store + next->inverse + sides * next->side_step - 1);
-    if (next->children > 0) {
-        CRL_PREFETCH(resident->structure.tree.position_in_parent +
-                     resident->structure.plan.child[next->first_child].first_row);
+static void CRL_TYPED(factor_small_fronts)(const crl_resident *resident, const int32_t *sequence,
+                                           int32_t count, CRL_TYPED(workspace) * work) {
+    const crl_plan *plan = &resident->structure.plan;
+    for (int32_t i = 0; i < count; i++) {
+        if (work->kernels->factor_tiny_fronts) {
+            i += work->kernels->factor_tiny_fronts(resident, sequence + i, count - i, work->left,
+                                                   &work->largest_multiplier);
+        } else if (i + CRL_CPU_AHEAD < count) {
+            CRL_TYPED(prefetch_fronts)(resident, sequence + i, crl_sides_of(plan->symmetry));
+        }
+        if (i == count) {
+            return;
+        }
+        const crl_front *front = &plan->front[sequence[i]];
+        if (plan->symmetry != CARACAL_GENERAL) {
+            CRL_TYPED(factor_small_symmetric)(resident, front, work);
+        } else if (front->pivots + front->updates <= CRL_BLOCK) {
+            CRL_TYPED(factor_as_block)(resident, front, work);
+        } else {
+            CRL_TYPED(factor_small)(resident, front, work);
+        }
     }
 }
 
@@ -29606,24 +39080,9 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *res
  * does all of it, and the others do nothing. A piece is `grain` blocks long, which changes no
  * entry's arithmetic. */
 static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, int32_t block,
-                                 int32_t grain, int worker) {
+                                 int32_t grain, CRL_TYPED(workspace) * work) {
     const crl_plan *plan = &cpu->resident->structure.plan;
-    CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
     int sides = crl_sides_of(plan->symmetry);
-    if (launch->kind == CRL_LAUNCH_SMALL) {
-        const crl_front *front = &plan->front[plan->sequence[launch->first_task + block]];
-        if (block + CRL_CPU_AHEAD < launch->blocks) {
-            CRL_TYPED(prefetch_fronts)(cpu->resident, plan->sequence + launch->first_task + block);
-        }
-        if (sides == 1) {
-            CRL_TYPED(factor_small_symmetric)(cpu->resident, front, work);
-        } else if (front->pivots + front->updates <= CRL_BLOCK) {
-            CRL_TYPED(factor_tiny)(cpu->resident, front, work);
-        } else {
-            CRL_TYPED(factor_small)(cpu->resident, front, work);
-        }
-        return;
-    }
     int32_t index = launch->kind == CRL_LAUNCH_GEMM
                         ? launch->first_task
                         : plan->task_of_block[launch->first_block + block];
@@ -29646,6 +39105,20 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
         tile.rows = CRL_MIN(task->rows - tile.row, order);
         tile.cols = CRL_MIN(task->cols - tile.col, order);
         CRL_TYPED(update_piece)(cpu->resident, task, tile, work);
+    }
+}
+
+static void CRL_TYPED(run_blocks)(const crl_cpu *cpu, const crl_launch *launch, crl_range blocks,
+                                  int32_t grain, int worker) {
+    CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
+    if (launch->kind == CRL_LAUNCH_SMALL) {
+        const int32_t *sequence = cpu->resident->structure.plan.sequence + launch->first_task;
+        CRL_TYPED(factor_small_fronts)
+        (cpu->resident, sequence + blocks.first, blocks.end - blocks.first, work);
+        return;
+    }
+    for (int32_t block = blocks.first; block < blocks.end; block++) {
+        CRL_TYPED(run_block)(cpu, launch, block, grain, work);
     }
 }
 
@@ -29709,21 +39182,70 @@ static void CRL_TYPED(solve_parts)(const crl_search_batch *batch, const crl_sear
     }
 }
 
-/* Updates some columns. Near and far tiles differ in depth, so a piece has only one kind. */
+/* Copies a piece across the diagonal, a few columns at a time for the sake of the cache. */
+static void CRL_TYPED(mirror_piece)(const crl_search_batch *batch, const crl_search_front *front,
+                                    crl_tile piece) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int is_hermitian = batch->symmetry == CARACAL_HERMITIAN;
+    for (int32_t col = piece.col; col < piece.col + piece.cols; col += CRL_BLOCK) {
+        int32_t end = CRL_MIN(col + CRL_BLOCK, piece.col + piece.cols);
+        for (int64_t i = piece.row; i < piece.row + piece.rows; i++) {
+            for (int64_t j = col; j < end; j++) {
+                values[j + i * front->ld] =
+                    CRL_TYPED(mirror)(values[i + j * front->ld], is_hermitian);
+            }
+        }
+    }
+}
+
+/* Updates some rows of a piece's columns. */
+static void CRL_TYPED(update_rows)(const crl_search_batch *batch, const crl_search_front *front,
+                                   crl_tile piece, crl_range rows, int mirrors,
+                                   CRL_TYPED(workspace) * work) {
+    CRL_T *store = (CRL_T *)batch->store;
+    for (piece.row = rows.first; piece.row < rows.end; piece.row += piece.rows) {
+        piece.rows = CRL_MIN(rows.end - piece.row, CRL_CPU_PIECE);
+        crl_update_task task = crl_search_update(front, piece.row, piece.col);
+        CRL_TYPED(subtract_product)(work, store, 0, &task, piece, store + task.target);
+        if (mirrors && task.depth > 0) {
+            CRL_TYPED(mirror_piece)(batch, front, piece);
+        }
+    }
+}
+
+/* A tile at a time, so that the threads' pieces do not decide which entries are copies. */
+static void CRL_TYPED(update_diagonal_piece)(const crl_search_batch *batch,
+                                             const crl_search_front *front, crl_tile piece,
+                                             CRL_TYPED(workspace) * work) {
+    int32_t end = piece.col + piece.cols;
+    for (; piece.col < end; piece.col += CRL_TILE) {
+        piece.cols = CRL_MIN(end - piece.col, CRL_TILE);
+        crl_range diagonal = {piece.col, piece.col + piece.cols};
+        crl_range below = {diagonal.end, end};
+        CRL_TYPED(update_rows)(batch, front, piece, diagonal, 0, work);
+        CRL_TYPED(update_rows)(batch, front, piece, below, 1, work);
+    }
+}
+
+/* Updates some columns. Near and far tiles differ in depth, so a piece has only one kind. In a
+ * symmetric search, the far pieces above the diagonal are copied from those below. */
 static void CRL_TYPED(update_parts)(const crl_search_batch *batch, const crl_search_front *front,
                                     crl_range cols, CRL_TYPED(workspace) * work) {
     int32_t first = front->eliminated / CRL_TILE * CRL_TILE;
+    crl_range near_rows = {first, CRL_MIN(front->near_end, front->order)};
     crl_tile piece = {first, cols.first, 0, 0};
     for (; piece.col < cols.end; piece.col += piece.cols) {
-        int32_t col_end = piece.col < front->near_end ? front->near_end : cols.end;
-        piece.cols = CRL_MIN(col_end, cols.end) - piece.col;
-        for (piece.row = first; piece.row < front->order; piece.row += piece.rows) {
-            int32_t row_end = piece.row < front->near_end ? front->near_end : front->order;
-            piece.rows = CRL_MIN(CRL_MIN(row_end, front->order) - piece.row, CRL_CPU_PIECE);
-            crl_update_task task = crl_search_update(front, piece.row, piece.col);
-            CRL_TYPED(subtract_product)
-            (work, (CRL_T *)batch->store, 0, &task, piece, (CRL_T *)batch->store + task.target);
+        int is_far = piece.col >= front->near_end;
+        int32_t end = is_far ? cols.end : CRL_MIN(front->near_end, cols.end);
+        crl_range far_rows = {CRL_MAX(first, front->near_end), front->order};
+        piece.cols = end - piece.col;
+        CRL_TYPED(update_rows)(batch, front, piece, near_rows, 0, work);
+        int mirrors = is_far && batch->is_symmetric;
+        if (mirrors) {
+            CRL_TYPED(update_diagonal_piece)(batch, front, piece, work);
+            far_rows.first = end;
         }
+        CRL_TYPED(update_rows)(batch, front, piece, far_rows, mirrors, work);
     }
 }
 
@@ -29753,17 +39275,24 @@ static void CRL_TYPED(search_lines)(const crl_cpu *cpu, const crl_search_batch *
 /* Staging values of one type: gathering them by rows, finding their scales, and writing them to the
  * arrowheads. See crl_rebalanced_scale for the scales of a symmetric plan. */
 
-static CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
-                                    const CRL_T *values) {
+static inline CRL_T CRL_TYPED(source_value)(const crl_sources *sources, int32_t source,
+                                            const CRL_T *values) {
+    if (CRL_IS_LIKELY(source >= 0)) {
+        return values[source];
+    }
+    return CRL_TYPED(scale_parts)(values[~source], sources->mirror[0], sources->mirror[1]);
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_source)(int32_t source, const CRL_T *values) {
+    CRL_PREFETCH(values + (source < 0 ? ~source : source));
+}
+
+static inline CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
+                                           const CRL_T *values) {
     CRL_T sum = CRL_TYPED(make)(0, 0);
     int32_t end = crl_first_source(sources, entry + 1);
     for (int32_t s = crl_first_source(sources, entry); s < end; s++) {
-        int32_t source = sources->source[s];
-        CRL_T value = values[source < 0 ? ~source : source];
-        if (source < 0) {
-            value = CRL_TYPED(scale_parts)(value, sources->mirror[0], sources->mirror[1]);
-        }
-        sum = CRL_TYPED(add)(sum, value);
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(source_value)(sources, sources->source[s], values));
     }
     return sum;
 }
@@ -29798,56 +39327,116 @@ static inline void CRL_TYPED(write_scaled_row)(const crl_resident *resident, int
     }
 }
 
-static uint64_t CRL_TYPED(asymmetry_of_row)(const crl_resident *resident, int32_t i) {
-    const crl_lines *rows = &resident->structure.system.lines[CRL_L];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    uint64_t sum = 0;
-    for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-        sum += crl_asymmetry_of(i, rows->index[p], CRL_TYPED(number)(matrix[p]),
-                                CRL_TYPED(is_hermitian)(resident));
-    }
-    return sum;
+/* Like crl_asymmetry_of, terms that cancel over a symmetric matrix, but without a branch: an
+ * entry's bits, times an odd number that looks random and that its mirror image shares. */
+static inline uint64_t CRL_TYPED(asymmetry_of)(int64_t row, int64_t col, CRL_T entry,
+                                               int is_hermitian) {
+    uint64_t weight = crl_fold_bits(crl_hash_of_pair(row, col)) | 1;
+    int64_t side = (row > col) - (row < col);
+    uint64_t term = crl_folded_number(CRL_TYPED(re)(entry)) * (uint64_t)side;
+#if CRL_IS_COMPLEX
+    /* A Hermitian matrix changes the imaginary part's sign, and has none on its diagonal. */
+    side += is_hermitian && row == col;
+    double im = entry.im * (double)(is_hermitian ? side : 1);
+    term += crl_folded_number(im) * (uint64_t)side * (weight >> 16 | 1);
+#else
+    (void)is_hermitian;
+#endif
+    return term * weight;
 }
 
-/* Gathers and scales some rows. Returns whether their entries are all finite. */
-static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
-    CRL_TYPED(staging) *work = (CRL_TYPED(staging) *)context;
+static int CRL_TYPED(is_finite_row)(const crl_resident *resident, int32_t i) {
+    const int32_t *start = resident->structure.system.lines[CRL_L].start;
+    int is_finite = 1;
+    for (int32_t p = start[i]; p < start[i + 1]; p++) {
+        is_finite &= CRL_TYPED(is_finite)(((const CRL_T *)resident->values.matrix)[p]);
+    }
+    return is_finite;
+}
+
+/* Gathers and scales some rows. Returns whether their entries are all finite.
+ *
+ * A row's scale is known only at its end, but it is a power of two, which new values seldom change.
+ * So the entries are written with the last one as they come, and again if that was wrong.
+ * `is_plain` and `is_symmetric` are constants. The first says that no entry is a sum, and none
+ * changes its precision. */
+static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work, int32_t begin,
+                                                      int32_t end, int is_plain, int is_symmetric) {
     const crl_resident *resident = work->resident;
     const CRL_T *values = work->values;
     const crl_sources sources = resident->structure.system.sources;
     const crl_lines rows = resident->structure.system.lines[CRL_L];
+    const int32_t *arrowhead = resident->structure.system.arrowheads.of_entry;
     const double *given_scale = resident->values.given_scale;
+    double *scale = resident->values.scale[CRL_L];
     CRL_T *matrix = (CRL_T *)resident->values.matrix;
-    int is_symmetric = resident->structure.plan.symmetry != CARACAL_GENERAL;
+    CRL_T *scaled = (CRL_T *)resident->values.scaled;
+    int32_t scaled_entries = resident->structure.scaled_entries;
     int are_finite = 1;
-    int rebalances = 0;
+    int checks_symmetry = is_symmetric && resident->structure.checks_symmetry;
+    int is_hermitian = CRL_TYPED(is_hermitian)(resident);
     uint64_t asymmetry = 0;
-    for (int32_t i = begin; i < end; i++) {
-        int32_t stop = rows.start[i + 1];
-        double largest = 0;
-        for (int32_t p = rows.start[i]; p < stop; p++) {
-            int is_plain = !sources.start && sources.source[p] >= 0;
-            matrix[p] =
-                is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
-            double size = CRL_TYPED(size)(matrix[p]);
-            are_finite &= CRL_TYPED(is_finite)(matrix[p]);
-            size *= given_scale[rows.index[p]];
-            largest = CRL_MAX(largest, size);
+    int rebalances = 0;
+    int is_cached =
+        rows.start[end] - rows.start[begin] <= CRL_CPU_CACHE_BYTES / 4 / (int)sizeof(CRL_T);
+    int64_t prefetched = is_cached ? 0 : end - 2 * CRL_CPU_AHEAD;
+    int64_t p = rows.start[begin];
+    for (int64_t i = begin; i < end; i++) {
+        double guess = is_symmetric ? given_scale[i] : scale[i];
+        uint64_t largest_bits = 0;
+        if (is_plain && i < prefetched) { /* the caller's rows are in another order */
+            const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
+            CRL_TYPED(prefetch_source)(sources.source[later[0] - 1], values);
+            CRL_TYPED(prefetch_source)(sources.source[later[0]], values);
         }
-        double row_scale = is_symmetric ? given_scale[i] : crl_quick_row_scale(largest);
-        resident->values.scale[CRL_L][i] = row_scale;
+        for (int64_t stop = rows.start[i + 1]; p < stop; p++) {
+            CRL_T entry = is_plain ? CRL_TYPED(source_value)(&sources, sources.source[p], values)
+                                   : CRL_TYPED(sum_sources)(&sources, (int32_t)p, values);
+            double col_scale = given_scale[rows.index[p]];
+            matrix[p] = entry;
+            crl_raise_bits(&largest_bits, CRL_TYPED(size)(entry) * col_scale);
+            if (checks_symmetry) {
+                asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
+            }
+            if (is_plain) {
+                CRL_T unused;
+                int is_kept = !is_symmetric || arrowhead[p] < scaled_entries;
+                *(is_kept ? scaled + arrowhead[p] : &unused) =
+                    CRL_TYPED(scale)(entry, guess * col_scale);
+            }
+        }
+        double largest = crl_number_of_bits(largest_bits);
+        int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
+                                       : guess * largest >= 0.5 && guess * largest < 1;
+        if (!is_balanced) {
+            are_finite &= crl_is_finite(largest) || CRL_TYPED(is_finite_row)(resident, (int32_t)i);
+        }
         if (is_symmetric) {
-            resident->values.scale[CRL_L][i] = crl_rebalanced_scale(row_scale, largest);
-            resident->values.scale[CRL_U][i] = resident->values.scale[CRL_L][i];
-            rebalances |= resident->values.scale[CRL_L][i] != row_scale;
+            scale[i] = is_balanced ? guess : crl_rebalanced_scale(guess, largest);
+            resident->values.scale[CRL_U][i] = scale[i];
+            rebalances |= scale[i] != guess;
+        } else if (!is_balanced) {
+            scale[i] = crl_quick_row_scale(largest);
         }
-        asymmetry +=
-            resident->structure.checks_symmetry ? CRL_TYPED(asymmetry_of_row)(resident, i) : 0;
-        CRL_TYPED(write_scaled_row)(resident, i, row_scale, given_scale);
+        if (!is_plain || (!is_symmetric && !is_balanced)) {
+            CRL_TYPED(write_scaled_row)
+            (resident, (int32_t)i, is_symmetric ? guess : scale[i], given_scale);
+        }
     }
     crl_count_up(&work->asymmetry, (int64_t)asymmetry);
     crl_count_up(&work->rebalanced, rebalances);
     return are_finite;
+}
+
+static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
+    CRL_TYPED(staging) *work = (CRL_TYPED(staging) *)context;
+    const crl_structure *structure = &work->resident->structure;
+    int is_symmetric = structure->plan.symmetry != CARACAL_GENERAL;
+    if (structure->system.sources.start || crl_converts_values(structure)) {
+        return CRL_TYPED(stage_rows_as)(work, begin, end, 0, is_symmetric);
+    }
+    return is_symmetric ? CRL_TYPED(stage_rows_as)(work, begin, end, 1, 1)
+                        : CRL_TYPED(stage_rows_as)(work, begin, end, 1, 0);
 }
 
 /* A step reads one side's scales and writes the other's. The last writes the entries again. */
@@ -29896,51 +39485,434 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps of one right-hand side through tiny fronts, on one value type. Loops and calls would
+ * take longer than the arithmetic, so each number of pivots has its own code, with them in
+ * registers. `pivots` is always a constant. */
+
+/* What the fronts of one sweep share. */
+typedef struct {
+    const CRL_T *store;
+    const CRL_T *from; /* r going forward, and y going backward */
+    CRL_T *to;         /* y, or z */
+    CRL_T *slots;
+    const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
+    const int32_t *first_slot;
+    const uint8_t *position_of_slot;
+    int side;
+    int is_hermitian;
+} CRL_TYPED(tiny_sweep);
+
+/* A sweep skips the other side of each front, which defeats the processor's own prefetching. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_side)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                       const crl_front *front) {
+    const CRL_T *side =
+        sweep->store + front->inverse + (sweep->side == CRL_L ? 0 : front->side_step);
+    int64_t last = CRL_MAX(front->side_step, 1) - 1;
+    CRL_PREFETCH(side);
+    CRL_PREFETCH(side + last / 4);
+    CRL_PREFETCH(side + last / 2);
+    CRL_PREFETCH(side + last - last / 4);
+    CRL_PREFETCH(side + last);
+}
+
+/* `sum` has a zero for each row, before and after. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_forward)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                      const crl_front *front, CRL_T *sum,
+                                                      int pivots) {
+    const CRL_T zero = CRL_TYPED(make)(0, 0);
+    const CRL_T *side = sweep->store + (sweep->side == CRL_L ? 0 : front->side_step);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = sweep->index + front->first_row;
+    int64_t first_pivot = front->first_pivot;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_T own[CRL_TINY_PIVOTS];
+    CRL_T x[CRL_TINY_PIVOTS];
+    CRL_UNROLL
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_TYPED(add)(sweep->from[first_pivot + j], sum[j]);
+        sum[j] = zero;
+    }
+#if !CRL_IS_COMPLEX
+    CRL_UNROLL
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_TYPED(mul)(inverse[i * pivots], own[0]);
+        CRL_UNROLL
+        for (int j = 1; j < pivots; j++) {
+            x[i] = CRL_TYPED(add)(x[i], CRL_TYPED(mul)(inverse[i * pivots + j], own[j]));
+        }
+        sweep->to[first_pivot + i] = x[i];
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_T rest = sum[pivots + i];
+        sum[pivots + i] = zero;
+        CRL_UNROLL
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_TYPED(less)(rest, panel[i + j * ld], x[j]);
+        }
+        sweep->slots[slot[i]] = rest;
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_backward)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                       const crl_front *front, int pivots) {
+    const CRL_T *side = sweep->store + (sweep->side == CRL_L ? 0 : front->side_step);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = sweep->index + front->first_row;
+    int64_t first_pivot = front->first_pivot;
+    int64_t ld = front->height;
+    CRL_T own[CRL_TINY_PIVOTS];
+    CRL_UNROLL
+    for (int j = 0; j < pivots; j++) {
+        own[j] = sweep->from[first_pivot + j];
+    }
+    if (sweep->is_hermitian) {
+        CRL_UNROLL
+        for (int j = 0; j < pivots; j++) {
+            CRL_TYPED(sign_values)(own + j, own + j, inverse[front->to_diagonal + j], 1);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_T known = sweep->to[row[i]];
+        CRL_UNROLL
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_TYPED(less)(own[j], panel[i + j * ld], known);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_UNROLL
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_T z = CRL_TYPED(mul)(inverse[j], own[0]);
+        CRL_UNROLL
+        for (int i = 1; i < pivots; i++) {
+            z = CRL_TYPED(add)(z, CRL_TYPED(mul)(inverse[i * pivots + j], own[i]));
+        }
+        sweep->to[first_pivot + j] = z;
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_step)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                   const crl_front *front, int is_backward,
+                                                   CRL_T *sum, int pivots) {
+    if (is_backward) {
+        CRL_TYPED(tiny_backward)(sweep, front, pivots);
+    } else {
+        CRL_TYPED(tiny_forward)(sweep, front, sum, pivots);
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_tiny)(const CRL_TYPED(tiny_sweep) * sweep,
+                                                    const crl_front *front, int is_backward,
+                                                    CRL_T *sum) {
+    if (!is_backward && front->children > 0) {
+        const int32_t *first_slot = sweep->first_slot + front->first_pivot + front->first_row;
+        int64_t end = first_slot[front->pivots + front->updates];
+        for (int64_t slot = first_slot[0]; slot < end; slot++) {
+            CRL_T *to = sum + sweep->position_of_slot[slot];
+            *to = CRL_TYPED(add)(*to, sweep->slots[slot]);
+        }
+    }
+    switch (front->pivots) {
+    case 0:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 0);
+        break;
+    case 1:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 1);
+        break;
+    case 2:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 2);
+        break;
+    case 3:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 3);
+        break;
+    case 4:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 4);
+        break;
+    case 5:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 5);
+        break;
+    case 6:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 6);
+        break;
+    case 7:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 7);
+        break;
+    default:
+        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, CRL_TINY_PIVOTS);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/vectors.inc ======== */
+/* Moving the caller's vectors in and out, and residuals, on one value type. */
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resident,
+                                                       const crl_vectors *v, const caracal_dense *b,
+                                                       int64_t width) {
+    crl_step_norms norm;
+    crl_clear_step_norms(&norm, width);
+    for (int32_t i = 0; i < resident->structure.system.n; i++) {
+        int64_t row = resident->structure.system.place[v->side][i];
+        double scale = resident->values.scale[v->side][row];
+        for (int c = 0; c < width; c++) {
+            CRL_T value = CRL_TYPED(make)(0, 0);
+            if (width == 1 || c < b->cols) {
+                value = ((const CRL_T *)b->values)[i * b->row_stride + c * b->col_stride];
+                value = CRL_TYPED(scale_parts)(value, 1, v->conjugates ? -1 : 1);
+            }
+            ((CRL_T *)v->b)[row * width + c] = value;
+            ((CRL_T *)v->r)[row * width + c] = CRL_TYPED(scale)(value, scale);
+            double size = CRL_TYPED(size)(value);
+            crl_raise_bits(&norm.bits[CRL_NORM_B][c], CRL_TYPED(abs)(value));
+            crl_raise_bits(&norm.bits[CRL_NORM_SCALED_B][c], size * scale);
+            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c], size);
+            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c], size * scale);
+        }
+    }
+    for (int c = 0; c < width; c++) {
+        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c]);
+        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c]);
+    }
+    crl_report_step_norms(resident->values.report, CRL_NORM_B, width, &norm);
+}
+
+static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
+                            const caracal_dense *b) {
+    crl_unsettle(&resident->values.report->outcome);
+    CRL_WITH_WIDTH(v, CRL_TYPED(load_of_width), resident, v, b);
+}
+
+/* `how` says for each column what crl_change_of_x does. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *resident,
+                                                          const crl_vectors *v, const int *how,
+                                                          int64_t width) {
+    crl_step_norms norm;
+    crl_clear_step_norms(&norm, width);
+    for (int64_t i = 0; i < resident->structure.system.n; i++) {
+        double scale = resident->values.scale[!v->side][i];
+        double inverse_scale = 1 / scale;
+        for (int c = 0; c < width; c++) {
+            CRL_T *x = (CRL_T *)v->x + i * width + c;
+            CRL_T z = ((const CRL_T *)v->z)[i * width + c];
+            CRL_T change = CRL_TYPED(scale)(z, scale);
+            if (how[c] == CRL_SET_X) {
+                *x = change;
+                crl_raise_bits(&norm.bits[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
+            } else if (how[c] == CRL_CORRECT_X) {
+                *x = CRL_TYPED(add)(*x, change);
+                crl_raise_bits(&norm.bits[CRL_NORM_CHANGE - CRL_NORM_X][c],
+                               CRL_TYPED(size)(change));
+                crl_raise_bits(&norm.bits[CRL_NORM_SCALED_CHANGE - CRL_NORM_X][c],
+                               CRL_TYPED(size)(z));
+            }
+            crl_raise_bits(&norm.bits[0][c], CRL_TYPED(abs)(*x));
+            crl_raise_bits(&norm.bits[CRL_NORM_SCALED_X - CRL_NORM_X][c],
+                           CRL_TYPED(size)(*x) * inverse_scale);
+        }
+    }
+    crl_report_step_norms(resident->values.report, CRL_NORM_X, width, &norm);
+}
+
+static void CRL_TYPED(correct)(const crl_resident *resident, const crl_vectors *v,
+                               const crl_pass *pass) {
+    int how[CRL_WIDE] = {0};
+    for (int c = 0; c < v->width; c++) {
+        how[c] = crl_change_of_x(resident->values.report, pass, c);
+    }
+    CRL_WITH_WIDTH(v, CRL_TYPED(correct_of_width), resident, v, how);
+}
+
+/* Subtracts the entries [p, end) of a line times x. Their sum starts from zero. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_entries)(const crl_lines *lines, int64_t p,
+                                                          int64_t end, const CRL_T *matrix,
+                                                          const CRL_T *x, int64_t width,
+                                                          crl_line_sums *sums) {
+    double re[CRL_WIDE];
+    double im[CRL_WIDE];
+    for (int c = 0; c < width; c++) {
+        re[c] = 0;
+        im[c] = 0;
+    }
+    for (; p < end; p++) {
+        CRL_T a = matrix[crl_entry_at(lines, (int32_t)p)];
+        const CRL_T *row = x + lines->index[p] * width;
+        for (int c = 0; c < width; c++) {
+#if CRL_IS_COMPLEX
+            re[c] += (double)a.re * row[c].re - (double)a.im * row[c].im;
+            im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
+            sums->terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
+#else
+            double term = (double)a * row[c];
+            re[c] += term;
+            sums->terms[c] += fabs(term);
+#endif
+        }
+        sums->norm += CRL_TYPED(abs)(a);
+    }
+    for (int c = 0; c < width; c++) {
+        sums->re[c] -= re[c];
+        sums->im[c] -= im[c];
+    }
+}
+
+/* Subtracts line i times x, in runs, so that rounding errors do not pile up. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, int64_t i,
+                                                       const CRL_T *matrix, const CRL_T *x,
+                                                       int64_t width, crl_line_sums *sums) {
+    int64_t p = lines->start[i];
+    int64_t end = lines->start[i + 1];
+    for (; end - p > CRL_CPU_RUN; p += CRL_CPU_RUN) {
+        CRL_TYPED(subtract_entries)(lines, p, p + CRL_CPU_RUN, matrix, x, width, sums);
+    }
+    CRL_TYPED(subtract_entries)(lines, p, end, matrix, x, width, sums);
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *resident,
+                                                           const crl_vectors *v,
+                                                           const crl_pass *pass,
+                                                           const crl_lines *lines, int64_t width) {
+    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
+    crl_step_norms norm;
+    crl_clear_step_norms(&norm, width);
+    for (int32_t i = 0; i < resident->structure.system.n; i++) {
+        const CRL_T *b = (const CRL_T *)v->b + i * width;
+        CRL_T *r = (CRL_T *)v->r + i * width;
+        crl_line_sums sums;
+        sums.norm = 0;
+        for (int c = 0; c < width; c++) {
+            sums.re[c] = CRL_TYPED(re)(b[c]);
+            sums.im[c] = CRL_TYPED(im)(b[c]);
+            sums.terms[c] = CRL_TYPED(size)(b[c]);
+        }
+        CRL_TYPED(subtract_line)(lines, i, matrix, (const CRL_T *)v->x, width, &sums);
+        double scale = resident->values.scale[v->side][i];
+        for (int c = 0; c < width; c++) {
+            double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
+            crl_row row = {size, sums.terms[c], CRL_TYPED(size)(b[c]), sums.norm, scale};
+            crl_row_verdict verdict = crl_judge_row(resident->values.report, pass, c, &row);
+            r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
+            crl_raise_bits(&norm.bits[0][c], sums.norm);
+            crl_raise_bits(&norm.bits[CRL_NORM_RESIDUAL - CRL_NORM_A][c], size);
+            if (verdict.doubt == CRL_ROW_DROWNED &&
+                crl_number_of_bits(norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][c]) <
+                    (double)CRL_ROW_DROWNED &&
+                crl_has_loaded_neighbour(resident, v, i, c, crl_noise_of_row(&row, pass->type))) {
+                verdict.doubt = CRL_ROW_STRAINED;
+            }
+            if (verdict.doubt != CRL_ROW_CLEAR) {
+                crl_raise_bits(&norm.bits[CRL_NORM_COMPONENTWISE - CRL_NORM_A][c],
+                               verdict.componentwise);
+                crl_raise_bits(&norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][c], verdict.doubt);
+            }
+        }
+    }
+    crl_report_step_norms(resident->values.report, CRL_NORM_A, width, &norm);
+}
+
+CRL_INLINES_ALL static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v,
+                                                const crl_pass *pass) {
+    /* The loops see that nothing changes these copies, and which way some of their tests go. */
+    crl_pass own_pass = *pass;
+    own_pass.type = CRL_TYPE;
+    crl_lines lines = resident->structure.system.lines[v->side];
+    if (CRL_IS_DOUBLE && v->width == 1 && !lines.entry) {
+        CRL_TYPED(residual_of_width)(resident, v, &own_pass, &lines, 1);
+    } else {
+        CRL_WITH_WIDTH(v, CRL_TYPED(residual_of_width), resident, v, &own_pass, &lines);
+    }
+}
+
+/* One column of r again, in twice the precision of a double. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *resident,
+                                                          const crl_vectors *v, int column) {
+    const crl_lines *lines = &resident->structure.system.lines[v->side];
+    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
+    const CRL_T *x = (const CRL_T *)v->x + column;
+    int64_t width = v->width;
+    for (int32_t i = 0; i < resident->structure.system.n; i++) {
+        crl_line_product product = {{0, 0}, {0, 0}, 0};
+        for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
+            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
+                                 CRL_TYPED(number)(x[lines->index[p] * width]));
+        }
+        CRL_T b = ((const CRL_T *)v->b)[i * width + column];
+        crl_number r = crl_remainder_of(CRL_TYPED(number)(b), &product, 1);
+        double scale = resident->values.scale[v->side][i];
+        ((CRL_T *)v->r)[i * width + column] = CRL_TYPED(make)(r.re * scale, r.im * scale);
+    }
+}
+
+CRL_INLINES_ALL CRL_WITH_AVX2 static void
+CRL_TYPED(twofold_residual_with_fma)(const crl_resident *resident, const crl_vectors *v,
+                                     int column) {
+    CRL_TYPED(twofold_residual)(resident, v, column);
+}
+
+/* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
+ * for gets it. A residual of floats is summed in double already, and single factors gain nothing
+ * from it. */
+static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
+    const crl_structure *structure = &cpu->resident->structure;
+    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
+        return;
+    }
+    if (cpu->isa >= CRL_ISA_AVX2) {
+        CRL_TYPED(twofold_residual_with_fma)(cpu->resident, v, column);
+    } else {
+        CRL_TYPED(twofold_residual)(cpu->resident, v, column);
+    }
+}
+
+static inline CRL_T CRL_TYPED(unscaled)(CRL_T a, int exponent) {
+    if (exponent == 0) {
+        return a;
+    }
+    return CRL_TYPED(make)(ldexp(CRL_TYPED(re)(a), -exponent), ldexp(CRL_TYPED(im)(a), -exponent));
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(store_of_width)(const crl_resident *resident,
+                                                        const crl_vectors *v,
+                                                        const caracal_dense *x, int64_t width) {
+    const crl_column_state *state = resident->values.report->column;
+    const int32_t *place = resident->structure.system.place[!v->side];
+    int64_t cols = width == 1 ? 1 : x->cols;
+    double sign = v->conjugates ? -1 : 1;
+    for (int64_t i = 0; i < resident->structure.system.n; i++) {
+        const CRL_T *row = (const CRL_T *)v->x + place[i] * width;
+        for (int c = 0; c < cols; c++) {
+            if (state[c].improved) {
+                ((CRL_T *)x->values)[i * x->row_stride + c * x->col_stride] =
+                    CRL_TYPED(scale_parts)(CRL_TYPED(unscaled)(row[c], state[c].exponent), 1, sign);
+            }
+        }
+    }
+}
+
+static void CRL_TYPED(store)(const crl_resident *resident, const crl_vectors *v,
+                             const caracal_dense *x) {
+    const crl_column_state *state = resident->values.report->column;
+    if (v->width > 1 || state->exponent != 0) {
+        CRL_WITH_WIDTH(v, CRL_TYPED(store_of_width), resident, v, x);
+        return;
+    }
+    const int32_t *place = resident->structure.system.place[!v->side];
+    const CRL_T *from = (const CRL_T *)v->x;
+    CRL_T *to = (CRL_T *)x->values;
+    double sign = v->conjugates ? -1 : 1;
+    int64_t n = state->improved ? resident->structure.system.n : 0;
+    for (int64_t i = 0; i < n; i++) {
+        to[i * x->row_stride] = CRL_TYPED(scale_parts)(from[place[i]], 1, sign);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
 /* ======== src/cpu/sweep.inc ======== */
 /* The two sweeps of a solve on one value type, a front at a time. Vectors are by rows. */
-
-/* y -= m x, for a matrix by columns. The factors come from memory, so these two loops need no
- * vectors to keep up; four columns at a time are enough. */
-static inline void CRL_TYPED(subtract_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld,
-                                               const CRL_T *x, int32_t rows, int32_t cols) {
-    int32_t j = 0;
-    for (; j + 4 <= cols; j += 4, m += 4 * ld) {
-        for (int32_t i = 0; i < rows; i++) {
-            CRL_T rest = CRL_TYPED(less)(y[i], m[i], x[j]);
-            rest = CRL_TYPED(less)(rest, m[i + ld], x[j + 1]);
-            rest = CRL_TYPED(less)(rest, m[i + 2 * ld], x[j + 2]);
-            y[i] = CRL_TYPED(less)(rest, m[i + 3 * ld], x[j + 3]);
-        }
-    }
-    for (; j < cols; j++, m += ld) {
-        for (int32_t i = 0; i < rows; i++) {
-            y[i] = CRL_TYPED(less)(y[i], m[i], x[j]);
-        }
-    }
-}
-
-/* The same for a matrix by rows. */
-static inline void CRL_TYPED(subtract_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld,
-                                            const CRL_T *x, int32_t rows, int32_t cols) {
-    int32_t i = 0;
-    for (; i + 4 <= rows; i += 4, m += 4 * ld) {
-        CRL_T rest[4] = {y[i], y[i + 1], y[i + 2], y[i + 3]};
-        for (int32_t j = 0; j < cols; j++) {
-            rest[0] = CRL_TYPED(less)(rest[0], m[j], x[j]);
-            rest[1] = CRL_TYPED(less)(rest[1], m[j + ld], x[j]);
-            rest[2] = CRL_TYPED(less)(rest[2], m[j + 2 * ld], x[j]);
-            rest[3] = CRL_TYPED(less)(rest[3], m[j + 3 * ld], x[j]);
-        }
-        memcpy(y + i, rest, sizeof rest);
-    }
-    for (; i < rows; i++, m += ld) {
-        CRL_T rest = y[i];
-        for (int32_t j = 0; j < cols; j++) {
-            rest = CRL_TYPED(less)(rest, m[j], x[j]);
-        }
-        y[i] = rest;
-    }
-}
 
 /* One front in one sweep. */
 typedef struct {
@@ -29974,9 +39946,9 @@ static void CRL_TYPED(apply)(const CRL_TYPED(step) * step, CRL_T *y, crl_cpu_mat
         transposed.depth = m.cols;
         step->kernels->multiply(&transposed);
     } else if (m.is_by_rows) {
-        CRL_TYPED(subtract_rows)(y, at, m.ld, x, m.rows, m.cols);
+        step->kernels->subtract_rows(y, at, m.ld, x, m.rows, m.cols);
     } else {
-        CRL_TYPED(subtract_columns)(y, at, m.ld, x, m.rows, m.cols);
+        step->kernels->subtract_columns(y, at, m.ld, x, m.rows, m.cols);
     }
 }
 
@@ -30077,13 +40049,13 @@ static void CRL_TYPED(sweep_backward)(const CRL_TYPED(step) * step) {
     }
 }
 
-static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int32_t f,
+static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, const crl_front *front,
                                    int is_backward, int worker) {
     CRL_TYPED(step) step;
     step.resident = cpu->resident;
     step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
     step.v = v;
-    step.front = &cpu->resident->structure.plan.sweeps.front[f];
+    step.front = front;
     step.side = crl_swept_side(&cpu->resident->structure.plan, v->side, !is_backward);
     step.is_backward = is_backward;
     step.work = (CRL_T *)crl_cpu_scratch(cpu, worker);
@@ -30097,231 +40069,156 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int
         CRL_TYPED(sweep_forward)(&step);
     }
 }
-/* ======== src/cpu/typed.inc, continued ======== */
-/* ======== src/cpu/vectors.inc ======== */
-/* Moving the caller's vectors in and out, and residuals, on one value type. */
 
-/* A step gathers its norms apart, where the compiler can see that no vector overlaps them. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(report_norms)(crl_report *report, int first, int64_t width,
-                                                      double (*norm)[CRL_WIDE]) {
-    for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
-        for (int c = 0; c < width; c++) {
-            report->norm[first + i][c] = norm[i][c];
-        }
-    }
-}
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resident,
-                                                       const crl_vectors *v, const caracal_dense *b,
-                                                       int64_t width) {
-    double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        int64_t row = resident->structure.system.place[v->side][i];
-        double scale = resident->values.scale[v->side][row];
-        for (int c = 0; c < width; c++) {
-            CRL_T value = CRL_TYPED(make)(0, 0);
-            if (c < b->cols) {
-                value = ((const CRL_T *)b->values)[i * b->row_stride + c * b->col_stride];
-                value = CRL_TYPED(scale_parts)(value, 1, v->conjugates ? -1 : 1);
-            }
-            ((CRL_T *)v->b)[row * width + c] = value;
-            ((CRL_T *)v->r)[row * width + c] = CRL_TYPED(scale)(value, scale);
-            double size = CRL_TYPED(size)(value);
-            crl_raise_norm(&norm[CRL_NORM_B][c], CRL_TYPED(abs)(value));
-            crl_raise_norm(&norm[CRL_NORM_SCALED_B][c], size * scale);
-            crl_raise_norm(&norm[CRL_NORM_INVERSE_LOAD][c], crl_inverse_load(size));
-            crl_raise_norm(&norm[CRL_NORM_INVERSE_SCALED_LOAD][c], crl_inverse_load(size * scale));
-        }
-    }
-    CRL_TYPED(report_norms)(resident->values.report, CRL_NORM_B, width, norm);
-}
-
-static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
-                            const caracal_dense *b) {
-    crl_unsettle(&resident->values.report->outcome);
-    CRL_WITH_WIDTH(v, CRL_TYPED(load_of_width), resident, v, b);
-}
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *resident,
-                                                          const crl_vectors *v,
-                                                          const crl_pass *pass, int64_t width) {
-    double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
-    int how[CRL_WIDE];
-    for (int c = 0; c < width; c++) {
-        how[c] = crl_change_of_x(resident->values.report, pass, c);
-    }
-    for (int64_t i = 0; i < resident->structure.system.n; i++) {
-        double scale = resident->values.scale[!v->side][i];
-        double inverse_scale = 1 / scale;
-        for (int c = 0; c < width; c++) {
-            CRL_T *x = (CRL_T *)v->x + i * width + c;
-            CRL_T z = ((const CRL_T *)v->z)[i * width + c];
-            CRL_T change = CRL_TYPED(scale)(z, scale);
-            if (how[c] == CRL_SET_X) {
-                *x = change;
-                crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
-            } else if (how[c] == CRL_CORRECT_X) {
-                *x = CRL_TYPED(add)(*x, change);
-                crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], CRL_TYPED(size)(change));
-                crl_raise_norm(&norm[CRL_NORM_SCALED_CHANGE - CRL_NORM_X][c], CRL_TYPED(size)(z));
-            }
-            crl_raise_norm(&norm[0][c], CRL_TYPED(abs)(*x));
-            crl_raise_norm(&norm[CRL_NORM_SCALED_X - CRL_NORM_X][c],
-                           CRL_TYPED(size)(*x) * inverse_scale);
-        }
-    }
-    CRL_TYPED(report_norms)(resident->values.report, CRL_NORM_X, width, norm);
-}
-
-static void CRL_TYPED(correct)(const crl_resident *resident, const crl_vectors *v,
-                               const crl_pass *pass) {
-    CRL_WITH_WIDTH(v, CRL_TYPED(correct_of_width), resident, v, pass);
-}
-
-/* Subtracts line i times x, in runs, so that rounding errors do not pile up. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, int32_t i,
-                                                       const CRL_T *matrix, const CRL_T *x,
-                                                       int64_t width, crl_line_sums *sums) {
-    for (int32_t p = lines->start[i]; p < lines->start[i + 1];) {
-        int32_t end = p + CRL_MIN(lines->start[i + 1] - p, CRL_CPU_RUN);
-        double re[CRL_WIDE];
-        double im[CRL_WIDE];
-        for (int c = 0; c < width; c++) {
-            re[c] = 0;
-            im[c] = 0;
-        }
-        for (; p < end; p++) {
-            CRL_T a = matrix[crl_entry_at(lines, p)];
-            const CRL_T *row = x + lines->index[p] * width;
-            for (int c = 0; c < width; c++) {
-                re[c] += CRL_TYPED(re)(a) * CRL_TYPED(re)(row[c]);
-#if CRL_IS_COMPLEX
-                re[c] -= (double)a.im * row[c].im;
-                im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
-#endif
-                sums->terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
-            }
-            sums->norm += CRL_TYPED(abs)(a);
-        }
-        for (int c = 0; c < width; c++) {
-            sums->re[c] -= re[c];
-            sums->im[c] -= im[c];
-        }
-    }
-}
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *resident,
-                                                           const crl_vectors *v,
-                                                           const crl_pass *pass, int64_t width) {
-    const crl_lines *lines = &resident->structure.system.lines[v->side];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        const CRL_T *b = (const CRL_T *)v->b + i * width;
-        CRL_T *r = (CRL_T *)v->r + i * width;
-        crl_line_sums sums;
-        sums.norm = 0;
-        for (int c = 0; c < width; c++) {
-            sums.re[c] = CRL_TYPED(re)(b[c]);
-            sums.im[c] = CRL_TYPED(im)(b[c]);
-            sums.terms[c] = CRL_TYPED(size)(b[c]);
-        }
-        CRL_TYPED(subtract_line)(lines, i, matrix, (const CRL_T *)v->x, width, &sums);
-        double scale = resident->values.scale[v->side][i];
-        for (int c = 0; c < width; c++) {
-            double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
-            crl_row row = {size, sums.terms[c], CRL_TYPED(size)(b[c]), sums.norm, scale};
-            crl_row_verdict verdict = crl_judge_row(resident->values.report, pass, c, &row);
-            r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
-            crl_raise_norm(&norm[0][c], sums.norm);
-            crl_raise_norm(&norm[CRL_NORM_RESIDUAL - CRL_NORM_A][c], size);
-            if (verdict.doubt == CRL_ROW_DROWNED &&
-                norm[CRL_NORM_DOUBT - CRL_NORM_A][c] < (double)CRL_ROW_DROWNED &&
-                crl_has_loaded_neighbour(resident, v, i, c, crl_noise_of_row(&row, pass->type))) {
-                verdict.doubt = CRL_ROW_STRAINED;
-            }
-            if (verdict.doubt != CRL_ROW_CLEAR) {
-                crl_raise_norm(&norm[CRL_NORM_COMPONENTWISE - CRL_NORM_A][c],
-                               verdict.componentwise);
-                crl_raise_norm(&norm[CRL_NORM_DOUBT - CRL_NORM_A][c], verdict.doubt);
-            }
-        }
-    }
-    CRL_TYPED(report_norms)(resident->values.report, CRL_NORM_A, width, norm);
-}
-
-static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v,
-                                const crl_pass *pass) {
-    CRL_WITH_WIDTH(v, CRL_TYPED(residual_of_width), resident, v, pass);
-}
-
-/* One column of r again, in twice the precision of a double. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *resident,
-                                                          const crl_vectors *v, int column) {
-    const crl_lines *lines = &resident->structure.system.lines[v->side];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    const CRL_T *x = (const CRL_T *)v->x + column;
-    int64_t width = v->width;
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        crl_line_product product = {{0, 0}, {0, 0}, 0};
-        for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
-                                 CRL_TYPED(number)(x[lines->index[p] * width]));
-        }
-        CRL_T b = ((const CRL_T *)v->b)[i * width + column];
-        crl_number r = crl_remainder_of(CRL_TYPED(number)(b), &product, 1);
-        double scale = resident->values.scale[v->side][i];
-        ((CRL_T *)v->r)[i * width + column] = CRL_TYPED(make)(r.re * scale, r.im * scale);
-    }
-}
-
-CRL_WITH_AVX2 static void CRL_TYPED(twofold_residual_with_fma)(const crl_resident *resident,
-                                                               const crl_vectors *v, int column) {
-    CRL_TYPED(twofold_residual)(resident, v, column);
-}
-
-/* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
- * for gets it. A residual of floats is summed in double already, and single factors gain nothing
- * from it. */
-static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
+static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_in_direction)(const crl_cpu *cpu,
+                                                            const crl_vectors *v, crl_range fronts,
+                                                            int is_backward, int worker) {
     const crl_structure *structure = &cpu->resident->structure;
-    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
+    const crl_sweeps *sweeps = &structure->plan.sweeps;
+    CRL_TYPED(tiny_sweep) tiny;
+    tiny.store = (const CRL_T *)cpu->resident->values.store;
+    tiny.from = (const CRL_T *)(is_backward ? v->y : v->r);
+    tiny.to = (CRL_T *)(is_backward ? v->z : v->y);
+    tiny.slots = (CRL_T *)v->slots;
+    tiny.index = is_backward ? structure->tree.row : sweeps->slot_of_row;
+    tiny.first_slot = sweeps->first_slot;
+    tiny.position_of_slot = cpu->position_of_slot;
+    tiny.side = crl_swept_side(&structure->plan, v->side, !is_backward);
+    tiny.is_hermitian = CRL_TYPED(is_hermitian)(cpu->resident);
+    CRL_T *sum = (CRL_T *)crl_tiny_sums(cpu, worker);
+    int has_tiny = CRL_IS_DOUBLE && v->width == 1;
+    int is_cached = structure->plan.factor_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    int64_t step = is_backward ? -1 : 1;
+    const crl_front *first =
+        sweeps->front + (is_backward ? CRL_MAX(fronts.end - 1, 0) : fronts.first);
+    int64_t count = fronts.end - fronts.first;
+    int64_t prefetched = is_cached ? 0 : count - 2 * CRL_CPU_AHEAD;
+    for (int64_t i = 0; i < count; i++) {
+        const crl_front *front = first + i * step;
+        if (i < prefetched) {
+            CRL_TYPED(prefetch_side)(&tiny, front + 2 * CRL_CPU_AHEAD * step);
+        }
+        if (has_tiny && crl_is_swept_as_tiny(front)) {
+            CRL_TYPED(sweep_tiny)(&tiny, front, is_backward, sum);
+        } else {
+            CRL_TYPED(sweep_front)(cpu, v, front, is_backward, worker);
+        }
+    }
+}
+
+static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
+                                    int is_backward, int worker) {
+    if (is_backward) {
+        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 1, worker);
+    } else {
+        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 0, worker);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/cpu/blocks.inc ======== */
+/* Substitution through the levels of a block triangular form, for one right-hand side of one value
+ * type. A thread takes a block at a time, where block_levels.inc takes an entry. */
+
+/* Takes the couplings' share out of r in one block's rows. They are the entries outside it. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_rows)(const crl_resident *resident,
+                                                       const crl_vectors *v, crl_range rows,
+                                                       crl_range block) {
+    const crl_lines lines = resident->structure.system.lines[v->side];
+    const int32_t *place = resident->structure.system.arrowheads.of_entry;
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    const CRL_T *z = (const CRL_T *)v->z;
+    CRL_T *r = (CRL_T *)v->r;
+    uint32_t order = (uint32_t)(block.end - block.first);
+    for (int64_t i = rows.first; i < rows.end; i++) {
+        CRL_T sum = CRL_TYPED(make)(0, 0);
+        for (int32_t p = lines.start[i]; p < lines.start[i + 1]; p++) {
+            if ((uint32_t)(lines.index[p] - block.first) >= order) {
+                sum =
+                    CRL_TYPED(less)(sum, scaled[place[crl_entry_at(&lines, p)]], z[lines.index[p]]);
+            }
+        }
+        r[i] = CRL_TYPED(add)(r[i], sum);
+    }
+}
+
+/* Solves the small blocks in some rows of one level. */
+static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, crl_range rows,
+                                    int worker) {
+    const crl_resident *resident = cpu->resident;
+    const crl_front *front = resident->structure.plan.sweeps.front;
+    const int32_t *front_of_row = resident->structure.front_of_row;
+    crl_range fronts = {front_of_row[rows.first], front_of_row[rows.end - 1] + 1};
+    for (int32_t f = fronts.first; f < fronts.end; f++) {
+        crl_range block = {front[f].first_pivot, front[f].first_pivot + front[f].pivots};
+        CRL_TYPED(uncouple_rows)(resident, v, block, block);
+    }
+    CRL_TYPED(sweep_fronts)(cpu, v, fronts, 0, worker);
+    CRL_TYPED(sweep_fronts)(cpu, v, fronts, 1, worker);
+}
+
+static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl_level_run run,
+                                   int32_t share, int worker) {
+    const crl_resident *resident = cpu->resident;
+    if (v->width > 1) {
+        CRL_TYPED(solve_levels)(resident, v, run, share);
         return;
     }
-    if (cpu->isa >= CRL_ISA_AVX2) {
-        CRL_TYPED(twofold_residual_with_fma)(cpu->resident, v, column);
-    } else {
-        CRL_TYPED(twofold_residual)(cpu->resident, v, column);
-    }
-}
-
-static inline CRL_T CRL_TYPED(unscaled)(CRL_T a, int exponent) {
-    if (exponent == 0) {
-        return a;
-    }
-    return CRL_TYPED(make)(ldexp(CRL_TYPED(re)(a), -exponent), ldexp(CRL_TYPED(im)(a), -exponent));
-}
-
-static void CRL_TYPED(store)(const crl_resident *resident, const crl_vectors *v,
-                             const caracal_dense *x) {
-    const crl_column_state *state = resident->values.report->column;
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        const CRL_T *row =
-            (const CRL_T *)v->x + (int64_t)resident->structure.system.place[!v->side][i] * v->width;
-        for (int c = 0; c < x->cols; c++) {
-            if (state[c].improved) {
-                ((CRL_T *)x->values)[i * x->row_stride + c * x->col_stride] =
-                    CRL_TYPED(scale_parts)(CRL_TYPED(unscaled)(row[c], state[c].exponent), 1,
-                                           v->conjugates ? -1 : 1);
-            }
+    crl_range core = {resident->structure.tree.core_first, resident->structure.tree.core_end};
+    for (int32_t i = 0; i < run.levels; i++) {
+        int32_t level = run.first + (v->side == CRL_L ? i : -i);
+        crl_range rows = {CRL_TYPED(start_of_share)(resident, level, share, run.shares),
+                          CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares)};
+        if (rows.first < rows.end && resident->structure.front_of_row[rows.first] < 0) {
+            CRL_TYPED(uncouple_rows)(resident, v, rows, core);
+        } else if (rows.first < rows.end) {
+            CRL_TYPED(solve_blocks)(cpu, v, rows, worker);
         }
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/examine.inc ======== */
+/* The examination of a doubtful x, on one value type. A saddle point's is in doubt after every
+ * factorization, so the shared routines are compiled with the type as a constant. */
+
+static void CRL_TYPED(examine_lines)(const crl_examiner *given) {
+    crl_resident resident = *given->resident;
+    resident.structure.type = CRL_TYPE;
+    crl_vectors v = *given->v;
+    crl_pass pass = *given->pass;
+    pass.type = CRL_TYPE;
+    crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, given->needs};
+    const int32_t *start = resident.structure.system.lines[v.side].start;
+    double norm[CRL_NORMS] = {0};
+    crl_examined_row blank;
+    memset(&blank, 0, sizeof blank);
+    for (int32_t line = 0; line < resident.structure.system.n; line++) {
+        crl_examined_row row = blank; /* quicker than a memset of this size */
+        crl_sum_examined_line(&examiner, start[line], start[line + 1], 1, &row);
+        crl_examine_line(&examiner, line, &row, norm);
+    }
+    for (int i = 0; i < CRL_NORMS; i++) {
+        crl_raise_norm(&resident.values.report->norm[i][examiner.column], norm[i]);
+    }
+}
+
+CRL_INLINES_ALL CRL_WITH_AVX2 static void
+CRL_TYPED(examine_with_fma)(const crl_examiner *examiner) {
+    CRL_TYPED(examine_lines)(examiner);
+}
+
+static void CRL_TYPED(examine)(const crl_cpu *cpu, const crl_examiner *examiner) {
+    if (CRL_IS_DOUBLE && cpu->isa >= CRL_ISA_AVX2) {
+        CRL_TYPED(examine_with_fma)(examiner);
+    } else {
+        CRL_TYPED(examine_lines)(examiner);
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
 static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)),
                                                      CRL_TYPED(stage),
-                                                     CRL_TYPED(run_block),
+                                                     CRL_TYPED(run_blocks),
 #ifdef CARACAL_BLAS
                                                      CRL_TYPED(gemm),
 #else
@@ -30329,14 +40226,17 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 #endif
                                                      CRL_TYPED(search_lines),
                                                      CRL_TYPED(load),
-                                                     CRL_TYPED(sweep_front),
-                                                     CRL_TYPED(solve_levels),
+                                                     CRL_TYPED(sweep_fronts),
+                                                     CRL_TYPED(solve_share),
                                                      CRL_TYPED(correct),
                                                      CRL_TYPED(residual),
                                                      CRL_TYPED(extended_residual),
+                                                     CRL_TYPED(examine),
                                                      CRL_TYPED(store)};
 
 #undef CRL_T
+#undef CRL_TYPE
+#undef CRL_IS_DOUBLE
 #undef CRL_STRIP
 #undef CRL_TYPED
 #undef CRL_REAL
@@ -30378,13 +40278,39 @@ static size_t crl_cpu_scratch_bytes(const crl_plan *plan, int type) {
             (size_t)crl_stored_row(&plan->front[f], plan->front[f].pivots) + plan->front[f].updates;
         bytes = CRL_MAX(bytes, rows * CRL_WIDE * crl_value_bytes(type));
     }
-    return CRL_ROUND_UP(bytes, CRL_STRIP_BYTES);
+    return CRL_ROUND_UP(bytes + CRL_TINY_SUM_BYTES, CRL_STRIP_BYTES);
 }
 
 /* With room to align it. */
 static size_t crl_cpu_workspace_bytes(const void *context, const crl_plan *plan, int type) {
     size_t threads = (size_t)((const crl_cpu *)context)->threads;
-    return threads * crl_cpu_scratch_bytes(plan, type) + CRL_STRIP_BYTES;
+    return threads * crl_cpu_scratch_bytes(plan, type) + CRL_STRIP_BYTES +
+           (size_t)plan->sweeps.slots;
+}
+
+static void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
+    const crl_sweeps *sweeps = &cpu->plan->sweeps;
+    cpu->position_of_slot = (uint8_t *)crl_cpu_scratch(cpu, cpu->threads);
+    for (int worker = 0; worker < cpu->threads; worker++) {
+        memset(crl_tiny_sums(cpu, worker), 0, CRL_TINY_SUM_BYTES);
+    }
+    cpu->core.first = 0;
+    cpu->core.end = 0;
+    for (int32_t f = 0; f < sweeps->fronts; f++) {
+        const crl_front *front = &sweeps->front[f];
+        const int32_t *first_slot = sweeps->first_slot + front->first_pivot + front->first_row;
+        int32_t order = front->pivots + front->updates;
+        int has_slots = first_slot[order] > first_slot[0];
+        for (int32_t p = 0; has_slots && crl_is_swept_as_tiny(front) && p < order; p++) {
+            for (int32_t slot = first_slot[p]; slot < first_slot[p + 1]; slot++) {
+                cpu->position_of_slot[slot] = (uint8_t)p;
+            }
+        }
+        if (crl_is_in_core(&cpu->resident->structure.tree, front->first_pivot)) {
+            cpu->core.first = cpu->core.end == 0 ? f : cpu->core.first;
+            cpu->core.end = f + 1;
+        }
+    }
 }
 
 static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
@@ -30398,6 +40324,11 @@ static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
     cpu->value_routines = crl_cpu_routines_of[resident->structure.type];
     cpu->scratch = (char *)workspace + (CRL_STRIP_BYTES - (uintptr_t)workspace % CRL_STRIP_BYTES);
     cpu->scratch_bytes = crl_cpu_scratch_bytes(plan, resident->structure.factor_type);
+    crl_cpu_prepare_sweeps(cpu);
+    double *row_scale = resident->values.scale[CRL_L]; /* staging starts from the last ones */
+    for (int32_t i = 0; row_scale && i < resident->structure.system.n; i++) {
+        row_scale[i] = 1;
+    }
     return CARACAL_OK;
 }
 
@@ -30420,10 +40351,8 @@ typedef struct crl_cpu_launch {
 static void crl_cpu_run_blocks(void *context, int64_t job, int worker) {
     const crl_cpu_launch *run = (const crl_cpu_launch *)context;
     int32_t first = (int32_t)job * run->blocks_a_job;
-    int32_t end = CRL_MIN(first + run->blocks_a_job, run->launch->blocks);
-    for (int32_t block = first; block < end; block++) {
-        run->cpu->routines->run_block(run->cpu, run->launch, block, run->grain, worker);
-    }
+    crl_range blocks = {first, CRL_MIN(first + run->blocks_a_job, run->launch->blocks)};
+    run->cpu->routines->run_blocks(run->cpu, run->launch, blocks, run->grain, worker);
 }
 
 static void crl_cpu_run_launch(void *context, const crl_launch *launch, void *stream) {
@@ -30437,15 +40366,21 @@ static void crl_cpu_run_launch(void *context, const crl_launch *launch, void *st
         return;
     }
     int threads = launch->flops + launch->values_moved < CRL_CPU_PARALLEL_WORK ? 1 : cpu->threads;
-    crl_cpu_launch run = {cpu, launch, CRL_CEIL_DIV(launch->blocks, 32 * threads), CRL_CPU_GRAIN};
+    crl_cpu_launch run = {cpu, launch, 0, CRL_CPU_GRAIN};
     while (threads > 1 && run.grain > 1 && launch->blocks < threads * run.grain * run.grain) {
         run.grain /= 2; /* so that each thread gets a piece */
     }
     for (int worker = 0; worker < threads; worker++) {
         *crl_largest_multiplier_of(cpu, worker) = CRL_HARMLESS_MULTIPLIER;
     }
-    crl_parallel_for(threads, CRL_CEIL_DIV(launch->blocks, run.blocks_a_job), crl_cpu_run_blocks,
-                     &run);
+    if (threads == 1) {
+        crl_range all = {0, launch->blocks};
+        cpu->routines->run_blocks(cpu, launch, all, run.grain, 0);
+    } else {
+        run.blocks_a_job = CRL_CEIL_DIV(launch->blocks, 32 * threads);
+        crl_parallel_for(threads, CRL_CEIL_DIV(launch->blocks, run.blocks_a_job),
+                         crl_cpu_run_blocks, &run);
+    }
     float *so_far = &cpu->resident->values.report->largest_multiplier_so_far;
     for (int worker = 0; worker < threads; worker++) {
         double largest = CRL_MIN(*crl_largest_multiplier_of(cpu, worker), FLT_MAX);
@@ -30458,8 +40393,13 @@ static void crl_cpu_judge_factors(void *context) {
     crl_report *report = cpu->resident->values.report;
     const uint8_t *kind = cpu->resident->values.pivot_kind;
     int is_cancelled = cpu->progress && cpu->progress->cancels; /* and left some kinds unwritten */
-    for (int32_t j = 0; !is_cancelled && j < cpu->resident->structure.system.n; j++) {
-        if (kind[j] != CRL_ORDINARY_PIVOT) {
+    int32_t n = is_cancelled ? 0 : cpu->resident->structure.system.n;
+    for (int32_t first = 0; first < n; first += 8) {
+        uint64_t kinds = 1; /* eight at once, since nearly all are ordinary */
+        if (n - first >= 8) {
+            memcpy(&kinds, kind + first, sizeof kinds);
+        }
+        for (int32_t j = first; kinds != 0 && j < CRL_MIN(first + 8, n); j++) {
             report->pivots_so_far[kind[j] % CRL_PIVOT_KINDS] += kind[j] % CRL_PIVOT_KINDS != 0;
             report->negative_pivots_so_far += (kind[j] & CRL_IS_NEGATIVE_PIVOT) != 0;
         }
@@ -30479,8 +40419,9 @@ static caracal_status crl_cpu_begin_progress(const crl_cpu *cpu) {
     return crl_begin_stage(cpu->progress, "factoring", work);
 }
 
-static void crl_cpu_factor(void *context, crl_interval *times) {
+static void crl_cpu_factor(void *context, crl_interval *times, double most_multiplier) {
     const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_report *report = cpu->resident->values.report;
     caracal_status status = crl_cpu_begin_progress(cpu);
     for (int64_t l = 0; status == CARACAL_OK && l < cpu->plan->launches; l++) {
         if (times) {
@@ -30491,6 +40432,10 @@ static void crl_cpu_factor(void *context, crl_interval *times) {
             times[l].end = 1e3 * crl_now_ms();
         }
         status = crl_advance_stage(cpu->progress, crl_cpu_launch_work(&cpu->plan->launch[l]), 0);
+        if (report->largest_multiplier_so_far > most_multiplier) {
+            crl_judge_factors(report);
+            return;
+        }
     }
     crl_cpu_judge_factors(context);
 }
@@ -30506,8 +40451,9 @@ static void crl_cpu_load(void *context, const crl_vectors *v, const caracal_dens
 
 static void crl_cpu_sweep_front(const crl_cpu *cpu, const crl_vectors *v, int32_t front,
                                 int is_backward, int worker) {
-    if (crl_is_in_core(&cpu->resident->structure.tree, cpu->plan->front[front].first_pivot)) {
-        cpu->routines->sweep_front(cpu, v, front, is_backward, worker);
+    crl_range alone = {front, front + 1};
+    if (front >= cpu->core.first && front < cpu->core.end) {
+        cpu->routines->sweep_fronts(cpu, v, alone, is_backward, worker);
     }
 }
 
@@ -30553,16 +40499,15 @@ static void crl_cpu_sweep(void *context, const crl_vectors *v, int directions) {
     }
     int by_levels =
         cpu->threads > 1 && (double)plan->factor_values * v->width > 10 * CRL_CPU_PARALLEL_WORK;
-    int32_t steps = by_levels ? plan->levels : plan->fronts;
     int last = directions != CRL_FORWARD_SWEEP;
     for (int is_backward = directions == CRL_BACKWARD_SWEEP; is_backward <= last; is_backward++) {
-        for (int32_t step = 0; step < steps; step++) {
-            int32_t index = is_backward ? steps - 1 - step : step;
-            if (by_levels) {
-                crl_cpu_sweep_level(cpu, v, is_backward, &plan->level[index]);
-            } else {
-                crl_cpu_sweep_front(cpu, v, index, is_backward, 0);
-            }
+        if (!by_levels) {
+            cpu->routines->sweep_fronts(cpu, v, cpu->core, is_backward, 0);
+            continue;
+        }
+        for (int32_t step = 0; step < plan->levels; step++) {
+            int32_t level = is_backward ? plan->levels - 1 - step : step;
+            crl_cpu_sweep_level(cpu, v, is_backward, &plan->level[level]);
         }
     }
 }
@@ -30575,8 +40520,7 @@ typedef struct crl_cpu_level_run {
 
 static void crl_cpu_solve_share(void *context, int64_t share, int worker) {
     const crl_cpu_level_run *work = (const crl_cpu_level_run *)context;
-    (void)worker;
-    work->cpu->routines->solve_levels(work->cpu->resident, work->v, work->run, (int32_t)share);
+    work->cpu->routines->solve_share(work->cpu, work->v, work->run, (int32_t)share, worker);
 }
 
 static void crl_cpu_solve_levels(void *context, const crl_vectors *v, const crl_level_run *run) {
@@ -30593,7 +40537,7 @@ static void crl_cpu_sweep_segment(void *context, const crl_vectors *v,
     const crl_cpu *cpu = (const crl_cpu *)context;
     for (int32_t i = 0; i < segment->fronts && !crl_cpu_is_settled(cpu); i++) {
         int32_t front = segment->front[is_backward ? segment->fronts - 1 - i : i];
-        cpu->routines->sweep_front(cpu, v, front, is_backward, 0);
+        crl_cpu_sweep_front(cpu, v, front, is_backward, 0);
     }
 }
 
@@ -30624,28 +40568,14 @@ static void crl_cpu_residual(void *context, const crl_vectors *v, const crl_pass
     }
 }
 
-static void crl_cpu_examine_column(const crl_examiner *examiner) {
-    const crl_resident *resident = examiner->resident;
-    const int32_t *start = resident->structure.system.lines[examiner->v->side].start;
-    double norm[CRL_NORMS] = {0};
-    for (int32_t line = 0; line < resident->structure.system.n; line++) {
-        crl_examined_row row;
-        memset(&row, 0, sizeof row);
-        crl_sum_examined_line(examiner, start[line], start[line + 1], 1, &row);
-        crl_examine_line(examiner, line, &row, norm);
-    }
-    for (int i = 0; i < CRL_NORMS; i++) {
-        crl_raise_norm(&resident->values.report->norm[i][examiner->column], norm[i]);
-    }
-}
-
 static void crl_cpu_examine(void *context, const crl_vectors *v, const crl_pass *pass, int half) {
-    const crl_resident *resident = ((const crl_cpu *)context)->resident;
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    const crl_resident *resident = cpu->resident;
     for (int column = 0; column < pass->columns; column++) {
         int needs = crl_examination_needs(resident->values.report, v->side, half, column);
         crl_examiner examiner = {resident, v, pass, half, column, needs};
         if (needs) {
-            crl_cpu_examine_column(&examiner);
+            cpu->value_routines->examine(cpu, &examiner);
         }
     }
 }
@@ -33090,8 +43020,9 @@ typedef struct crl_shard {
     crl_resident resident;
     size_t store_bytes;
     crl_vectors narrow;
-    crl_vectors wide; /* made when first needed */
-    void *scratch;    /* in host memory: what a simulated device has for a GPU's shared memory */
+    crl_vectors few; /* these two are made when first needed */
+    crl_vectors wide;
+    void *scratch; /* in host memory: what a simulated device has for a GPU's shared memory */
 } crl_shard;
 
 /* What has been learned about the present values. */
@@ -33221,8 +43152,9 @@ CRL_INTERNAL size_t crl_vector_bytes(const crl_factors *f, int32_t width);
 /* Adds the wide vectors. CARACAL_INACCURATE means that they do not fit. */
 CRL_INTERNAL caracal_status crl_widen_shard(crl_context *ctx, const crl_factors *f,
                                             crl_shard *shard);
-/* Sets f->most_columns. */
-CRL_INTERNAL caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors *f);
+/* How many of the right-hand sides that are left go together next. It provides their vectors. */
+CRL_INTERNAL caracal_status crl_size_group(crl_context *ctx, crl_factors *f, int64_t left,
+                                           int64_t *columns);
 /* Gives the executor the columns of A, for residuals with the transpose. */
 CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f);
 
@@ -33259,7 +43191,8 @@ CRL_INTERNAL caracal_status crl_read_values(crl_context *ctx, const crl_factors 
 /* ---- run.c and trace.c ---- */
 
 /* Like the executor's `factor`, `sweep` and `finish`, but for any plan. */
-CRL_INTERNAL void crl_run_factor(crl_context *ctx, crl_factors *f, crl_interval *times);
+CRL_INTERNAL void crl_run_factor(crl_context *ctx, crl_factors *f, crl_interval *times,
+                                 double most_multiplier);
 CRL_INTERNAL void crl_run_sweep(crl_context *ctx, const crl_factors *f, const crl_vectors *v);
 CRL_INTERNAL caracal_status crl_finish_work(crl_context *ctx, const crl_factors *f,
                                             crl_outcome *outcome);
@@ -33269,7 +43202,8 @@ CRL_INTERNAL caracal_status crl_read_outcome(crl_context *ctx, const crl_factors
 /* Tells the caller how far a factorization has come. If the caller cancels, it leaves nothing. */
 CRL_INTERNAL caracal_status crl_tell_factoring(crl_context *ctx, crl_factors *f, double fraction);
 /* Factors the staged values as found.replaces says. It waits only if that is unusual. */
-CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors *f, int traces);
+CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors *f, int traces,
+                                                  double most_multiplier);
 /* The same, and reads the outcome. */
 CRL_INTERNAL caracal_status crl_factor_staged(crl_context *ctx, crl_factors *f,
                                               crl_outcome *outcome);
@@ -34396,12 +44330,13 @@ CRL_INTERNAL caracal_status crl_test_zeros(crl_context *ctx, const crl_factors *
 /* ======== src/factors/run.c ======== */
 /* Factoring and sweeping, by the executor's own plan or by the driver of a spread one. */
 
-CRL_INTERNAL void crl_run_factor(crl_context *ctx, crl_factors *f, crl_interval *times) {
+CRL_INTERNAL void crl_run_factor(crl_context *ctx, crl_factors *f, crl_interval *times,
+                                 double most_multiplier) {
     crl_set_state(f, CRL_UNREVIEWED);
     if (f->spread) {
         f->driver->factor(ctx, f);
     } else {
-        ctx->executor->factor(ctx->executor_state, times);
+        ctx->executor->factor(ctx->executor_state, times, most_multiplier);
     }
 }
 
@@ -34503,7 +44438,8 @@ static caracal_status crl_set_pivot_rule(crl_context *ctx, const crl_factors *f,
 }
 
 /* An unusual rule is put back at once, since the next factorization may be a graph's. */
-CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors *f, int traces) {
+CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors *f, int traces,
+                                                  double most_multiplier) {
     const crl_diagnosis *found = &f->found;
     int is_usual =
         found->replaces == CRL_REPLACES_ROUNDING && found->shift == 0 && !found->are_exact;
@@ -34514,7 +44450,7 @@ CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors 
     if (traces) {
         status = crl_factor_with_trace(ctx, f);
     } else {
-        crl_run_factor(ctx, f, NULL);
+        crl_run_factor(ctx, f, NULL, most_multiplier);
     }
     if (!is_usual) {
         CRL_TRY(crl_finish_work(ctx, f, NULL));
@@ -34527,7 +44463,7 @@ CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors 
 CRL_INTERNAL caracal_status crl_factor_staged(crl_context *ctx, crl_factors *f,
                                               crl_outcome *outcome) {
     CRL_TRY(crl_tell_factoring(ctx, f, 0));
-    CRL_TRY(crl_enqueue_factoring(ctx, f, 0));
+    CRL_TRY(crl_enqueue_factoring(ctx, f, 0, HUGE_VAL));
     CRL_TRY(crl_read_outcome(ctx, f, outcome));
     return crl_tell_factoring(ctx, f, 1);
 }
@@ -34812,27 +44748,33 @@ CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f) {
     return placer.status;
 }
 
-CRL_INTERNAL caracal_status crl_widen_shard(crl_context *ctx, const crl_factors *f,
-                                            crl_shard *shard) {
-    if (shard->wide.width) {
+/* CARACAL_INACCURATE means that they do not fit. */
+static caracal_status crl_add_vectors(crl_context *ctx, const crl_factors *f, int32_t width,
+                                      crl_vectors *vectors) {
+    if (vectors->width) {
         return CARACAL_OK;
     }
-    size_t bytes = crl_vector_bytes(f, CRL_WIDE) + crl_double_vector_bytes(ctx, f, CRL_WIDE);
+    size_t bytes = crl_vector_bytes(f, width) + crl_double_vector_bytes(ctx, f, width);
     if (!crl_fits_device(ctx, ctx->memory.held_bytes, bytes)) {
         return CARACAL_INACCURATE;
     }
     int buffers = ctx->memory.buffers;
     crl_placer placer = {ctx, 0, 0, CARACAL_OK, NULL};
-    crl_vectors wide = crl_place_vectors(&placer, f, CRL_WIDE);
+    crl_vectors placed = crl_place_vectors(&placer, f, width);
     if (placer.status == CARACAL_OK) {
-        shard->wide = wide;
+        *vectors = placed;
     } else {
         crl_release_buffers(ctx, buffers);
     }
     return placer.status;
 }
 
-CRL_INTERNAL caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors *f) {
+CRL_INTERNAL caracal_status crl_widen_shard(crl_context *ctx, const crl_factors *f,
+                                            crl_shard *shard) {
+    return crl_add_vectors(ctx, f, CRL_WIDE, &shard->wide);
+}
+
+static caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors *f) {
     if (f->most_columns > 0) {
         return CARACAL_OK;
     }
@@ -34842,6 +44784,31 @@ CRL_INTERNAL caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors 
         return status;
     }
     f->most_columns = status == CARACAL_OK ? (int32_t)CRL_WIDE : 1;
+    return CARACAL_OK;
+}
+
+/* From three right-hand sides on, the wide vectors are made, and serve a few as well. So any such
+ * call prepares all later ones for a graph. Two get smaller ones, unless the call may not allocate
+ * or each sweep has to cross a link. */
+CRL_INTERNAL caracal_status crl_size_group(crl_context *ctx, crl_factors *f, int64_t left,
+                                           int64_t *columns) {
+    crl_shard *shard = &f->shard;
+    int solves_few = ctx->device.solves_few && !f->spread;
+    int may_allocate = !crl_is_asynchronous(ctx);
+    *columns = 1;
+    if (left > 2 || (left == 2 && f->spread && may_allocate)) {
+        CRL_TRY(crl_need_wide_vectors(ctx, f));
+        *columns = CRL_MIN(left, (int64_t)f->most_columns);
+    }
+    if (solves_few && shard->wide.width && !shard->few.width) {
+        shard->few = shard->wide;
+        shard->few.width = CRL_FEW;
+    }
+    if (solves_few && left > 1 && *columns == 1 && (may_allocate || shard->few.width)) {
+        caracal_status status = crl_add_vectors(ctx, f, CRL_FEW, &shard->few);
+        *columns = status == CARACAL_OK ? CRL_MIN(left, (int64_t)CRL_FEW) : 1;
+        return status < CARACAL_OK ? status : CARACAL_OK;
+    }
     return CARACAL_OK;
 }
 
@@ -35273,7 +45240,7 @@ CRL_INTERNAL caracal_status crl_factor_with_trace(crl_context *ctx, crl_factors 
     const crl_plan *plan = &f->plan;
     crl_interval *times = CRL_NEW_ZEROED(&ctx->mem, crl_interval, plan->launches);
     /* The staged values need their verdict even if there is no room to time them. */
-    crl_run_factor(ctx, f, times);
+    crl_run_factor(ctx, f, times, HUGE_VAL);
     if (!times) {
         return CARACAL_OUT_OF_MEMORY;
     }
@@ -35648,7 +45615,11 @@ enum {
 };
 
 CRL_INTERNAL crl_vectors crl_vectors_of(const crl_factors *f, const crl_group *group) {
-    crl_vectors v = group->b.cols > 1 ? f->shard.wide : f->shard.narrow;
+    const crl_shard *shard = &f->shard;
+    int64_t columns = group->b.cols;
+    crl_vectors v = columns == 1                  ? shard->narrow
+                    : columns <= shard->few.width ? shard->few
+                                                  : shard->wide;
     v.side = group->op == CARACAL_PLAIN ? CRL_L : CRL_U;
     v.conjugates = group->op == CARACAL_CONJUGATE_TRANSPOSE;
     return v;
@@ -35835,8 +45806,11 @@ typedef struct crl_ladder {
     int has_pivoted;
     int has_rematched;
     int pin_trials;
-    int has_sound_pins;    /* those in place have solved a b that was made to have solutions */
-    unsigned useless_pins; /* a bit for each side on which they have left A singular */
+    int has_sound_pins;     /* those in place have solved a b that was made to have solutions */
+    unsigned useless_pins;  /* a bit for each side on which they have left A singular */
+    unsigned given_up;      /* and for each on which a new solver's climb has then failed */
+    int is_of_new_solver;   /* earlier values have left nothing */
+    unsigned useless_links; /* and for each on which no part is a floating network */
     int64_t wanted_memory_limit;     /* by the first plan that did not fit, or 0 */
     int slow_solves;                 /* that took more than brief refinement */
     unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */
@@ -35873,11 +45847,20 @@ typedef struct crl_recovery {
     crl_host_array columns;      /* the right-hand sides that are climbing, and a candidate for x */
     struct crl_weights *weights; /* of the present factors, or NULL */
     struct crl_network *network; /* likewise */
+    struct crl_links *links;     /* likewise */
 } crl_recovery;
 
 /* Of a step's status, only a failure that ends the call. */
 static inline caracal_status crl_fatal_part(caracal_status status) {
     return status < 0 ? status : CARACAL_OK;
+}
+
+static inline unsigned crl_bit_of_side(int op) {
+    return op == CARACAL_PLAIN ? 1U << CRL_L : 1U << CRL_U;
+}
+
+static inline int crl_has_given_up(const crl_recovery *r, int op) {
+    return (r->ladder.given_up & crl_bit_of_side(op)) != 0;
 }
 
 /* New pivots need a new plan, which moves the solver's memory. A caller that may have captured it
@@ -35975,6 +45958,8 @@ CRL_INTERNAL caracal_status crl_end_detour(crl_recovery *r, crl_trial *trial, ca
 
 /* The shift for the first factorization of new values. */
 CRL_INTERNAL double crl_first_shift(const crl_recovery *r);
+/* Above this, the review replaces the first factors of new values whatever else they show. */
+CRL_INTERNAL double crl_futile_multiplier(const crl_recovery *r);
 CRL_INTERNAL caracal_status crl_review_factors(crl_recovery *r, const crl_outcome *outcome);
 /* The same for factors that crl_needs_review has found. */
 CRL_INTERNAL caracal_status crl_review_late(crl_recovery *r, const crl_outcome *outcome);
@@ -36025,7 +46010,8 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
 /* ---- afresh.c ---- */
 
 /* Whether a new solver might not refuse that solution. */
-CRL_INTERNAL int crl_may_need_fresh_start(const crl_recovery *r, const crl_column_state *state);
+CRL_INTERNAL int crl_may_need_fresh_start(const crl_recovery *r, int op,
+                                          const crl_column_state *state);
 /* If that remains so for the climb's best, forgets what the solver has learned, and factors as a
  * new one would. Otherwise it gives CARACAL_INACCURATE. */
 CRL_INTERNAL caracal_status crl_start_afresh_for(crl_recovery *r, const crl_climb *climb);
@@ -36040,6 +46026,11 @@ CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
 /* Looks for a basic solution. If there is none, x stays, since it shows where A is singular. */
 CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb);
 
+/* ---- pin_test.c ---- */
+
+/* Sets the ladder's has_sound_pins. It overwrites the climb's candidate. */
+CRL_INTERNAL caracal_status crl_test_pins(crl_recovery *r, const crl_climb *climb);
+
 /* ---- units.c ---- */
 
 /* Improves the scales of the caller's columns, for the staged values. They stay powers of two. */
@@ -36047,7 +46038,7 @@ CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale);
 
 /* ---- weights.c and loads.c: the host's verdict on a singular system ---- */
 
-/* With the network, which lasts as long. */
+/* With the network and the links, which last as long. */
 CRL_INTERNAL void crl_forget_weights(crl_recovery *r);
 /* Whether the left null vectors may settle a doubt about b. */
 CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state *state);
@@ -36064,6 +46055,16 @@ CRL_INTERNAL int crl_may_be_network(const crl_factors *f, const crl_column_state
  * state is the candidate's. */
 CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *climb,
                                               const crl_column_state *state, int *has_solution);
+
+/* ---- links.c, parts.c and stars.c: floating networks, without their diagonals ---- */
+
+CRL_INTERNAL void crl_forget_links(crl_recovery *r);
+/* Whether they may settle what the factors have made of a right-hand side. */
+CRL_INTERNAL int crl_may_judge_by_links(const crl_recovery *r, int op,
+                                        const crl_column_state *state);
+/* Refuses the climb's b for good if a floating part's loads plainly do not cancel. If all loads do,
+ * it solves for them, unless the best x is ok. Otherwise it changes only the candidate. */
+CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb);
 
 /* ---- inspected.c ---- */
 
@@ -36110,57 +46111,14 @@ static int crl_is_close_call(const crl_column_state *state, int type) {
            (state->is_moderate && state->shortfall <= 1);
 }
 
-CRL_INTERNAL int crl_may_need_fresh_start(const crl_recovery *r, const crl_column_state *state) {
+CRL_INTERNAL int crl_may_need_fresh_start(const crl_recovery *r, int op,
+                                          const crl_column_state *state) {
     const crl_factors *f = r->factors;
     int has_untested_pins = f->reviewed.is_pinned && !r->ladder.has_sound_pins;
-    return r->has_history && crl_doubts_b(state) && !state->is_final && !crl_is_mixed(f) &&
-           crl_checks(r->ctx, f) && crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN) &&
+    return r->has_history && !crl_has_given_up(r, op) && crl_doubts_b(state) && !state->is_final &&
+           !crl_is_mixed(f) && crl_checks(r->ctx, f) &&
+           crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN) &&
            (crl_is_close_call(state, f->type) || has_untested_pins);
-}
-
-/* b = op(A) x, for a random x whose scaled entries are near 1. */
-static void crl_make_solvable_loads(const crl_factors *f, int op, const void *values,
-                                    const double *scale, void *b) {
-    int side = op == CARACAL_PLAIN ? CRL_L : CRL_U;
-    const crl_lines *rows = &f->system.lines[side];
-    for (int32_t i = 0; i < f->system.n; i++) {
-        int32_t row = f->system.place[side][i];
-        crl_number load = crl_number_of(0, 0);
-        for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
-            int32_t j = rows->index[p];
-            load = crl_number_plus(load, crl_number_at(f->type, values, crl_entry_at(rows, p)),
-                                   crl_number_of(crl_random_load(j) * scale[j], 0));
-        }
-        crl_number_put(f->type, b, i,
-                       op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(load) : load);
-    }
-}
-
-/* Pins can hold a line that is not dependent, or one whose weight is so small that it takes the
- * rounding of b for an imbalance. They would then plainly refuse a b that has solutions. */
-static caracal_status crl_test_pins(crl_recovery *r, const crl_climb *climb) {
-    const crl_memory *mem = &r->ctx->mem;
-    const crl_factors *f = r->factors;
-    int32_t n = f->system.n;
-    const double *resident = f->shard.resident.values.scale[climb->op == CARACAL_PLAIN];
-    void *values = NULL;
-    double *scale = CRL_NEW(mem, double, n);
-    crl_climb test = *climb;
-    test.b.values = crl_alloc(mem, n, crl_value_bytes(f->type));
-    caracal_status status =
-        scale && test.b.values ? crl_read_matrix(r->ctx, f, 0, &values) : CARACAL_OUT_OF_MEMORY;
-    if (status == CARACAL_OK) {
-        status = crl_memcpy(r->ctx, scale, resident, (size_t)n * sizeof *scale);
-    }
-    if (status == CARACAL_OK) {
-        crl_make_solvable_loads(f, climb->op, values, scale, test.b.values);
-        status = crl_solve_for_candidate(r, &test, CRL_BY_REFINEMENT, 0, &test.last);
-    }
-    r->ladder.has_sound_pins = status == CARACAL_OK && test.last.status == CARACAL_OK;
-    crl_free(mem, values);
-    crl_free(mem, scale);
-    crl_free(mem, test.b.values);
-    return status;
 }
 
 /* What remains is the names of the steps so far, the inertia, and that pins have been tried. */
@@ -36188,16 +46146,18 @@ static caracal_status crl_start_afresh(crl_recovery *r) {
     }
     CRL_TRY(crl_end_trial(r, &trial, status, 1));
     r->has_solved = 0;
+    r->ladder.is_of_new_solver = 1;
     crl_outcome outcome = r->factors->reviewed;
     return crl_invalidate_on_failure(r->factors, crl_review_factors(r, &outcome));
 }
 
 CRL_INTERNAL caracal_status crl_start_afresh_for(crl_recovery *r, const crl_climb *climb) {
-    if (crl_may_need_fresh_start(r, &climb->best) &&
+    if (crl_may_need_fresh_start(r, climb->op, &climb->best) &&
         !crl_is_close_call(&climb->best, r->factors->type)) {
         CRL_TRY(crl_test_pins(r, climb));
     }
-    return crl_may_need_fresh_start(r, &climb->best) ? crl_start_afresh(r) : CARACAL_INACCURATE;
+    return crl_may_need_fresh_start(r, climb->op, &climb->best) ? crl_start_afresh(r)
+                                                                : CARACAL_INACCURATE;
 }
 
 /* ======== src/recovery/climb.c ======== */
@@ -36205,7 +46165,7 @@ CRL_INTERNAL caracal_status crl_start_afresh_for(crl_recovery *r, const crl_clim
  * table crl_climb_steps, until it meets it. */
 
 
-enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8 };
+enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8, CRL_FEW_SMALL_PIVOTS = 32 };
 
 /* No step gets below the rounding of x itself, whatever tolerance is asked for. */
 static int crl_wants_more(const crl_recovery *r, int op, const crl_column_state *state) {
@@ -36283,14 +46243,18 @@ static caracal_status crl_solve_as_network(crl_recovery *r, crl_climb *climb, in
     return CARACAL_OK;
 }
 
-CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method) {
+/* Solves again if the weights or a network's structure have shown that b has a solution. */
+static caracal_status crl_solve_if_balanced(crl_recovery *r, crl_climb *climb, int method,
+                                            crl_column_state *state) {
+    CRL_TRY(state->awaits_refining ? crl_solve_for_candidate(r, climb, method, 1, state)
+                                   : CARACAL_OK);
+    return crl_solve_as_network(r, climb, method, state);
+}
+
+/* Keeps the candidate, whose state that is, if it is the best so far. */
+static caracal_status crl_consider_candidate(crl_recovery *r, crl_climb *climb,
+                                             crl_column_state state) {
     crl_factors *f = r->factors;
-    crl_column_state state;
-    CRL_TRY(crl_solve_for_candidate(r, climb, method, 0, &state));
-    CRL_TRY(crl_weigh_loads(r, climb, &state));
-    CRL_TRY(state.awaits_refining ? crl_solve_for_candidate(r, climb, method, 1, &state)
-                                  : CARACAL_OK);
-    CRL_TRY(crl_solve_as_network(r, climb, method, &state));
     climb->last = state;
     if (f->reviewed.is_pinned && state.status != CARACAL_OK) {
         /* That settles the doubt about an x that meets the tolerances. */
@@ -36308,6 +46272,14 @@ CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int m
     }
     climb->best = state;
     return crl_copy_column(r->ctx, &climb->x, &climb->candidate, &climb->x);
+}
+
+CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method) {
+    crl_column_state state;
+    CRL_TRY(crl_solve_for_candidate(r, climb, method, 0, &state));
+    CRL_TRY(crl_weigh_loads(r, climb, &state));
+    CRL_TRY(crl_solve_if_balanced(r, climb, method, &state));
+    return crl_consider_candidate(r, climb, state);
 }
 
 /* ---- The steps. Each gives CARACAL_OK if there is reason for another solve. ---- */
@@ -36454,6 +46426,20 @@ static caracal_status crl_restore_workspace(crl_recovery *r, const crl_climb *cl
     return crl_reachable_view(r->ctx, r->work, &climb->x, &reachable);
 }
 
+/* Where a new solver has climbed in vain and not even pins serve, another start would end the same
+ * way. That holds among many small pivots; among a few, another b may well lead to other pins. The
+ * factors that stay get their probe and their weights now, and later solves make do. */
+static caracal_status crl_consider_giving_up(crl_recovery *r, crl_climb *climb) {
+    unsigned side = crl_bit_of_side(climb->op);
+    int has_many = r->factors->reviewed.pivots[CRL_SMALL_PIVOT] > CRL_FEW_SMALL_PIVOTS;
+    if (!r->ladder.is_of_new_solver || !has_many || !(r->ladder.useless_pins & side)) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_attempt(r, climb, CRL_BY_REFINEMENT));
+    r->ladder.given_up |= side;
+    return CARACAL_OK;
+}
+
 static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     crl_factors *f = r->factors;
     if (f->found.replaces == CRL_PINS_PIVOTS) { /* they suited another b */
@@ -36477,6 +46463,7 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     int has_kept_tiny_pivots =
         f->found.replaces == CRL_REPLACES_ZEROS && replaces != CRL_REPLACES_ZEROS;
     CRL_TRY(has_kept_tiny_pivots && !has_helped ? crl_factor_again(r, replaces) : CARACAL_OK);
+    CRL_TRY(status == CARACAL_OK && !has_helped ? crl_consider_giving_up(r, climb) : CARACAL_OK);
     return crl_restore_workspace(r, climb);
 }
 
@@ -36524,11 +46511,11 @@ static caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb *climb
         return CARACAL_OK;
     }
     CRL_TRY(crl_copy_column(r->ctx, &climb->candidate, &climb->x, &climb->x));
-    int has_solution = 0;
     CRL_TRY(crl_weigh_loads(r, climb, &climb->best));
-    CRL_TRY(crl_judge_network(r, climb, &climb->best, &has_solution));
-    return climb->best.awaits_refining || has_solution ? crl_attempt(r, climb, CRL_BY_REFINEMENT)
-                                                       : CARACAL_OK;
+    crl_column_state state = climb->best;
+    int32_t steps = climb->steps;
+    CRL_TRY(crl_solve_if_balanced(r, climb, CRL_BY_REFINEMENT, &state));
+    return climb->steps > steps ? crl_consider_candidate(r, climb, state) : CARACAL_OK;
 }
 
 /* Pins that were kept for another b may sit on a part that is only nearly singular. So they refuse
@@ -36544,7 +46531,7 @@ static void crl_doubt_kept_pins(const crl_factors *f, crl_column_state *state) {
 static caracal_status crl_improve_column(crl_recovery *r, crl_climb *climb, int *has_new_factors) {
     int has_history = r->has_history;
     int is_for_fresh_start =
-        r->factors->reviewed.is_pinned && crl_may_need_fresh_start(r, &climb->best);
+        r->factors->reviewed.is_pinned && crl_may_need_fresh_start(r, climb->op, &climb->best);
     if (!is_for_fresh_start && crl_is_worth_climbing(r, climb->op, &climb->best)) {
         *has_new_factors = 1;
         CRL_TRY(crl_climb_column(r, climb));
@@ -36597,7 +46584,13 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
             CRL_TRY(crl_attempt(r, &climb, CRL_BY_REFINEMENT));
         }
         CRL_TRY(has_new_factors ? CARACAL_OK : crl_weigh_first_solution(r, &climb));
+        int asks_links = crl_may_judge_by_links(r, group->op, &states[c]);
+        CRL_TRY(asks_links ? crl_judge_by_links(r, &climb) : CARACAL_OK);
         CRL_TRY(crl_improve_column(r, &climb, &has_new_factors));
+        /* Poor pivots may have hidden at first that A is singular. */
+        if (!asks_links && crl_may_judge_by_links(r, group->op, &climb.best)) {
+            CRL_TRY(crl_judge_by_links(r, &climb));
+        }
         crl_merge_column(&verdict, &climb.best, c, climb.steps);
     }
     outcome->last = verdict;
@@ -36627,7 +46620,8 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
                           ? crl_wants_more(r, group->op, &states[c])
                           : crl_is_worth_climbing(r, group->op, &states[c]);
         wants_more |= crl_is_for_host(f, &states[c]);
-        wants_more |= crl_may_need_fresh_start(r, &states[c]);
+        wants_more |= crl_may_judge_by_links(r, group->op, &states[c]);
+        wants_more |= crl_may_need_fresh_start(r, group->op, &states[c]);
     }
     if (!wants_more) {
         return CARACAL_OK;
@@ -36660,6 +46654,9 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
 
 /* Terms that sum to this many epsilons of their sizes cancel, but for the rounding of a sweep. */
 #define CRL_ROUNDING_OF_SWEEP 500
+
+/* An x of moderate size may leave this share of b, in rows that are stiff or have other units. */
+#define CRL_MOST_MODERATE_RESIDUAL 0.1
 
 /* Sums over the rows of one part, each times its weight. */
 typedef struct crl_part_loads {
@@ -36702,7 +46699,7 @@ typedef struct crl_weights {
     int32_t null_parts;
     int32_t singular_columns;
     double amplification; /* of random loads by the scaled factors */
-    double leak;          /* the largest scaled entry of w' A, over that */
+    double leak;          /* the largest scaled entry of w' A, over that; or infinity */
 
     double *load_size; /* of each column, in the transposed system that gives the weights */
     void *loads;       /* the same as values, in the caller's order */
@@ -36725,6 +46722,7 @@ typedef struct crl_doubted {
     const caracal_dense *x; /* on the host; only if it may be cleared */
     const crl_column_state *state;
     int is_pinned;
+    int32_t small_pivots;
 } crl_doubted;
 
 /* Entry p of the rows or of the columns, from values that are stored by rows. */
@@ -36766,8 +46764,10 @@ CRL_INTERNAL caracal_status crl_solve_aside(crl_recovery *r, int side, int metho
 
 /* Makes `r->weights` anew, with the matrix but no weights yet. */
 CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int method);
-/* Both give CARACAL_INACCURATE where they find no null vector. */
+/* This and crl_weigh_rows_again give CARACAL_INACCURATE where they find no null vector. */
 CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w);
+/* Follows crl_weigh_rows, where the weights are to refute b. */
+CRL_INTERNAL void crl_measure_leak(crl_weights *w);
 /* In a weak column the null vector may not have outweighed the load. So this gives the columns that
  * weight has reached loads in proportion to their terms. */
 CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w);
@@ -36799,6 +46799,7 @@ static crl_line_product crl_row_times(const crl_weights *w, int32_t row, const v
 /* Makes the residual the loads, times a power of two that keeps them in range. Returns the largest,
  * scaled. */
 static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted) {
+    double slight = crl_excused_imbalance(w->type, doubted->state->may_overlap);
     int conjugates = doubted->op == CARACAL_CONJUGATE_TRANSPOSE;
     double largest = 0;
     int exponent = 0;
@@ -36807,7 +46808,7 @@ static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted
         crl_line_product product = crl_row_times(w, row, doubted->x->values, conjugates);
         crl_number load = crl_load_of_row(w, doubted, row);
         crl_number residual = crl_number_shifted(crl_remainder_of(load, &product, 1), -exponent);
-        double of_load = crl_slight_imbalance(w->type) * crl_number_size(load);
+        double of_load = slight * crl_number_size(load);
         double of_terms = crl_epsilon(w->type) * product.terms;
         w->excused[row] = ldexp(of_load + of_terms, -exponent);
         crl_number_put(w->type, w->swept, w->callers_row[row], residual);
@@ -37357,6 +47358,321 @@ CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_fac
     return error <= crl_inspected_tolerance(r->factors->type) ? CARACAL_OK : CARACAL_INACCURATE;
 }
 
+/* ======== src/recovery/links.c ======== */
+/* The verdict of a network's links on a right-hand side that the factors have not solved. */
+/* ======== src/recovery/links.h ======== */
+/* The floating parts of a network, read from their links alone.
+ *
+ * A diagonal entry of such a part is the sum of its row's links, rounded. That rounding is all that
+ * makes the part hard: it grounds it, leaks its currents and swallows its weak links. The links
+ * themselves lose nothing. So they give the left null vector, which decides whether b has a
+ * solution, and an elimination that is accurate at any length and contrast.
+ *
+ * Rows are those of op(A), and nodes are numbered as the caller's rows and columns are. A voltage
+ * source counts as a node, whose x is its current. */
+#ifndef CRL_LINKS_H
+#define CRL_LINKS_H
+
+
+/* Nodes that entries connect. */
+typedef struct crl_linked_part {
+    /* Its rows sum to zero but for rounding, and weights make its links symmetric and positive. It
+     * then has one null vector on each side: ones, and the weights. */
+    int floats;
+    int swallows_links;
+    int has_sources;
+    int32_t stiffest; /* node, where x is zero */
+
+    /* Of the b in hand. */
+    crl_line_total loads; /* times their weights */
+    double faint;         /* the size of those that may be noise */
+    double largest_load;
+} crl_linked_part;
+
+/* What elimination leaves: each node's links to those after it. Nodes go by their places. */
+typedef struct crl_stars {
+    int64_t *start; /* [n + 1] */
+    int32_t *later;
+    crl_number *share; /* of the link in the pivot */
+    crl_number *pivot; /* the sum of the links */
+} crl_stars;
+
+typedef struct crl_links {
+    const crl_system *system;
+    int side;
+    int type;
+    void *values;
+    int32_t *node_of_column; /* in pivot order */
+    int32_t *part_of_node;
+    uint8_t *is_source; /* its row has two entries, and none on the diagonal */
+    crl_number *weight; /* it makes the rows symmetric; a source's is no part of the null vector */
+    double *row_size;
+    double *stiffness; /* the sum of the weighted links */
+    crl_linked_part *part;
+    int32_t parts;
+    int32_t floating_parts;
+
+    int has_no_stars; /* they would be too large, or sources form a loop */
+    int32_t *order;   /* of the nodes in the elimination, or NULL before it */
+    int32_t *place;   /* of each node's leader in that order */
+    crl_stars stars;
+    crl_number *b;
+    crl_number *x;
+    crl_number *flow; /* by place: the weighted loads, and then x */
+} crl_links;
+
+/* The entries of one node's row. */
+typedef struct crl_entry_range {
+    int32_t first;
+    int32_t end;
+} crl_entry_range;
+
+static inline crl_entry_range crl_row_of_node(const crl_links *links, int32_t node) {
+    const int32_t *start = links->system->lines[links->side].start;
+    int32_t row = links->system->place[links->side][node];
+    crl_entry_range range = {start[row], start[row + 1]};
+    return range;
+}
+
+static inline int32_t crl_far_node(const crl_links *links, int32_t p) {
+    return links->node_of_column[links->system->lines[links->side].index[p]];
+}
+
+static inline crl_number crl_linking_entry(const crl_links *links, int32_t p) {
+    return crl_entry_of_lines(&links->system->lines[links->side], links->type, links->values, p);
+}
+
+static inline crl_linked_part *crl_part_of_node(const crl_links *links, int32_t node) {
+    return &links->part[links->part_of_node[node]];
+}
+
+/* Whether entry p of the node's row leads to another. */
+static inline int crl_is_link(const crl_links *links, int32_t node, int32_t p) {
+    return crl_far_node(links, p) != node && crl_number_size(crl_linking_entry(links, p)) != 0;
+}
+
+static inline int crl_is_floating_source(const crl_links *links, int32_t node) {
+    return links->is_source[node] && crl_part_of_node(links, node)->floats;
+}
+
+/* ---- parts.c ---- */
+
+/* Makes `r->links` for that side, unless they are there. */
+CRL_INTERNAL caracal_status crl_need_links(crl_recovery *r, int side);
+
+/* ---- sources.c ---- */
+
+/* The order is that of the factors, but each part's stiffest node comes last. Returns whether there
+ * is one. */
+CRL_INTERNAL int crl_order_nodes(const crl_links *links);
+/* Sets x to the offsets that b asks for, and to zero at leaders and sources. */
+CRL_INTERNAL void crl_find_offsets(const crl_links *links);
+/* The load, less the currents that x drives out of the node. The diagonal entry has no say. */
+CRL_INTERNAL crl_number crl_current_left(const crl_links *links, int32_t node, crl_number load);
+/* Completes an x that is still zero at the sources. */
+CRL_INTERNAL void crl_find_currents(const crl_links *links);
+
+/* ---- stars.c ---- */
+
+/* Eliminates the floating parts, unless that has been done. CARACAL_INACCURATE means that they
+ * cannot be. */
+CRL_INTERNAL caracal_status crl_need_stars(const crl_memory *mem, crl_links *links);
+CRL_INTERNAL void crl_free_stars(const crl_memory *mem, crl_links *links);
+/* Finds x for a b whose weighted loads cancel in each floating part, and are zero elsewhere. */
+CRL_INTERNAL void crl_solve_by_stars(const crl_links *links);
+
+#endif
+/* ======== src/recovery/links.c, continued ======== */
+
+
+static int crl_side_of_op(int op) {
+    return op == CARACAL_PLAIN ? (int)CRL_L : (int)CRL_U;
+}
+
+/* The conjugate transpose is solved as the transpose, for the conjugates of b and x. */
+static crl_number crl_as_transposed(const crl_climb *climb, crl_number value) {
+    return climb->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(value) : value;
+}
+
+static crl_number crl_value_at_node(const crl_climb *climb, const caracal_dense *column,
+                                    int32_t node) {
+    return crl_as_transposed(climb, crl_number_at(column->type, column->values, node));
+}
+
+/* No null vector reaches a source's voltage. */
+static crl_number crl_weighted_load(const crl_links *links, const crl_climb *climb, int32_t node) {
+    crl_number weight = links->is_source[node] ? crl_number_of(0, 0) : links->weight[node];
+    return crl_number_product(weight, crl_value_at_node(climb, &climb->b, node));
+}
+
+/* ---- Whether b has a solution ---- */
+
+/* A load may be noise if it is tiny beside the largest, each over the size of its row. */
+static void crl_sum_linked_loads(const crl_links *links, const crl_climb *climb) {
+    double largest = 0;
+    for (int32_t node = 0; node < links->system->n; node++) {
+        crl_linked_part *part = crl_part_of_node(links, node);
+        double load = crl_number_size(crl_value_at_node(climb, &climb->b, node));
+        largest = fmax(largest, load / links->row_size[node]);
+        memset(&part->loads, 0, sizeof part->loads);
+        part->faint = 0;
+        part->largest_load = 0;
+    }
+    double faint = crl_straining_share(links->type) * largest;
+    for (int32_t node = 0; node < links->system->n; node++) {
+        crl_linked_part *part = crl_part_of_node(links, node);
+        double load = crl_number_abs(crl_value_at_node(climb, &climb->b, node));
+        crl_number weighted = crl_weighted_load(links, climb, node);
+        crl_add_to_total(&part->loads, weighted);
+        part->faint += load <= faint * links->row_size[node] ? crl_number_size(weighted) : 0;
+        part->largest_load = fmax(part->largest_load, load);
+    }
+}
+
+static int crl_has_unbalanced_part(const crl_links *links) {
+    for (int32_t index = 0; index < links->parts; index++) {
+        const crl_linked_part *part = &links->part[index];
+        double imbalance = crl_number_size(part->loads.sum) - part->faint;
+        if (part->floats && imbalance > crl_most_imbalance(links->type) * part->loads.size) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* Whether all loads lie on floating parts, and cancel in each. */
+static int crl_loads_suit_stars(const crl_links *links) {
+    for (int32_t index = 0; index < links->parts; index++) {
+        const crl_linked_part *part = &links->part[index];
+        double slight = crl_slight_imbalance(links->type) * part->loads.size;
+        int cancel = part->floats && crl_number_size(part->loads.sum) <= slight;
+        if (part->largest_load != 0 && !cancel) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+/* ---- Solving ---- */
+
+/* Each load gives up its share of the part's slight imbalance, so that no row is left with all. */
+static void crl_solve_for_linked_loads(const crl_links *links, const crl_climb *climb) {
+    for (int32_t node = 0; node < links->system->n; node++) {
+        const crl_linked_part *part = crl_part_of_node(links, node);
+        double size = crl_number_size(crl_weighted_load(links, climb, node));
+        links->b[node] = crl_value_at_node(climb, &climb->b, node);
+        if (part->floats && size != 0) {
+            crl_number share = crl_number_scaled(part->loads.sum, size / part->loads.size);
+            crl_number given_up = crl_number_quotient(share, links->weight[node]);
+            links->b[node] = crl_number_sum(links->b[node], crl_number_scaled(given_up, -1));
+        }
+    }
+    crl_solve_by_stars(links);
+    for (int32_t node = 0; node < links->system->n; node++) {
+        crl_number x = crl_as_transposed(climb, links->x[node]);
+        crl_number_put(links->type, climb->candidate.values, node, x);
+    }
+}
+
+static crl_row crl_linked_residual(const crl_links *links, const crl_climb *climb, int32_t node) {
+    crl_entry_range range = crl_row_of_node(links, node);
+    crl_line_product product = {{0, 0}, {0, 0}, 0};
+    for (int32_t p = range.first; p < range.end; p++) {
+        crl_add_twofold_term(&product, crl_linking_entry(links, p),
+                             crl_value_at_node(climb, &climb->candidate, crl_far_node(links, p)));
+    }
+    crl_number b = crl_value_at_node(climb, &climb->b, node);
+    double load = crl_number_abs(b);
+    crl_row row = {crl_number_abs(crl_remainder_of(b, &product, 1)), product.terms + load, load,
+                   links->row_size[node], 1};
+    return row;
+}
+
+/* x is accurate for the links, which excuses a residual near b. But a diagonal that has swallowed a
+ * link does not confirm it, and the currents that sources drive can cancel and cost x its digits.
+ */
+static int crl_is_plain_network(const crl_linked_part *part) {
+    return !part->swallows_links && !part->has_sources;
+}
+
+/* Holds the candidate to the tests of any x, with A as it is stored. */
+static int crl_passes_as_stored(const crl_links *links, const crl_climb *climb, double tolerance,
+                                crl_column_state *state) {
+    double norm[CRL_NORMS] = {0};
+    for (int32_t node = 0; node < links->system->n; node++) {
+        crl_number x = crl_value_at_node(climb, &climb->candidate, node);
+        crl_raise_norm(&norm[CRL_NORM_X], crl_number_abs(x));
+    }
+    int leaves_little = 1;
+    for (int32_t node = 0; node < links->system->n; node++) {
+        const crl_linked_part *part = crl_part_of_node(links, node);
+        crl_row row = crl_linked_residual(links, climb, node);
+        leaves_little &= row.residual <= CRL_MOST_MODERATE_RESIDUAL * part->largest_load ||
+                         crl_is_plain_network(part);
+        crl_raise_norm(&norm[CRL_NORM_A], row.norm);
+        crl_raise_norm(&norm[CRL_NORM_B], row.load);
+        crl_raise_norm(&norm[CRL_NORM_RESIDUAL], row.residual);
+        crl_raise_norm(&norm[CRL_NORM_COMPONENTWISE],
+                       crl_componentwise_error(&row, HUGE_VAL, norm[CRL_NORM_X]));
+    }
+    crl_pass pass;
+    memset(&pass, 0, sizeof pass);
+    pass.type = links->type;
+    pass.tolerance = tolerance;
+    pass.is_checked = 1;
+    memset(state, 0, sizeof *state);
+    crl_weigh_errors(state, norm, &pass);
+    return leaves_little && state->status == CARACAL_OK;
+}
+
+/* ---- The verdict ---- */
+
+CRL_INTERNAL int crl_may_judge_by_links(const crl_recovery *r, int op,
+                                        const crl_column_state *state) {
+    const crl_factors *f = r->factors;
+    int has_none = (r->ladder.useless_links >> crl_side_of_op(op) & 1U) != 0;
+    int has_small_pivots = f->reviewed.pivots[CRL_SMALL_PIVOT] > 0;
+    int looks_singular = crl_doubts_b(state) || state->status == CARACAL_ILL_CONDITIONED ||
+                         state->status == CARACAL_SINGULAR ||
+                         (state->status == CARACAL_INACCURATE && has_small_pivots);
+    return looks_singular && !has_none && crl_checks(r->ctx, f) && !crl_is_mixed(f) &&
+           crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPIVOT);
+}
+
+CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb) {
+    crl_factors *f = r->factors;
+    CRL_TRY(crl_need_links(r, crl_side_of_op(climb->op)));
+    crl_links *links = r->links;
+    if (links->floating_parts == 0) {
+        r->ladder.useless_links |= 1U << links->side;
+        crl_forget_links(r);
+        return CARACAL_OK;
+    }
+    crl_sum_linked_loads(links, climb);
+    if (crl_has_unbalanced_part(links)) {
+        f->found.rank_deficiency = CRL_MAX(f->found.rank_deficiency, links->floating_parts);
+        climb->best.is_final = 1;
+        if (climb->best.status >= CARACAL_OK) {
+            crl_find_unbalanced(&climb->best);
+        }
+        return CARACAL_OK;
+    }
+    if (climb->best.status == CARACAL_OK || !crl_loads_suit_stars(links)) {
+        return CARACAL_OK;
+    }
+    caracal_status status = crl_need_stars(&r->ctx->mem, links);
+    if (status != CARACAL_OK) {
+        return crl_fatal_part(status);
+    }
+    crl_column_state state;
+    crl_solve_for_linked_loads(links, climb);
+    if (!crl_passes_as_stored(links, climb, crl_tolerance(r->ctx, f), &state)) {
+        return CARACAL_OK;
+    }
+    climb->best = state;
+    return crl_copy_column(r->ctx, &climb->x, &climb->candidate, &climb->x);
+}
+
 /* ======== src/recovery/loads.c ======== */
 /* Whether b has a solution, where the executor's verdict has doubted it. With the left null vectors
  * in hand the question is plain: in each part, the weighted loads must cancel.
@@ -37365,9 +47681,6 @@ CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_fac
  * an enclosed flow does. It also clears those that cancel only to the rounding of A x. And where
  * they plainly do not cancel, it spares the ladder. */
 
-
-/* An x of moderate scaled size may leave this share of b, in rows that have other units. */
-#define CRL_MOST_MODERATE_RESIDUAL 0.1
 
 /* Weights that leak more could show a plain imbalance in the b of a moderate x. */
 #define CRL_MOST_LEAK_OF_WEIGHTS 1e-10
@@ -37474,6 +47787,14 @@ static int crl_has_tight_parts(const crl_weights *w) {
     return !w->has_lost_pins && w->null_parts > 0;
 }
 
+/* One whose signs differ can be missed by the random loads that make the weights, or outshone. The
+ * count of small pivots tells, unless swallowed links have made some of them. */
+static int crl_may_lack_null_vector(const crl_weights *w, const crl_doubted *doubted) {
+    const crl_column_state *state = doubted->state;
+    return !doubted->is_pinned && state->may_overlap && !state->may_be_drained &&
+           w->null_parts < doubted->small_pivots;
+}
+
 static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     double largest_term = crl_sum_loads(w, doubted);
     crl_part_loads all;
@@ -37482,7 +47803,8 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
         doubted->is_pinned && (!doubted->state->may_be_drained || crl_has_tight_parts(w));
     int leaves_rounding = doubted->state->residual <= 10 * crl_epsilon(w->type);
     int are_balanced = (!w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type)) &&
-                       (!w->has_lost_pins || leaves_rounding);
+                       (!w->has_lost_pins || leaves_rounding) &&
+                       !crl_may_lack_null_vector(w, doubted);
     for (int32_t row = 0; row < w->system->n; row++) {
         const crl_weighed_part *part = &w->part[row];
         if (w->part_of_row[row] != row) {
@@ -37515,6 +47837,9 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
 static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
                                           int *answer) {
     caracal_status status = crl_weigh_rows(r, r->weights);
+    if (status == CARACAL_OK && !crl_may_be_cleared(doubted->state)) {
+        crl_measure_leak(r->weights);
+    }
     *answer = status == CARACAL_OK ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
     if (status == CARACAL_OK && *answer == CRL_UNDECIDED) {
         status = crl_weigh_rows_again(r, r->weights);
@@ -37560,7 +47885,8 @@ static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubt
     int side = doubted->op == CARACAL_PLAIN ? CRL_L : CRL_U;
     int has_weights = r->weights && r->weights->are_current && r->weights->side == side;
     *answer = has_weights ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
-    if (*answer == CRL_HAS_SOLUTION || *answer == CRL_HAS_NO_SOLUTION) {
+    if (*answer == CRL_HAS_SOLUTION || *answer == CRL_HAS_NO_SOLUTION ||
+        crl_has_given_up(r, doubted->op)) {
         return CARACAL_OK;
     }
     /* Weights that are to refute b prove themselves, but those that clear it need refining. */
@@ -37606,9 +47932,12 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
     if (!crl_needs_weighing(f, state)) {
         return CARACAL_OK;
     }
-    crl_doubted doubted = {climb->op, &climb->b,
-                           crl_may_be_cleared(state) ? &climb->candidate : NULL, state,
-                           f->reviewed.is_pinned};
+    crl_doubted doubted = {climb->op,
+                           &climb->b,
+                           crl_may_be_cleared(state) ? &climb->candidate : NULL,
+                           state,
+                           f->reviewed.is_pinned,
+                           f->reviewed.pivots[CRL_SMALL_PIVOT]};
     int answer = CRL_UNDECIDED;
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
     if (answer == CRL_HAS_SOLUTION && doubted.is_pinned) {
@@ -37851,15 +48180,273 @@ CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *
     return CARACAL_OK;
 }
 
+/* ======== src/recovery/parts.c ======== */
+/* Finds the parts of A, and which of them are floating networks. */
+
+/* A link and its mirror may differ by this many epsilons, once both have their weights. */
+#define CRL_ROUNDING_OF_MIRROR 16
+
+/* A floating row sums to at most an epsilon of its size unless it is long, and a part's rows to
+ * this many on average. More is a true ground or shift, which the factors can resolve. */
+#define CRL_MOST_BIAS 0.5
+
+/* A part's first node has a stiffness near 1. Along a chain with a drift it can leave the range. */
+#define CRL_MOST_STIFFNESS 1e100
+
+/* A breadth-first search. Arrays go by node, unless they say otherwise. */
+typedef struct crl_part_search {
+    crl_links *links;
+    int32_t *node_of_row; /* in pivot order */
+    int32_t *queue;
+    int32_t queued;
+    int32_t *mirrored_by; /* the last node in whose column it has an entry */
+    int32_t *mirror;      /* that entry, among the columns' */
+    crl_number bias;      /* of the part in hand: the sum of its rows' sums, each over its size */
+} crl_part_search;
+
+static void crl_add_node(crl_part_search *s, int32_t node, crl_number weight) {
+    s->links->part_of_node[node] = s->links->parts - 1;
+    s->links->weight[node] = weight;
+    s->queue[s->queued++] = node;
+}
+
+static crl_number crl_entry_of_column(const crl_links *links, int32_t p) {
+    return crl_entry_of_lines(&links->system->lines[!links->side], links->type, links->values, p);
+}
+
+static crl_entry_range crl_column_of_node(const crl_links *links, int32_t node) {
+    const int32_t *start = links->system->lines[!links->side].start;
+    int32_t column = links->system->place[!links->side][node];
+    crl_entry_range range = {start[column], start[column + 1]};
+    return range;
+}
+
+static int32_t crl_node_in_column(const crl_part_search *s, int32_t p) {
+    return s->node_of_row[s->links->system->lines[!s->links->side].index[p]];
+}
+
+/* Follows entry p of the node's row. Returns whether it has an equal mirror, and is a positive link
+ * or else joins a source to a node. */
+static int crl_follow_entry(crl_part_search *s, int32_t node, int32_t p) {
+    const crl_links *links = s->links;
+    int32_t other = crl_far_node(links, p);
+    int has_mirror = s->mirrored_by[other] == node;
+    crl_number mirror =
+        has_mirror ? crl_entry_of_column(links, s->mirror[other]) : crl_number_of(1, 0);
+    crl_number term = crl_number_product(links->weight[node], crl_linking_entry(links, p));
+    if (links->part_of_node[other] < 0) {
+        crl_number ratio = crl_number_quotient(crl_linking_entry(links, p), mirror);
+        crl_add_node(s, other, crl_number_product(links->weight[node], ratio));
+    }
+    double asymmetry = crl_number_size(crl_number_less(term, links->weight[other], mirror));
+    double rounding = CRL_ROUNDING_OF_MIRROR * crl_epsilon(links->type) * crl_number_size(term);
+    int sources = links->is_source[node] + links->is_source[other];
+    return has_mirror && asymmetry <= rounding && (sources == 0 ? term.re < 0 : sources == 1);
+}
+
+static void crl_follow_entries(crl_part_search *s, int32_t node) {
+    const crl_links *links = s->links;
+    crl_linked_part *part = crl_part_of_node(links, node);
+    crl_entry_range row = crl_row_of_node(links, node);
+    crl_entry_range column = crl_column_of_node(links, node);
+    for (int32_t p = column.first; p < column.end; p++) {
+        if (crl_number_size(crl_entry_of_column(links, p)) != 0) {
+            s->mirrored_by[crl_node_in_column(s, p)] = node;
+            s->mirror[crl_node_in_column(s, p)] = p;
+        }
+    }
+    for (int32_t p = row.first; p < row.end; p++) {
+        if (!crl_is_link(links, node, p)) {
+            continue;
+        }
+        if (part->floats) {
+            part->floats = crl_follow_entry(s, node, p);
+        } else if (links->part_of_node[crl_far_node(links, p)] < 0) {
+            crl_add_node(s, crl_far_node(links, p), crl_number_of(1, 0));
+        }
+    }
+    /* These entries have no mirror, which their own rows will show. */
+    for (int32_t p = column.first; p < column.end; p++) {
+        int32_t other = crl_node_in_column(s, p);
+        if (s->mirrored_by[other] == node && links->part_of_node[other] < 0) {
+            crl_add_node(s, other, crl_number_of(1, 0));
+        }
+    }
+}
+
+/* Measures the row without its sources. */
+static void crl_measure_linked_row(crl_part_search *s, int32_t node) {
+    const crl_links *links = s->links;
+    crl_linked_part *part = crl_part_of_node(links, node);
+    crl_entry_range row = crl_row_of_node(links, node);
+    crl_line_product total = {{0, 0}, {0, 0}, 0};
+    double weakest = HUGE_VAL;
+    for (int32_t p = row.first; p < row.end; p++) {
+        crl_number entry = crl_linking_entry(links, p);
+        if (crl_number_size(entry) != 0 && !links->is_source[crl_far_node(links, p)]) {
+            crl_add_twofold_term(&total, entry, crl_number_of(1, 0));
+            weakest = fmin(weakest, crl_number_size(entry));
+        }
+    }
+    double rounding = crl_epsilon(links->type) * total.terms;
+    crl_number sum = crl_remainder_of(crl_number_of(0, 0), &total, 1);
+    part->floats &= crl_number_size(sum) <= rounding * crl_epsilons_of_sum(row.end - row.first);
+    part->has_sources |= links->is_source[node];
+    if (links->is_source[node]) {
+        return;
+    }
+    double stiffness = crl_number_size(links->weight[node]) * total.terms;
+    crl_number share =
+        crl_number_scaled(crl_number_product(links->weight[node], sum), 1 / stiffness);
+    links->stiffness[node] = stiffness;
+    part->floats &= stiffness < CRL_MOST_STIFFNESS && stiffness > 1 / CRL_MOST_STIFFNESS;
+    part->stiffest = stiffness > links->stiffness[part->stiffest] ? node : part->stiffest;
+    part->swallows_links |= rounding > crl_swallowed_share(links->type) * weakest;
+    s->bias = crl_number_sum(s->bias, share);
+}
+
+/* The weight that makes the node's diagonal entry 1, and so gives its links a positive sign. */
+static crl_number crl_first_weight(const crl_links *links, int32_t node) {
+    crl_entry_range row = crl_row_of_node(links, node);
+    for (int32_t p = row.first; p < row.end; p++) {
+        crl_number entry = crl_linking_entry(links, p);
+        if (crl_far_node(links, p) == node && crl_number_size(entry) != 0) {
+            return crl_number_quotient(crl_number_of(1, 0), entry);
+        }
+    }
+    return crl_number_of(0, 0);
+}
+
+static void crl_classify_row(const crl_links *links, int32_t node) {
+    crl_entry_range row = crl_row_of_node(links, node);
+    int32_t entries = 0;
+    int32_t off_diagonal = 0;
+    links->row_size[node] = 0;
+    for (int32_t p = row.first; p < row.end; p++) {
+        double size = crl_number_abs(crl_linking_entry(links, p));
+        links->row_size[node] += size;
+        entries += size != 0;
+        off_diagonal += size != 0 && crl_far_node(links, p) != node;
+    }
+    links->is_source[node] = entries == 2 && off_diagonal == 2;
+}
+
+static void crl_trace_part(crl_part_search *s, int32_t first) {
+    crl_links *links = s->links;
+    crl_linked_part *part = &links->part[links->parts++];
+    int32_t start = s->queued;
+    s->bias = crl_number_of(0, 0);
+    memset(part, 0, sizeof *part);
+    part->floats = !links->is_source[first];
+    part->stiffest = first;
+    crl_add_node(s, first, crl_first_weight(links, first));
+    for (int32_t next = start; next < s->queued; next++) {
+        if (part->floats) {
+            crl_measure_linked_row(s, s->queue[next]);
+        }
+        crl_follow_entries(s, s->queue[next]);
+    }
+    double bias = crl_number_size(s->bias) / (s->queued - start);
+    part->floats &= bias < CRL_MOST_BIAS * crl_epsilon(links->type);
+    links->floating_parts += part->floats;
+}
+
+static void crl_search_parts(crl_part_search *s) {
+    crl_links *links = s->links;
+    int32_t n = links->system->n;
+    for (int32_t node = 0; node < n; node++) {
+        s->node_of_row[links->system->place[links->side][node]] = node;
+        links->node_of_column[links->system->place[!links->side][node]] = node;
+    }
+    for (int32_t node = 0; node < n; node++) {
+        crl_classify_row(links, node);
+    }
+    crl_fill(links->part_of_node, n, -1);
+    crl_fill(s->mirrored_by, n, -1);
+    /* A source has no diagonal entry to take the first weight from. */
+    for (int takes_sources = 0; takes_sources <= 1; takes_sources++) {
+        for (int32_t node = 0; node < n; node++) {
+            if (links->part_of_node[node] < 0 && links->is_source[node] == takes_sources) {
+                crl_trace_part(s, node);
+            }
+        }
+    }
+}
+
+static caracal_status crl_find_parts(const crl_memory *mem, crl_links *links) {
+    int32_t n = links->system->n;
+    crl_part_search s = {links, NULL, NULL, 0, NULL, NULL, {0, 0}};
+    s.node_of_row = CRL_NEW(mem, int32_t, n);
+    s.queue = CRL_NEW(mem, int32_t, n);
+    s.mirrored_by = CRL_NEW(mem, int32_t, n);
+    s.mirror = CRL_NEW(mem, int32_t, n);
+    links->node_of_column = CRL_NEW(mem, int32_t, n);
+    links->part_of_node = CRL_NEW(mem, int32_t, n);
+    links->weight = CRL_NEW(mem, crl_number, n);
+    links->row_size = CRL_NEW(mem, double, n);
+    links->stiffness = CRL_NEW_ZEROED(mem, double, n);
+    links->is_source = CRL_NEW(mem, uint8_t, n);
+    links->part = CRL_NEW(mem, crl_linked_part, n);
+    int has_memory = s.node_of_row && s.queue && s.mirrored_by && s.mirror &&
+                     links->node_of_column && links->part_of_node && links->weight &&
+                     links->row_size && links->stiffness && links->is_source && links->part;
+    if (has_memory) {
+        crl_search_parts(&s);
+    }
+    crl_free(mem, s.node_of_row);
+    crl_free(mem, s.queue);
+    crl_free(mem, s.mirrored_by);
+    crl_free(mem, s.mirror);
+    return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+CRL_INTERNAL void crl_forget_links(crl_recovery *r) {
+    const crl_memory *mem = &r->ctx->mem;
+    crl_links *links = r->links;
+    if (!links) {
+        return;
+    }
+    crl_free_stars(mem, links);
+    crl_free(mem, links->values);
+    crl_free(mem, links->node_of_column);
+    crl_free(mem, links->part_of_node);
+    crl_free(mem, links->weight);
+    crl_free(mem, links->row_size);
+    crl_free(mem, links->stiffness);
+    crl_free(mem, links->is_source);
+    crl_free(mem, links->part);
+    crl_free(mem, links);
+    r->links = NULL;
+}
+
+CRL_INTERNAL caracal_status crl_need_links(crl_recovery *r, int side) {
+    crl_factors *f = r->factors;
+    if (r->links && r->links->side == side) {
+        return CARACAL_OK;
+    }
+    crl_forget_links(r);
+    CRL_TRY(crl_need_columns(r->ctx, f));
+    crl_links *links = CRL_NEW_ZEROED(&r->ctx->mem, crl_links, 1);
+    if (!links) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    r->links = links;
+    links->system = &f->system;
+    links->side = side;
+    links->type = f->type;
+    caracal_status status = crl_read_matrix(r->ctx, f, 0, &links->values);
+    status = status == CARACAL_OK ? crl_find_parts(&r->ctx->mem, links) : status;
+    if (status != CARACAL_OK) {
+        crl_forget_links(r);
+    }
+    return status;
+}
+
 /* ======== src/recovery/pin.c ======== */
 /* The step `pin`. A search puts the dependent lines of a singular matrix last, and their pivots are
  * replaced by 1. That sets one free unknown to zero for each, so x stays moderate. */
 
 enum { CRL_MOST_PINNINGS = 5 }; /* in one trial */
-
-static unsigned crl_bit_of_side(int op) {
-    return op == CARACAL_PLAIN ? 1U << CRL_L : 1U << CRL_U;
-}
 
 CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op) {
     return crl_may_pivot(r) && r->ladder.pin_trials < CRL_MOST_PIN_TRIALS &&
@@ -37966,9 +48553,21 @@ static caracal_status crl_pin_in_place(crl_recovery *r, crl_climb *climb) {
     return has_decided ? CARACAL_OK : CARACAL_INACCURATE;
 }
 
+/* Whether pins that have not solved this b may serve another. Null vectors that grow away from them
+ * leave any b in doubt. Where the signs disagree, a b that is made to have solutions decides. */
+static caracal_status crl_judge_failed_pins(crl_recovery *r, const crl_climb *climb,
+                                            int *may_serve) {
+    *may_serve = climb->last.has_good_pins;
+    if (crl_has_no_solution(&climb->last) == *may_serve) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_test_pins(r, climb));
+    *may_serve = r->ladder.has_sound_pins;
+    return CARACAL_OK;
+}
+
 /* The trial is its own, since pinned factors serve nothing else. */
 static caracal_status crl_pin_by_search(crl_recovery *r, crl_climb *climb) {
-    const crl_column_state *last = &climb->last;
     crl_trial trial;
     memset(&trial, 0, sizeof trial);
     crl_diagnosis *found = &r->factors->found;
@@ -37976,13 +48575,15 @@ static caracal_status crl_pin_by_search(crl_recovery *r, crl_climb *climb) {
     caracal_status status = crl_search_for_pins(r, climb, &trial);
     /* Other scales have shown that any further lines are not dependent. */
     found->rank_deficiency = CRL_MIN(found->rank_deficiency, small_pivots);
-    int is_undecided =
-        status >= CARACAL_OK && last->status != CARACAL_OK && !crl_has_no_solution(last);
-    /* Null vectors that grow away from their pins do so for any b. */
-    if (is_undecided && !last->has_good_pins) {
-        r->ladder.useless_pins |= crl_bit_of_side(climb->op);
+    int may_serve = 1;
+    if (status == CARACAL_OK && climb->last.status != CARACAL_OK) {
+        status = crl_judge_failed_pins(r, climb, &may_serve);
+    } else if (status > CARACAL_OK) {
+        may_serve = crl_has_no_solution(&climb->last) || climb->last.has_good_pins;
     }
-    return crl_end_trial(r, &trial, status, status == CARACAL_OK && crl_keeps_pins(r, climb));
+    r->ladder.useless_pins |= may_serve ? 0 : crl_bit_of_side(climb->op);
+    return crl_end_trial(r, &trial, status,
+                         status == CARACAL_OK && may_serve && crl_keeps_pins(r, climb));
 }
 
 CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb) {
@@ -37993,6 +48594,54 @@ CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb
     int is_lone = f->reviewed.pivots[CRL_SMALL_PIVOT] == 1 && !f->scaling.is_matched;
     caracal_status status = is_lone ? crl_pin_in_place(r, climb) : CARACAL_INACCURATE;
     return status == CARACAL_INACCURATE ? crl_pin_by_search(r, climb) : status;
+}
+
+/* ======== src/recovery/pin_test.c ======== */
+/* Trying pinned factors on a right-hand side that is made to have solutions. */
+
+/* b = op(A) x, for a random x whose scaled entries are near 1. */
+static void crl_make_solvable_loads(const crl_factors *f, int op, const void *values,
+                                    const double *scale, void *b) {
+    int side = op == CARACAL_PLAIN ? CRL_L : CRL_U;
+    const crl_lines *rows = &f->system.lines[side];
+    for (int32_t i = 0; i < f->system.n; i++) {
+        int32_t row = f->system.place[side][i];
+        crl_number load = crl_number_of(0, 0);
+        for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+            int32_t j = rows->index[p];
+            load = crl_number_plus(load, crl_entry_of_lines(rows, f->type, values, p),
+                                   crl_number_of(crl_random_load(j) * scale[j], 0));
+        }
+        crl_number_put(f->type, b, i,
+                       op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(load) : load);
+    }
+}
+
+/* Pins can hold a line that is not dependent, or one whose weight is so small that it takes the
+ * rounding of b for an imbalance. They would then plainly refuse a b that has solutions. */
+CRL_INTERNAL caracal_status crl_test_pins(crl_recovery *r, const crl_climb *climb) {
+    const crl_memory *mem = &r->ctx->mem;
+    const crl_factors *f = r->factors;
+    int32_t n = f->system.n;
+    const double *resident = f->shard.resident.values.scale[climb->op == CARACAL_PLAIN];
+    void *values = NULL;
+    double *scale = CRL_NEW(mem, double, n);
+    crl_climb test = *climb;
+    test.b.values = crl_alloc(mem, n, crl_value_bytes(f->type));
+    caracal_status status =
+        scale && test.b.values ? crl_read_matrix(r->ctx, f, 0, &values) : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        status = crl_memcpy(r->ctx, scale, resident, (size_t)n * sizeof *scale);
+    }
+    if (status == CARACAL_OK) {
+        crl_make_solvable_loads(f, climb->op, values, scale, test.b.values);
+        status = crl_solve_for_candidate(r, &test, CRL_BY_REFINEMENT, 0, &test.last);
+    }
+    r->ladder.has_sound_pins = status == CARACAL_OK && test.last.status == CARACAL_OK;
+    crl_free(mem, values);
+    crl_free(mem, scale);
+    crl_free(mem, test.b.values);
+    return status;
 }
 
 /* ======== src/recovery/precision.c ======== */
@@ -38035,6 +48684,14 @@ static double crl_tolerable_multiplier(const crl_recovery *r) {
     double hopeless = crl_hopeless_multiplier(r->factors->factor_type);
     double usual = crl_checks(r->ctx, r->factors) ? hopeless : sqrt(hopeless);
     return CRL_MAX(usual, r->tolerated_multiplier);
+}
+
+/* Mixed precision and Cholesky go by the count of small or negative pivots first. */
+CRL_INTERNAL double crl_futile_multiplier(const crl_recovery *r) {
+    const crl_factors *f = r->factors;
+    int counts_pivots =
+        crl_is_mixed(f) || f->symbolic->factorization == CARACAL_FACTORIZATION_CHOLESKY;
+    return counts_pivots ? HUGE_VAL : crl_tolerable_multiplier(r);
 }
 
 /* Several devices tell the lead of their small pivots, but not of their multipliers. */
@@ -38197,6 +48854,327 @@ CRL_INTERNAL caracal_status crl_review_late(crl_recovery *r, const crl_outcome *
     return status == CARACAL_SINGULAR ? crl_invalidate_on_failure(r->factors, status) : status;
 }
 
+/* ======== src/recovery/sources.c ======== */
+/* Voltage sources in a floating network. A source fixes the difference of two nodes. So the nodes
+ * that sources tie together are eliminated as one, their leader, from which each has an offset. */
+
+/* The entry of the row in that node's column, which the row must have. */
+static crl_number crl_entry_between(const crl_links *links, int32_t row, int32_t column) {
+    int32_t p = crl_row_of_node(links, row).first;
+    while (crl_far_node(links, p) != column) {
+        p++;
+    }
+    return crl_linking_entry(links, p);
+}
+
+static int32_t crl_other_end(const crl_links *links, int32_t source, int32_t end) {
+    int32_t p = crl_row_of_node(links, source).first;
+    while (!crl_is_link(links, source, p) || crl_far_node(links, p) == end) {
+        p++;
+    }
+    return crl_far_node(links, p);
+}
+
+/* ---- The order of the elimination ---- */
+
+/* Lists the leader at that place, and then each source with the end that it leads to. Returns the
+ * place after them all, or -1 if the sources form a loop. */
+static int32_t crl_list_tied_nodes(const crl_links *links, int32_t leader, int32_t first) {
+    int32_t end = first;
+    links->order[end++] = leader;
+    links->place[leader] = first;
+    for (int32_t next = first; next < end; next += 2) {
+        int32_t node = links->order[next];
+        crl_entry_range row = crl_row_of_node(links, node);
+        for (int32_t p = row.first; p < row.end && crl_part_of_node(links, node)->floats; p++) {
+            int32_t source = crl_far_node(links, p);
+            if (!crl_is_link(links, node, p) || !links->is_source[source] ||
+                links->place[source] >= 0) {
+                continue;
+            }
+            int32_t other = crl_other_end(links, source, node);
+            if (links->place[other] >= 0) {
+                return -1;
+            }
+            links->order[end++] = source;
+            links->order[end++] = other;
+            links->place[source] = first;
+            links->place[other] = first;
+        }
+    }
+    return end;
+}
+
+/* Returns the stiffest of the nodes that are listed there, and takes them off the list. Offsets
+ * then drive no currents through its links, which would drown the others. */
+static int32_t crl_choose_leader(const crl_links *links, int32_t first, int32_t end) {
+    int32_t leader = links->order[first];
+    for (int32_t next = first; next < end; next++) {
+        int32_t node = links->order[next];
+        leader = links->stiffness[node] > links->stiffness[leader] ? node : leader;
+        links->place[node] = -1;
+    }
+    return leader;
+}
+
+CRL_INTERNAL int crl_order_nodes(const crl_links *links) {
+    int32_t head = 0;
+    int32_t tail = links->system->n;
+    crl_fill(links->place, tail, -1);
+    for (int32_t index = 0; index < links->parts; index++) {
+        int32_t size = crl_list_tied_nodes(links, links->part[index].stiffest, 0);
+        if (size < 0) {
+            return 0;
+        }
+        tail -= size;
+        crl_list_tied_nodes(links, crl_choose_leader(links, 0, size), tail);
+    }
+    for (int32_t column = 0; column < links->system->n; column++) {
+        int32_t node = links->node_of_column[column];
+        if (links->place[node] >= 0 || crl_is_floating_source(links, node)) {
+            continue;
+        }
+        int32_t end = crl_list_tied_nodes(links, node, head);
+        if (end < 0) {
+            return 0;
+        }
+        head = crl_list_tied_nodes(links, crl_choose_leader(links, head, end), head);
+    }
+    return 1;
+}
+
+/* ---- A right-hand side ---- */
+
+CRL_INTERNAL void crl_find_offsets(const crl_links *links) {
+    memset(links->x, 0, (size_t)links->system->n * sizeof *links->x);
+    for (int32_t next = 0; next < links->system->n; next++) {
+        int32_t source = links->order[next];
+        if (crl_is_floating_source(links, source)) {
+            int32_t to = links->order[next + 1];
+            int32_t from = crl_other_end(links, source, to);
+            crl_number voltage =
+                crl_number_quotient(links->b[source], crl_entry_between(links, source, to));
+            links->x[to] = crl_number_sum(links->x[from], voltage);
+        }
+    }
+}
+
+CRL_INTERNAL crl_number crl_current_left(const crl_links *links, int32_t node, crl_number load) {
+    crl_entry_range row = crl_row_of_node(links, node);
+    for (int32_t p = row.first; p < row.end; p++) {
+        int32_t other = crl_far_node(links, p);
+        crl_number own = crl_number_scaled(links->x[node], links->is_source[other] ? 0 : -1);
+        load = crl_number_less(load, crl_linking_entry(links, p),
+                               crl_number_sum(links->x[other], own));
+    }
+    return load;
+}
+
+/* A source takes what is left at the end that it leads to, once the later ones have theirs. */
+CRL_INTERNAL void crl_find_currents(const crl_links *links) {
+    for (int32_t next = links->system->n - 1; next >= 0; next--) {
+        int32_t source = links->order[next];
+        if (crl_is_floating_source(links, source)) {
+            int32_t to = links->order[next + 1];
+            links->x[source] = crl_number_quotient(crl_current_left(links, to, links->b[to]),
+                                                   crl_entry_between(links, to, source));
+        }
+    }
+}
+
+/* ======== src/recovery/stars.c ======== */
+/* Elimination of floating parts on the host, by the star-mesh transform. A node's pivot is the sum
+ * of its links, and eliminating it only adds to those between its neighbours. Nothing is
+ * subtracted, so every link keeps its digits (Grassmann, Taksar and Heyman, 1985).
+ *
+ * Each part's stiffest node comes last. It is left with no links, and x is zero there, which keeps
+ * the terms of A x near their least. */
+
+/* The most links that a node may have when its turn comes. It bounds the work and the memory for
+ * each node. Wider meshes have short paths, and so lose little to rounding. */
+enum { CRL_MOST_LINKS_OF_STAR = 128 };
+
+/* Work arrays, by place. */
+typedef struct crl_star_tree {
+    int32_t *parent; /* in the elimination tree, or -1 */
+    int32_t *seen_by;
+    int32_t *count; /* of its links so far */
+} crl_star_tree;
+
+/* A link between places k and i gives one to i from every place on the tree's path between them
+ * (Liu, 1990). They are listed once there is room, and else only counted. Returns whether they fit.
+ */
+static int crl_link_path(const crl_stars *stars, const crl_star_tree *tree, int32_t k, int32_t i) {
+    for (; k != i && tree->seen_by[k] != i; k = tree->parent[k]) {
+        if (tree->count[k] == CRL_MOST_LINKS_OF_STAR) {
+            return 0;
+        }
+        if (stars->later) {
+            stars->later[stars->start[k] + tree->count[k]] = i;
+        }
+        tree->count[k]++;
+        tree->seen_by[k] = i;
+        tree->parent[k] = tree->parent[k] < 0 ? i : tree->parent[k];
+    }
+    return 1;
+}
+
+/* Each star's links come out in order of place. Those of A get their values, in `share`. */
+static int crl_list_links(const crl_links *links, const crl_star_tree *tree) {
+    const crl_stars *stars = &links->stars;
+    int32_t n = links->system->n;
+    crl_fill(tree->parent, n, -1);
+    crl_fill(tree->seen_by, n, -1);
+    crl_fill(tree->count, n, 0);
+    for (int32_t next = 0; next < n; next++) {
+        int32_t node = links->order[next];
+        int32_t i = links->place[node];
+        crl_entry_range row = crl_row_of_node(links, node);
+        for (int32_t p = row.first; p < row.end && crl_part_of_node(links, node)->floats; p++) {
+            int32_t k = links->place[crl_far_node(links, p)];
+            if (k >= i || !crl_is_link(links, node, p)) {
+                continue;
+            }
+            if (!crl_link_path(stars, tree, k, i)) {
+                return 0;
+            }
+            if (stars->later) {
+                crl_number *link = &stars->share[stars->start[k] + tree->count[k] - 1];
+                *link = crl_number_less(*link, links->weight[node], crl_linking_entry(links, p));
+            }
+        }
+    }
+    return 1;
+}
+
+static void crl_eliminate_star(const crl_stars *stars, int32_t k) {
+    int64_t end = stars->start[k + 1];
+    crl_number pivot = crl_number_of(0, 0);
+    for (int64_t p = stars->start[k]; p < end; p++) {
+        pivot = crl_number_sum(pivot, stars->share[p]);
+    }
+    stars->pivot[k] = pivot;
+    for (int64_t p = stars->start[k]; p < end; p++) {
+        int64_t target = stars->start[stars->later[p]];
+        stars->share[p] = crl_number_quotient(stars->share[p], pivot);
+        for (int64_t q = p + 1; q < end; q++) {
+            while (stars->later[target] != stars->later[q]) {
+                target++;
+            }
+            stars->share[target] =
+                crl_number_plus(stars->share[target], stars->share[p], stars->share[q]);
+        }
+    }
+}
+
+static caracal_status crl_make_stars(const crl_memory *mem, crl_links *links,
+                                     const crl_star_tree *tree) {
+    crl_stars *stars = &links->stars;
+    int32_t n = links->system->n;
+    if (!crl_order_nodes(links) || !crl_list_links(links, tree)) {
+        return CARACAL_INACCURATE;
+    }
+    stars->start[0] = 0;
+    for (int32_t k = 0; k < n; k++) {
+        stars->start[k + 1] = stars->start[k] + tree->count[k];
+    }
+    stars->later = CRL_NEW(mem, int32_t, stars->start[n]);
+    stars->share = CRL_NEW_ZEROED(mem, crl_number, stars->start[n]);
+    stars->pivot = CRL_NEW(mem, crl_number, n);
+    links->b = CRL_NEW(mem, crl_number, n);
+    links->x = CRL_NEW(mem, crl_number, n);
+    links->flow = CRL_NEW(mem, crl_number, n);
+    if (!stars->later || !stars->share || !stars->pivot || !links->b || !links->x || !links->flow) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_list_links(links, tree);
+    for (int32_t k = 0; k < n; k++) {
+        crl_eliminate_star(stars, k);
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL void crl_free_stars(const crl_memory *mem, crl_links *links) {
+    crl_free(mem, links->order);
+    crl_free(mem, links->place);
+    crl_free(mem, links->b);
+    crl_free(mem, links->x);
+    crl_free(mem, links->flow);
+    crl_free(mem, links->stars.start);
+    crl_free(mem, links->stars.later);
+    crl_free(mem, links->stars.share);
+    crl_free(mem, links->stars.pivot);
+    links->order = NULL;
+    links->place = NULL;
+    links->b = NULL;
+    links->x = NULL;
+    links->flow = NULL;
+    memset(&links->stars, 0, sizeof links->stars);
+}
+
+CRL_INTERNAL caracal_status crl_need_stars(const crl_memory *mem, crl_links *links) {
+    int32_t n = links->system->n;
+    if (links->order || links->has_no_stars) {
+        return links->order ? CARACAL_OK : CARACAL_INACCURATE;
+    }
+    crl_star_tree tree;
+    tree.parent = CRL_NEW(mem, int32_t, n);
+    tree.seen_by = CRL_NEW(mem, int32_t, n);
+    tree.count = CRL_NEW(mem, int32_t, n);
+    links->order = CRL_NEW(mem, int32_t, n);
+    links->place = CRL_NEW(mem, int32_t, n);
+    links->stars.start = CRL_NEW(mem, int64_t, (int64_t)n + 1);
+    int has_memory = tree.parent && tree.seen_by && tree.count && links->order && links->place &&
+                     links->stars.start;
+    caracal_status status = has_memory ? crl_make_stars(mem, links, &tree) : CARACAL_OUT_OF_MEMORY;
+    crl_free(mem, tree.parent);
+    crl_free(mem, tree.seen_by);
+    crl_free(mem, tree.count);
+    links->has_no_stars = status == CARACAL_INACCURATE;
+    if (status != CARACAL_OK) {
+        crl_free_stars(mem, links);
+    }
+    return status;
+}
+
+static void crl_sweep_stars(const crl_links *links) {
+    const crl_stars *stars = &links->stars;
+    crl_number *flow = links->flow;
+    for (int32_t k = 0; k < links->system->n; k++) {
+        for (int64_t p = stars->start[k]; p < stars->start[k + 1]; p++) {
+            int32_t i = stars->later[p];
+            flow[i] = crl_number_plus(flow[i], stars->share[p], flow[k]);
+        }
+    }
+    for (int32_t k = links->system->n - 1; k >= 0; k--) {
+        int has_links = stars->start[k] < stars->start[k + 1];
+        flow[k] = has_links ? crl_number_quotient(flow[k], stars->pivot[k]) : crl_number_of(0, 0);
+        for (int64_t p = stars->start[k]; p < stars->start[k + 1]; p++) {
+            flow[k] = crl_number_plus(flow[k], stars->share[p], flow[stars->later[p]]);
+        }
+    }
+}
+
+CRL_INTERNAL void crl_solve_by_stars(const crl_links *links) {
+    int32_t n = links->system->n;
+    crl_find_offsets(links);
+    memset(links->flow, 0, (size_t)n * sizeof *links->flow);
+    for (int32_t node = 0; node < n; node++) {
+        if (crl_part_of_node(links, node)->floats && !links->is_source[node]) {
+            crl_number *flow = &links->flow[links->place[node]];
+            crl_number load = crl_current_left(links, node, links->b[node]);
+            *flow = crl_number_plus(*flow, links->weight[node], load);
+        }
+    }
+    crl_sweep_stars(links);
+    for (int32_t node = 0; node < n; node++) {
+        if (!links->is_source[node]) {
+            links->x[node] = crl_number_sum(links->x[node], links->flow[links->place[node]]);
+        }
+    }
+    crl_find_currents(links);
+}
+
 /* ======== src/recovery/trial.c ======== */
 /* Other factors for the same values: on trial, until they have proved better. */
 
@@ -38225,6 +49203,7 @@ CRL_INTERNAL void crl_restart_ladder(crl_recovery *r) {
     memset(&r->ladder, 0, sizeof r->ladder);
     memset(&r->inertia, 0, sizeof r->inertia);
     r->has_history = r->has_factored;
+    r->ladder.is_of_new_solver = !r->has_factored;
     r->has_factored = 1;
 }
 
@@ -38964,12 +49943,16 @@ CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w) {
         double weight = crl_number_size(crl_weight_of_row(w, row));
         w->amplification = fmax(w->amplification, weight / w->row_scale[row]);
     }
+    w->leak = HUGE_VAL;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL void crl_measure_leak(crl_weights *w) {
     w->leak = 0;
     for (int32_t column = 0; column < w->system->n; column++) {
         double sum = crl_number_size(crl_sum_weighted_column(w, column).sum);
         w->leak = fmax(w->leak, sum / (w->load_size[column] * w->amplification));
     }
-    return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w) {
@@ -39049,6 +50032,7 @@ CRL_INTERNAL void crl_forget_weights(crl_recovery *r) {
     crl_free_weights(&r->ctx->mem, r->weights);
     r->weights = NULL;
     crl_forget_network(r);
+    crl_forget_links(r);
 }
 
 /* ======== src/calls/analyze.c ======== */
@@ -39261,7 +50245,8 @@ static caracal_status crl_analyze_pattern(caracal_solver *s, const caracal_matri
     pattern->factorization = ctx->options.factorization;
     pattern->request.ordering =
         pattern->request.given ? (int)CRL_ORDERING_GIVEN : ctx->options.ordering;
-    pattern->request.for_gpu = crl_runs_on_gpu(ctx);
+    pattern->request.for_gpu = crl_runs_on_gpu(ctx) || ctx->setup.hooks.has_gpu_fronts;
+    pattern->request.value_bytes = crl_value_bytes(crl_factor_type_for(&s->recovery, A->type));
     crl_set_symbolic(ctx, &s->factors, pattern);
     caracal_dense values = crl_view_of_values(A, pattern->input.given_entries);
     int is_in_reach = 0;
@@ -39936,9 +50921,11 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *values)
     CRL_TRY(crl_tell_factoring(ctx, f, 0));
     CRL_TRY(crl_stage_values(ctx, f, values));
     f->found.shift = crl_first_shift(&s->recovery);
-    CRL_TRY(crl_enqueue_factoring(ctx, f, ctx->options.trace != NULL));
     /* A tentative scaling needs the host to see its first factors. */
-    if (crl_is_asynchronous(ctx) && !f->scaling.is_tentative) {
+    int is_reviewed = !crl_is_asynchronous(ctx) || f->scaling.is_tentative;
+    double most_multiplier = is_reviewed ? crl_futile_multiplier(&s->recovery) : HUGE_VAL;
+    CRL_TRY(crl_enqueue_factoring(ctx, f, ctx->options.trace != NULL, most_multiplier));
+    if (!is_reviewed) {
         s->recovery.may_be_in_graph = 1;
         return crl_finish_work(ctx, f, NULL);
     }
@@ -40369,9 +51356,6 @@ CARACAL_API const char *caracal_message(const caracal_solver *s) {
 /* caracal_solve: right-hand sides go through the executor in groups. */
 
 
-/* Fewer right-hand sides than this are quicker one by one. */
-enum { CRL_FEWEST_WIDE = 3 };
-
 /* Checks the caller's views, and gives them with their strides filled in. Among ranks, only the
  * lead knows whether there are factors, and their type. */
 static caracal_status crl_check_operands(caracal_solver *s, int op, const caracal_dense *B,
@@ -40465,10 +51449,7 @@ CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_d
     for (int64_t first = 0; b->rows > 0 && first < b->cols;) {
         CRL_TRY(crl_tell_progress(&ctx->progress, "solving", (double)first / (double)b->cols));
         int64_t count = 1;
-        if (b->cols - first >= CRL_FEWEST_WIDE) {
-            CRL_TRY(crl_need_wide_vectors(ctx, f));
-            count = CRL_MIN(b->cols - first, (int64_t)f->most_columns);
-        }
+        CRL_TRY(crl_size_group(ctx, f, b->cols - first, &count));
         CRL_TRY(op == CARACAL_PLAIN ? CARACAL_OK : crl_need_columns(ctx, f));
         crl_group group = {op,
                            CRL_BY_REFINEMENT,
@@ -50061,10 +61042,14 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_ROW_LIMIT
 #undef CRL_ENTRY_LIMIT
 #undef CRL_SYMMETRY_H
+#undef CRL_SUPERNODES_H
+#undef CRL_HARMLESS_FAMILY
+#undef CRL_FAMILY_SHARE
+#undef CRL_MOST_ABSORBED_ZEROS
+#undef CRL_WORTHWHILE_SHARE
 #undef CRL_ANALYSIS_H
 #undef CRL_BLOCKS_H
 #undef CRL_ORDER_H
-#undef CRL_SUPERNODES_H
 #undef CRL_SYSTEM_H
 #undef CRL_TREE_H
 #undef CRL_SORTED_H
@@ -50087,7 +61072,6 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_LEAST_DISSECTED_SECONDS
 #undef CRL_LEAST_ZERO_SHARE
 #undef CRL_MOST_ZERO_SHARE
-#undef CRL_FRONT_LATENCY
 #undef CRL_FRONT_COST
 #undef CRL_FREE_ZEROS_ON_GPU
 #undef CRL_FREE_ZEROS_ON_CPU
@@ -50160,10 +61144,11 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_FORK_REMEDY
 #undef CRL_CPU_H
 #undef CRL_AUXILIARY_H
-#undef CRL_EXAMINE_H
 #undef CRL_CPU_SEARCH_H
 #undef CRL_CPU_CONTEXT_H
+#undef CRL_EXAMINE_H
 #undef CRL_NEIGHBOURS_H
+#undef CRL_CPU_BITS_H
 #undef CRL_CPU_ISA_H
 #undef CRL_HAS_VECTORS
 #undef CRL_HAS_AVX
@@ -50171,7 +61156,9 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_UNROLL
 #undef CRL_FUSED
 #undef CRL_PREFETCH
+#undef CRL_IS_LIKELY
 #undef CRL_ALWAYS_INLINE
+#undef CRL_INLINES_ALL
 #undef CRL_CPU_PARALLEL_WORK
 #undef CRL_WITH_WIDTH
 #undef CRL_QUOTED
@@ -50190,6 +61177,8 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_AWAIT_GROUP
 #undef CRL_AWAIT_TEAM
 #undef CRL_TYPED
+#undef CRL_TYPE
+#undef CRL_IS_DOUBLE
 #undef CRL_REAL
 #undef CRL_IS_COMPLEX
 #undef CRL_BLAS_GEMM
@@ -50201,6 +61190,8 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_STRIP_COLS
 #undef CRL_V
 #undef CRL_LANES
+#undef CRL_TINY_ORDER
+#undef CRL_UNROLLS_TINY
 #undef CRL_CONTEXT_H
 #undef CRL_OPTION
 #undef CRL_SYMBOLIC_H
@@ -50217,13 +61208,17 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_WEIGHTS_H
 #undef CRL_ROUNDING_OF_PART
 #undef CRL_ROUNDING_OF_SWEEP
+#undef CRL_MOST_MODERATE_RESIDUAL
 #undef CRL_SURE_SHRINKING
 #undef CRL_GAP_AROUND_ZEROS
 #undef CRL_SAME_SCALES
 #undef CRL_MOST_SCALE_DRIFT
-#undef CRL_MOST_MODERATE_RESIDUAL
+#undef CRL_LINKS_H
 #undef CRL_MOST_LEAK_OF_WEIGHTS
 #undef CRL_MOST_LEAK
+#undef CRL_ROUNDING_OF_MIRROR
+#undef CRL_MOST_BIAS
+#undef CRL_MOST_STIFFNESS
 #undef CRL_CHEAP_DELAYS
 #undef CRL_MOST_PILED_FILL
 #undef CRL_MOST_FLOPS_RATIO

@@ -943,19 +943,20 @@ typedef struct crl_lender {
     caracal_status (*copy)(void *owner, void *to, const void *from, size_t bytes);
 } crl_lender;
 
-/* Its arrays are a stack in a buffer of the device. To pop some, assign an earlier value to
+enum { CRL_MOST_STACK_BUFFERS = 12 };
+
+/* Its arrays are a stack in buffers of the device. To pop some, assign an earlier value to
  * `top`. After a failure nothing runs and every read gives 0, so one test at the end is enough. */
 typedef struct crl_runner {
     const crl_runner_ops *ops; /* NULL where there is no device */
     void *context;
     const crl_lender *lender;
     void *owner;
-    char *memory;
-    int64_t size;
+    int buffers;
+    char *buffer[CRL_MOST_STACK_BUFFERS];
+    int64_t end[CRL_MOST_STACK_BUFFERS]; /* of each, on the scale of `top` */
     int64_t top;
-    /* A second buffer may continue the first. It is borrowed only if the first runs out. */
-    char *reserve;
-    int64_t reserve_size;
+    int may_grow;          /* by further buffers, which are borrowed when the others run out */
     caracal_status status; /* CARACAL_OUT_OF_MEMORY if the stack was refused, or is too small */
 } crl_runner;
 
@@ -1299,6 +1300,12 @@ CRL_INTERNAL void crl_invert_permutation(int32_t n, const int32_t *permutation, 
 /* Pivots are chosen, and triangles inverted, in diagonal blocks of this order. */
 enum { CRL_BLOCK = 32 };
 
+/* Starting a front takes as long as this many pivots. */
+enum { CRL_FRONT_LATENCY = 48 };
+
+/* The update matrices of a front's children may always have this many entries. */
+#define CRL_HARMLESS_FAMILY 2e6
+
 /* Supernodes in postorder. */
 typedef struct crl_supernodes {
     int32_t count;
@@ -1319,6 +1326,10 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
                                                 const crl_elimination *elimination, int for_gpu,
                                                 int keeps_columns, int threads,
                                                 crl_supernodes *supernodes);
+/* Its last step for a GPU. Fronts whose children's update matrices are large beside the factors
+ * take those children in. */
+CRL_INTERNAL caracal_status crl_absorb_large_families(const crl_memory *mem,
+                                                      crl_supernodes *supernodes);
 CRL_INTERNAL void crl_supernodes_free(const crl_memory *mem, crl_supernodes *supernodes);
 
 #endif
@@ -1678,7 +1689,7 @@ typedef struct crl_launch {
 } crl_launch;
 
 /* Solves a diagonal block's rows of a front, or updates some of its update rows: a block of them,
- * or for one right-hand side and a front with few pivots, up to CRL_TALL_ROWS. */
+ * or for a few right-hand sides and a front with few pivots, up to CRL_TALL_ROWS. */
 typedef struct crl_sweep_task {
     int32_t front;
     int32_t position;
@@ -1692,10 +1703,13 @@ typedef struct crl_sweep_list {
     int32_t tasks;
 } crl_sweep_list;
 
+/* Right-hand sides are solved one at a time, or up to either of these many. */
+enum { CRL_FEW = 4, CRL_WIDE = 32 };
+
 enum { CRL_FORWARD_NARROW, CRL_FORWARD_WIDE, CRL_BACKWARD, CRL_SWEEP_LISTS };
 
 CRL_SHARED int crl_sweep_list_for(int is_forward, int width) {
-    return !is_forward ? CRL_BACKWARD : width == 1 ? CRL_FORWARD_NARROW : CRL_FORWARD_WIDE;
+    return !is_forward ? CRL_BACKWARD : width <= CRL_FEW ? CRL_FORWARD_NARROW : CRL_FORWARD_WIDE;
 }
 
 /* The rows in the block that starts at a position. Pivot rows and update rows never share one. */
@@ -1703,9 +1717,6 @@ CRL_SHARED int32_t crl_sweep_rows(const crl_front *front, int32_t position) {
     int32_t end = position < front->pivots ? front->pivots : front->pivots + front->updates;
     return CRL_MIN(end - position, CRL_BLOCK);
 }
-
-/* Right-hand sides are solved one, or up to this many, at a time. */
-enum { CRL_WIDE = 32 };
 
 /* The most shared memory for a subtree. Every GPU has this much. */
 enum { CRL_SUBTREE_BYTES = 48 * 1024 };
@@ -1758,7 +1769,9 @@ typedef struct crl_sweeps {
     int32_t steps;
     uint8_t *local_row; /* of each of their update rows */
     int32_t local_rows;
-    size_t narrow_bytes; /* the most that a subtree takes for one right-hand side, and for many */
+    size_t
+        narrow_bytes; /* the most that a subtree takes for one right-hand side, a few, and many */
+    size_t few_bytes;
     size_t wide_bytes;
     crl_sweep_list list[CRL_SWEEP_LISTS];
     int32_t slots;
@@ -1954,6 +1967,12 @@ CRL_SHARED crl_number crl_remainder_of(crl_number b, const crl_line_product *pro
                                        double scale) {
     return crl_number_of(crl_twofold_remainder(b.re, product->re, scale),
                          crl_twofold_remainder(b.im, product->im, scale));
+}
+
+/* The most by which a plain sum of that many terms is likely to miss, in epsilons of their sizes
+ * and its own together. */
+CRL_SHARED double crl_epsilons_of_sum(int32_t terms) {
+    return CRL_MAX(1.0, sqrt((double)terms) / 4);
 }
 
 /* What tells whether a line's entries may have been rounded. All zero at first. */
@@ -2252,6 +2271,7 @@ typedef struct crl_column_state {
     int32_t needs_measuring;
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
     int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
+    int32_t may_overlap;    /* and beside null vectors that may do so: see crl_may_overlap */
     int32_t is_moderate;    /* the scaled x is, and no loose row awaits better pivots */
     int32_t may_miss;       /* its loads may lie where no null vector reaches: see loads.c */
     int32_t may_cancel;     /* or cancel after all, since x does not owe its size to null vectors */
@@ -2587,6 +2607,12 @@ CRL_SHARED double crl_slight_imbalance(int type) {
     return crl_is_single(type) ? 1e-4 : 1e-12;
 }
 
+/* A sum of null vectors that overlap can have far fewer loads than they, and all their imbalance.
+ */
+CRL_SHARED double crl_excused_imbalance(int type, int may_overlap) {
+    return crl_slight_imbalance(type) / (may_overlap ? 40 : 1);
+}
+
 /* An imbalance of up to this share may be lost in the rounding of A x. */
 CRL_SHARED double crl_most_imbalance(int type) {
     return crl_is_single(type) ? 2e-2 : 1e-5;
@@ -2618,6 +2644,7 @@ typedef struct crl_examined_row {
     crl_number b;     /* changes where the column is rescaled */
     crl_number probe; /* the probe's entry with the row's index */
     int mark;         /* CRL_REGULAR_ROW, ...; changes after the sweeps that probe */
+    int32_t entries;  /* 0 in a dense matrix */
     /* The products are in the caller's units. */
     crl_line_product with_known; /* x or the probe */
     crl_line_product with_z;
@@ -2679,12 +2706,25 @@ CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
     return crl_remainder_of(crl_number_of(row->random_load, 0), product, row->scale);
 }
 
+enum { CRL_FEW_ENTRIES = 8 };
+
+/* A hub's diagonal is a long sum, and misses by many epsilons. If that explains why the row does
+ * not sum to zero, all of its sum is rounding. The margin covers the row's random load. */
+CRL_SHARED double crl_epsilons_of_row(const crl_examined_row *row, int type) {
+    const crl_line_product *total = &row->digits.sum;
+    double sum = crl_number_size(crl_remainder_of(crl_number_of(0, 0), total, 1));
+    double epsilons = sum / (crl_epsilon(type) * total->terms);
+    int is_hub = row->entries > CRL_FEW_ENTRIES && epsilons <= crl_epsilons_of_sum(row->entries);
+    return is_hub ? CRL_MAX(4 * epsilons, 1.0) : 1;
+}
+
 /* Exact entries still leave the rounding of a correction, which is that much smaller. It is taken
  * larger here, so that an x which passes has some digits. */
 CRL_SHARED double crl_rounding_of_row(const crl_examined_row *row, int type) {
     double size = crl_epsilon(type) * row->with_known.terms * row->scale * row->random_load;
     double of_correction = (crl_is_single(type) ? 10 : 1e3) * crl_epsilon(type);
-    return crl_may_be_rounded(&row->digits, type) ? size : of_correction * size;
+    return crl_may_be_rounded(&row->digits, type) ? crl_epsilons_of_row(row, type) * size
+                                                  : of_correction * size;
 }
 
 /* Errors add up under the signs of the left null vector. In a network those are the signs of the
@@ -2776,6 +2816,17 @@ CRL_SHARED int crl_may_drain_loads(const crl_report *report, const crl_pass *pas
     return report->probe[pass->side].grading == CRL_SWALLOWING_ROW && !pass->swallows_only_noise;
 }
 
+/* The null vectors of repeated equations or constraints overlap, so that large loads on one dilute
+ * an imbalance along another. Floating parts make small pivots too, and so do swallowed links. It
+ * does not matter where every row is clear, and the dense LU has no pins to turn to. */
+CRL_SHARED int crl_may_overlap(const crl_report *report, const crl_column_state *state,
+                               const crl_pass *pass) {
+    int is_definite = pass->is_hermitian && !crl_has_constraints(report, pass);
+    int may_repeat = pass->is_lopsided || (!is_definite && !crl_may_drain_loads(report, pass));
+    return report->outcome.pivots[CRL_SMALL_PIVOT] > 1 && may_repeat &&
+           state->doubt != CRL_ROW_CLEAR && !pass->is_dense;
+}
+
 /* Pinned factors leave w' b in the residual of a dependent row, where w is its left null vector. So
  * the residual for |b| is the sum of the loads that reach the row, each with its true weight
  * however the rows are scaled. Where that cannot be told from rounding, either no load reaches the
@@ -2793,7 +2844,8 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     int is_graded = report->probe[pass->side].grading >= CRL_GRADED_ROW;
     int is_faint = !is_graded &&
                    noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
-    double most = is_loose ? crl_slight_imbalance(type) : crl_most_imbalance(type);
+    int may_overlap = crl_may_overlap(report, &report->column[column], pass);
+    double most = is_loose ? crl_excused_imbalance(type, may_overlap) : crl_most_imbalance(type);
     crl_raise_norm(&norm[CRL_NORM_RESIDUAL], residual);
     if (noise <= most * reach) {
         return;
@@ -3200,8 +3252,8 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
  * weighs the loads, unless x leaves only the second share of b. */
 #define CRL_SLIGHT_SPREAD 1.5
 #define CRL_RESIDUAL_OF_ROUNDING 1e-13
-/* A null vector in x may outweigh the rest by the first factor, and by up to the second if an
- * imbalance of so many roundings would do that. */
+/* A null vector in x may outweigh the rest by the first factor. The dense LU, which has no weights
+ * or pins to ask, allows up to the second if an imbalance of so many roundings would do that. */
 #define CRL_PLAIN_NULL_PART 5.0
 #define CRL_MOST_NULL_PART 1e3
 #define CRL_EXPLAINED_ROUNDINGS 4
@@ -3265,8 +3317,9 @@ CRL_SHARED int crl_is_nearly_null(const crl_report *report, const double *norm,
                                   const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
     double of_rounding = crl_epsilon(pass->type) * report->probe[pass->side].size;
-    double most = fmin(fmax(CRL_EXPLAINED_ROUNDINGS * of_rounding, CRL_PLAIN_NULL_PART),
-                       crl_is_single(pass->type) ? CRL_PLAIN_NULL_PART : CRL_MOST_NULL_PART);
+    double explained = fmin(CRL_EXPLAINED_ROUNDINGS * of_rounding, CRL_MOST_NULL_PART);
+    int may_be_inflated = pass->is_dense && !crl_is_single(pass->type);
+    double most = fmax(CRL_PLAIN_NULL_PART, may_be_inflated ? explained : 0);
     return norm[CRL_NORM_IMBALANCE] > 0 && (spread - 1) * most < 1;
 }
 
@@ -3283,34 +3336,37 @@ CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *nor
            (!pass->may_widen || spread > CRL_CLEAR_SPREAD);
 }
 
-/* The null vectors of repeated equations overlap. Large loads on one then dilute an imbalance along
- * another, so the limits are tighter and the rest is left to the pins. */
-CRL_SHARED int crl_may_overlap(const crl_report *report, const crl_pass *pass) {
-    return report->outcome.pivots[CRL_SMALL_PIVOT] > 1 && pass->is_lopsided;
-}
-
 CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
                                       const crl_pass *pass) {
     int has_several = report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
     int may_do_better = (has_several && !pass->is_dense) || pass->may_widen;
     double in_single = may_do_better ? 1e-3 : 1e-2;
     double in_double = may_do_better ? 1e-11 : 1e-9;
-    double margin = crl_may_overlap(report, pass) ? 1e-2 : 1;
+    double margin = state->may_overlap && pass->is_lopsided ? 1e-3 : 1;
     return state->residual <= margin * (crl_is_single(pass->type) ? in_single : in_double);
 }
 
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
- * x that lies outside the null space. */
+ * x that lies outside the null space. A correction may have taken most of a null vector out of x by
+ * chance, so the larger of the two counts. */
 CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state *state,
                                 const double *norm, const crl_pass *pass) {
     double imbalance = norm[CRL_NORM_IMBALANCE];
     double spread = imbalance * norm[CRL_NORM_INVERSE_IMBALANCE];
-    int is_one_part = spread <= CRL_MOST_SPREAD_A_ROW * pass->rows;
+    /* Behind a swallowed link, some nodes can be inflated while the others are not. Floats get
+     * the benefit of that doubt where the weights would not clear them. */
+    int is_for_host = state->may_be_drained && !pass->is_dense &&
+                      (!crl_is_single(pass->type) || crl_has_small_residual(report, state, pass));
+    int is_one_part = spread <= CRL_MOST_SPREAD_A_ROW * pass->rows && !is_for_host;
     int is_explained = (is_one_part && crl_is_more_than_null(report, norm, pass)) ||
                        (pass->is_dense && !crl_is_nearly_null(report, norm, pass) &&
                         crl_has_small_residual(report, state, pass));
-    double margin = crl_may_overlap(report, pass) ? 1e-1 : 1;
-    return imbalance <= margin * crl_slight_imbalance(pass->type) ||
+    /* One null vector's response can dilute another's without bound. So x must drown no load. */
+    if (state->may_overlap && state->doubt >= CRL_ROW_DROWNED) {
+        return 0;
+    }
+    double slight = crl_excused_imbalance(pass->type, state->may_overlap);
+    return imbalance * fmax(state->last_correction, 1.0) <= slight ||
            (imbalance <= crl_most_imbalance(pass->type) && is_explained);
 }
 
@@ -3325,8 +3381,10 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_report *report, const crl_col
                                          const double *norm, const crl_pass *pass) {
     int type = pass->type;
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
+    /* Without constraints, the load may only lie on a node whose weight is slight. */
     int is_blurred = (spread > 0 && spread < CRL_SLIGHT_SPREAD) || pass->is_lopsided ||
-                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1 ||
+                     !crl_has_constraints(report, pass);
     int is_for_host = is_blurred && !pass->is_dense && state->residual > CRL_RESIDUAL_OF_ROUNDING;
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
@@ -3378,8 +3436,11 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
                !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
+    /* The weights are one sum of all null vectors, so with several no row may have a doubt. */
+    int suits_weights =
+        report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 || state->doubt == CRL_ROW_CLEAR;
     state->may_cancel = state->status != CARACAL_OK && is_excused && crl_inverts_a(report, pass) &&
-                        report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && state->is_moderate &&
+                        suits_weights && state->is_moderate &&
                         crl_has_small_residual(report, state, pass);
 }
 
@@ -3410,6 +3471,7 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
                                   const double *norm, const crl_pass *pass) {
     int is_pinned = report->outcome.is_pinned;
     state->may_be_drained = crl_may_drain_loads(report, pass);
+    state->may_overlap = crl_may_overlap(report, state, pass);
     /* Without constraints, a load on a weak node can seem to miss. Its residual tells. */
     state->may_miss |=
         state->is_moderate && !state->may_be_drained && crl_leaves_no_load(state, pass->type);
@@ -3512,6 +3574,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->awaits_refining = 0;
         state->is_final = 0;
         state->may_be_drained = 0;
+        state->may_overlap = 0;
         state->has_good_pins = 0;
     }
     state->improved = 0;
@@ -4106,7 +4169,7 @@ CRL_SHARED int crl_converts_values(const crl_structure *structure) {
 /* The work vectors of a solve, in pivot order. Each has `width` values a row, side by side.
  * Those that a sweep is given have the factors' type. */
 typedef struct crl_vectors {
-    int32_t width;      /* 1 or CRL_WIDE; columns beyond the caller's are zero */
+    int32_t width;      /* 1, CRL_FEW or CRL_WIDE; columns beyond the caller's are zero */
     int32_t side;       /* CRL_L solves with A, and CRL_U with its transpose */
     int32_t conjugates; /* b on the way in, and x on the way out */
     void *b;
@@ -4135,6 +4198,15 @@ typedef struct crl_copy {
  */
 enum { CRL_BLAS_WORKSPACE_BYTES = 1 << 20 };
 
+/* The row and the column of an entry of the vectors. Constant divisors are quicker. */
+CRL_SHARED int64_t crl_row_of_item(const crl_vectors *v, int64_t item) {
+    return v->width == 1 ? item : v->width == CRL_FEW ? item / CRL_FEW : item / CRL_WIDE;
+}
+
+CRL_SHARED int32_t crl_column_of_item(const crl_vectors *v, int64_t item) {
+    return (int32_t)(item & (v->width - 1));
+}
+
 /* When a launch ran, in microseconds from some fixed moment. */
 typedef struct crl_interval {
     double start;
@@ -4146,6 +4218,7 @@ typedef struct crl_device {
     size_t shared_bytes;
     int multiprocessors;
     int64_t blas_bytes; /* about what its BLAS takes for itself, if a plan calls it */
+    int solves_few;     /* it takes vectors of width CRL_FEW too */
 } crl_device;
 
 /* The one way in for tests and benchmarks. No public call sets any of it, so users have zeros. */
@@ -4158,8 +4231,9 @@ typedef struct crl_hooks {
     const struct test_link *rank_link; /* unless NULL, the one simulated device is a rank */
     const crl_runner_ops *runner;      /* lets the CPU analyze as a GPU does */
     uint64_t shuffle_seed;
-    int without_graph; /* the GPU's launches are enqueued one by one */
-    int one_stream;    /* and all on one stream */
+    int without_graph;  /* the GPU's launches are enqueued one by one */
+    int one_stream;     /* and all on one stream */
+    int has_gpu_fronts; /* a GPU's costs choose the ordering and the fronts, on the CPU too */
 } crl_hooks;
 
 typedef struct crl_setup {
@@ -4218,8 +4292,9 @@ typedef struct crl_executor {
 
     /* Sums the caller's values, in the executor's memory, into `matrix` and `scaled`. */
     void (*stage)(void *context, const void *values);
-    /* Runs the plan and judges the factors. Given `times`, it waits and times each launch. */
-    void (*factor)(void *context, crl_interval *times);
+    /* Runs the plan and judges the factors. Given `times`, it waits and times each launch. It may
+     * stop at a multiplier above `most_multiplier`, and then counts no pivots. */
+    void (*factor)(void *context, crl_interval *times, double most_multiplier);
 
     /* The dense views are in the executor's memory, with their strides filled in.
      * Once the outcome is settled, the calls between `load` and the next one change nothing. */
@@ -4501,6 +4576,26 @@ struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) crl_pack {
     }
 };
 
+template <class T, int N>
+CRL_DEVICE crl_pack<T, N> crl_fma(T factor, const crl_pack<T, N> &pack, crl_pack<T, N> sum) {
+#pragma unroll
+    for (int i = 0; i < N; i++) {
+        sum.value[i] = crl_fma(factor, pack.value[i], sum.value[i]);
+    }
+    return sum;
+}
+
+// Choosing between whole packs would put them in memory.
+template <class T, int N>
+CRL_DEVICE crl_pack<T, N> crl_choose(bool is_first, const crl_pack<T, N> &first,
+                                     crl_pack<T, N> second) {
+#pragma unroll
+    for (int i = 0; i < N; i++) {
+        second.value[i] = is_first ? T(first.value[i]) : T(second.value[i]);
+    }
+    return second;
+}
+
 // The caller's complex values need only be aligned as reals are.
 template <class T>
 CRL_DEVICE T crl_read_callers(const void *values, int64_t index) {
@@ -4534,6 +4629,15 @@ CRL_DEVICE T crl_shuffle(T value, int lane) {
     } else {
         return __shfl_sync(crl_all_lanes, value, lane);
     }
+}
+
+template <class T, int N>
+CRL_DEVICE crl_pack<T, N> crl_shuffle(crl_pack<T, N> pack, int lane) {
+#pragma unroll
+    for (int i = 0; i < N; i++) {
+        pack.value[i] = crl_shuffle(pack.value[i], lane);
+    }
+    return pack;
 }
 
 // Sums over the lanes that differ only in the bits from `low` to below `high`, both powers of two.
@@ -6658,9 +6762,9 @@ CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const cr
             goes_on = 0;
             for (int64_t item = CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER;
                  item < (int64_t)(end - first) * v->width; item += CRL_GROUPS * CRL_GROUP_SIZE) {
-                int32_t row = first + (int32_t)(v->width == 1 ? item : item / CRL_WIDE);
-                goes_on |= CRL_TYPED(step_in_block)(resident, v, step, row,
-                                                    v->width == 1 ? 0 : (int32_t)(item % CRL_WIDE));
+                int32_t row = first + (int32_t)crl_row_of_item(v, item);
+                goes_on |=
+                    CRL_TYPED(step_in_block)(resident, v, step, row, crl_column_of_item(v, item));
             }
             goes_on = CRL_ANY_OF_TEAM(goes_on);
         }
@@ -7926,7 +8030,7 @@ namespace {
 // A thread block moves this many of the caller's rows at a time. Many right-hand sides pass through
 // shared memory, so that both the caller's columns and our rows are read in runs.
 template <int WIDTH>
-constexpr int crl_moved_rows = WIDTH == 1 ? crl_vector_threads : 32;
+constexpr int crl_moved_rows = WIDTH == CRL_WIDE ? 32 : crl_vector_threads;
 
 // Calls work(row, column) for the moved rows, with neighbouring threads along a column or a row.
 template <int WIDTH, class Work>
@@ -8346,7 +8450,8 @@ void crl_factor_timed(crl_gpu &gpu, crl_interval *times) {
     }
 }
 
-void crl_gpu_factor(void *context, crl_interval *times) {
+// Its launches are all enqueued before any multiplier is known, so it never stops early.
+void crl_gpu_factor(void *context, crl_interval *times, double) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const bool is_captured = gpu.is_captured(gpu.caller);
     if (!is_captured && times) {
@@ -8565,8 +8670,7 @@ CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliar
     if (resident->values.report->outcome.is_settled) {
         return;
     }
-    double size =
-        resident->values.report->norm[CRL_NORM_SCALED_B][v->width == 1 ? 0 : item % CRL_WIDE];
+    double size = resident->values.report->norm[CRL_NORM_SCALED_B][crl_column_of_item(v, item)];
     int32_t stage = resident->values.report->outcome.stage;
     int is_probing = stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE;
     double unit = is_probing || crl_is_single(type) ? 1 : CRL_MAX(size, DBL_MIN);
@@ -11341,6 +11445,8 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     int type = resident->structure.type;
     int32_t stage = report->outcome.stage;
     int64_t at = (int64_t)line * v->width + examiner->column;
+    const int32_t *start = resident->structure.system.lines[v->side].start;
+    row->entries = start[line + 1] - start[line];
     row->random_load = crl_probe_load(report, v->side, line);
     row->scale = resident->values.scale[v->side][line];
     row->b = crl_number_at(type, v->b, at);
@@ -11733,7 +11839,9 @@ CRL_DEVICE void crl_sum_over_team(const crl_line_team<WIDTH> &team, crl_line_pro
 // by memory, so that costs little, and every step of refinement then gains true digits.
 template <class T, int WIDTH>
 struct crl_line_sums {
-    using pack = crl_pack<T, (WIDTH == 1 ? 1 : sizeof(T) > 8 ? 2 : 4)>; // its right-hand sides
+    using pack = crl_pack<T, (WIDTH == 1                          ? 1
+                              : sizeof(T) > 8 || WIDTH == CRL_FEW ? 2
+                                                                  : 4)>; // its right-hand sides
     static constexpr int THREADS = WIDTH / pack::COUNT;
     crl_line_product product[pack::COUNT] = {};
     double line_norm = 0;
@@ -11767,7 +11875,9 @@ __device__ __noinline__ bool crl_excuses_row(const crl_resident &resident, const
 }
 
 template <class T, int WIDTH>
-__global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1 ? 2 : 4)
+__global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH == CRL_WIDE ? 2
+                                                      : WIDTH == CRL_FEW                 ? 3
+                                                                                         : 4)
     crl_residual_kernel(const __grid_constant__ crl_resident resident,
                         const __grid_constant__ crl_vectors v,
                         const __grid_constant__ crl_pass pass, int lanes) {
@@ -11788,7 +11898,7 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
             pack row = static_cast<const pack *>(v.b)[at];
             const double scale = resident.values.scale[v.side][line];
             // Fetches the thread's next line, so that more is in flight than registers hold.
-            if (WIDTH > 1) {
+            if (WIDTH == CRL_WIDE) {
                 const int64_t next = min(at + gridDim.x * crl_vector_threads,
                                          int64_t(resident.structure.system.n) * THREADS - 1);
                 crl_prefetch_line(static_cast<const pack *>(v.b) + next);
@@ -11888,8 +11998,9 @@ __global__ void __launch_bounds__(crl_vector_threads)
 #endif
 /* ======== src/cuda/solve.cuh, continued ======== */
 /* ======== src/cuda/sweep_narrow.cuh ======== */
-// The sweeps above the subtrees for one right-hand side, a thread block a task. Lanes go down the
-// columns of the factors, which a warp fetches into registers before it awaits what they multiply.
+// The sweeps above the subtrees for one right-hand side or a few, a thread block a task. Lanes go
+// down the columns of the factors, which a warp fetches into registers before it awaits what they
+// multiply. A pack is one row of the vectors.
 
 #ifndef CRL_SWEEP_NARROW_CUH
 #define CRL_SWEEP_NARROW_CUH
@@ -12162,38 +12273,62 @@ struct crl_sweep_view {
 
 namespace {
 
-template <class T, bool FORWARD>
+template <class T, int WIDTH, bool FORWARD>
 struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
     using view = crl_sweep_view<T, FORWARD>;
     using view::front;
     using view::task;
     using view::v;
     using view::view;
-    using pack = crl_pack<T, 1>;
+    using pack = crl_pack<T, WIDTH>;
     static constexpr int SHARE = CRL_BLOCK / crl_sweep_warps; // of a block, for each warp
 
-    CRL_DEVICE T sum_slots(int row) const {
+    CRL_DEVICE pack sum_slots(int row) const {
         int32_t slot = this->first_slots()[min(row, task.rows)];
         const int32_t end = this->first_slots()[min(row + 1, task.rows)];
-        T sum = T();
+        pack sum = {};
         for (; __any_sync(crl_all_lanes, slot < end); slot += 2) {
             const pack *slots = static_cast<const pack *>(v.slots) + slot;
             const pack *const from[] = {slot < end ? slots : nullptr,
                                         slot + 1 < end ? slots + 1 : nullptr};
             pack part[2];
             crl_await<true>(part, from, true);
-            sum = sum + part[0].value[0] + part[1].value[0];
+            sum = sum + part[0] + part[1];
         }
         return sum;
     }
 
+    // Two buffers. Going back they are used in turn, so that one barrier a step is enough.
+    static CRL_DEVICE pack *awaited_rows(int turn) {
+        __shared__ pack rows[2][crl_sweep_threads];
+        return rows[turn];
+    }
+
+    // Returns what gives a warp the row of any of its lanes. A single value is quickest to shuffle.
+    static CRL_DEVICE auto share_rows(const pack &own) {
+        if constexpr (WIDTH == 1) {
+            return [own](int lane) {
+                return crl_shuffle(own, lane);
+            };
+        } else {
+            pack *rows = awaited_rows(0) + crl_warp_index() * crl_warp;
+            __syncwarp();
+            rows[crl_lane()] = own;
+            __syncwarp();
+            return [rows](int lane) {
+                return rows[lane];
+            };
+        }
+    }
+
     // A row's terms in the blocks of columns that start at `first`, `first + step` and so on.
     // Polling is eager only near the critical path, and only if few tasks poll there.
-    CRL_DEVICE T forward_terms(int row, int32_t first, int32_t step) const {
+    CRL_DEVICE pack forward_terms(int row, int32_t first, int32_t step) const {
+        constexpr int PARTS = WIDTH == 1 ? 2 : 1; // independent sums hide an addition's latency
         const int32_t terms = min(task.position, front.pivots);
         const int32_t stored_row = crl_stored_row(&front, this->position(row));
         const bool may_be_eager = this->solves() || front.updates <= 1024;
-        T sum = T();
+        pack sum = {};
         for (int32_t col = first; col < terms; col += step) {
             const T *column = this->factors(stored_row, col);
             const int32_t ld = crl_panel_ld(&front, col);
@@ -12204,38 +12339,35 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
             }
             const pack *const from[] = {static_cast<const pack *>(v.y) + front.first_pivot +
                                         min(col + crl_lane(), terms - 1)};
-            pack known[1];
-            crl_await<false>(known, from, may_be_eager && col + 2 * CRL_BLOCK >= terms);
-            T part[2] = {};
+            pack own[1];
+            crl_await<false>(own, from, may_be_eager && col + 2 * CRL_BLOCK >= terms);
+            const auto known = share_rows(own[0]);
+            pack part[PARTS] = {};
 #pragma unroll
             for (int j = 0; j < CRL_BLOCK; j++) {
-                part[j % 2] = crl_fma(factors[j], crl_shuffle(known[0].value[0], j), part[j % 2]);
+                part[j % PARTS] = crl_fma(factors[j], known(j), part[j % PARTS]);
             }
-            sum = sum + (part[0] + part[1]);
+            sum = sum + (PARTS == 1 ? part[0] : part[0] + part[PARTS - 1]);
         }
         return sum;
     }
 
-    // Two buffers, used in turn, so that one barrier a step is enough.
-    static CRL_DEVICE T *awaited_rows(int turn) {
-        __shared__ T rows[2][crl_sweep_threads];
-        return rows[turn];
-    }
-
     // Adds `count` rows of this warp's columns, from the last up; row i multiplies z[known(i)].
     template <class Known>
-    CRL_DEVICE void add_backward_rows(T (&sum)[SHARE], int32_t stored_row, int32_t count,
+    CRL_DEVICE void add_backward_rows(pack (&sum)[SHARE], int32_t stored_row, int32_t count,
                                       Known known, bool is_last, int &turn) const {
-        constexpr int BLOCKS = crl_sweep_warps; // in flight together; each warp awaits one's z
+        // So many blocks are in flight together, as far as the sums leave registers.
+        constexpr int BLOCKS = sizeof(pack) > 32 ? 2 : crl_sweep_warps;
+        constexpr int ROWS = BLOCKS * CRL_BLOCK;
 
         const int own = SHARE * crl_warp_index();
         const T *column = this->factors(stored_row, this->position(own));
         const int32_t ld = crl_panel_ld(&front, task.position);
-        for (int32_t first = CRL_ROUND_UP(count, BLOCKS * CRL_BLOCK) - BLOCKS * CRL_BLOCK;
-             first >= 0; first -= BLOCKS * CRL_BLOCK) {
+        for (int32_t first = CRL_ROUND_UP(count, ROWS) - ROWS; first >= 0; first -= ROWS) {
             // Rows and columns past the end repeat the last.
+            const int32_t awaited_row = first + int(threadIdx.x) % ROWS;
             const pack *const from[] = {static_cast<const pack *>(v.z) +
-                                        known(min(first + int(threadIdx.x), count - 1))};
+                                        known(min(awaited_row, count - 1))};
             T factors[BLOCKS][SHARE];
 #pragma unroll
             for (int b = 0; b < BLOCKS; b++) {
@@ -12249,24 +12381,41 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
             pack value[1];
             crl_await<false>(value, from, is_last && first == 0);
             turn ^= 1;
-            T *awaited = awaited_rows(turn);
-            awaited[threadIdx.x] = first + int(threadIdx.x) < count ? value[0].value[0] : T();
+            pack *awaited = awaited_rows(turn);
+            awaited[threadIdx.x] = awaited_row < count ? value[0] : pack();
             __syncthreads();
 #pragma unroll
             for (int b = 0; b < BLOCKS; b++) {
-                const T factor = awaited[b * CRL_BLOCK + crl_lane()];
+                const pack row = awaited[b * CRL_BLOCK + crl_lane()];
 #pragma unroll
                 for (int j = 0; j < SHARE; j++) {
-                    sum[j] = crl_fma(factors[b][j], factor, sum[j]);
+                    sum[j] = crl_fma(factors[b][j], row, sum[j]);
                 }
             }
         }
     }
 
+    // Pairs of lanes swap halves of their sums, until each lane has one sum left. As a loop, this
+    // would not keep the sums in registers.
+    template <int HALF>
+    static CRL_DEVICE pack fold_sums(pack (&sum)[SHARE]) {
+        const bool is_upper = crl_lane() & 4 * HALF;
+#pragma unroll
+        for (int i = 0; i < HALF; i++) {
+            const pack given = crl_choose(is_upper, sum[i], sum[i + HALF]);
+            const pack kept = crl_choose(is_upper, sum[i + HALF], sum[i]);
+            sum[i] = kept + crl_shuffle(given, crl_lane() ^ 4 * HALF);
+        }
+        if constexpr (HALF > 1) {
+            fold_sums<HALF / 2>(sum);
+        }
+        return sum[0];
+    }
+
     // The terms of the task's row SHARE * warp + lane / 4.
-    CRL_DEVICE T backward_terms() const {
+    CRL_DEVICE pack backward_terms() const {
         const int32_t later = task.position + task.rows;
-        T sum[SHARE] = {};
+        pack sum[SHARE] = {};
         int turn = 0;
         add_backward_rows(
             sum, front.pivots + front.gap, front.updates,
@@ -12274,18 +12423,7 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
         add_backward_rows(
             sum, later, front.pivots - later,
             [&](int32_t i) { return front.first_pivot + later + i; }, true, turn);
-        // Pairs of lanes swap halves of their sums, until each lane has one sum left.
-#pragma unroll
-        for (int half = SHARE / 2; half >= 1; half /= 2) {
-            const bool is_upper = crl_lane() & 4 * half;
-#pragma unroll
-            for (int i = 0; i < half; i++) {
-                const T given = is_upper ? sum[i] : sum[i + half];
-                sum[i] =
-                    (is_upper ? sum[i + half] : sum[i]) + crl_shuffle(given, crl_lane() ^ 4 * half);
-            }
-        }
-        return crl_sum_lanes(sum[0], 1, 4);
+        return crl_sum_lanes(fold_sums<SHARE / 2>(sum), 1, 4);
     }
 
     CRL_DEVICE void update_tall() const {
@@ -12295,16 +12433,16 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
         }
         const int32_t slot = this->slot_of(row);
         crl_prefetch_line(this->first_slots() + min(row, task.rows));
-        const T terms = forward_terms(row, 0, CRL_BLOCK);
-        const T rest = sum_slots(row) - terms;
+        const pack terms = forward_terms(row, 0, CRL_BLOCK);
+        const pack rest = sum_slots(row) - terms;
         if (row < task.rows) {
-            crl_publish(static_cast<pack *>(v.slots) + slot, pack{{rest}});
+            crl_publish(static_cast<pack *>(v.slots) + slot, rest);
         }
     }
 
     // The right-hand side joins the terms last, so that they are not each rounded to its size.
     CRL_DEVICE void run_block() const {
-        __shared__ T part[crl_sweep_warps + 1][CRL_BLOCK];
+        __shared__ pack part[crl_sweep_warps + 1][CRL_BLOCK];
         const int row = SHARE * crl_warp_index() + crl_lane() / 4;
         const int member = crl_lane() % 4;
         __shared__ T inverse[SHARE][crl_sweep_threads]; // registers are wanted for the factors
@@ -12321,55 +12459,63 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
         // The last warp has the fewest blocks of columns.
         if (crl_warp_index() == crl_sweep_warps - 1) {
             const pack *input = static_cast<const pack *>(FORWARD ? v.r : v.y) + front.first_pivot;
-            const T own = this->solves()
-                              ? this->taken(input[this->position(crl_lane())], crl_lane()).value[0]
-                              : T();
+            const pack own = this->solves()
+                                 ? this->taken(input[this->position(crl_lane())], crl_lane())
+                                 : pack();
             part[crl_sweep_warps][crl_lane()] = FORWARD ? own + sum_slots(crl_lane()) : own;
         }
-        if (FORWARD) {
+        if constexpr (FORWARD) {
             part[crl_warp_index()][crl_lane()] = forward_terms(
                 crl_lane(), CRL_BLOCK * crl_warp_index(), CRL_BLOCK * crl_sweep_warps);
         } else {
-            const T terms = backward_terms();
+            const pack terms = backward_terms();
             if (member == 0) {
                 part[0][row] = terms;
             }
         }
         crl_await_copies<0>();
         const int lane = crl_lane();
-        const T rest = part[crl_sweep_warps][lane] -
-                       (FORWARD ? (part[0][lane] + part[1][lane]) + (part[2][lane] + part[3][lane])
-                                : part[0][lane]);
+        const pack rest =
+            part[crl_sweep_warps][lane] -
+            (FORWARD ? (part[0][lane] + part[1][lane]) + (part[2][lane] + part[3][lane])
+                     : part[0][lane]);
         if (!this->solves()) {
             if (int(threadIdx.x) < task.rows) {
-                crl_publish(static_cast<pack *>(v.slots) + slot, pack{{rest}});
+                crl_publish(static_cast<pack *>(v.slots) + slot, rest);
             }
             return;
         }
-        T solved[2] = {};
+        const auto rests = share_rows(rest);
+        pack solved[2] = {};
 #pragma unroll
         for (int i = 0; i < SHARE; i++) {
-            solved[i % 2] =
-                crl_fma(inverse[i][threadIdx.x], crl_shuffle(rest, 4 * i + member), solved[i % 2]);
+            solved[i % 2] = crl_fma(inverse[i][threadIdx.x], rests(4 * i + member), solved[i % 2]);
         }
-        const T value = crl_sum_lanes(solved[0] + solved[1], 1, 4);
+        const pack value = crl_sum_lanes(solved[0] + solved[1], 1, 4);
         if (member == 0 && row < task.rows) {
             crl_publish(static_cast<pack *>(FORWARD ? v.y : v.z) + front.first_pivot +
                             task.position + row,
-                        pack{{value}});
+                        value);
         }
     }
 };
 
-template <class T, bool FORWARD>
-__global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2 : 4)
+// The thread blocks on a multiprocessor whose registers hold the factors and the sums.
+template <class T, int WIDTH>
+constexpr int crl_narrow_sweep_blocks = sizeof(T) > 8            ? 2
+                                        : sizeof(T) * WIDTH > 16 ? 3
+                                                                 : 4;
+
+template <class T, int WIDTH, bool FORWARD>
+__global__ void __launch_bounds__(crl_sweep_threads,
+                                  crl_narrow_sweep_blocks<T, FORWARD ? 1 : WIDTH>)
     crl_narrow_sweep_kernel(const __grid_constant__ crl_resident resident,
                             const __grid_constant__ crl_vectors v) {
     const int32_t ticket = crl_take_ticket(resident.values.report, FORWARD);
     if (ticket < 0) {
         return;
     }
-    const crl_narrow_sweep<T, FORWARD> sweep(resident, v, ticket);
+    const crl_narrow_sweep<T, WIDTH, FORWARD> sweep(resident, v, ticket);
     if (FORWARD && sweep.task.rows > CRL_BLOCK) {
         sweep.update_tall();
     } else {
@@ -12612,8 +12758,8 @@ __global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2 : 4)
 /* ======== src/cuda/solve.cuh, continued ======== */
 /* ======== src/cuda/subtree.cuh ======== */
 // The sweeps over the subtrees at the bottom. A thread block fetches a whole subtree into shared
-// memory at once, and then goes through it front by front: one warp for one right-hand side, or a
-// warp for each eight of many. It alone writes its pivots' values and its root's slots.
+// memory at once, and then goes through it front by front: a warp for each eight right-hand
+// sides. It alone writes its pivots' values and its root's slots.
 #ifndef CRL_SUBTREE_CUH
 #define CRL_SUBTREE_CUH
 
@@ -12621,7 +12767,7 @@ __global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2 : 4)
 namespace {
 
 template <int WIDTH>
-constexpr int crl_subtree_columns = WIDTH == 1 ? 1 : 8; // of a warp
+constexpr int crl_subtree_columns = CRL_MIN(WIDTH, 8); // of a warp
 template <int WIDTH>
 constexpr int crl_subtree_threads = WIDTH / crl_subtree_columns<WIDTH> *crl_warp;
 
@@ -12647,7 +12793,7 @@ CRL_DEVICE void crl_multiply_rows(const crl_strided<T> &matrix, int top, Vector 
 #pragma unroll 2
     for (int first = 0; first < matrix.cols; first += crl_mma_depth) {
         const int j = min(first + crl_member(), matrix.cols - 1);
-        const T value = vector(j)[COLUMNS == 1 ? 0 : crl_group()];
+        const T value = vector(j)[crl_group() % COLUMNS];
         const T right[] = {first + crl_member() < matrix.cols ? value : T()};
         T left[M];
 #pragma unroll
@@ -12678,7 +12824,7 @@ CRL_DEVICE void crl_multiply_rows(const crl_strided<T> &matrix, int top, Vector 
     } else {
 #pragma unroll
         for (int i = 0; i < M; i++) {
-            if (top + 8 * i + crl_group() < matrix.rows) {
+            if (top + 8 * i + crl_group() < matrix.rows && 2 * crl_member() < COLUMNS) {
                 emit(top + 8 * i + crl_group(), 2 * crl_member(),
                      result{{product.sum[i][0][0], product.sum[i][0][1]}});
             }
@@ -12888,6 +13034,8 @@ void crl_with_vectors_of(crl_gpu &gpu, int type, const crl_vectors *v, Work work
     crl_with_type(type, [&](auto zero) {
         if (v->width == 1) {
             work(gpu, zero, std::integral_constant<int, 1>());
+        } else if (v->width == CRL_FEW) {
+            work(gpu, zero, std::integral_constant<int, CRL_FEW>());
         } else {
             work(gpu, zero, std::integral_constant<int, CRL_WIDE>());
         }
@@ -12935,7 +13083,9 @@ void crl_issue_sweep(void *context, const crl_resident &resident, const crl_vect
         using T = decltype(zero);
         using Width = decltype(width); // to CUDA 12.0, a captured variable is no constant
         const crl_sweeps &sweeps = resident.structure.plan.sweeps;
-        const size_t subtree_bytes = width == 1 ? sweeps.narrow_bytes : sweeps.wide_bytes;
+        const size_t subtree_bytes = width == 1         ? sweeps.narrow_bytes
+                                     : width == CRL_FEW ? sweeps.few_bytes
+                                                        : sweeps.wide_bytes;
         const int32_t tasks = sweeps.list[crl_sweep_list_for(!is_backward, width)].tasks;
         auto launch = [&](auto kernel, int32_t blocks, int threads, size_t shared_bytes) {
             if (shared_bytes > CRL_SUBTREE_BYTES) { // more than a kernel gets unasked
@@ -12945,8 +13095,9 @@ void crl_issue_sweep(void *context, const crl_resident &resident, const crl_vect
             gpu.launch(stream, kernel, blocks, threads, shared_bytes, resident, *v);
         };
         auto launch_top = [&](auto is_forward) {
-            if constexpr (Width::value == 1) {
-                launch(crl_narrow_sweep_kernel<T, is_forward>, tasks, crl_sweep_threads, 0);
+            if constexpr (Width::value <= CRL_FEW) {
+                launch(crl_narrow_sweep_kernel<T, Width::value, is_forward>, tasks,
+                       crl_sweep_threads, 0);
             } else {
                 launch(crl_wide_sweep_kernel<T, is_forward>, tasks, crl_sweep_threads,
                        crl_wide_sweep_bytes<T>);
@@ -13007,9 +13158,11 @@ void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) 
 void crl_gpu_residual(void *context, const crl_vectors *v, const crl_pass *pass) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         const crl_system &system = gpu.resident->structure.system;
-        const int lanes = width == 1 ? crl_lanes_a_line(system.n, system.entries) : 1;
-        const int64_t blocks = gpu.blocks_for(
-            system.n, crl_vector_threads / (lanes * crl_line_sums<decltype(zero), width>::THREADS));
+        constexpr int THREADS = crl_line_sums<decltype(zero), decltype(width)::value>::THREADS;
+        const int lanes = width <= CRL_FEW ? CRL_MIN(crl_lanes_a_line(system.n, system.entries),
+                                                     crl_warp / THREADS)
+                                           : 1;
+        const int64_t blocks = gpu.blocks_for(system.n, crl_vector_threads / (lanes * THREADS));
         gpu.launch(gpu.caller, crl_residual_kernel<decltype(zero), width>, blocks,
                    crl_vector_threads, 0, *gpu.resident, *v, *pass, lanes);
     });
@@ -13409,6 +13562,7 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
     snprintf(device->name, sizeof device->name, "%s", properties.name);
     device->shared_bytes = CRL_MIN(properties.sharedMemPerBlockOptin, crl_most_shared_bytes);
     device->multiprocessors = properties.multiProcessorCount;
+    device->solves_few = 1;
     // A cuBLAS handle has a pool that cannot be queried. It took this much on an H100, and its
     // documentation asks for an eighth of Hopper's workspace on earlier chips.
     device->blas_bytes = int64_t(properties.major >= 9 ? 64 : 8) << 20;
@@ -16890,6 +17044,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_SORTED_H
 #undef CRL_SUPERNODES_H
 #undef CRL_ELIMINATION_H
+#undef CRL_HARMLESS_FAMILY
 #undef CRL_FRONT_ROWS_LIMIT
 #undef CRL_SYMMETRIC_PANEL_ROWS
 #undef CRL_SMALL_ORDER

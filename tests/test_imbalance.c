@@ -181,7 +181,32 @@ static void doubles_may_not_drift_to_a_residual_as_large_as_b(void) {
     CHECK(status_after_drift(CARACAL_FLOAT, 1) == CARACAL_OK);
 }
 
+/* The hub's diagonal is summed in a plain loop, which grounds the star by many epsilons. */
+static void the_rounding_of_a_hub_grounds_nothing(caracal_solver *s) {
+    const int sizes[] = {100, 100, 100, 100, 300, 300, 3000, 25000};
+    uint64_t seed = 1;
+    for (int k = 0; k < 2 * LENGTH(sizes); k++) {
+        int n = sizes[k / 2];
+        triplets t = {0};
+        for (int node = 1; node < n; node++) {
+            add_conductance(&t, 0, node, 1 + sqrt(fabs(random_value(&seed))));
+        }
+        matrix a = built_from(&t, n);
+        double *b = zeroed(n, sizeof *b);
+        double *x = zeroed(n, sizeof *x);
+        b[0] = 1;
+        b[n - 1] = -1.5;
+        CHECK(factors(s, &a) && caracal_solve(s, b, x) != CARACAL_OK);
+        b[n - 1] = -1;
+        CHECK(factors(s, &a) && is_status(s, caracal_solve(s, b, x), CARACAL_OK));
+        free(b);
+        free(x);
+        matrix_free(&a);
+    }
+}
+
 int main(void) {
+    RUN_ON_BACKENDS(the_rounding_of_a_hub_grounds_nothing);
     RUN_ON_BACKENDS(no_inflated_x_explains_an_imbalance);
     RUN_ON_BACKENDS(no_overlap_of_null_vectors_dilutes_an_imbalance);
     RUN_ON_BACKENDS(the_weights_miss_no_loaded_null_vector);

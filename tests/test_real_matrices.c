@@ -48,7 +48,8 @@ static bool stops_climbing(caracal_solver *s, const ledger *book, const matrix *
     printf("  %-23s %-21s %7.1e in %d sweeps, with %ld allocations\n", "and again",
            caracal_status_name(status), error, (int)caracal_get_int(s, "refinement_steps") + 1,
            book->requests - requests);
-    return (status != CARACAL_OK || error <= 1e-14) && book->requests == requests && (crl_is_mixed(&s->factors) || caracal_get_int(s, "refinement_steps") <= 2);
+    return (status != CARACAL_OK || error <= 1e-14) && book->requests == requests &&
+           (crl_is_mixed(&s->factors) || caracal_get_int(s, "refinement_steps") <= 2);
 }
 
 /* Each way gets a solver of its own, so that it profits by no climb of the other's. */

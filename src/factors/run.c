@@ -1,7 +1,8 @@
 /* Factoring and sweeping, by the executor's own plan or by the driver of a spread one. */
 #include "factors.h"
 
-CRL_INTERNAL void crl_run_factor(crl_context *ctx, crl_factors *f, crl_interval *times, double most_multiplier) {
+CRL_INTERNAL void crl_run_factor(crl_context *ctx, crl_factors *f, crl_interval *times,
+                                 double most_multiplier) {
     crl_set_state(f, CRL_UNREVIEWED);
     if (f->spread) {
         f->driver->factor(ctx, f);
@@ -108,7 +109,8 @@ static caracal_status crl_set_pivot_rule(crl_context *ctx, const crl_factors *f,
 }
 
 /* An unusual rule is put back at once, since the next factorization may be a graph's. */
-CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors *f, int traces, double most_multiplier) {
+CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors *f, int traces,
+                                                  double most_multiplier) {
     const crl_diagnosis *found = &f->found;
     int is_usual =
         found->replaces == CRL_REPLACES_ROUNDING && found->shift == 0 && !found->are_exact;

@@ -4,8 +4,8 @@
 /* A link and its mirror may differ by this many epsilons, once both have their weights. */
 #define CRL_ROUNDING_OF_MIRROR 16
 
-/* A floating row sums to at most an epsilon of its size, and a part's rows to this many on average.
- * More is a true ground or shift, which the factors can resolve. */
+/* A floating row sums to at most an epsilon of its size unless it is long, and a part's rows to
+ * this many on average. More is a true ground or shift, which the factors can resolve. */
 #define CRL_MOST_BIAS 0.5
 
 /* A part's first node has a stiffness near 1. Along a chain with a drift it can leave the range. */
@@ -108,7 +108,7 @@ static void crl_measure_linked_row(crl_part_search *s, int32_t node) {
     }
     double rounding = crl_epsilon(links->type) * total.terms;
     crl_number sum = crl_remainder_of(crl_number_of(0, 0), &total, 1);
-    part->floats &= crl_number_size(sum) <= rounding;
+    part->floats &= crl_number_size(sum) <= rounding * crl_epsilons_of_sum(row.end - row.first);
     part->has_sources |= links->is_source[node];
     if (links->is_source[node]) {
         return;

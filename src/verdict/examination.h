@@ -90,6 +90,7 @@ typedef struct crl_examined_row {
     crl_number b;     /* changes where the column is rescaled */
     crl_number probe; /* the probe's entry with the row's index */
     int mark;         /* CRL_REGULAR_ROW, ...; changes after the sweeps that probe */
+    int32_t entries;  /* 0 in a dense matrix */
     /* The products are in the caller's units. */
     crl_line_product with_known; /* x or the probe */
     crl_line_product with_z;
@@ -151,12 +152,25 @@ CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
     return crl_remainder_of(crl_number_of(row->random_load, 0), product, row->scale);
 }
 
+enum { CRL_FEW_ENTRIES = 8 };
+
+/* A hub's diagonal is a long sum, and misses by many epsilons. If that explains why the row does
+ * not sum to zero, all of its sum is rounding. The margin covers the row's random load. */
+CRL_SHARED double crl_epsilons_of_row(const crl_examined_row *row, int type) {
+    const crl_line_product *total = &row->digits.sum;
+    double sum = crl_number_size(crl_remainder_of(crl_number_of(0, 0), total, 1));
+    double epsilons = sum / (crl_epsilon(type) * total->terms);
+    int is_hub = row->entries > CRL_FEW_ENTRIES && epsilons <= crl_epsilons_of_sum(row->entries);
+    return is_hub ? CRL_MAX(4 * epsilons, 1.0) : 1;
+}
+
 /* Exact entries still leave the rounding of a correction, which is that much smaller. It is taken
  * larger here, so that an x which passes has some digits. */
 CRL_SHARED double crl_rounding_of_row(const crl_examined_row *row, int type) {
     double size = crl_epsilon(type) * row->with_known.terms * row->scale * row->random_load;
     double of_correction = (crl_is_single(type) ? 10 : 1e3) * crl_epsilon(type);
-    return crl_may_be_rounded(&row->digits, type) ? size : of_correction * size;
+    return crl_may_be_rounded(&row->digits, type) ? crl_epsilons_of_row(row, type) * size
+                                                  : of_correction * size;
 }
 
 /* Errors add up under the signs of the left null vector. In a network those are the signs of the

@@ -72,6 +72,12 @@ CRL_SHARED crl_number crl_remainder_of(crl_number b, const crl_line_product *pro
                          crl_twofold_remainder(b.im, product->im, scale));
 }
 
+/* The most by which a plain sum of that many terms is likely to miss, in epsilons of their sizes
+ * and its own together. */
+CRL_SHARED double crl_epsilons_of_sum(int32_t terms) {
+    return CRL_MAX(1.0, sqrt((double)terms) / 4);
+}
+
 /* What tells whether a line's entries may have been rounded. All zero at first. */
 typedef struct crl_line_digits {
     crl_line_product sum;  /* of the entries */
