@@ -60906,7 +60906,7 @@ static caracal_status crl_left_out(const void *handle, ...) {
         crl_left_out arguments;                                                                    \
         return value;                                                                              \
     }
-#define CRL_REFUSAL(name, parameters, arguments)                                                   \
+#define CRL_LEFT_OUT(name, parameters, arguments)                                                  \
     CARACAL_API caracal_status caracal_##name parameters {                                         \
         return crl_left_out arguments;                                                             \
     }
@@ -60936,21 +60936,21 @@ CRL_STUB(int64_t, local_rows, (const caracal_distribution *d, int rank), (d, ran
 CRL_STUB(int64_t, local_cols, (const caracal_distribution *d, int rank), (d, rank), -1)
 CRL_STUB(int64_t, global_row, (const caracal_distribution *d, int rank, int64_t i), (d, rank, i), -1)
 CRL_STUB(int64_t, global_col, (const caracal_distribution *d, int rank, int64_t j), (d, rank, j), -1)
-CRL_REFUSAL(dense_analyze, (caracal_dense_lu *lu, int type, caracal_distribution *d), (lu, type, d))
-CRL_REFUSAL(dense_factor, (caracal_dense_lu *lu, const caracal_dense *A), (lu, A))
-CRL_REFUSAL(dense_solve, (caracal_dense_lu *lu, const caracal_dense *B, const caracal_dense *X),
+CRL_LEFT_OUT(dense_analyze, (caracal_dense_lu *lu, int type, caracal_distribution *d), (lu, type, d))
+CRL_LEFT_OUT(dense_factor, (caracal_dense_lu *lu, const caracal_dense *A), (lu, A))
+CRL_LEFT_OUT(dense_solve, (caracal_dense_lu *lu, const caracal_dense *B, const caracal_dense *X),
             (lu, B, X))
 
 CRL_STUB(const char *, spmv_message, (const caracal_spmv *p), (p),
          "CARACAL_CORE_ONLY leaves out the sparse products")
 CRL_STUB(int, spmv_kernel, (const caracal_spmv *p), (p), CARACAL_SPMV_AUTO)
 CRL_STUB(double, spmv_bytes_per_entry, (const caracal_spmv *p), (p), 0)
-CRL_REFUSAL(spmv_analyze, (caracal_spmv *p, const caracal_matrix *A, int kernel), (p, A, kernel))
-CRL_REFUSAL(spmv_update, (caracal_spmv *p, const double *values), (p, values))
-CRL_REFUSAL(spmv_update_view, (caracal_spmv *p, const caracal_dense *values), (p, values))
-CRL_REFUSAL(spmv_multiply, (caracal_spmv *p, double alpha, const double *x, double beta, double *y),
+CRL_LEFT_OUT(spmv_analyze, (caracal_spmv *p, const caracal_matrix *A, int kernel), (p, A, kernel))
+CRL_LEFT_OUT(spmv_update, (caracal_spmv *p, const double *values), (p, values))
+CRL_LEFT_OUT(spmv_update_view, (caracal_spmv *p, const caracal_dense *values), (p, values))
+CRL_LEFT_OUT(spmv_multiply, (caracal_spmv *p, double alpha, const double *x, double beta, double *y),
             (p, alpha, x, beta, y))
-CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const caracal_dense *x,
+CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const caracal_dense *x,
             const void *beta, const caracal_dense *y), (p, alpha, x, beta, y))
 /* clang-format on */
 
@@ -61269,6 +61269,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_STRIP_COLS_FOR
 #undef CRL_NOISE_EPSILONS
 #undef CRL_STUB
+#undef CRL_LEFT_OUT
 
 #endif /* CARACAL_IMPLEMENTATION */
 
