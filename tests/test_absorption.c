@@ -57,9 +57,23 @@ static void a_partly_dense_border_keeps_few_update_matrices(caracal_solver *s) {
     matrix_free(&a);
 }
 
+/* The CPU's BLAS takes no memory, so this lends it a GPU's. */
+static void small_factors_go_without_the_blas(caracal_solver *s) {
+    uint64_t seed = 3;
+    matrix a = random_matrix(&seed, 3000, 30, DIAGONAL_DOMINANT, false);
+    caracal_matrix A = matrix_view(&a);
+    CHECK(caracal_analyze(s, &A) == CARACAL_OK);
+    s->context.device.blas_bytes = 64 << 20;
+    crl_discard_plan(&s->recovery);
+    CHECK(crl_plan_factors(&s->context, &s->factors, A.type, A.type) == CARACAL_OK);
+    CHECK(!s->context.memory.includes_blas);
+    matrix_free(&a);
+}
+
 int main(void) {
     RUN_ON_BACKENDS(random_matrices_need_little_beyond_their_factors);
     RUN_ON_BACKENDS(a_dense_border_is_left_to_collectors);
     RUN_ON_BACKENDS(a_partly_dense_border_keeps_few_update_matrices);
+    RUN_ON_BACKENDS(small_factors_go_without_the_blas);
     return check_exit_code();
 }

@@ -59,6 +59,11 @@ static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
     if (target.symmetry != CARACAL_GENERAL && !crl_is_single(f->factor_type)) {
         target.gemm_flops *= 8;
     }
+    /* What the BLAS takes for itself is too much beside small factors. */
+    double factor_bytes = (double)f->symbolic->analysis.lu_entries * (double)target.value_bytes;
+    if (factor_bytes < 3.0 * (double)ctx->device.blas_bytes && !ctx->setup.hooks.target) {
+        target.gemm_flops = HUGE_VAL;
+    }
     f->swept_tree = &f->symbolic->analysis.tree;
     CRL_TRY(crl_make_plan(&ctx->mem, f->swept_tree, &target, &f->plan));
     CRL_TRY(crl_prepare_entries(ctx, f));
