@@ -239,6 +239,14 @@ readme_has_the_nvcc_line() {
 check readme_program_runs readme_program
 check readme_has_the_nvcc_line readme_has_the_nvcc_line
 
+# build.sh links the examples with the modules, but users compile them with the header.
+for source in "$repository"/examples/*.c; do
+    example=$(basename "$source" .c)
+    if [ "${example#mpi_}" = "$example" ]; then
+        check "example_${example}_compiles" $cc $strict -I. -fsyntax-only "$source"
+    fi
+done
+
 # An MPI program that is started by itself is the only rank.
 for source in "$repository"/examples/*.c "$repository"/examples/*.cu; do
     example=$(basename "${source%.*}")

@@ -39,8 +39,9 @@
 #define CRL_IS_LIKELY(condition) (condition)
 #endif
 
-/* With a sanitizer's checks in every copy, the tiny fronts would take a minute to compile. */
-#if CRL_HAS_VECTORS && !defined(__SANITIZE_ADDRESS__)
+/* The copies only cost time to compile where they are not optimized, or have a sanitizer's checks.
+ */
+#if CRL_HAS_VECTORS && defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
 #define CRL_ALWAYS_INLINE inline __attribute__((always_inline))
 #define CRL_INLINES_ALL __attribute__((flatten))
 #else

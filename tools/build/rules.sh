@@ -2,7 +2,7 @@
 # What is built from what. In the build folder:
 #
 #   dist/     caracal.h and caracal_kernels.cu, as a user gets them
-#   traced/   the same with #line, which the program and the examples compile from
+#   traced/   the same with #line, which the program compiles from
 #   api/      a caracal.h of declarations only, for what links the separately compiled modules
 #   obj/      objects and archives
 #   obj-run/  the same for `./build.sh run`, which compiles only for the GPUs that are present
@@ -103,9 +103,9 @@ compile() {
     case $source in
     src/cuda/*) set -- "$source" -Xcompiler -fPIC ;;
     tools/install/*) set -- "$source" -I"$build/dist" -fPIC ;;
-    examples/mpi_*) set -- "$source" -I"$build/traced" -DOMPI_SKIP_MPICXX $mpi_includes ;;
-    tools/main.c | examples/*) set -- "$source" -I"$build/traced" ;;
-    tools/* | tests/*.cu | bench/*.cu) set -- "$source" -I"$build/api" ;;
+    examples/mpi_*) set -- "$source" -I"$build/api" -DOMPI_SKIP_MPICXX $mpi_includes ;;
+    tools/main.c) set -- "$source" -I"$build/traced" ;;
+    tools/* | examples/* | tests/*.cu | bench/*.cu) set -- "$source" -I"$build/api" ;;
     src/* | ordering/*) set -- "$source" -std=c99 -Werror ;;
     tests/*) set -- "$source" -I"$build/api" -Werror ;;
     bench/*) set -- "$source" -I"$build/api" -Werror $peer_flags ;;
@@ -124,7 +124,7 @@ compile() {
 archives_of() {
     case $1 in
     tools/*) echo tools ${nvcc:+kernels} ;;
-    examples/*) echo ${nvcc:+kernels} ;;
+    examples/*) echo library ${nvcc:+kernels} ;;
     *)
         [ -z "$(modules_in "${1%/*}")" ] || echo "${1%/*}"
         echo tools library ${nvcc:+kernels}
@@ -166,12 +166,13 @@ link_program() {
     step link "$program" $cc $cflags $openmp "$@" $libraries -o "$program"
 }
 
-# The kernels and the programs that hold the whole library take longest, so they start first.
+# The kernels of both executors and the program, which holds the whole library, take
+# longest, so they start first.
 slowest_first() {
     printf '%s\n' "$@" | awk '
         seen[$0]++ { next }
         /^src\/cuda/ { kernels = kernels " " $0; next }
-        /^(tools\/main|examples\/)/ { whole = whole " " $0; next }
+        /^(tools\/main|src\/cpu\/cpu)/ { whole = whole " " $0; next }
         { rest = rest " " $0 }
         END { print kernels, whole, rest }'
 }
