@@ -163,11 +163,12 @@ static void a_pin_behind_a_swallowed_link_proves_nothing(void) {
 }
 
 /* The loads are balanced, and each correction adds as much of a null vector as the last. */
-static int32_t status_after_drift(int type, double residual) {
+static int32_t status_after_drift(int type, double first_residual, double residual) {
     static crl_report report;
     crl_pass pass = pass_of_doubles();
     crl_column_state state = {.status = CARACAL_OK, .is_balanced = 1, .change = 0.1};
     pass.type = type;
+    state.first_residual = first_residual;
     state.residual = residual;
     report.outcome.pivots[CRL_SMALL_PIVOT] = 1;
     CHECK(crl_phase_after_measuring(&report, &state, &pass, state.change) == CRL_DONE);
@@ -175,10 +176,17 @@ static int32_t status_after_drift(int type, double residual) {
 }
 
 static void doubles_may_not_drift_to_a_residual_as_large_as_b(void) {
-    CHECK(status_after_drift(CARACAL_DOUBLE, 0.5) == CARACAL_OK);
-    CHECK(status_after_drift(CARACAL_DOUBLE, 1) == CARACAL_INACCURATE);
-    CHECK(status_after_drift(CARACAL_COMPLEX_DOUBLE, 1) == CARACAL_INACCURATE);
-    CHECK(status_after_drift(CARACAL_FLOAT, 1) == CARACAL_OK);
+    CHECK(status_after_drift(CARACAL_DOUBLE, 0.5, 0.5) == CARACAL_OK);
+    CHECK(status_after_drift(CARACAL_DOUBLE, 1, 1) == CARACAL_INACCURATE);
+    CHECK(status_after_drift(CARACAL_COMPLEX_DOUBLE, 1, 1) == CARACAL_INACCURATE);
+    CHECK(status_after_drift(CARACAL_FLOAT, 1, 1) == CARACAL_OK);
+}
+
+static void no_drift_may_swell_the_residual(void) {
+    CHECK(status_after_drift(CARACAL_FLOAT, 0.1, 0.15) == CARACAL_OK);
+    CHECK(status_after_drift(CARACAL_FLOAT, 1e-4, 1e-2) == CARACAL_OK);
+    CHECK(status_after_drift(CARACAL_FLOAT, 0.1, 0.3) == CARACAL_INACCURATE);
+    CHECK(status_after_drift(CARACAL_DOUBLE, 1e-9, 1e-3) == CARACAL_INACCURATE);
 }
 
 /* The hub's diagonal is summed in a plain loop, which grounds the star by many epsilons. */
@@ -205,12 +213,39 @@ static void the_rounding_of_a_hub_grounds_nothing(caracal_solver *s) {
     }
 }
 
+/* Equal terms all round the same way, so the hub misses by far more than with random ones. */
+static void equal_conductances_ground_no_hub(caracal_solver *s) {
+    const int sizes[] = {60, 200, 700, 3000};
+    uint64_t seed = 2;
+    for (int k = 0; k < (on_gpu() ? 16 : 96); k++) {
+        int n = sizes[k % LENGTH(sizes)];
+        form f = form_number(2 * (k / 8) % FORMS);
+        double conductance = drawn_size(&seed, 1);
+        triplets t = {0};
+        for (int node = 1; node < n; node++) {
+            add_conductance(&t, 0, node, conductance);
+        }
+        matrix a = built_from(&t, n);
+        double *b = filled(n, 0);
+        b[1] = 1;
+        b[n - 1] = -1.5;
+        change_units(&seed, &a, b, k / 4 % 2 * 4);
+        if (!CHECK(solve_anew(s, f, &a, b, b) != CARACAL_OK)) {
+            printf("  case %d\n", k);
+        }
+        free(b);
+        matrix_free(&a);
+    }
+}
+
 int main(void) {
+    RUN_ON_BACKENDS(equal_conductances_ground_no_hub);
     RUN_ON_BACKENDS(the_rounding_of_a_hub_grounds_nothing);
     RUN_ON_BACKENDS(no_inflated_x_explains_an_imbalance);
     RUN_ON_BACKENDS(no_overlap_of_null_vectors_dilutes_an_imbalance);
     RUN_ON_BACKENDS(the_weights_miss_no_loaded_null_vector);
     RUN(a_pin_behind_a_swallowed_link_proves_nothing);
     RUN(doubles_may_not_drift_to_a_residual_as_large_as_b);
+    RUN(no_drift_may_swell_the_residual);
     return check_exit_code();
 }

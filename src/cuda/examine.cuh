@@ -31,6 +31,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
             }
             if (needs & CRL_NEEDS_DIGITS) {
                 crl_sum_over_team<crl_complex<double>>(team, row.digits.sum);
+                row.digits.entries = team.sum(row.digits.entries);
                 row.digits.inverse_finest = team.reduce(
                     row.digits.inverse_finest, [](double a, double b) { return fmax(a, b); });
                 row.digits.inverse_least = team.reduce(

@@ -58,8 +58,6 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     int type = resident->structure.type;
     int32_t stage = report->outcome.stage;
     int64_t at = (int64_t)line * v->width + examiner->column;
-    const int32_t *start = resident->structure.system.lines[v->side].start;
-    row->entries = start[line + 1] - start[line];
     row->random_load = crl_probe_load(report, v->side, line);
     row->scale = resident->values.scale[v->side][line];
     row->b = crl_number_at(type, v->b, at);

@@ -259,6 +259,7 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
     int is_accurate =
         is_pinned ? state->drowns_nothing : crl_has_small_residual(report, state, pass);
     state->is_balanced = state->status == CARACAL_OK;
+    state->first_residual = state->residual;
     state->phase = state->is_balanced && !is_accurate ? CRL_MEASURING : CRL_DONE;
     state->change = HUGE_VAL;
 }

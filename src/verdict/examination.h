@@ -90,7 +90,6 @@ typedef struct crl_examined_row {
     crl_number b;     /* changes where the column is rescaled */
     crl_number probe; /* the probe's entry with the row's index */
     int mark;         /* CRL_REGULAR_ROW, ...; changes after the sweeps that probe */
-    int32_t entries;  /* 0 in a dense matrix */
     /* The products are in the caller's units. */
     crl_line_product with_known; /* x or the probe */
     crl_line_product with_z;
@@ -154,14 +153,27 @@ CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
 
 enum { CRL_FEW_ENTRIES = 8 };
 
-/* A hub's diagonal is a long sum, and misses by many epsilons. If that explains why the row does
- * not sum to zero, all of its sum is rounding. The margin covers the row's random load. */
+/* Whether one of the row's terms with the probe is about as large as all the others together. */
+CRL_SHARED int crl_is_hub(const crl_examined_row *row) {
+    double half = row->with_known.terms / 2;
+    return crl_number_size(row->digits.dominant) > half * sqrt(half) / 3;
+}
+
+/* A diagonal that is a long sum misses by many epsilons. If that explains why the row does not sum
+ * to zero, all of its sum is rounding, with a margin for the row's random load. Where the unknowns
+ * have units of their own the sum does not show that, and a hub is taken at its worst. */
 CRL_SHARED double crl_epsilons_of_row(const crl_examined_row *row, int type) {
     const crl_line_product *total = &row->digits.sum;
+    if (row->digits.entries <= (double)CRL_FEW_ENTRIES) {
+        return 1;
+    }
     double sum = crl_number_size(crl_remainder_of(crl_number_of(0, 0), total, 1));
     double epsilons = sum / (crl_epsilon(type) * total->terms);
-    int is_hub = row->entries > CRL_FEW_ENTRIES && epsilons <= crl_epsilons_of_sum(row->entries);
-    return is_hub ? CRL_MAX(4 * epsilons, 1.0) : 1;
+    double most = crl_epsilons_of_sum(row->digits.entries);
+    if (epsilons <= most) {
+        return CRL_MAX(4 * epsilons, 1.0);
+    }
+    return crl_is_hub(row) ? most : 1;
 }
 
 /* Exact entries still leave the rounding of a correction, which is that much smaller. It is taken

@@ -206,6 +206,16 @@ CRL_SHARED int crl_has_plunged(const crl_column_state *state, const crl_pass *pa
            state->fall < CRL_SOME_DIGITS && crl_is_slight_change(state->change * state->fall, pass);
 }
 
+/* Balanced loads excuse corrections that add a null vector to x. But several small pivots blur the
+ * balance. And a drift must not swell the residual, nor leave that of doubles as large as b. */
+CRL_SHARED int crl_may_drift(const crl_report *report, const crl_column_state *state,
+                             const crl_pass *pass) {
+    double most = fmax(2 * state->first_residual, crl_most_imbalance(pass->type));
+    int is_harmless = report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && state->residual <= most &&
+                      (crl_is_single(pass->type) || state->residual < 1);
+    return state->is_balanced && (is_harmless || state->change <= CRL_SOME_DIGITS);
+}
+
 /* x has converged once its corrections are rounding errors, or are small and still falling fast.
  * Small ones that do not fall are a drift along a null vector, which only balanced loads excuse. An
  * asynchronous solve that runs out of passes on the way is content with some digits. */
@@ -226,12 +236,7 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     if (is_falling && state->sweeps <= CRL_MOST_MEASURING_STEPS) {
         return CRL_MEASURING;
     }
-    /* Several small pivots blur the balance, so it excuses no large drift. Nor does it excuse one
-     * that has made the residual of doubles as large as b. */
-    int is_blurred = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 ||
-                     (!crl_is_single(pass->type) && !(state->residual < 1));
-    int may_drift = !is_blurred || state->change <= CRL_SOME_DIGITS;
-    if (state->is_balanced && may_drift && (!is_loose || pass->has_best_pivots)) {
+    if (crl_may_drift(report, state, pass) && (!is_loose || pass->has_best_pivots)) {
         return CRL_DONE;
     }
     crl_leave_unproven(state);

@@ -72,15 +72,16 @@ CRL_SHARED crl_number crl_remainder_of(crl_number b, const crl_line_product *pro
                          crl_twofold_remainder(b.im, product->im, scale));
 }
 
-/* The most by which a plain sum of that many terms is likely to miss, in epsilons of their sizes
- * and its own together. */
-CRL_SHARED double crl_epsilons_of_sum(int32_t terms) {
-    return CRL_MAX(1.0, sqrt((double)terms) / 4);
+/* The most by which a plain sum of that many terms can miss, in epsilons of their sizes and its own
+ * together. Equal terms all round the same way, and so come near it. */
+CRL_SHARED double crl_epsilons_of_sum(double terms) {
+    return CRL_MAX(1.0, terms / 4);
 }
 
 /* What tells whether a line's entries may have been rounded. All zero at first. */
 typedef struct crl_line_digits {
     crl_line_product sum;  /* of the entries */
+    double entries;        /* that are not zero */
     double inverse_finest; /* one over the least binary digit that any of them uses */
     double inverse_least;  /* one over the least of them that is not zero */
     crl_number dominant;   /* a sum of the terms with the probe, in which the largest outweighs */
@@ -96,6 +97,7 @@ CRL_SHARED void crl_add_digits(crl_line_digits *digits, crl_number a) {
     double inverse = fmax(crl_inverse_of_last_digit(a.re), crl_inverse_of_last_digit(a.im));
     digits->inverse_finest = fmax(digits->inverse_finest, inverse);
     digits->inverse_least = fmax(digits->inverse_least, inverse > 0 ? 1 / crl_number_size(a) : 0);
+    digits->entries += inverse > 0;
     crl_add_twofold_term(&digits->sum, a, crl_number_of(1, 0));
 }
 
@@ -107,9 +109,10 @@ CRL_SHARED void crl_add_dominant_term(crl_line_digits *digits, crl_number a, crl
 }
 
 CRL_SHARED crl_line_digits crl_join_digits(crl_line_digits one, crl_line_digits other) {
-    crl_line_digits digits = {
-        crl_join_products(one.sum, other.sum), fmax(one.inverse_finest, other.inverse_finest),
-        fmax(one.inverse_least, other.inverse_least), crl_number_sum(one.dominant, other.dominant)};
+    crl_line_digits digits = {crl_join_products(one.sum, other.sum), one.entries + other.entries,
+                              fmax(one.inverse_finest, other.inverse_finest),
+                              fmax(one.inverse_least, other.inverse_least),
+                              crl_number_sum(one.dominant, other.dominant)};
     return digits;
 }
 

@@ -88,6 +88,7 @@ typedef struct crl_column_state {
     double last_correction; /* the same, but it is kept when measuring starts */
     double fall;            /* that correction over the one before it, or 1 */
     double residual;        /* of the best x, relative to b */
+    double first_residual;  /* the same, when its balance was judged */
     double largest_scale;   /* of the unknowns */
     int32_t status;
     int32_t cause;
