@@ -1,4 +1,4 @@
-/* Earlier right-hand sides must not change the verdict on a singular system. */
+/* Earlier values and right-hand sides must change neither the verdict nor the digits of x. */
 #include "rank_cases.h"
 
 /* In single precision that imbalance can leave the pins undecided. They must still serve later. */
@@ -118,7 +118,87 @@ static void a_refused_b_counts_as_history(caracal_solver *s) {
     matrix_free(&a);
 }
 
+/* The pattern depends on n alone. */
+static matrix dominant_matrix(uint64_t *seed, int n) {
+    uint64_t of_pattern = (uint64_t)n;
+    triplets t = {0};
+    for (int i = 0; i < n; i++) {
+        triplets_add(&t, i, i, 64);
+        for (int k = 0; k < 3; k++) {
+            triplets_add(&t, i, random_below(&of_pattern, n), 1 + random_below(seed, 9));
+        }
+    }
+    return built_from(&t, n);
+}
+
+/* A row's scale times a column's would overflow. Odd cases follow values of ordinary size. */
+static void subnormal_entries_are_scaled_like_others(caracal_solver *s) {
+    enum { N = 20 };
+    uint64_t seed = 15;
+    for (int i = 0; i < (on_gpu() ? 12 : 120); i++) {
+        form f = form_number(2 * (i / 2) % FORMS);
+        matrix a = dominant_matrix(&seed, N);
+        double *right = filled(N, 1);
+        double b[N];
+        double x[N] = {0};
+        CHECK(i % 2 == 0 || factor_as(s, f, &a, true) == CARACAL_OK);
+        for (int row = 0; row < N; row++) {
+            for (int p = a.row_start[row]; p < a.row_start[row + 1]; p++) {
+                a.values[p] = ldexp(a.values[p], -1010 - a.col[p] % 4 * 10);
+            }
+        }
+        for (int row = 0; row < N; row++) {
+            right[row] = ldexp(1, 60 + row % 4 * 10);
+        }
+        for (int row = 0; row < N; row++) {
+            b[row] = row_times(&a, row, right);
+        }
+        CHECK(is_status(s, factor_as(s, f, &a, i % 2 == 0), CARACAL_OK));
+        CHECK(is_status(s, solve_as(s, f, N, b, x), CARACAL_OK));
+        CHECK(error_of(x, right, N) < 1e-12);
+        free(right);
+        matrix_free(&a);
+    }
+}
+
+static matrix with_drawn_sizes(uint64_t *seed, int n, double decades) {
+    matrix a = dominant_matrix(seed, n);
+    for (int p = 0; p < matrix_entries(&a); p++) {
+        a.values[p] = copysign(drawn_size(seed, decades), random_value(seed));
+    }
+    return a;
+}
+
+/* No refinement follows. With these seeds the multipliers show that the earlier scales no longer
+ * serve, and new pivots under those scales would lose most digits. */
+static void an_unchecked_solver_scales_anew_for_new_pivots(caracal_solver *s) {
+    const int seeds[] = {1192, 1615, 2473, 2852, 3395, 4792, 6955};
+    form f = form_number(0);
+    caracal_options options = backend_options();
+    caracal_solver *checked = caracal_create(&options);
+    set(s, "check", "off");
+    for (int i = 0; i < LENGTH(seeds); i++) {
+        uint64_t seed = (uint64_t)seeds[i];
+        int n = 3 + seeds[i] % 20;
+        matrix earlier = with_drawn_sizes(&seed, n, 16);
+        matrix a = with_drawn_sizes(&seed, n, 16);
+        double *right = filled(n, 1);
+        double *x = filled(n, 1);
+        CHECK(solve_anew(checked, f, &a, right, right) == CARACAL_OK);
+        CHECK(factor_as(s, f, &earlier, true) == CARACAL_OK);
+        CHECK(factor_as(s, f, &a, false) == CARACAL_OK && solve_as(s, f, n, x, x) == CARACAL_OK);
+        CHECK(error_of(x, right, n) < 1e-10);
+        free(right);
+        free(x);
+        matrix_free(&earlier);
+        matrix_free(&a);
+    }
+    caracal_destroy(checked);
+}
+
 int main(void) {
+    RUN_ON_BACKENDS(subnormal_entries_are_scaled_like_others);
+    RUN_ON_BACKENDS(an_unchecked_solver_scales_anew_for_new_pivots);
     RUN_ON_BACKENDS(a_slight_imbalance_spoils_no_later_solve);
     RUN_ON_BACKENDS(a_used_solver_refuses_only_what_a_new_one_does);
     RUN_ON_BACKENDS(a_third_try_does_not_pass);

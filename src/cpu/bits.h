@@ -18,6 +18,9 @@ static inline double crl_quick_row_scale(double largest) {
     return scale;
 }
 
+/* A row's scale up to this, times any column's, is finite. */
+#define CRL_MOST_GUESSED_SCALE 1e150
+
 /* Numbers that are not negative have the order of their bits, and a NaN has the highest. So this
  * maximum, like crl_larger_error, keeps a NaN. It takes no branch, and one cycle. */
 static inline void crl_raise_bits(uint64_t *so_far, double value) {

@@ -43,7 +43,10 @@ static inline void CRL_TYPED(write_scaled_row)(const crl_resident *resident, int
         if (arrowhead[p] >= resident->structure.scaled_entries) {
             continue;
         }
-        CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows->index[p]]);
+        double of_column = col_scale[rows->index[p]];
+        CRL_T entry = row_scale * of_column > DBL_MAX /* for a subnormal entry */
+                          ? CRL_TYPED(scale)(CRL_TYPED(scale)(matrix[p], of_column), row_scale)
+                          : CRL_TYPED(scale)(matrix[p], row_scale * of_column);
         if (converts) {
             crl_number_put(resident->structure.factor_type, scaled, arrowhead[p],
                            CRL_TYPED(number)(entry));
@@ -133,7 +136,8 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         }
         double largest = crl_number_of_bits(largest_bits);
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
-                                       : guess * largest >= 0.5 && guess * largest < 1;
+                                       : guess * largest >= 0.5 && guess * largest < 1 &&
+                                             guess <= CRL_MOST_GUESSED_SCALE;
         if (!is_balanced) {
             are_finite &= crl_is_finite(largest) || CRL_TYPED(is_finite_row)(resident, (int32_t)i);
         }

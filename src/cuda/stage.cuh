@@ -19,9 +19,14 @@ CRL_DEVICE void crl_write_scaled_row(const crl_resident &resident, const crl_lin
                                      double row_scale, const double *col_scale) {
     const crl_system &system = resident.structure.system;
     for (int32_t p = team.first; p < team.end; p += team.step()) {
-        const double scale = row_scale * col_scale[__ldg(system.lines[CRL_L].index + p)];
+        const double of_column = col_scale[__ldg(system.lines[CRL_L].index + p)];
+        double scale = row_scale * of_column;
         const int32_t place = __ldg(system.arrowheads.of_entry + p);
-        const T value = static_cast<const T *>(resident.values.matrix)[p];
+        T value = static_cast<const T *>(resident.values.matrix)[p];
+        if (scale > DBL_MAX) { // for a subnormal entry
+            value = crl_scale(value, of_column);
+            scale = row_scale;
+        }
         if (place < resident.structure.scaled_entries) {
             static_cast<Factor *>(resident.values.scaled)[place] =
                 crl_convert<Factor>(crl_scale(value, scale));

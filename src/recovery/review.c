@@ -125,6 +125,18 @@ CRL_INTERNAL double crl_first_shift(const crl_recovery *r) {
 
 /* ---- The steps. Each returns at once if it does not apply. ---- */
 
+/* Under the scales of earlier values, pivots can lose digits that no check would then win back. */
+static caracal_status crl_review_unchecked_scales(crl_recovery *r) {
+    if (crl_checks(r->ctx, r->factors) || !r->has_history || !crl_needs_new_pivots(r) ||
+        !crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
+        return CARACAL_OK;
+    }
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    caracal_status status = crl_try_matching(r, &trial, 1);
+    return crl_end_trial(r, &trial, status, status == CARACAL_OK);
+}
+
 static caracal_status crl_review_multipliers(crl_recovery *r) {
     return crl_needs_new_pivots(r) ? crl_mend_pivots(r) : CARACAL_OK;
 }
@@ -155,7 +167,8 @@ static caracal_status crl_review_zero_pivots(crl_recovery *r) {
 }
 
 static caracal_status (*const crl_review_steps[])(crl_recovery *r) = {
-    crl_review_multipliers, crl_review_unchecked_pivots, crl_review_zero_pivots};
+    crl_review_unchecked_scales, crl_review_multipliers, crl_review_unchecked_pivots,
+    crl_review_zero_pivots};
 
 CRL_INTERNAL caracal_status crl_review_factors(crl_recovery *r, const crl_outcome *outcome) {
     crl_factors *f = r->factors;
