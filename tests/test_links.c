@@ -109,6 +109,54 @@ static void a_chain_of_high_contrast_carries_a_current(caracal_solver *s) {
     }
 }
 
+/* The held rod has a load of its own, which is for the factors. */
+static void a_held_part_keeps_no_chain_from_its_links(caracal_solver *s) {
+    enum { NODES = 40, HELD = 9, N = NODES + HELD };
+    uint64_t seed = 3;
+    for (int i = 0; i < (on_gpu() ? 12 : 120); i++) {
+        form f = form_number(i % FORMS);
+        double *conductance = drawn_sizes(&seed, NODES, is_single(f) ? 4 : 13);
+        double b[N] = {1};
+        double x[N] = {0};
+        triplets t = chain_of(conductance, NODES);
+        add_free_grid(&t, NODES, 1, HELD, 1);
+        triplets_add(&t, NODES, NODES, 1);
+        b[NODES - 1] = -1;
+        b[N - 1] = 1;
+        matrix a = built_from(&t, N);
+        CHECK(is_status(s, solve_anew(s, f, &a, b, x), CARACAL_OK));
+        CHECK(fabs(x[N - 1] - HELD) < 1e-3);
+        CHECK(error_of_chain(conductance, NODES, b, x) < 0.1);
+        free(conductance);
+        matrix_free(&a);
+    }
+}
+
+/* Refinement adds a null vector with each step, until rounding x leaves more than b. */
+static void a_chain_of_two_materials_does_not_drift(caracal_solver *s) {
+    uint64_t seed = 5;
+    for (int i = 0; i < (on_gpu() ? 24 : 600); i++) {
+        int nodes = 150 + i % 100;
+        double stiff = 1000 * drawn_size(&seed, 1);
+        double *conductance = filled(nodes, 0);
+        double *b = filled(nodes, 0);
+        double *x = filled(nodes, 0);
+        for (int node = 1; node < nodes; node++) {
+            conductance[node] = random_below(&seed, 2) ? stiff : 0.7;
+            b[node] = random_below(&seed, 9) - 4;
+            b[0] -= b[node];
+        }
+        triplets t = chain_of(conductance, nodes);
+        matrix a = built_from(&t, nodes);
+        CHECK(is_status(s, solve_anew(s, form_number((2 * i + 1) % FORMS), &a, b, x), CARACAL_OK));
+        CHECK(largest_of(x, nodes) * stiff * FLT_EPSILON < 10 * largest_of(b, nodes));
+        free(conductance);
+        free(b);
+        free(x);
+        matrix_free(&a);
+    }
+}
+
 /* The stiff rows at both ends swallow their links, and their scales hide the residual. So the
  * stored matrix has a moderate x, which drains the load. */
 static void no_stiff_row_drains_a_load(caracal_solver *s) {
@@ -207,6 +255,8 @@ static void small_pivots_refuse_no_x_that_leaves_only_rounding(caracal_solver *s
 int main(void) {
     RUN_ON_BACKENDS(a_rod_of_floats_is_solved_at_any_length);
     RUN_ON_BACKENDS(a_chain_of_high_contrast_carries_a_current);
+    RUN_ON_BACKENDS(a_held_part_keeps_no_chain_from_its_links);
+    RUN_ON_BACKENDS(a_chain_of_two_materials_does_not_drift);
     RUN_ON_BACKENDS(no_stiff_row_drains_a_load);
     RUN_ON_BACKENDS(a_slight_shift_is_no_rounding);
     RUN_ON_BACKENDS(any_allocation_for_the_links_may_fail);

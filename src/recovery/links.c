@@ -58,20 +58,48 @@ static int crl_has_unbalanced_part(const crl_links *links) {
     return 0;
 }
 
-/* Whether all loads lie on floating parts, and cancel in each. */
+/* Whether some floating part has loads, and they cancel in each. */
 static int crl_loads_suit_stars(const crl_links *links) {
+    int has_loads = 0;
     for (int32_t index = 0; index < links->parts; index++) {
         const crl_linked_part *part = &links->part[index];
         double slight = crl_slight_imbalance(links->type) * part->loads.size;
-        int cancel = part->floats && crl_number_size(part->loads.sum) <= slight;
-        if (part->largest_load != 0 && !cancel) {
+        if (part->floats && !(crl_number_size(part->loads.sum) <= slight)) {
             return 0;
         }
+        has_loads |= part->floats && part->largest_load != 0;
     }
-    return 1;
+    return has_loads;
 }
 
 /* ---- Solving ---- */
+
+/* Makes the candidate the factors' solution for the loads on the parts that do not float. It gives
+ * CARACAL_INACCURATE unless that is ok. */
+static caracal_status crl_solve_for_other_loads(crl_recovery *r, const crl_climb *climb) {
+    const crl_links *links = r->links;
+    int32_t n = links->system->n;
+    crl_climb other = *climb;
+    other.b.values = crl_alloc(&r->ctx->mem, n, crl_value_bytes(links->type));
+    if (!other.b.values) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    int has_loads = 0;
+    for (int32_t node = 0; node < n; node++) {
+        crl_number load = crl_part_of_node(links, node)->floats
+                              ? crl_number_of(0, 0)
+                              : crl_number_at(links->type, climb->b.values, node);
+        has_loads |= crl_number_size(load) != 0;
+        crl_number_put(links->type, other.b.values, node, load);
+        crl_number_put(links->type, climb->candidate.values, node, crl_number_of(0, 0));
+    }
+    other.last.status = CARACAL_OK;
+    caracal_status status =
+        has_loads ? crl_solve_and_judge(r, &other, CRL_BY_REFINEMENT, &other.last) : CARACAL_OK;
+    crl_free(&r->ctx->mem, other.b.values);
+    CRL_TRY(status);
+    return other.last.status == CARACAL_OK ? CARACAL_OK : CARACAL_INACCURATE;
+}
 
 /* Each load gives up its share of the part's slight imbalance, so that no row is left with all. */
 static void crl_solve_for_linked_loads(const crl_links *links, const crl_climb *climb) {
@@ -87,8 +115,10 @@ static void crl_solve_for_linked_loads(const crl_links *links, const crl_climb *
     }
     crl_solve_by_stars(links);
     for (int32_t node = 0; node < links->system->n; node++) {
-        crl_number x = crl_as_transposed(climb, links->x[node]);
-        crl_number_put(links->type, climb->candidate.values, node, x);
+        if (crl_part_of_node(links, node)->floats) {
+            crl_number x = crl_as_transposed(climb, links->x[node]);
+            crl_number_put(links->type, climb->candidate.values, node, x);
+        }
     }
 }
 
@@ -126,7 +156,7 @@ static int crl_passes_as_stored(const crl_links *links, const crl_climb *climb, 
         const crl_linked_part *part = crl_part_of_node(links, node);
         crl_row row = crl_linked_residual(links, climb, node);
         leaves_little &= row.residual <= CRL_MOST_MODERATE_RESIDUAL * part->largest_load ||
-                         crl_is_plain_network(part);
+                         !part->floats || crl_is_plain_network(part);
         crl_raise_norm(&norm[CRL_NORM_A], row.norm);
         crl_raise_norm(&norm[CRL_NORM_B], row.load);
         crl_raise_norm(&norm[CRL_NORM_RESIDUAL], row.residual);
@@ -179,6 +209,7 @@ CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb
         return CARACAL_OK;
     }
     caracal_status status = crl_need_stars(&r->ctx->mem, links);
+    status = status == CARACAL_OK ? crl_solve_for_other_loads(r, climb) : status;
     if (status != CARACAL_OK) {
         return crl_fatal_part(status);
     }

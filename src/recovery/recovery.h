@@ -217,17 +217,27 @@ static inline int crl_doubts_b(const crl_column_state *state) {
            (state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED);
 }
 
-/* Solves with the factors in use, and gives the executor's verdict. */
-CRL_INTERNAL caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *climb, int method,
-                                                    int is_balanced, crl_column_state *state);
-/* Solves with the factors in use, and keeps the solution if it is the best so far. */
-CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method);
 /* How a blocking call is to solve at first. */
 CRL_INTERNAL int crl_first_method(const crl_recovery *r);
 /* Follows each group of a blocking solve. It improves the solutions that are not ok, and their
  * verdict. */
 CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *group,
                                             crl_outcome *outcome);
+
+/* ---- attempt.c ---- */
+
+/* Solves with the factors in use, and gives the executor's verdict. */
+CRL_INTERNAL caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *climb, int method,
+                                                    int is_balanced, crl_column_state *state);
+/* The same, with the host's verdict where that of the executor leaves a doubt. */
+CRL_INTERNAL caracal_status crl_solve_and_judge(crl_recovery *r, crl_climb *climb, int method,
+                                                crl_column_state *state);
+/* Solves with the factors in use, and keeps the solution if it is the best so far. */
+CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method);
+/* Whether the weights or a network's structure may settle what the executor has left in doubt. */
+CRL_INTERNAL int crl_is_for_host(const crl_factors *f, const crl_column_state *state);
+/* Lets them judge the solution that a climb starts from. */
+CRL_INTERNAL caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb *climb);
 
 /* ---- afresh.c ---- */
 
