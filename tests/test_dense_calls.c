@@ -184,13 +184,36 @@ static bool survives_refusal(const site *at, dense_system *s, long refused) {
     return status != CARACAL_OK;
 }
 
-static void survives_each_failed_allocation(const site *at) {
-    dense_system s = random_system(at, CARACAL_DOUBLE, 11, 4, 2);
+static void refuse_each_allocation(const site *at, dense_system *s) {
     long refused = 1;
-    while (survives_refusal(at, &s, refused) && !check_failed_checks) {
+    while (survives_refusal(at, s, refused) && !check_failed_checks) {
         refused++;
     }
     CHECK(refused > CRL_DENSE_BUFFERS);
+}
+
+static void survives_each_failed_allocation(const site *at) {
+    dense_system s = random_system(at, CARACAL_DOUBLE, 11, 4, 2);
+    refuse_each_allocation(at, &s);
+    free_system(&s);
+}
+
+/* A floating chain of high contrast, which only the sparse solver's opinion makes ok. */
+static void survives_each_failed_allocation_of_an_opinion(const site *at) {
+    enum { N = 12 };
+    dense_system s = random_system(at, CARACAL_DOUBLE, N, 4, 1);
+    memset(s.a, 0, (size_t)N * N * sizeof *s.a);
+    memset(s.b, 0, N * sizeof *s.b);
+    for (int i = 1; i < N; i++) {
+        double conductance = i % 2 ? 1.1e13 + i : 0.7;
+        s.a[i + i * N] += conductance;
+        s.a[(i - 1) + (i - 1) * N] += conductance;
+        s.a[i + (i - 1) * N] = -conductance;
+        s.a[(i - 1) + i * N] = -conductance;
+    }
+    s.b[0] = 1;
+    s.b[N - 1] = -1;
+    refuse_each_allocation(at, &s);
     free_system(&s);
 }
 
@@ -260,7 +283,9 @@ int main(void) {
     RUN_AT(simulated, 2, 2, keeps_to_the_memory_limit);
     RUN_AT(logical, 2, 2, keeps_to_the_memory_limit);
     RUN_AT(simulated, 2, 2, survives_each_failed_allocation);
+    RUN_AT(simulated, 2, 2, survives_each_failed_allocation_of_an_opinion);
     RUN_AT(simulated_ranks, 2, 2, survives_each_failed_allocation);
+    RUN_AT(simulated_ranks, 2, 2, survives_each_failed_allocation_of_an_opinion);
     RUN_AT(logical, 1, 2, survives_each_failed_allocation);
     RUN_AT(nccl, 1, 2, survives_one_failed_allocation);
     RUN_AT(simulated_ranks, 2, 3, tells_all_of_one_ranks_mistake);

@@ -90,6 +90,23 @@ static void refuses_floating_chains(const site *at) {
     caracal_dense_destroy(lu);
 }
 
+/* The hub's diagonal is a long sum of equal terms, which all round the same way. */
+static void refuses_floating_stars(const site *at) {
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    for (int trial = 0; trial < 8; trial++) {
+        uint64_t seed = (uint64_t)trial + 1;
+        dense_system s = zero_system(at, CARACAL_DOUBLE, 200 + 10 * trial, 1);
+        double conductance = 1 + drawn(&seed);
+        for (int i = 1; i < s.n; i++) {
+            join_nodes(&s, 0, i, conductance);
+        }
+        s.b[1] = 1;
+        CHECK(is_refused(status_of(at, lu, &s)));
+        free_system(&s);
+    }
+    caracal_dense_destroy(lu);
+}
+
 /* Two floating chains. The first has large loads that cancel, and the second a small one alone. */
 static void refuses_one_of_two_floating_parts(const site *at) {
     caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
@@ -200,6 +217,36 @@ static void solves_neumann_problems(const site *at) {
             solves_neumann_problem(at, lu, type, side, true);
             solves_neumann_problem(at, lu, type, side * side / 2, false);
         }
+    }
+    caracal_dense_destroy(lu);
+}
+
+/* The dense factors leave x in doubt, so these take the sparse solver's opinion. Each column
+ * drives its own current from end to end, and one loses some on the way. */
+static void solves_chains_of_high_contrast(const site *at) {
+    enum { NODES = 40, SIDES = 35, UNBALANCED = 33 };
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    for (int trial = 0; trial < 8; trial++) {
+        uint64_t seed = (uint64_t)trial + 1;
+        dense_system s = zero_system(at, trial % TYPES, NODES, SIDES);
+        double resistance = 0;
+        for (int i = 1; i < s.n; i++) {
+            double conductance = pow(10, (crl_is_single(s.type) ? 4 : 13) * drawn(&seed));
+            join_nodes(&s, i, i - 1, conductance);
+            resistance += 1 / conductance;
+        }
+        for (int side = 0; side < SIDES; side++) {
+            s.b[side * NODES] = side + 1;
+            s.b[side * NODES + NODES - 1] = -(side + 1);
+        }
+        CHECK(gives(lu, status_of(at, lu, &s), CARACAL_OK));
+        s.b[UNBALANCED * NODES] *= 2;
+        CHECK(is_refused(solve_system(at, lu, &s)));
+        for (int side = 0; side < SIDES; side++) {
+            double complex drop = s.x[side * NODES] - s.x[side * NODES + NODES - 1];
+            CHECK(side == UNBALANCED || cabs(drop / ((side + 1) * resistance) - 1) < 0.1);
+        }
+        free_system(&s);
     }
     caracal_dense_destroy(lu);
 }
@@ -488,10 +535,12 @@ static void run_on_grid(way by, int rows, int cols) {
     }
     RUN_AT(by, rows, cols, finds_a_row_of_zeros);
     RUN_AT(by, rows, cols, refuses_floating_chains);
+    RUN_AT(by, rows, cols, refuses_floating_stars);
     RUN_AT(by, rows, cols, refuses_one_of_two_floating_parts);
     RUN_AT(by, rows, cols, refuses_scaled_singular_systems);
     RUN_AT(by, rows, cols, refuses_a_loose_part);
     RUN_AT(by, rows, cols, solves_neumann_problems);
+    RUN_AT(by, rows, cols, solves_chains_of_high_contrast);
     RUN_AT(by, rows, cols, judges_repeated_unknowns);
     RUN_AT(by, rows, cols, judges_each_column_of_a_block);
     RUN_AT(by, rows, cols, solves_rods_and_beams);

@@ -37,6 +37,16 @@ CRL_INTERNAL caracal_status crl_match_ranks(caracal_dense_lu *lu, const double *
     return crl_dense_agree(lu, status);
 }
 
+CRL_INTERNAL caracal_status crl_share_entries(caracal_dense_lu *lu, int32_t member,
+                                              crl_local_array from, int32_t count, void *entries) {
+    int is_local = crl_is_local(&lu->team, member);
+    CRL_TRY(crl_dense_agree(lu, is_local ? crl_read_entries(lu, member, from, count, entries)
+                                         : CARACAL_OK));
+    return crl_team_broadcast(&lu->team, member, entries,
+                              (size_t)count * crl_value_bytes(lu->layout.type),
+                              &lu->context.message);
+}
+
 static void crl_merge_maxima(void *words, const void *more, int count) {
     uint64_t *largest = (uint64_t *)words;
     for (int i = 0; i < count; i++) {

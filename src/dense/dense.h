@@ -32,6 +32,8 @@ struct caracal_dense_lu {
     crl_dense_plan line_sums;
     crl_report report; /* of the columns in hand, and of the present factors' probe */
     crl_peaks peaks[CRL_DENSE_MEASURED * (int)CRL_DENSE_WIDTH];
+    int has_sought_opinion; /* on the present factors */
+    caracal_solver *sparse; /* that gives it, or NULL. Only the first member has one */
 };
 
 /* One of the caller's matrices. */
@@ -72,6 +74,15 @@ CRL_INTERNAL caracal_status crl_take_dense_residual(caracal_dense_lu *lu, const 
  * the columns that it changed in CRL_DENSE_R, for the caller. */
 CRL_INTERNAL caracal_status crl_run_later_dense_pass(caracal_dense_lu *lu, const crl_pass *pass,
                                                      int follows_residual);
+
+/* ---- second_opinion.c ---- */
+
+/* For the columns in hand, once they are settled. */
+CRL_INTERNAL int crl_may_gain_by_opinion(const caracal_dense_lu *lu, const crl_pass *pass);
+/* Marks as improved the columns that it makes ok, and leaves them in CRL_DENSE_R. It is collective.
+ */
+CRL_INTERNAL caracal_status crl_take_second_opinion(caracal_dense_lu *lu, const crl_pass *pass);
+CRL_INTERNAL void crl_forget_second_opinion(caracal_dense_lu *lu);
 
 /* ---- zero_pivots.c ---- */
 
@@ -127,6 +138,9 @@ CRL_INTERNAL caracal_status crl_dense_settle(caracal_dense_lu *lu, caracal_statu
 /* Fails unless all ranks give the same numbers, of which there are at most 8. */
 CRL_INTERNAL caracal_status crl_match_ranks(caracal_dense_lu *lu, const double *numbers, int count,
                                             const char *what);
+/* Gives all ranks `count` of a member's values, which lie `from.ld` apart. */
+CRL_INTERNAL caracal_status crl_share_entries(caracal_dense_lu *lu, int32_t member,
+                                              crl_local_array from, int32_t count, void *entries);
 /* Raises each of `count` words to the largest that any member has. `read` gets a local member's,
  * and may leave them zero. */
 typedef caracal_status crl_maxima_reader(caracal_dense_lu *lu, int32_t member, void *words,

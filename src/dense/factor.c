@@ -140,5 +140,6 @@ CARACAL_API caracal_status caracal_dense_factor(caracal_dense_lu *lu, const cara
     }
     crl_begin_call(&lu->context);
     lu->is_factored = 0;
+    crl_forget_second_opinion(lu);
     return crl_end_call(&lu->context, crl_factor_dense(lu, A));
 }

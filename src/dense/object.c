@@ -5,6 +5,7 @@ enum { CRL_DENSE_ROW_LIMIT = 1 << 22, CRL_DENSE_BLOCKS_LIMIT = 1 << 14 };
 
 static void crl_forget_dense_analysis(caracal_dense_lu *lu) {
     crl_release_members(lu);
+    crl_forget_second_opinion(lu);
     crl_dense_plan *plan[] = {&lu->factorization, &lu->first_pass, &lu->sweep, &lu->line_sums};
     for (int i = 0; i < CRL_COUNT_OF(plan); i++) {
         crl_dense_plan_free(&lu->context.mem, plan[i]);

@@ -145,6 +145,7 @@ static caracal_status crl_settle_dense_columns(caracal_dense_lu *lu, const crl_d
     crl_dense_view x = crl_view_of_columns(group->x, first, columns);
     crl_pass pass = crl_first_dense_pass(lu, group->first_column + first, columns);
     int has_residual = 0; /* the last pass took it row by row */
+    crl_outcome before = report->outcome;
     crl_unsettle(&report->outcome);
     for (int c = 0; c < columns; c++) {
         crl_put_peaks(report, c, &peaks[c], group->width);
@@ -162,7 +163,13 @@ static caracal_status crl_settle_dense_columns(caracal_dense_lu *lu, const crl_d
         crl_judge_dense_pass(report, &pass);
         CRL_TRY(crl_dense_settle(lu, crl_deliver_improved(lu, &x)));
     }
-    return CARACAL_OK;
+    if (!crl_may_gain_by_opinion(lu, &pass)) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_take_second_opinion(lu, &pass));
+    report->outcome = before;
+    crl_settle(report, &pass);
+    return crl_dense_settle(lu, crl_deliver_improved(lu, &x));
 }
 
 static caracal_status crl_solve_dense_group(caracal_dense_lu *lu, const crl_dense_group *group) {

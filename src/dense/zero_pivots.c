@@ -7,17 +7,6 @@
 enum { CRL_ENTRIES_A_COPY = CRL_LARGEST_DENSE_BLOCK };
 #define CRL_NOISE_EPSILONS 4.0
 
-/* Gives all ranks `count` of a member's values, which lie `from.ld` apart. */
-static caracal_status crl_share_entries(caracal_dense_lu *lu, int32_t member, crl_local_array from,
-                                        int32_t count, void *entries) {
-    int is_local = crl_is_local(&lu->team, member);
-    CRL_TRY(crl_dense_agree(lu, is_local ? crl_read_entries(lu, member, from, count, entries)
-                                         : CARACAL_OK));
-    return crl_team_broadcast(&lu->team, member, entries,
-                              (size_t)count * crl_value_bytes(lu->layout.type),
-                              &lu->context.message);
-}
-
 /* Of a row or a column, of A or of its factors, up to the index `end`. */
 static caracal_status crl_total_dense_line(caracal_dense_lu *lu, crl_local_array matrix, int is_row,
                                            int32_t index, int32_t end, crl_line_total *total) {
