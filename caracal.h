@@ -15538,15 +15538,16 @@ CRL_SHARED crl_number crl_remainder_of(crl_number b, const crl_line_product *pro
                          crl_twofold_remainder(b.im, product->im, scale));
 }
 
-/* The most by which a plain sum of that many terms is likely to miss, in epsilons of their sizes
- * and its own together. */
-CRL_SHARED double crl_epsilons_of_sum(int32_t terms) {
-    return CRL_MAX(1.0, sqrt((double)terms) / 4);
+/* The most by which a plain sum of that many terms can miss, in epsilons of their sizes and its own
+ * together. Equal terms all round the same way, and so come near it. */
+CRL_SHARED double crl_epsilons_of_sum(double terms) {
+    return CRL_MAX(1.0, terms / 4);
 }
 
 /* What tells whether a line's entries may have been rounded. All zero at first. */
 typedef struct crl_line_digits {
     crl_line_product sum;  /* of the entries */
+    double entries;        /* that are not zero */
     double inverse_finest; /* one over the least binary digit that any of them uses */
     double inverse_least;  /* one over the least of them that is not zero */
     crl_number dominant;   /* a sum of the terms with the probe, in which the largest outweighs */
@@ -15562,6 +15563,7 @@ CRL_SHARED void crl_add_digits(crl_line_digits *digits, crl_number a) {
     double inverse = fmax(crl_inverse_of_last_digit(a.re), crl_inverse_of_last_digit(a.im));
     digits->inverse_finest = fmax(digits->inverse_finest, inverse);
     digits->inverse_least = fmax(digits->inverse_least, inverse > 0 ? 1 / crl_number_size(a) : 0);
+    digits->entries += inverse > 0;
     crl_add_twofold_term(&digits->sum, a, crl_number_of(1, 0));
 }
 
@@ -15573,9 +15575,10 @@ CRL_SHARED void crl_add_dominant_term(crl_line_digits *digits, crl_number a, crl
 }
 
 CRL_SHARED crl_line_digits crl_join_digits(crl_line_digits one, crl_line_digits other) {
-    crl_line_digits digits = {
-        crl_join_products(one.sum, other.sum), fmax(one.inverse_finest, other.inverse_finest),
-        fmax(one.inverse_least, other.inverse_least), crl_number_sum(one.dominant, other.dominant)};
+    crl_line_digits digits = {crl_join_products(one.sum, other.sum), one.entries + other.entries,
+                              fmax(one.inverse_finest, other.inverse_finest),
+                              fmax(one.inverse_least, other.inverse_least),
+                              crl_number_sum(one.dominant, other.dominant)};
     return digits;
 }
 
@@ -15830,6 +15833,7 @@ typedef struct crl_column_state {
     double last_correction; /* the same, but it is kept when measuring starts */
     double fall;            /* that correction over the one before it, or 1 */
     double residual;        /* of the best x, relative to b */
+    double first_residual;  /* the same, when its balance was judged */
     double largest_scale;   /* of the unknowns */
     int32_t status;
     int32_t cause;
@@ -16213,7 +16217,6 @@ typedef struct crl_examined_row {
     crl_number b;     /* changes where the column is rescaled */
     crl_number probe; /* the probe's entry with the row's index */
     int mark;         /* CRL_REGULAR_ROW, ...; changes after the sweeps that probe */
-    int32_t entries;  /* 0 in a dense matrix */
     /* The products are in the caller's units. */
     crl_line_product with_known; /* x or the probe */
     crl_line_product with_z;
@@ -16277,14 +16280,27 @@ CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
 
 enum { CRL_FEW_ENTRIES = 8 };
 
-/* A hub's diagonal is a long sum, and misses by many epsilons. If that explains why the row does
- * not sum to zero, all of its sum is rounding. The margin covers the row's random load. */
+/* Whether one of the row's terms with the probe is about as large as all the others together. */
+CRL_SHARED int crl_is_hub(const crl_examined_row *row) {
+    double half = row->with_known.terms / 2;
+    return crl_number_size(row->digits.dominant) > half * sqrt(half) / 3;
+}
+
+/* A diagonal that is a long sum misses by many epsilons. If that explains why the row does not sum
+ * to zero, all of its sum is rounding, with a margin for the row's random load. Where the unknowns
+ * have units of their own the sum does not show that, and a hub is taken at its worst. */
 CRL_SHARED double crl_epsilons_of_row(const crl_examined_row *row, int type) {
     const crl_line_product *total = &row->digits.sum;
+    if (row->digits.entries <= (double)CRL_FEW_ENTRIES) {
+        return 1;
+    }
     double sum = crl_number_size(crl_remainder_of(crl_number_of(0, 0), total, 1));
     double epsilons = sum / (crl_epsilon(type) * total->terms);
-    int is_hub = row->entries > CRL_FEW_ENTRIES && epsilons <= crl_epsilons_of_sum(row->entries);
-    return is_hub ? CRL_MAX(4 * epsilons, 1.0) : 1;
+    double most = crl_epsilons_of_sum(row->digits.entries);
+    if (epsilons <= most) {
+        return CRL_MAX(4 * epsilons, 1.0);
+    }
+    return crl_is_hub(row) ? most : 1;
 }
 
 /* Exact entries still leave the rounding of a correction, which is that much smaller. It is taken
@@ -16704,6 +16720,16 @@ CRL_SHARED int crl_has_plunged(const crl_column_state *state, const crl_pass *pa
            state->fall < CRL_SOME_DIGITS && crl_is_slight_change(state->change * state->fall, pass);
 }
 
+/* Balanced loads excuse corrections that add a null vector to x. But several small pivots blur the
+ * balance. And a drift must not swell the residual, nor leave that of doubles as large as b. */
+CRL_SHARED int crl_may_drift(const crl_report *report, const crl_column_state *state,
+                             const crl_pass *pass) {
+    double most = fmax(2 * state->first_residual, crl_most_imbalance(pass->type));
+    int is_harmless = report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && state->residual <= most &&
+                      (crl_is_single(pass->type) || state->residual < 1);
+    return state->is_balanced && (is_harmless || state->change <= CRL_SOME_DIGITS);
+}
+
 /* x has converged once its corrections are rounding errors, or are small and still falling fast.
  * Small ones that do not fall are a drift along a null vector, which only balanced loads excuse. An
  * asynchronous solve that runs out of passes on the way is content with some digits. */
@@ -16724,12 +16750,7 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     if (is_falling && state->sweeps <= CRL_MOST_MEASURING_STEPS) {
         return CRL_MEASURING;
     }
-    /* Several small pivots blur the balance, so it excuses no large drift. Nor does it excuse one
-     * that has made the residual of doubles as large as b. */
-    int is_blurred = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 ||
-                     (!crl_is_single(pass->type) && !(state->residual < 1));
-    int may_drift = !is_blurred || state->change <= CRL_SOME_DIGITS;
-    if (state->is_balanced && may_drift && (!is_loose || pass->has_best_pivots)) {
+    if (crl_may_drift(report, state, pass) && (!is_loose || pass->has_best_pivots)) {
         return CRL_DONE;
     }
     crl_leave_unproven(state);
@@ -17057,6 +17078,7 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
     int is_accurate =
         is_pinned ? state->drowns_nothing : crl_has_small_residual(report, state, pass);
     state->is_balanced = state->status == CARACAL_OK;
+    state->first_residual = state->residual;
     state->phase = state->is_balanced && !is_accurate ? CRL_MEASURING : CRL_DONE;
     state->change = HUGE_VAL;
 }
@@ -18181,8 +18203,6 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     int type = resident->structure.type;
     int32_t stage = report->outcome.stage;
     int64_t at = (int64_t)line * v->width + examiner->column;
-    const int32_t *start = resident->structure.system.lines[v->side].start;
-    row->entries = start[line + 1] - start[line];
     row->random_load = crl_probe_load(report, v->side, line);
     row->scale = resident->values.scale[v->side][line];
     row->b = crl_number_at(type, v->b, at);
@@ -18295,8 +18315,9 @@ CRL_SHARED int crl_has_loaded_neighbour(const crl_resident *resident, const crl_
 #define CRL_IS_LIKELY(condition) (condition)
 #endif
 
-/* With a sanitizer's checks in every copy, the tiny fronts would take a minute to compile. */
-#if CRL_HAS_VECTORS && !defined(__SANITIZE_ADDRESS__)
+/* The copies only cost time to compile where they are not optimized, or have a sanitizer's checks.
+ */
+#if CRL_HAS_VECTORS && defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
 #define CRL_ALWAYS_INLINE inline __attribute__((always_inline))
 #define CRL_INLINES_ALL __attribute__((flatten))
 #else
@@ -18334,6 +18355,9 @@ static inline double crl_quick_row_scale(double largest) {
     memcpy(&scale, &bits, sizeof scale);
     return scale;
 }
+
+/* A row's scale up to this, times any column's, is finite. */
+#define CRL_MOST_GUESSED_SCALE 1e150
 
 /* Numbers that are not negative have the order of their bits, and a NaN has the highest. So this
  * maximum, like crl_larger_error, keeps a NaN. It takes no branch, and one cycle. */
@@ -23066,7 +23090,10 @@ static inline void CRL_TYPED(write_scaled_row)(const crl_resident *resident, int
         if (arrowhead[p] >= resident->structure.scaled_entries) {
             continue;
         }
-        CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows->index[p]]);
+        double of_column = col_scale[rows->index[p]];
+        CRL_T entry = row_scale * of_column > DBL_MAX /* for a subnormal entry */
+                          ? CRL_TYPED(scale)(CRL_TYPED(scale)(matrix[p], of_column), row_scale)
+                          : CRL_TYPED(scale)(matrix[p], row_scale * of_column);
         if (converts) {
             crl_number_put(resident->structure.factor_type, scaled, arrowhead[p],
                            CRL_TYPED(number)(entry));
@@ -23156,7 +23183,8 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         }
         double largest = crl_number_of_bits(largest_bits);
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
-                                       : guess * largest >= 0.5 && guess * largest < 1;
+                                       : guess * largest >= 0.5 && guess * largest < 1 &&
+                                             guess <= CRL_MOST_GUESSED_SCALE;
         if (!is_balanced) {
             are_finite &= crl_is_finite(largest) || CRL_TYPED(is_finite_row)(resident, (int32_t)i);
         }
@@ -28483,7 +28511,10 @@ static inline void CRL_TYPED(write_scaled_row)(const crl_resident *resident, int
         if (arrowhead[p] >= resident->structure.scaled_entries) {
             continue;
         }
-        CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows->index[p]]);
+        double of_column = col_scale[rows->index[p]];
+        CRL_T entry = row_scale * of_column > DBL_MAX /* for a subnormal entry */
+                          ? CRL_TYPED(scale)(CRL_TYPED(scale)(matrix[p], of_column), row_scale)
+                          : CRL_TYPED(scale)(matrix[p], row_scale * of_column);
         if (converts) {
             crl_number_put(resident->structure.factor_type, scaled, arrowhead[p],
                            CRL_TYPED(number)(entry));
@@ -28573,7 +28604,8 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         }
         double largest = crl_number_of_bits(largest_bits);
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
-                                       : guess * largest >= 0.5 && guess * largest < 1;
+                                       : guess * largest >= 0.5 && guess * largest < 1 &&
+                                             guess <= CRL_MOST_GUESSED_SCALE;
         if (!is_balanced) {
             are_finite &= crl_is_finite(largest) || CRL_TYPED(is_finite_row)(resident, (int32_t)i);
         }
@@ -33900,7 +33932,10 @@ static inline void CRL_TYPED(write_scaled_row)(const crl_resident *resident, int
         if (arrowhead[p] >= resident->structure.scaled_entries) {
             continue;
         }
-        CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows->index[p]]);
+        double of_column = col_scale[rows->index[p]];
+        CRL_T entry = row_scale * of_column > DBL_MAX /* for a subnormal entry */
+                          ? CRL_TYPED(scale)(CRL_TYPED(scale)(matrix[p], of_column), row_scale)
+                          : CRL_TYPED(scale)(matrix[p], row_scale * of_column);
         if (converts) {
             crl_number_put(resident->structure.factor_type, scaled, arrowhead[p],
                            CRL_TYPED(number)(entry));
@@ -33990,7 +34025,8 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         }
         double largest = crl_number_of_bits(largest_bits);
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
-                                       : guess * largest >= 0.5 && guess * largest < 1;
+                                       : guess * largest >= 0.5 && guess * largest < 1 &&
+                                             guess <= CRL_MOST_GUESSED_SCALE;
         if (!is_balanced) {
             are_finite &= crl_is_finite(largest) || CRL_TYPED(is_finite_row)(resident, (int32_t)i);
         }
@@ -39317,7 +39353,10 @@ static inline void CRL_TYPED(write_scaled_row)(const crl_resident *resident, int
         if (arrowhead[p] >= resident->structure.scaled_entries) {
             continue;
         }
-        CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows->index[p]]);
+        double of_column = col_scale[rows->index[p]];
+        CRL_T entry = row_scale * of_column > DBL_MAX /* for a subnormal entry */
+                          ? CRL_TYPED(scale)(CRL_TYPED(scale)(matrix[p], of_column), row_scale)
+                          : CRL_TYPED(scale)(matrix[p], row_scale * of_column);
         if (converts) {
             crl_number_put(resident->structure.factor_type, scaled, arrowhead[p],
                            CRL_TYPED(number)(entry));
@@ -39407,7 +39446,8 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         }
         double largest = crl_number_of_bits(largest_bits);
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
-                                       : guess * largest >= 0.5 && guess * largest < 1;
+                                       : guess * largest >= 0.5 && guess * largest < 1 &&
+                                             guess <= CRL_MOST_GUESSED_SCALE;
         if (!is_balanced) {
             are_finite &= crl_is_finite(largest) || CRL_TYPED(is_finite_row)(resident, (int32_t)i);
         }
@@ -46000,17 +46040,27 @@ static inline int crl_doubts_b(const crl_column_state *state) {
            (state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED);
 }
 
-/* Solves with the factors in use, and gives the executor's verdict. */
-CRL_INTERNAL caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *climb, int method,
-                                                    int is_balanced, crl_column_state *state);
-/* Solves with the factors in use, and keeps the solution if it is the best so far. */
-CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method);
 /* How a blocking call is to solve at first. */
 CRL_INTERNAL int crl_first_method(const crl_recovery *r);
 /* Follows each group of a blocking solve. It improves the solutions that are not ok, and their
  * verdict. */
 CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *group,
                                             crl_outcome *outcome);
+
+/* ---- attempt.c ---- */
+
+/* Solves with the factors in use, and gives the executor's verdict. */
+CRL_INTERNAL caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *climb, int method,
+                                                    int is_balanced, crl_column_state *state);
+/* The same, with the host's verdict where that of the executor leaves a doubt. */
+CRL_INTERNAL caracal_status crl_solve_and_judge(crl_recovery *r, crl_climb *climb, int method,
+                                                crl_column_state *state);
+/* Solves with the factors in use, and keeps the solution if it is the best so far. */
+CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method);
+/* Whether the weights or a network's structure may settle what the executor has left in doubt. */
+CRL_INTERNAL int crl_is_for_host(const crl_factors *f, const crl_column_state *state);
+/* Lets them judge the solution that a climb starts from. */
+CRL_INTERNAL caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb *climb);
 
 /* ---- afresh.c ---- */
 
@@ -46165,58 +46215,10 @@ CRL_INTERNAL caracal_status crl_start_afresh_for(crl_recovery *r, const crl_clim
                                                                 : CARACAL_INACCURATE;
 }
 
-/* ======== src/recovery/climb.c ======== */
-/* The ladder after a solve. Each right-hand side that has missed its tolerance goes through the
- * table crl_climb_steps, until it meets it. */
+/* ======== src/recovery/attempt.c ======== */
+/* One solve on the ladder: the executor's verdict on it, the host's where that leaves a doubt, and
+ * the choice of the best solution so far. */
 
-
-enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8, CRL_FEW_SMALL_PIVOTS = 32 };
-
-/* No step gets below the rounding of x itself, whatever tolerance is asked for. */
-static int crl_wants_more(const crl_recovery *r, int op, const crl_column_state *state) {
-    const crl_factors *f = r->factors;
-    double rounding = 4 * crl_epsilon(f->type) / crl_tolerance(r->ctx, f);
-    if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE ||
-        state->cause == CRL_CAUSE_UNDERFLOW || state->is_final) {
-        return 0;
-    }
-    if (f->found.replaces == CRL_PINS_PIVOTS) {
-        return !crl_has_no_solution(state);
-    }
-    if (crl_may_gain_by_pinning(r, op)) {
-        return 1;
-    }
-    /* x may only look large, under single factors or under the scales of earlier values. */
-    if ((crl_is_single(f->factor_type) || !r->ladder.has_rematched) &&
-        state->status == CARACAL_ILL_CONDITIONED) {
-        return 1;
-    }
-    int is_in_doubt = state->cause == CRL_CAUSE_UNPROVEN;
-    return !crl_checks(r->ctx, f) || state->status == CARACAL_SINGULAR || is_in_doubt ||
-           state->shortfall > CRL_MAX(rounding, 1.0);
-}
-
-/* The bit of a solution's kind in `in_vain`, or 0 unless x has grown beyond bounds. */
-static unsigned crl_kind_of_failure(int op, const crl_column_state *state) {
-    int kind = 2 * (op != CARACAL_PLAIN) + crl_has_no_solution(state);
-    int has_grown = state->status == CARACAL_ILL_CONDITIONED || state->status == CARACAL_SINGULAR ||
-                    (state->cause == CRL_CAUSE_UNPROVEN && !(state->residual < 1));
-    return has_grown ? 1U << kind : 0;
-}
-
-/* Once a climb has not cured a failure, later solves that fail in the same way do not climb, unless
- * pins may help. */
-static int crl_is_worth_climbing(const crl_recovery *r, int op, const crl_column_state *state) {
-    int is_in_vain = (r->ladder.in_vain & crl_kind_of_failure(op, state)) != 0;
-    return crl_wants_more(r, op, state) && (!is_in_vain || crl_may_gain_by_pinning(r, op));
-}
-
-/* Whether the option "ladder" allows a step, and the solution still needs one. There are no steps
- * without the check, which tells whether they help, and none for single factors. */
-static int crl_goes_on_to(const crl_recovery *r, const crl_climb *climb, int level) {
-    return r->ctx->options.check != CARACAL_OFF && !crl_is_mixed(r->factors) &&
-           crl_ladder_reaches(r->ctx, level) && crl_wants_more(r, climb->op, &climb->best);
-}
 
 CRL_INTERNAL caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *climb, int method,
                                                     int is_balanced, crl_column_state *state) {
@@ -46279,12 +46281,86 @@ static caracal_status crl_consider_candidate(crl_recovery *r, crl_climb *climb,
     return crl_copy_column(r->ctx, &climb->x, &climb->candidate, &climb->x);
 }
 
+CRL_INTERNAL caracal_status crl_solve_and_judge(crl_recovery *r, crl_climb *climb, int method,
+                                                crl_column_state *state) {
+    CRL_TRY(crl_solve_for_candidate(r, climb, method, 0, state));
+    CRL_TRY(crl_weigh_loads(r, climb, state));
+    return crl_solve_if_balanced(r, climb, method, state);
+}
+
 CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method) {
     crl_column_state state;
-    CRL_TRY(crl_solve_for_candidate(r, climb, method, 0, &state));
-    CRL_TRY(crl_weigh_loads(r, climb, &state));
-    CRL_TRY(crl_solve_if_balanced(r, climb, method, &state));
+    CRL_TRY(crl_solve_and_judge(r, climb, method, &state));
     return crl_consider_candidate(r, climb, state);
+}
+
+CRL_INTERNAL int crl_is_for_host(const crl_factors *f, const crl_column_state *state) {
+    return crl_needs_weighing(f, state) || crl_may_be_network(f, state);
+}
+
+CRL_INTERNAL caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb *climb) {
+    if (!crl_is_for_host(r->factors, &climb->best)) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_copy_column(r->ctx, &climb->candidate, &climb->x, &climb->x));
+    CRL_TRY(crl_weigh_loads(r, climb, &climb->best));
+    crl_column_state state = climb->best;
+    int32_t steps = climb->steps;
+    CRL_TRY(crl_solve_if_balanced(r, climb, CRL_BY_REFINEMENT, &state));
+    return climb->steps > steps ? crl_consider_candidate(r, climb, state) : CARACAL_OK;
+}
+
+/* ======== src/recovery/climb.c ======== */
+/* The ladder after a solve. Each right-hand side that has missed its tolerance goes through the
+ * table crl_climb_steps, until it meets it. */
+
+
+enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8, CRL_FEW_SMALL_PIVOTS = 32 };
+
+/* No step gets below the rounding of x itself, whatever tolerance is asked for. */
+static int crl_wants_more(const crl_recovery *r, int op, const crl_column_state *state) {
+    const crl_factors *f = r->factors;
+    double rounding = 4 * crl_epsilon(f->type) / crl_tolerance(r->ctx, f);
+    if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE ||
+        state->cause == CRL_CAUSE_UNDERFLOW || state->is_final) {
+        return 0;
+    }
+    if (f->found.replaces == CRL_PINS_PIVOTS) {
+        return !crl_has_no_solution(state);
+    }
+    if (crl_may_gain_by_pinning(r, op)) {
+        return 1;
+    }
+    /* x may only look large, under single factors or under the scales of earlier values. */
+    if ((crl_is_single(f->factor_type) || !r->ladder.has_rematched) &&
+        state->status == CARACAL_ILL_CONDITIONED) {
+        return 1;
+    }
+    int is_in_doubt = state->cause == CRL_CAUSE_UNPROVEN;
+    return !crl_checks(r->ctx, f) || state->status == CARACAL_SINGULAR || is_in_doubt ||
+           state->shortfall > CRL_MAX(rounding, 1.0);
+}
+
+/* The bit of a solution's kind in `in_vain`, or 0 unless x has grown beyond bounds. */
+static unsigned crl_kind_of_failure(int op, const crl_column_state *state) {
+    int kind = 2 * (op != CARACAL_PLAIN) + crl_has_no_solution(state);
+    int has_grown = state->status == CARACAL_ILL_CONDITIONED || state->status == CARACAL_SINGULAR ||
+                    (state->cause == CRL_CAUSE_UNPROVEN && !(state->residual < 1));
+    return has_grown ? 1U << kind : 0;
+}
+
+/* Once a climb has not cured a failure, later solves that fail in the same way do not climb, unless
+ * pins may help. */
+static int crl_is_worth_climbing(const crl_recovery *r, int op, const crl_column_state *state) {
+    int is_in_vain = (r->ladder.in_vain & crl_kind_of_failure(op, state)) != 0;
+    return crl_wants_more(r, op, state) && (!is_in_vain || crl_may_gain_by_pinning(r, op));
+}
+
+/* Whether the option "ladder" allows a step, and the solution still needs one. There are no steps
+ * without the check, which tells whether they help, and none for single factors. */
+static int crl_goes_on_to(const crl_recovery *r, const crl_climb *climb, int level) {
+    return r->ctx->options.check != CARACAL_OFF && !crl_is_mixed(r->factors) &&
+           crl_ladder_reaches(r->ctx, level) && crl_wants_more(r, climb->op, &climb->best);
 }
 
 /* ---- The steps. Each gives CARACAL_OK if there is reason for another solve. ---- */
@@ -46505,22 +46581,6 @@ static caracal_status crl_read_back_b(crl_recovery *r, const crl_group *group,
         }
     }
     return CARACAL_OK;
-}
-
-static int crl_is_for_host(const crl_factors *f, const crl_column_state *state) {
-    return crl_needs_weighing(f, state) || crl_may_be_network(f, state);
-}
-
-static caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb *climb) {
-    if (!crl_is_for_host(r->factors, &climb->best)) {
-        return CARACAL_OK;
-    }
-    CRL_TRY(crl_copy_column(r->ctx, &climb->candidate, &climb->x, &climb->x));
-    CRL_TRY(crl_weigh_loads(r, climb, &climb->best));
-    crl_column_state state = climb->best;
-    int32_t steps = climb->steps;
-    CRL_TRY(crl_solve_if_balanced(r, climb, CRL_BY_REFINEMENT, &state));
-    return climb->steps > steps ? crl_consider_candidate(r, climb, state) : CARACAL_OK;
 }
 
 /* Pins that were kept for another b may sit on a part that is only nearly singular. So they refuse
@@ -47545,20 +47605,48 @@ static int crl_has_unbalanced_part(const crl_links *links) {
     return 0;
 }
 
-/* Whether all loads lie on floating parts, and cancel in each. */
+/* Whether some floating part has loads, and they cancel in each. */
 static int crl_loads_suit_stars(const crl_links *links) {
+    int has_loads = 0;
     for (int32_t index = 0; index < links->parts; index++) {
         const crl_linked_part *part = &links->part[index];
         double slight = crl_slight_imbalance(links->type) * part->loads.size;
-        int cancel = part->floats && crl_number_size(part->loads.sum) <= slight;
-        if (part->largest_load != 0 && !cancel) {
+        if (part->floats && !(crl_number_size(part->loads.sum) <= slight)) {
             return 0;
         }
+        has_loads |= part->floats && part->largest_load != 0;
     }
-    return 1;
+    return has_loads;
 }
 
 /* ---- Solving ---- */
+
+/* Makes the candidate the factors' solution for the loads on the parts that do not float. It gives
+ * CARACAL_INACCURATE unless that is ok. */
+static caracal_status crl_solve_for_other_loads(crl_recovery *r, const crl_climb *climb) {
+    const crl_links *links = r->links;
+    int32_t n = links->system->n;
+    crl_climb other = *climb;
+    other.b.values = crl_alloc(&r->ctx->mem, n, crl_value_bytes(links->type));
+    if (!other.b.values) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    int has_loads = 0;
+    for (int32_t node = 0; node < n; node++) {
+        crl_number load = crl_part_of_node(links, node)->floats
+                              ? crl_number_of(0, 0)
+                              : crl_number_at(links->type, climb->b.values, node);
+        has_loads |= crl_number_size(load) != 0;
+        crl_number_put(links->type, other.b.values, node, load);
+        crl_number_put(links->type, climb->candidate.values, node, crl_number_of(0, 0));
+    }
+    other.last.status = CARACAL_OK;
+    caracal_status status =
+        has_loads ? crl_solve_and_judge(r, &other, CRL_BY_REFINEMENT, &other.last) : CARACAL_OK;
+    crl_free(&r->ctx->mem, other.b.values);
+    CRL_TRY(status);
+    return other.last.status == CARACAL_OK ? CARACAL_OK : CARACAL_INACCURATE;
+}
 
 /* Each load gives up its share of the part's slight imbalance, so that no row is left with all. */
 static void crl_solve_for_linked_loads(const crl_links *links, const crl_climb *climb) {
@@ -47574,8 +47662,10 @@ static void crl_solve_for_linked_loads(const crl_links *links, const crl_climb *
     }
     crl_solve_by_stars(links);
     for (int32_t node = 0; node < links->system->n; node++) {
-        crl_number x = crl_as_transposed(climb, links->x[node]);
-        crl_number_put(links->type, climb->candidate.values, node, x);
+        if (crl_part_of_node(links, node)->floats) {
+            crl_number x = crl_as_transposed(climb, links->x[node]);
+            crl_number_put(links->type, climb->candidate.values, node, x);
+        }
     }
 }
 
@@ -47613,7 +47703,7 @@ static int crl_passes_as_stored(const crl_links *links, const crl_climb *climb, 
         const crl_linked_part *part = crl_part_of_node(links, node);
         crl_row row = crl_linked_residual(links, climb, node);
         leaves_little &= row.residual <= CRL_MOST_MODERATE_RESIDUAL * part->largest_load ||
-                         crl_is_plain_network(part);
+                         !part->floats || crl_is_plain_network(part);
         crl_raise_norm(&norm[CRL_NORM_A], row.norm);
         crl_raise_norm(&norm[CRL_NORM_B], row.load);
         crl_raise_norm(&norm[CRL_NORM_RESIDUAL], row.residual);
@@ -47666,6 +47756,7 @@ CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb
         return CARACAL_OK;
     }
     caracal_status status = crl_need_stars(&r->ctx->mem, links);
+    status = status == CARACAL_OK ? crl_solve_for_other_loads(r, climb) : status;
     if (status != CARACAL_OK) {
         return crl_fatal_part(status);
     }
@@ -48806,6 +48897,18 @@ CRL_INTERNAL double crl_first_shift(const crl_recovery *r) {
 
 /* ---- The steps. Each returns at once if it does not apply. ---- */
 
+/* Under the scales of earlier values, pivots can lose digits that no check would then win back. */
+static caracal_status crl_review_unchecked_scales(crl_recovery *r) {
+    if (crl_checks(r->ctx, r->factors) || !r->has_history || !crl_needs_new_pivots(r) ||
+        !crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
+        return CARACAL_OK;
+    }
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    caracal_status status = crl_try_matching(r, &trial, 1);
+    return crl_end_trial(r, &trial, status, status == CARACAL_OK);
+}
+
 static caracal_status crl_review_multipliers(crl_recovery *r) {
     return crl_needs_new_pivots(r) ? crl_mend_pivots(r) : CARACAL_OK;
 }
@@ -48836,7 +48939,8 @@ static caracal_status crl_review_zero_pivots(crl_recovery *r) {
 }
 
 static caracal_status (*const crl_review_steps[])(crl_recovery *r) = {
-    crl_review_multipliers, crl_review_unchecked_pivots, crl_review_zero_pivots};
+    crl_review_unchecked_scales, crl_review_multipliers, crl_review_unchecked_pivots,
+    crl_review_zero_pivots};
 
 CRL_INTERNAL caracal_status crl_review_factors(crl_recovery *r, const crl_outcome *outcome) {
     crl_factors *f = r->factors;
@@ -58401,6 +58505,8 @@ struct caracal_dense_lu {
     crl_dense_plan line_sums;
     crl_report report; /* of the columns in hand, and of the present factors' probe */
     crl_peaks peaks[CRL_DENSE_MEASURED * (int)CRL_DENSE_WIDTH];
+    int has_sought_opinion; /* on the present factors */
+    caracal_solver *sparse; /* that gives it, or NULL. Only the first member has one */
 };
 
 /* One of the caller's matrices. */
@@ -58441,6 +58547,15 @@ CRL_INTERNAL caracal_status crl_take_dense_residual(caracal_dense_lu *lu, const 
  * the columns that it changed in CRL_DENSE_R, for the caller. */
 CRL_INTERNAL caracal_status crl_run_later_dense_pass(caracal_dense_lu *lu, const crl_pass *pass,
                                                      int follows_residual);
+
+/* ---- second_opinion.c ---- */
+
+/* For the columns in hand, once they are settled. */
+CRL_INTERNAL int crl_may_gain_by_opinion(const caracal_dense_lu *lu, const crl_pass *pass);
+/* Marks as improved the columns that it makes ok, and leaves them in CRL_DENSE_R. It is collective.
+ */
+CRL_INTERNAL caracal_status crl_take_second_opinion(caracal_dense_lu *lu, const crl_pass *pass);
+CRL_INTERNAL void crl_forget_second_opinion(caracal_dense_lu *lu);
 
 /* ---- zero_pivots.c ---- */
 
@@ -58496,6 +58611,9 @@ CRL_INTERNAL caracal_status crl_dense_settle(caracal_dense_lu *lu, caracal_statu
 /* Fails unless all ranks give the same numbers, of which there are at most 8. */
 CRL_INTERNAL caracal_status crl_match_ranks(caracal_dense_lu *lu, const double *numbers, int count,
                                             const char *what);
+/* Gives all ranks `count` of a member's values, which lie `from.ld` apart. */
+CRL_INTERNAL caracal_status crl_share_entries(caracal_dense_lu *lu, int32_t member,
+                                              crl_local_array from, int32_t count, void *entries);
 /* Raises each of `count` words to the largest that any member has. `read` gets a local member's,
  * and may leave them zero. */
 typedef caracal_status crl_maxima_reader(caracal_dense_lu *lu, int32_t member, void *words,
@@ -58551,6 +58669,16 @@ CRL_INTERNAL caracal_status crl_match_ranks(caracal_dense_lu *lu, const double *
         }
     }
     return crl_dense_agree(lu, status);
+}
+
+CRL_INTERNAL caracal_status crl_share_entries(caracal_dense_lu *lu, int32_t member,
+                                              crl_local_array from, int32_t count, void *entries) {
+    int is_local = crl_is_local(&lu->team, member);
+    CRL_TRY(crl_dense_agree(lu, is_local ? crl_read_entries(lu, member, from, count, entries)
+                                         : CARACAL_OK));
+    return crl_team_broadcast(&lu->team, member, entries,
+                              (size_t)count * crl_value_bytes(lu->layout.type),
+                              &lu->context.message);
 }
 
 static void crl_merge_maxima(void *words, const void *more, int count) {
@@ -59337,6 +59465,7 @@ CARACAL_API caracal_status caracal_dense_factor(caracal_dense_lu *lu, const cara
     }
     crl_begin_call(&lu->context);
     lu->is_factored = 0;
+    crl_forget_second_opinion(lu);
     return crl_end_call(&lu->context, crl_factor_dense(lu, A));
 }
 
@@ -59877,6 +60006,7 @@ enum { CRL_DENSE_ROW_LIMIT = 1 << 22, CRL_DENSE_BLOCKS_LIMIT = 1 << 14 };
 
 static void crl_forget_dense_analysis(caracal_dense_lu *lu) {
     crl_release_members(lu);
+    crl_forget_second_opinion(lu);
     crl_dense_plan *plan[] = {&lu->factorization, &lu->first_pass, &lu->sweep, &lu->line_sums};
     for (int i = 0; i < CRL_COUNT_OF(plan); i++) {
         crl_dense_plan_free(&lu->context.mem, plan[i]);
@@ -60186,6 +60316,225 @@ CRL_INTERNAL void crl_add_turns(crl_dense_builder *builder, int32_t grid_row, cr
     }
 }
 
+/* ======== src/dense/second_opinion.c ======== */
+/* The sparse solver's opinion on a right-hand side that the dense LU has refused. Pins, weights and
+ * links can find a moderate x where the dense factors only show that A is singular. They work on
+ * the host, so only a matrix with few entries gets them. The first member asks for all. */
+
+/* These bound the time to read A back, the host's memory, and the time to factor there. */
+enum { CRL_MOST_ROWS_FOR_OPINION = 8192, CRL_MOST_ENTRIES_A_ROW = 64 };
+#define CRL_MOST_FLOPS_FOR_OPINION 1e10
+
+/* Two columns on the host: a whole one, and one member's rows of it. */
+typedef struct crl_host_column {
+    void *whole;
+    void *share;
+} crl_host_column;
+
+/* Gives all ranks a column that the members of one column of the grid have. */
+static caracal_status crl_gather_column(caracal_dense_lu *lu, int32_t grid_col,
+                                        crl_local_array array, const crl_host_column *column) {
+    const crl_dense_layout *layout = &lu->layout;
+    array.ld = 1;
+    for (int32_t grid_row = 0; grid_row < layout->grid.rows; grid_row++) {
+        int32_t member = crl_grid_owner(&layout->grid, grid_row, grid_col);
+        int32_t rows = crl_rows_from(layout, member, 0);
+        CRL_TRY(rows > 0 ? crl_share_entries(lu, member, array, rows, column->share) : CARACAL_OK);
+        for (int32_t i = 0; i < rows; i++) {
+            int64_t row = crl_cyclic_index(crl_dense_row_axis(layout, member), i);
+            crl_number_put(layout->type, column->whole, row,
+                           crl_number_at(layout->type, column->share, i));
+        }
+    }
+    return CARACAL_OK;
+}
+
+/* Each member that delivers x takes its rows of the column. */
+static caracal_status crl_deal_column(caracal_dense_lu *lu, crl_local_array array,
+                                      const crl_host_column *column) {
+    const crl_dense_layout *layout = &lu->layout;
+    size_t size = crl_value_bytes(layout->type);
+    for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
+        int32_t rows = crl_rows_from(layout, member, 0);
+        for (int32_t i = 0; i < rows; i++) {
+            int64_t row = crl_cyclic_index(crl_dense_row_axis(layout, member), i);
+            crl_number_put(layout->type, column->share, i,
+                           crl_number_at(layout->type, column->whole, row));
+        }
+        CRL_TRY(rows > 0 ? crl_write_array(lu, member, array, column->share, (size_t)rows * size)
+                         : CARACAL_OK);
+    }
+    return CARACAL_OK;
+}
+
+/* ---- A's entries that are not zero ---- */
+
+typedef struct crl_sparse_copy {
+    int *col_start;
+    int *row;
+    void *values;
+    int has_fitted;
+} crl_sparse_copy;
+
+static void crl_append_column(const crl_dense_layout *layout, int32_t j, const void *column,
+                              crl_sparse_copy *copy) {
+    int end = copy->col_start[j];
+    for (int32_t i = 0; i < layout->n && copy->has_fitted; i++) {
+        crl_number entry = crl_number_at(layout->type, column, i);
+        if (crl_number_size(entry) == 0) {
+            continue;
+        }
+        copy->has_fitted = end < CRL_MOST_ENTRIES_A_ROW * layout->n;
+        if (copy->has_fitted) {
+            copy->row[end] = i;
+            crl_number_put(layout->type, copy->values, end++, entry);
+        }
+    }
+    copy->col_start[j + 1] = end;
+}
+
+static caracal_status crl_copy_sparsely(caracal_dense_lu *lu, const crl_host_column *column,
+                                        crl_sparse_copy *copy) {
+    const crl_dense_layout *layout = &lu->layout;
+    for (int32_t j = 0; j < layout->n && copy->has_fitted; j++) {
+        int32_t k = j / layout->block;
+        int32_t col = crl_cols_before(layout, crl_grid_owner(&layout->grid, 0, k), k);
+        crl_local_array array =
+            crl_array_from(layout, crl_given_array(layout), 0, col + j % layout->block);
+        CRL_TRY(crl_gather_column(lu, k, array, column));
+        crl_append_column(layout, j, column->whole, copy);
+    }
+    return CARACAL_OK;
+}
+
+/* ---- The sparse solver ---- */
+
+CRL_INTERNAL void crl_forget_second_opinion(caracal_dense_lu *lu) {
+    caracal_destroy(lu->sparse);
+    lu->sparse = NULL;
+    lu->has_sought_opinion = 0;
+}
+
+/* Only a lack of memory is a failure. After any other, the dense verdict stands. */
+static caracal_status crl_unless_out_of_memory(caracal_status status) {
+    return status == CARACAL_OUT_OF_MEMORY ? status : CARACAL_OK;
+}
+
+static caracal_status crl_factor_sparsely(caracal_dense_lu *lu, const crl_sparse_copy *copy) {
+    int32_t n = lu->layout.n;
+    caracal_options options = caracal_defaults();
+    options.backend = CARACAL_BACKEND_CPU;
+    options.memory = CARACAL_MEMORY_HOST;
+    options.threads = lu->context.options.threads;
+    options.tolerance = lu->context.options.tolerance;
+    options.allocator = lu->context.options.allocator;
+    caracal_dense values = crl_host_columns(lu->layout.type, copy->col_start[n], 1, copy->values);
+    caracal_matrix A = caracal_csc(n, copy->col_start, copy->row, NULL);
+    A.type = values.type;
+    A.values = values.values;
+    caracal_solver *sparse = caracal_create(&options);
+    caracal_status status = caracal_analyze(sparse, &A);
+    if (status == CARACAL_OK) {
+        int is_quick = caracal_get_real(sparse, "lu_flops") <= CRL_MOST_FLOPS_FOR_OPINION;
+        status = is_quick ? caracal_factor_view(sparse, &values) : CARACAL_UNSUPPORTED;
+    }
+    if (status == CARACAL_OK) {
+        lu->sparse = sparse;
+    } else {
+        caracal_destroy(sparse);
+    }
+    return crl_unless_out_of_memory(status);
+}
+
+static caracal_status crl_seek_opinion(caracal_dense_lu *lu, const crl_host_column *column) {
+    const crl_memory *mem = &lu->context.mem;
+    int64_t room = (int64_t)CRL_MOST_ENTRIES_A_ROW * lu->layout.n;
+    crl_sparse_copy copy = {CRL_NEW_ZEROED(mem, int, lu->layout.n + 1), CRL_NEW(mem, int, room),
+                            crl_alloc(mem, room, crl_value_bytes(lu->layout.type)), 1};
+    int has_memory = copy.col_start && copy.row && copy.values;
+    caracal_status status = crl_dense_agree(lu, has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY);
+    if (status == CARACAL_OK && has_memory) {
+        status = crl_copy_sparsely(lu, column, &copy);
+    }
+    if (status == CARACAL_OK && has_memory && copy.has_fitted) {
+        status = crl_dense_agree(lu, crl_is_local(&lu->team, 0) ? crl_factor_sparsely(lu, &copy)
+                                                                : CARACAL_OK);
+    }
+    crl_free(mem, copy.col_start);
+    crl_free(mem, copy.row);
+    crl_free(mem, copy.values);
+    lu->has_sought_opinion = status == CARACAL_OK;
+    return status;
+}
+
+/* Solves in place for a b that is scaled as the state says. The state changes only if x is ok. */
+static caracal_status crl_solve_sparsely(caracal_dense_lu *lu, void *b, crl_column_state *state) {
+    int type = lu->layout.type;
+    for (int32_t i = 0; i < lu->layout.n; i++) {
+        crl_number_put(type, b, i, crl_number_shifted(crl_number_at(type, b, i), -state->exponent));
+    }
+    caracal_dense x = crl_host_columns(type, lu->layout.n, 1, b);
+    caracal_status status = caracal_solve_view(lu->sparse, CARACAL_PLAIN, &x, &x);
+    if (status == CARACAL_OK) {
+        state->status = CARACAL_OK;
+        state->cause = CRL_CAUSE_NONE;
+        state->backward_error = caracal_get_real(lu->sparse, "backward_error");
+    }
+    return crl_unless_out_of_memory(status);
+}
+
+static caracal_status crl_ask_about_column(caracal_dense_lu *lu, int32_t first, int32_t c,
+                                           const crl_host_column *column) {
+    const crl_dense_layout *layout = &lu->layout;
+    crl_message *message = &lu->context.message;
+    crl_column_state *state = &lu->report.column[c];
+    crl_local_array b = crl_array_from(layout, crl_vector_array(layout, CRL_DENSE_B), 0, first + c);
+    crl_local_array x = crl_array_from(layout, crl_vector_array(layout, CRL_DENSE_R), 0, c);
+    CRL_TRY(lu->has_sought_opinion ? CARACAL_OK : crl_seek_opinion(lu, column));
+    CRL_TRY(crl_gather_column(lu, 0, b, column));
+    CRL_TRY(crl_dense_agree(lu, lu->sparse ? crl_solve_sparsely(lu, column->whole, state)
+                                           : CARACAL_OK));
+    CRL_TRY(crl_team_broadcast(&lu->team, 0, state, sizeof *state, message));
+    if (state->status != CARACAL_OK) {
+        return CARACAL_OK;
+    }
+    state->improved = 1;
+    CRL_TRY(crl_team_broadcast(&lu->team, 0, column->whole,
+                               (size_t)layout->n * crl_value_bytes(layout->type), message));
+    return crl_dense_agree(lu, crl_deal_column(lu, x, column));
+}
+
+static int crl_may_have_solution(const crl_column_state *state) {
+    return state->status != CARACAL_OK && state->status != CARACAL_NOT_FINITE &&
+           state->cause != CRL_CAUSE_UNDERFLOW;
+}
+
+CRL_INTERNAL int crl_may_gain_by_opinion(const caracal_dense_lu *lu, const crl_pass *pass) {
+    int is_refused = 0;
+    for (int32_t c = 0; c < pass->columns; c++) {
+        is_refused |= crl_may_have_solution(&lu->report.column[c]);
+    }
+    return is_refused && pass->is_checked && lu->layout.n <= CRL_MOST_ROWS_FOR_OPINION;
+}
+
+CRL_INTERNAL caracal_status crl_take_second_opinion(caracal_dense_lu *lu, const crl_pass *pass) {
+    const crl_memory *mem = &lu->context.mem;
+    size_t size = crl_value_bytes(lu->layout.type);
+    crl_host_column column = {crl_alloc(mem, lu->layout.n, size),
+                              crl_alloc(mem, lu->layout.n, size)};
+    int has_memory = column.whole && column.share;
+    caracal_status status = crl_dense_agree(lu, has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY);
+    for (int32_t c = 0; c < pass->columns && status == CARACAL_OK && has_memory; c++) {
+        lu->report.column[c].improved = 0;
+        if (crl_may_have_solution(&lu->report.column[c])) {
+            status = crl_ask_about_column(lu, pass->first_column % CRL_DENSE_WIDTH, c, &column);
+        }
+    }
+    crl_free(mem, column.whole);
+    crl_free(mem, column.share);
+    return status;
+}
+
 /* ======== src/dense/solve.c ======== */
 /* caracal_dense_solve, judged by the sparse solver's rules. The first pass takes many right-hand
  * sides together, and measures only their peaks. Those are then judged CRL_WIDE at a time, and the
@@ -60332,6 +60681,7 @@ static caracal_status crl_settle_dense_columns(caracal_dense_lu *lu, const crl_d
     crl_dense_view x = crl_view_of_columns(group->x, first, columns);
     crl_pass pass = crl_first_dense_pass(lu, group->first_column + first, columns);
     int has_residual = 0; /* the last pass took it row by row */
+    crl_outcome before = report->outcome;
     crl_unsettle(&report->outcome);
     for (int c = 0; c < columns; c++) {
         crl_put_peaks(report, c, &peaks[c], group->width);
@@ -60349,7 +60699,13 @@ static caracal_status crl_settle_dense_columns(caracal_dense_lu *lu, const crl_d
         crl_judge_dense_pass(report, &pass);
         CRL_TRY(crl_dense_settle(lu, crl_deliver_improved(lu, &x)));
     }
-    return CARACAL_OK;
+    if (!crl_may_gain_by_opinion(lu, &pass)) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_take_second_opinion(lu, &pass));
+    report->outcome = before;
+    crl_settle(report, &pass);
+    return crl_dense_settle(lu, crl_deliver_improved(lu, &x));
 }
 
 static caracal_status crl_solve_dense_group(caracal_dense_lu *lu, const crl_dense_group *group) {
@@ -60679,17 +61035,6 @@ CRL_INTERNAL caracal_status crl_read_entries(caracal_dense_lu *lu, int32_t membe
 
 enum { CRL_ENTRIES_A_COPY = CRL_LARGEST_DENSE_BLOCK };
 #define CRL_NOISE_EPSILONS 4.0
-
-/* Gives all ranks `count` of a member's values, which lie `from.ld` apart. */
-static caracal_status crl_share_entries(caracal_dense_lu *lu, int32_t member, crl_local_array from,
-                                        int32_t count, void *entries) {
-    int is_local = crl_is_local(&lu->team, member);
-    CRL_TRY(crl_dense_agree(lu, is_local ? crl_read_entries(lu, member, from, count, entries)
-                                         : CARACAL_OK));
-    return crl_team_broadcast(&lu->team, member, entries,
-                              (size_t)count * crl_value_bytes(lu->layout.type),
-                              &lu->context.message);
-}
 
 /* Of a row or a column, of A or of its factors, up to the index `end`. */
 static caracal_status crl_total_dense_line(caracal_dense_lu *lu, crl_local_array matrix, int is_row,
@@ -61164,6 +61509,7 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_IS_LIKELY
 #undef CRL_ALWAYS_INLINE
 #undef CRL_INLINES_ALL
+#undef CRL_MOST_GUESSED_SCALE
 #undef CRL_CPU_PARALLEL_WORK
 #undef CRL_WITH_WIDTH
 #undef CRL_QUOTED
@@ -61272,6 +61618,7 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_GRID_H
 #undef CRL_DENSE_KERNELS_H
 #undef CRL_STRIP_COLS_FOR
+#undef CRL_MOST_FLOPS_FOR_OPINION
 #undef CRL_NOISE_EPSILONS
 #undef CRL_STUB
 #undef CRL_LEFT_OUT

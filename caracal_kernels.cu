@@ -1969,15 +1969,16 @@ CRL_SHARED crl_number crl_remainder_of(crl_number b, const crl_line_product *pro
                          crl_twofold_remainder(b.im, product->im, scale));
 }
 
-/* The most by which a plain sum of that many terms is likely to miss, in epsilons of their sizes
- * and its own together. */
-CRL_SHARED double crl_epsilons_of_sum(int32_t terms) {
-    return CRL_MAX(1.0, sqrt((double)terms) / 4);
+/* The most by which a plain sum of that many terms can miss, in epsilons of their sizes and its own
+ * together. Equal terms all round the same way, and so come near it. */
+CRL_SHARED double crl_epsilons_of_sum(double terms) {
+    return CRL_MAX(1.0, terms / 4);
 }
 
 /* What tells whether a line's entries may have been rounded. All zero at first. */
 typedef struct crl_line_digits {
     crl_line_product sum;  /* of the entries */
+    double entries;        /* that are not zero */
     double inverse_finest; /* one over the least binary digit that any of them uses */
     double inverse_least;  /* one over the least of them that is not zero */
     crl_number dominant;   /* a sum of the terms with the probe, in which the largest outweighs */
@@ -1993,6 +1994,7 @@ CRL_SHARED void crl_add_digits(crl_line_digits *digits, crl_number a) {
     double inverse = fmax(crl_inverse_of_last_digit(a.re), crl_inverse_of_last_digit(a.im));
     digits->inverse_finest = fmax(digits->inverse_finest, inverse);
     digits->inverse_least = fmax(digits->inverse_least, inverse > 0 ? 1 / crl_number_size(a) : 0);
+    digits->entries += inverse > 0;
     crl_add_twofold_term(&digits->sum, a, crl_number_of(1, 0));
 }
 
@@ -2004,9 +2006,10 @@ CRL_SHARED void crl_add_dominant_term(crl_line_digits *digits, crl_number a, crl
 }
 
 CRL_SHARED crl_line_digits crl_join_digits(crl_line_digits one, crl_line_digits other) {
-    crl_line_digits digits = {
-        crl_join_products(one.sum, other.sum), fmax(one.inverse_finest, other.inverse_finest),
-        fmax(one.inverse_least, other.inverse_least), crl_number_sum(one.dominant, other.dominant)};
+    crl_line_digits digits = {crl_join_products(one.sum, other.sum), one.entries + other.entries,
+                              fmax(one.inverse_finest, other.inverse_finest),
+                              fmax(one.inverse_least, other.inverse_least),
+                              crl_number_sum(one.dominant, other.dominant)};
     return digits;
 }
 
@@ -2261,6 +2264,7 @@ typedef struct crl_column_state {
     double last_correction; /* the same, but it is kept when measuring starts */
     double fall;            /* that correction over the one before it, or 1 */
     double residual;        /* of the best x, relative to b */
+    double first_residual;  /* the same, when its balance was judged */
     double largest_scale;   /* of the unknowns */
     int32_t status;
     int32_t cause;
@@ -2644,7 +2648,6 @@ typedef struct crl_examined_row {
     crl_number b;     /* changes where the column is rescaled */
     crl_number probe; /* the probe's entry with the row's index */
     int mark;         /* CRL_REGULAR_ROW, ...; changes after the sweeps that probe */
-    int32_t entries;  /* 0 in a dense matrix */
     /* The products are in the caller's units. */
     crl_line_product with_known; /* x or the probe */
     crl_line_product with_z;
@@ -2708,14 +2711,27 @@ CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
 
 enum { CRL_FEW_ENTRIES = 8 };
 
-/* A hub's diagonal is a long sum, and misses by many epsilons. If that explains why the row does
- * not sum to zero, all of its sum is rounding. The margin covers the row's random load. */
+/* Whether one of the row's terms with the probe is about as large as all the others together. */
+CRL_SHARED int crl_is_hub(const crl_examined_row *row) {
+    double half = row->with_known.terms / 2;
+    return crl_number_size(row->digits.dominant) > half * sqrt(half) / 3;
+}
+
+/* A diagonal that is a long sum misses by many epsilons. If that explains why the row does not sum
+ * to zero, all of its sum is rounding, with a margin for the row's random load. Where the unknowns
+ * have units of their own the sum does not show that, and a hub is taken at its worst. */
 CRL_SHARED double crl_epsilons_of_row(const crl_examined_row *row, int type) {
     const crl_line_product *total = &row->digits.sum;
+    if (row->digits.entries <= (double)CRL_FEW_ENTRIES) {
+        return 1;
+    }
     double sum = crl_number_size(crl_remainder_of(crl_number_of(0, 0), total, 1));
     double epsilons = sum / (crl_epsilon(type) * total->terms);
-    int is_hub = row->entries > CRL_FEW_ENTRIES && epsilons <= crl_epsilons_of_sum(row->entries);
-    return is_hub ? CRL_MAX(4 * epsilons, 1.0) : 1;
+    double most = crl_epsilons_of_sum(row->digits.entries);
+    if (epsilons <= most) {
+        return CRL_MAX(4 * epsilons, 1.0);
+    }
+    return crl_is_hub(row) ? most : 1;
 }
 
 /* Exact entries still leave the rounding of a correction, which is that much smaller. It is taken
@@ -3135,6 +3151,16 @@ CRL_SHARED int crl_has_plunged(const crl_column_state *state, const crl_pass *pa
            state->fall < CRL_SOME_DIGITS && crl_is_slight_change(state->change * state->fall, pass);
 }
 
+/* Balanced loads excuse corrections that add a null vector to x. But several small pivots blur the
+ * balance. And a drift must not swell the residual, nor leave that of doubles as large as b. */
+CRL_SHARED int crl_may_drift(const crl_report *report, const crl_column_state *state,
+                             const crl_pass *pass) {
+    double most = fmax(2 * state->first_residual, crl_most_imbalance(pass->type));
+    int is_harmless = report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && state->residual <= most &&
+                      (crl_is_single(pass->type) || state->residual < 1);
+    return state->is_balanced && (is_harmless || state->change <= CRL_SOME_DIGITS);
+}
+
 /* x has converged once its corrections are rounding errors, or are small and still falling fast.
  * Small ones that do not fall are a drift along a null vector, which only balanced loads excuse. An
  * asynchronous solve that runs out of passes on the way is content with some digits. */
@@ -3155,12 +3181,7 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     if (is_falling && state->sweeps <= CRL_MOST_MEASURING_STEPS) {
         return CRL_MEASURING;
     }
-    /* Several small pivots blur the balance, so it excuses no large drift. Nor does it excuse one
-     * that has made the residual of doubles as large as b. */
-    int is_blurred = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 ||
-                     (!crl_is_single(pass->type) && !(state->residual < 1));
-    int may_drift = !is_blurred || state->change <= CRL_SOME_DIGITS;
-    if (state->is_balanced && may_drift && (!is_loose || pass->has_best_pivots)) {
+    if (crl_may_drift(report, state, pass) && (!is_loose || pass->has_best_pivots)) {
         return CRL_DONE;
     }
     crl_leave_unproven(state);
@@ -3488,6 +3509,7 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
     int is_accurate =
         is_pinned ? state->drowns_nothing : crl_has_small_residual(report, state, pass);
     state->is_balanced = state->status == CARACAL_OK;
+    state->first_residual = state->residual;
     state->phase = state->is_balanced && !is_accurate ? CRL_MEASURING : CRL_DONE;
     state->change = HUGE_VAL;
 }
@@ -11445,8 +11467,6 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     int type = resident->structure.type;
     int32_t stage = report->outcome.stage;
     int64_t at = (int64_t)line * v->width + examiner->column;
-    const int32_t *start = resident->structure.system.lines[v->side].start;
-    row->entries = start[line + 1] - start[line];
     row->random_load = crl_probe_load(report, v->side, line);
     row->scale = resident->values.scale[v->side][line];
     row->b = crl_number_at(type, v->b, at);
@@ -11970,6 +11990,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
             }
             if (needs & CRL_NEEDS_DIGITS) {
                 crl_sum_over_team<crl_complex<double>>(team, row.digits.sum);
+                row.digits.entries = team.sum(row.digits.entries);
                 row.digits.inverse_finest = team.reduce(
                     row.digits.inverse_finest, [](double a, double b) { return fmax(a, b); });
                 row.digits.inverse_least = team.reduce(
@@ -13273,9 +13294,14 @@ CRL_DEVICE void crl_write_scaled_row(const crl_resident &resident, const crl_lin
                                      double row_scale, const double *col_scale) {
     const crl_system &system = resident.structure.system;
     for (int32_t p = team.first; p < team.end; p += team.step()) {
-        const double scale = row_scale * col_scale[__ldg(system.lines[CRL_L].index + p)];
+        const double of_column = col_scale[__ldg(system.lines[CRL_L].index + p)];
+        double scale = row_scale * of_column;
         const int32_t place = __ldg(system.arrowheads.of_entry + p);
-        const T value = static_cast<const T *>(resident.values.matrix)[p];
+        T value = static_cast<const T *>(resident.values.matrix)[p];
+        if (scale > DBL_MAX) { // for a subnormal entry
+            value = crl_scale(value, of_column);
+            scale = row_scale;
+        }
         if (place < resident.structure.scaled_entries) {
             static_cast<Factor *>(resident.values.scaled)[place] =
                 crl_convert<Factor>(crl_scale(value, scale));
