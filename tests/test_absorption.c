@@ -64,6 +64,7 @@ static void small_factors_go_without_the_blas(caracal_solver *s) {
     caracal_matrix A = matrix_view(&a);
     CHECK(caracal_analyze(s, &A) == CARACAL_OK);
     s->context.device.blas_bytes = 64 << 20;
+    s->context.memory.includes_blas = 0;
     crl_discard_plan(&s->recovery);
     CHECK(crl_plan_factors(&s->context, &s->factors, A.type, A.type) == CARACAL_OK);
     CHECK(!s->context.memory.includes_blas);

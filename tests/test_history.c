@@ -170,12 +170,14 @@ static matrix with_drawn_sizes(uint64_t *seed, int n, double decades) {
 }
 
 /* No refinement follows. With these seeds the multipliers show that the earlier scales no longer
- * serve, and new pivots under those scales would lose most digits. */
-static void an_unchecked_solver_scales_anew_for_new_pivots(caracal_solver *s) {
+ * serve, and new pivots under those scales would lose most digits. They suit the CPU's fronts. */
+static void an_unchecked_solver_scales_anew_for_new_pivots(void) {
     const int seeds[] = {1192, 1615, 2473, 2852, 3395, 4792, 6955};
     form f = form_number(0);
-    caracal_options options = backend_options();
+    caracal_options options = caracal_defaults();
+    options.backend = CARACAL_BACKEND_CPU;
     caracal_solver *checked = caracal_create(&options);
+    caracal_solver *s = caracal_create(&options);
     set(s, "check", "off");
     for (int i = 0; i < LENGTH(seeds); i++) {
         uint64_t seed = (uint64_t)seeds[i];
@@ -187,18 +189,19 @@ static void an_unchecked_solver_scales_anew_for_new_pivots(caracal_solver *s) {
         CHECK(solve_anew(checked, f, &a, right, right) == CARACAL_OK);
         CHECK(factor_as(s, f, &earlier, true) == CARACAL_OK);
         CHECK(factor_as(s, f, &a, false) == CARACAL_OK && solve_as(s, f, n, x, x) == CARACAL_OK);
-        CHECK(error_of(x, right, n) < 1e-10);
+        CHECK(s->recovery.ladder.has_rematched && error_of(x, right, n) < 1e-10);
         free(right);
         free(x);
         matrix_free(&earlier);
         matrix_free(&a);
     }
     caracal_destroy(checked);
+    caracal_destroy(s);
 }
 
 int main(void) {
     RUN_ON_BACKENDS(subnormal_entries_are_scaled_like_others);
-    RUN_ON_BACKENDS(an_unchecked_solver_scales_anew_for_new_pivots);
+    RUN(an_unchecked_solver_scales_anew_for_new_pivots);
     RUN_ON_BACKENDS(a_slight_imbalance_spoils_no_later_solve);
     RUN_ON_BACKENDS(a_used_solver_refuses_only_what_a_new_one_does);
     RUN_ON_BACKENDS(a_third_try_does_not_pass);

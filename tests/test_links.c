@@ -199,6 +199,28 @@ static void a_slight_shift_is_no_rounding(caracal_solver *s) {
     matrix_free(&a);
 }
 
+/* Zeros round nothing, so they do not make the held node's row a long one. */
+static void stored_zeros_excuse_no_ground(caracal_solver *s) {
+    enum { NODES = 1600 };
+    uint64_t seed = 7;
+    double *conductance = drawn_sizes(&seed, NODES, 0.3);
+    double ground = 648 * FLT_EPSILON * conductance[1];
+    double *b = filled(NODES, 0);
+    triplets t = chain_of(conductance, NODES);
+    triplets_add(&t, 0, 0, ground);
+    for (int node = 2; node < NODES; node++) {
+        triplets_add(&t, 0, node, 0);
+        triplets_add(&t, node, 0, 0);
+    }
+    matrix a = built_from(&t, NODES);
+    b[NODES - 1] = 1;
+    CHECK(is_status(s, solve_anew(s, form_number(1), &a, b, b), CARACAL_OK));
+    CHECK(fabs(b[0] * ground - 1) < 0.1);
+    free(conductance);
+    free(b);
+    matrix_free(&a);
+}
+
 static void any_allocation_for_the_links_may_fail(caracal_solver *unused) {
     enum { NODES = 40 };
     (void)unused;
@@ -259,6 +281,7 @@ int main(void) {
     RUN_ON_BACKENDS(a_chain_of_two_materials_does_not_drift);
     RUN_ON_BACKENDS(no_stiff_row_drains_a_load);
     RUN_ON_BACKENDS(a_slight_shift_is_no_rounding);
+    RUN_ON_BACKENDS(stored_zeros_excuse_no_ground);
     RUN_ON_BACKENDS(any_allocation_for_the_links_may_fail);
     RUN_ON_BACKENDS(small_pivots_refuse_no_x_that_leaves_only_rounding);
     return check_exit_code();

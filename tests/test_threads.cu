@@ -48,7 +48,7 @@ const problem &small_mesh() {
 
 /* Its largest fronts go to cuBLAS. */
 const problem &large_mesh() {
-    static const problem mesh("cd3d-42");
+    static const problem mesh("cd3d-45");
     return mesh;
 }
 

@@ -99,16 +99,18 @@ static void crl_measure_linked_row(crl_part_search *s, int32_t node) {
     crl_entry_range row = crl_row_of_node(links, node);
     crl_line_product total = {{0, 0}, {0, 0}, 0};
     double weakest = HUGE_VAL;
+    int32_t terms = 0;
     for (int32_t p = row.first; p < row.end; p++) {
         crl_number entry = crl_linking_entry(links, p);
         if (crl_number_size(entry) != 0 && !links->is_source[crl_far_node(links, p)]) {
             crl_add_twofold_term(&total, entry, crl_number_of(1, 0));
             weakest = fmin(weakest, crl_number_size(entry));
+            terms++;
         }
     }
     double rounding = crl_epsilon(links->type) * total.terms;
     crl_number sum = crl_remainder_of(crl_number_of(0, 0), &total, 1);
-    part->floats &= crl_number_size(sum) <= rounding * crl_epsilons_of_sum(row.end - row.first);
+    part->floats &= crl_number_size(sum) <= rounding * crl_epsilons_of_sum(terms);
     part->has_sources |= links->is_source[node];
     if (links->is_source[node]) {
         return;
