@@ -155,26 +155,22 @@ static bool is_accurate_pair(const dense_system *s) {
 }
 
 /* Unless these systems are scaled, their residuals round to zero while x has few of its digits.
- * No scaling of b helps one tiny row of doubles beside an ordinary one. */
+ * One tiny row of doubles beside an ordinary one takes the sparse solver's scales. */
 static void solves_where_residuals_underflow(const site *at) {
     static const struct {
         int type;
         int first_row;
         int a_exponent;
         int b_exponent;
-        caracal_status status;
-    } tiny[] = {{CARACAL_DOUBLE, 0, 0, -1065, CARACAL_OK},
-                {CARACAL_DOUBLE, 0, -1060, -1060, CARACAL_OK},
-                {CARACAL_DOUBLE, 0, -1065, -1035, CARACAL_OK},
-                {CARACAL_DOUBLE, 1, -1060, -1060, CARACAL_INACCURATE},
-                {CARACAL_FLOAT, 0, 0, -142, CARACAL_OK},
-                {CARACAL_FLOAT, 1, -146, -146, CARACAL_OK}};
+    } tiny[] = {{CARACAL_DOUBLE, 0, 0, -1065},     {CARACAL_DOUBLE, 0, -1060, -1060},
+                {CARACAL_DOUBLE, 0, -1065, -1035}, {CARACAL_DOUBLE, 1, -1060, -1060},
+                {CARACAL_FLOAT, 0, 0, -142},       {CARACAL_FLOAT, 1, -146, -146}};
     caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
     for (int i = 0; i < LENGTH(tiny); i++) {
         dense_system s = random_system(at, tiny[i].type, 2, 1, 1);
         scale_rows(&s, tiny[i].first_row, tiny[i].a_exponent, tiny[i].b_exponent);
-        CHECK(gives(lu, work_through(at, lu, &s), tiny[i].status));
-        CHECK(tiny[i].status != CARACAL_OK || is_accurate_pair(&s));
+        CHECK(gives(lu, work_through(at, lu, &s), CARACAL_OK));
+        CHECK(is_accurate_pair(&s));
         free_system(&s);
     }
     dense_system s = random_system(at, CARACAL_DOUBLE, 9, 2, 2);

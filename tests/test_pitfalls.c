@@ -316,11 +316,15 @@ static void tiny_rows_are_right_or_say_so(caracal_solver *s) {
     CHECK(solved > 20);
 }
 
-/* The first row hides the second from the normwise test. */
+/* The first row hides the second from the normwise test. A matching's scales lift it into range. */
 static void one_subnormal_row_proves_nothing(caracal_solver *s) {
-    double x[] = {5, 3e-320};
+    const double b[] = {5, 3e-320};
+    double x[2] = {0};
     caracal_matrix A = full_2x2((double[]){4, 1, 1e-320, 2e-320});
-    CHECK(is_status(s, solve_doubles(s, &A, x, x), CARACAL_INACCURATE));
+    CHECK(is_status(s, solve_doubles(s, &A, b, x), CARACAL_OK));
+    CHECK(fabs(x[0] - 1) + fabs(x[1] - 1) < 1e-14);
+    CHECK(caracal_set(s, "ladder", "refine") == CARACAL_OK);
+    CHECK(is_status(s, solve_doubles(s, &A, b, x), CARACAL_INACCURATE));
     CHECK(fabs(x[1] - 1) < 1e-2);
 }
 
