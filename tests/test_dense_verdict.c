@@ -107,6 +107,28 @@ static void refuses_floating_stars(const site *at) {
     caracal_dense_destroy(lu);
 }
 
+/* Rows that are divided by their diagonals hide how slight the first node's weight is. */
+static void refuses_a_load_of_slight_weight(const site *at) {
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    for (int trial = 0; trial < 2 * TYPES; trial++) {
+        dense_system s = zero_system(at, trial % TYPES, 20 + 3 * trial, 1);
+        double stiffest = pow(crl_is_single(s.type) ? 1e5 : 1e13, 1 + trial / TYPES);
+        for (int i = 1; i < s.n; i++) {
+            join_nodes(&s, i - 1, i, pow(stiffest, (double)i / s.n));
+        }
+        for (int i = 0; i < s.n; i++) {
+            double diagonal = creal(s.a[i + i * s.n]);
+            for (int j = 0; j < s.n; j++) {
+                s.a[i + j * s.n] /= diagonal;
+            }
+        }
+        s.b[0] = 1;
+        CHECK(is_refused(status_of(at, lu, &s)));
+        free_system(&s);
+    }
+    caracal_dense_destroy(lu);
+}
+
 /* Two floating chains. The first has large loads that cancel, and the second a small one alone. */
 static void refuses_one_of_two_floating_parts(const site *at) {
     caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
@@ -536,6 +558,7 @@ static void run_on_grid(way by, int rows, int cols) {
     RUN_AT(by, rows, cols, finds_a_row_of_zeros);
     RUN_AT(by, rows, cols, refuses_floating_chains);
     RUN_AT(by, rows, cols, refuses_floating_stars);
+    RUN_AT(by, rows, cols, refuses_a_load_of_slight_weight);
     RUN_AT(by, rows, cols, refuses_one_of_two_floating_parts);
     RUN_AT(by, rows, cols, refuses_scaled_singular_systems);
     RUN_AT(by, rows, cols, refuses_a_loose_part);

@@ -27,6 +27,7 @@ typedef struct {
     const crl_resident *resident;
     const CRL_T *values;
     int64_t asymmetry;
+    int64_t grounding;
     int64_t rebalanced; /* ranges of rows in which the step in hand has changed a scale */
     int step;
 } CRL_TYPED(staging);
@@ -105,6 +106,8 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     int checks_symmetry = is_symmetric && resident->structure.checks_symmetry;
     int is_hermitian = CRL_TYPED(is_hermitian)(resident);
     uint64_t asymmetry = 0;
+    uint64_t grounding = 0;
+    double epsilon = crl_epsilon(resident->structure.type);
     int rebalances = 0;
     int is_cached =
         rows.start[end] - rows.start[begin] <= CRL_CPU_CACHE_BYTES / 4 / (int)sizeof(CRL_T);
@@ -113,6 +116,9 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     for (int64_t i = begin; i < end; i++) {
         double guess = is_symmetric ? given_scale[i] : scale[i];
         uint64_t largest_bits = 0;
+        CRL_T sum = CRL_TYPED(make)(0, 0);
+        double size = 0;
+        int32_t zeros = 0;
         if (is_plain && i < prefetched) { /* the caller's rows are in another order */
             const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
             CRL_TYPED(prefetch_source)(sources.source[later[0] - 1], values);
@@ -127,12 +133,21 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
             if (checks_symmetry) {
                 asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
             }
+            if (!is_symmetric) {
+                sum = CRL_TYPED(add)(sum, entry);
+                size += CRL_TYPED(size)(entry);
+                zeros += CRL_TYPED(size)(entry) == 0;
+            }
             if (is_plain) {
                 CRL_T unused;
                 int is_kept = !is_symmetric || arrowhead[p] < scaled_entries;
                 *(is_kept ? scaled + arrowhead[p] : &unused) =
                     CRL_TYPED(scale)(entry, guess * col_scale);
             }
+        }
+        if (!is_symmetric) {
+            grounding += crl_grounding_of_row((int32_t)i, (int32_t)p - rows.start[i], zeros,
+                                              CRL_TYPED(size)(sum), size, epsilon);
         }
         double largest = crl_number_of_bits(largest_bits);
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
@@ -154,6 +169,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         }
     }
     crl_count_up(&work->asymmetry, (int64_t)asymmetry);
+    crl_count_up(&work->grounding, (int64_t)grounding);
     crl_count_up(&work->rebalanced, rebalances);
     return are_finite;
 }
@@ -198,9 +214,10 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     int32_t n = resident->structure.system.n;
     int32_t p = resident->structure.system.entries;
     int threads = crl_threads_for(cpu->threads, p);
-    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0};
+    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0};
     int are_finite = crl_all_ranges(threads, n, CRL_TYPED(stage_rows), &work);
     resident->values.report->asymmetry = (uint64_t)work.asymmetry;
+    resident->values.report->grounding_so_far = (uint64_t)work.grounding;
     int has_rebalanced = work.rebalanced > 0;
     while (has_rebalanced && work.step < CRL_MOST_REBALANCINGS) {
         work.step = work.rebalanced > 0 ? work.step + 1 : (int)CRL_MOST_REBALANCINGS;

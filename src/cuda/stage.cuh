@@ -34,7 +34,8 @@ CRL_DEVICE void crl_write_scaled_row(const crl_resident &resident, const crl_lin
     }
 }
 
-CRL_DEVICE void crl_report_asymmetry(crl_report *report, unsigned long long sum) {
+// Adds the hashes of a whole thread block.
+CRL_DEVICE void crl_report_hash(uint64_t *total, unsigned long long sum) {
     __shared__ unsigned long long of_warp[crl_vector_threads / crl_warp];
     for (int distance = crl_warp / 2; distance > 0; distance /= 2) {
         sum += __shfl_xor_sync(crl_all_lanes, sum, distance);
@@ -45,9 +46,32 @@ CRL_DEVICE void crl_report_asymmetry(crl_report *report, unsigned long long sum)
         for (int warp = 1; warp < CRL_COUNT_OF(of_warp); warp++) {
             sum += of_warp[warp];
         }
-        atomicAdd(reinterpret_cast<unsigned long long *>(&report->asymmetry), sum);
+        if (sum != 0) {
+            atomicAdd(reinterpret_cast<unsigned long long *>(total), sum);
+        }
     }
 }
+
+// A thread's part of what tells whether a row sums to zero.
+template <class T>
+struct crl_row_total {
+    T sum = T();
+    crl_real<T> size = 0;
+    int32_t zeros = 0;
+
+    CRL_DEVICE void add(T entry) {
+        sum = sum + entry;
+        size += crl_size(entry);
+        zeros += crl_size(entry) == 0;
+    }
+
+    CRL_DEVICE uint64_t grounding(int32_t row, const crl_line_team<1> &team, int type) const {
+        const uint64_t hash =
+            crl_grounding_of_row(row, team.end - team.first, team.sum(zeros),
+                                 crl_size(team.sum(sum)), team.sum(size), crl_epsilon(type));
+        return team.leads() ? hash : 0;
+    }
+};
 
 template <class T, class Factor>
 __global__ void __launch_bounds__(crl_vector_threads)
@@ -56,11 +80,12 @@ __global__ void __launch_bounds__(crl_vector_threads)
     const crl_lines &rows = structure.system.lines[CRL_L];
     const double *given_scale = resident.values.given_scale;
     const bool is_symmetric = structure.plan.symmetry != CARACAL_GENERAL;
-    unsigned long long asymmetry = 0;
+    unsigned long long hash = 0; // of the asymmetry for a symmetric plan, or else of the grounding
     crl_await_earlier_kernels();
     crl_for_each_line<1>(
         rows, structure.system.n, lanes, [&](int32_t row, const crl_line_team<1> &team) {
             double largest = 0;
+            crl_row_total<T> total;
             for (int32_t p = team.first; p < team.end; p += team.step()) {
                 const int32_t col = __ldg(rows.index + p);
                 const double scale = __ldg(given_scale + col);
@@ -70,10 +95,14 @@ __global__ void __launch_bounds__(crl_vector_threads)
                     atomicMax(&resident.values.report->not_finite_entry, p + 1);
                 }
                 if (structure.checks_symmetry) {
-                    asymmetry += crl_asymmetry_of(row, col, crl_as_number(value),
-                                                  crl_is_hermitian<T>(resident));
+                    hash += crl_asymmetry_of(row, col, crl_as_number(value),
+                                             crl_is_hermitian<T>(resident));
                 }
                 largest = fmax(largest, crl_size(value) * scale);
+                total.add(value);
+            }
+            if (!is_symmetric) {
+                hash += total.grounding(row, team, structure.type);
             }
             largest = crl_max_over_team(team, largest);
             const double row_scale =
@@ -89,8 +118,9 @@ __global__ void __launch_bounds__(crl_vector_threads)
             }
             crl_write_scaled_row<T, Factor>(resident, team, row_scale, given_scale);
         });
-    if (structure.checks_symmetry) {
-        crl_report_asymmetry(resident.values.report, asymmetry);
+    crl_report *report = resident.values.report;
+    if (structure.checks_symmetry || !is_symmetric) {
+        crl_report_hash(is_symmetric ? &report->asymmetry : &report->grounding_so_far, hash);
     }
 }
 

@@ -33,6 +33,7 @@ struct caracal_dense_lu {
     crl_report report; /* of the columns in hand, and of the present factors' probe */
     crl_peaks peaks[CRL_DENSE_MEASURED * (int)CRL_DENSE_WIDTH];
     int has_sought_opinion; /* on the present factors */
+    int has_opinion;        /* A has qualified for one */
     caracal_solver *sparse; /* that gives it, or NULL. Only the first member has one */
 };
 

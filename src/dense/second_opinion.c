@@ -1,7 +1,10 @@
-/* The sparse solver's opinion on a right-hand side that the dense LU has refused. Pins, weights and
- * links can find a moderate x where the dense factors only show that A is singular. They work on
- * the host, so only a matrix with few entries gets them. The first member asks for all. */
+/* The sparse solver's opinion on a right-hand side of a singular system. Pins, weights and links
+ * can find a moderate x where the dense factors show none, and tell a load that misses the null
+ * vectors from one of slight weight. They work on the host, so only a matrix with few entries gets
+ * them. The first member asks for all. */
 #include "dense.h"
+
+#include "../verdict/iterates.h"
 
 /* These bound the time to read A back, the host's memory, and the time to factor there. */
 enum { CRL_MOST_ROWS_FOR_OPINION = 8192, CRL_MOST_ENTRIES_A_ROW = 64 };
@@ -145,11 +148,16 @@ static caracal_status crl_seek_opinion(caracal_dense_lu *lu, const crl_host_colu
     crl_free(mem, copy.col_start);
     crl_free(mem, copy.row);
     crl_free(mem, copy.values);
-    lu->has_sought_opinion = status == CARACAL_OK;
-    return status;
+    CRL_TRY(status);
+    lu->has_opinion = lu->sparse != NULL;
+    CRL_TRY(crl_team_broadcast(&lu->team, 0, &lu->has_opinion, sizeof lu->has_opinion,
+                               &lu->context.message));
+    lu->has_sought_opinion = 1;
+    return CARACAL_OK;
 }
 
-/* Solves in place for a b that is scaled as the state says. The state changes only if x is ok. */
+/* Solves in place for a b that is scaled as the state says. An x that was ok is kept or refuted,
+ * and any other is replaced by one that is ok. */
 static caracal_status crl_solve_sparsely(caracal_dense_lu *lu, void *b, crl_column_state *state) {
     int type = lu->layout.type;
     for (int32_t i = 0; i < lu->layout.n; i++) {
@@ -157,7 +165,11 @@ static caracal_status crl_solve_sparsely(caracal_dense_lu *lu, void *b, crl_colu
     }
     caracal_dense x = crl_host_columns(type, lu->layout.n, 1, b);
     caracal_status status = caracal_solve_view(lu->sparse, CARACAL_PLAIN, &x, &x);
-    if (status == CARACAL_OK) {
+    int is_refuted = status == CARACAL_SINGULAR || status == CARACAL_ILL_CONDITIONED;
+    if (state->status == CARACAL_OK && is_refuted) {
+        crl_find_unbalanced(state);
+    } else if (state->status != CARACAL_OK && status == CARACAL_OK) {
+        state->improved = 1;
         state->status = CARACAL_OK;
         state->cause = CRL_CAUSE_NONE;
         state->backward_error = caracal_get_real(lu->sparse, "backward_error");
@@ -173,30 +185,36 @@ static caracal_status crl_ask_about_column(caracal_dense_lu *lu, int32_t first, 
     crl_local_array b = crl_array_from(layout, crl_vector_array(layout, CRL_DENSE_B), 0, first + c);
     crl_local_array x = crl_array_from(layout, crl_vector_array(layout, CRL_DENSE_R), 0, c);
     CRL_TRY(lu->has_sought_opinion ? CARACAL_OK : crl_seek_opinion(lu, column));
+    if (!lu->has_opinion) {
+        return CARACAL_OK;
+    }
     CRL_TRY(crl_gather_column(lu, 0, b, column));
     CRL_TRY(crl_dense_agree(lu, lu->sparse ? crl_solve_sparsely(lu, column->whole, state)
                                            : CARACAL_OK));
     CRL_TRY(crl_team_broadcast(&lu->team, 0, state, sizeof *state, message));
-    if (state->status != CARACAL_OK) {
+    if (!state->improved) {
         return CARACAL_OK;
     }
-    state->improved = 1;
     CRL_TRY(crl_team_broadcast(&lu->team, 0, column->whole,
                                (size_t)layout->n * crl_value_bytes(layout->type), message));
     return crl_dense_agree(lu, crl_deal_column(lu, x, column));
 }
 
-static int crl_may_have_solution(const crl_column_state *state) {
-    return state->status != CARACAL_OK && state->status != CARACAL_NOT_FINITE &&
-           state->cause != CRL_CAUSE_UNDERFLOW;
+static int crl_is_open_to_opinion(const crl_column_state *state) {
+    if (state->status == CARACAL_OK) {
+        return state->seems_to_miss;
+    }
+    return state->status != CARACAL_NOT_FINITE && state->cause != CRL_CAUSE_UNDERFLOW;
 }
 
 CRL_INTERNAL int crl_may_gain_by_opinion(const caracal_dense_lu *lu, const crl_pass *pass) {
-    int is_refused = 0;
+    int is_open = 0;
     for (int32_t c = 0; c < pass->columns; c++) {
-        is_refused |= crl_may_have_solution(&lu->report.column[c]);
+        is_open |= crl_is_open_to_opinion(&lu->report.column[c]);
     }
-    return is_refused && pass->is_checked && lu->layout.n <= CRL_MOST_ROWS_FOR_OPINION;
+    int may_have_one =
+        lu->has_sought_opinion ? lu->has_opinion : lu->layout.n <= CRL_MOST_ROWS_FOR_OPINION;
+    return is_open && pass->is_checked && may_have_one;
 }
 
 CRL_INTERNAL caracal_status crl_take_second_opinion(caracal_dense_lu *lu, const crl_pass *pass) {
@@ -208,7 +226,7 @@ CRL_INTERNAL caracal_status crl_take_second_opinion(caracal_dense_lu *lu, const 
     caracal_status status = crl_dense_agree(lu, has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY);
     for (int32_t c = 0; c < pass->columns && status == CARACAL_OK && has_memory; c++) {
         lu->report.column[c].improved = 0;
-        if (crl_may_have_solution(&lu->report.column[c])) {
+        if (crl_is_open_to_opinion(&lu->report.column[c])) {
             status = crl_ask_about_column(lu, pass->first_column % CRL_DENSE_WIDTH, c, &column);
         }
     }

@@ -43,7 +43,7 @@ static void crl_sum_linked_loads(const crl_links *links, const crl_climb *climb)
         crl_number weighted = crl_weighted_load(links, climb, node);
         crl_add_to_total(&part->loads, weighted);
         part->faint += load <= faint * links->row_size[node] ? crl_number_size(weighted) : 0;
-        part->largest_load = fmax(part->largest_load, load);
+        part->largest_load = fmax(part->largest_load, load * crl_number_abs(links->weight[node]));
     }
 }
 
@@ -155,8 +155,9 @@ static int crl_passes_as_stored(const crl_links *links, const crl_climb *climb, 
     for (int32_t node = 0; node < links->system->n; node++) {
         const crl_linked_part *part = crl_part_of_node(links, node);
         crl_row row = crl_linked_residual(links, climb, node);
-        leaves_little &= row.residual <= CRL_MOST_MODERATE_RESIDUAL * part->largest_load ||
-                         !part->floats || crl_is_plain_network(part);
+        double left = row.residual * crl_number_abs(links->weight[node]);
+        leaves_little &= left <= CRL_MOST_MODERATE_RESIDUAL * part->largest_load || !part->floats ||
+                         crl_is_plain_network(part);
         crl_raise_norm(&norm[CRL_NORM_A], row.norm);
         crl_raise_norm(&norm[CRL_NORM_B], row.load);
         crl_raise_norm(&norm[CRL_NORM_RESIDUAL], row.residual);

@@ -24,7 +24,7 @@ typedef struct crl_linked_part {
     /* Of the b in hand. */
     crl_line_total loads; /* times their weights */
     double faint;         /* the size of those that may be noise */
-    double largest_load;
+    double largest_load;  /* times its weight, which undoes the scale of its row */
 } crl_linked_part;
 
 /* What elimination leaves: each node's links to those after it. Nodes go by their places. */

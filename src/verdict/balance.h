@@ -79,6 +79,9 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         has_ended = !tries_other_signs && !probe->is_repeated;
     }
     probe->method = has_ended ? crl_method_of(pass) : 0;
+    if (has_ended) {
+        crl_note_probe(report, pass);
+    }
 }
 
 /* Whether x is little but a null vector. Its ratio to the solution for |b| is then the same in all
@@ -152,11 +155,12 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_report *report, const crl_col
                                          const double *norm, const crl_pass *pass) {
     int type = pass->type;
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    /* Without constraints, the load may only lie on a node whose weight is slight. */
     int is_blurred = (spread > 0 && spread < CRL_SLIGHT_SPREAD) || pass->is_lopsided ||
-                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1 ||
-                     !crl_has_constraints(report, pass);
-    int is_for_host = is_blurred && !pass->is_dense && state->residual > CRL_RESIDUAL_OF_ROUNDING;
+                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+    /* Without constraints, the load may only lie on a node of slight weight. */
+    int is_for_host =
+        !pass->is_dense && (!crl_has_constraints(report, pass) ||
+                            (is_blurred && state->residual > CRL_RESIDUAL_OF_ROUNDING));
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
     int drifts =
@@ -193,8 +197,9 @@ CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass)
 CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
                                             const double *norm, const crl_pass *pass) {
     int is_missed = !state->may_be_drained && crl_loads_miss_null_space(report, state, norm, pass);
-    int is_balanced =
-        crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
+    int cancels = crl_loads_cancel(report, state, norm, pass);
+    int is_balanced = crl_inverts_a(report, pass) && (cancels || is_missed);
+    state->seems_to_miss = is_missed && !cancels;
     int is_excused = (state->doubt < CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
                      (pass->has_best_pivots && (state->doubt != CRL_ROW_UNMET || pass->is_dense));
     /* The probe of one floating part can outshine that of another, which has the loads. */

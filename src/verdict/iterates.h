@@ -4,6 +4,7 @@
 #define CRL_ITERATES_H
 
 #include "examination.h"
+#include "grounding.h"
 
 /* Enough for an error that only halves to fall by a double's digits. */
 enum { CRL_MOST_MEASURING_STEPS = 60 };
@@ -195,6 +196,7 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
                       crl_may_hide_gains(report, pass) ||
+                      crl_may_hide_floating_part(report, pass) ||
                       report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
     return is_examined ? CRL_WAITING : CRL_DONE;
 }

@@ -103,6 +103,7 @@ typedef struct crl_column_state {
     int32_t is_moderate;    /* the scaled x is, and no loose row awaits better pivots */
     int32_t may_miss;       /* its loads may lie where no null vector reaches: see loads.c */
     int32_t may_cancel;     /* or cancel after all, since x does not owe its size to null vectors */
+    int32_t seems_to_miss;  /* its loads do not cancel, but no null vector is seen to reach them */
     int32_t awaits_refining; /* the host has found b balanced, but x leaves much of it */
     int32_t is_final;        /* the host has shown that no other factors would find a solution */
     int32_t is_balanced;     /* A is singular, and this b has solutions */
@@ -164,6 +165,9 @@ typedef struct crl_report {
     int32_t needs_definite;
     int32_t rebalancings; /* steps of the staging that have changed a symmetric plan's scales */
     uint64_t asymmetry;   /* see crl_asymmetry_of */
+    uint64_t grounding;   /* see grounding.h */
+    uint64_t grounding_so_far;
+    int32_t may_float; /* no probe has found a matrix with that grounding regular */
     int32_t negative_pivots_so_far;
     int32_t pivots_so_far[CRL_PIVOT_KINDS]; /* each counts under its own kind only */
     float largest_multiplier_so_far;
@@ -190,6 +194,7 @@ typedef struct crl_pass {
     int32_t columns;
     int32_t uses_gmres;          /* with the sweep as its preconditioner */
     int32_t is_suspect;          /* the host has seen a sign that A is singular */
+    int32_t lacks_grounding;     /* staging has not summed the rows of op(A) */
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */

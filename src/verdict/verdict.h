@@ -55,6 +55,7 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     report->rebalancings = 0;
     report->asymmetry = 0;
     report->not_finite_entry = 0;
+    crl_note_grounding(report);
     for (int side = 0; side < CRL_SIDES; side++) {
         report->probe[side].method = 0;
         report->probe[side].is_redrawn = 0;
@@ -80,6 +81,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->is_moderate = 0;
         state->may_miss = 0;
         state->may_cancel = 0;
+        state->seems_to_miss = 0;
         state->awaits_refining = 0;
         state->is_final = 0;
         state->may_be_drained = 0;
