@@ -15848,6 +15848,7 @@ typedef struct crl_column_state {
     int32_t is_moderate;    /* the scaled x is, and no loose row awaits better pivots */
     int32_t may_miss;       /* its loads may lie where no null vector reaches: see loads.c */
     int32_t may_cancel;     /* or cancel after all, since x does not owe its size to null vectors */
+    int32_t seems_to_miss;  /* its loads do not cancel, but no null vector is seen to reach them */
     int32_t awaits_refining; /* the host has found b balanced, but x leaves much of it */
     int32_t is_final;        /* the host has shown that no other factors would find a solution */
     int32_t is_balanced;     /* A is singular, and this b has solutions */
@@ -15909,6 +15910,9 @@ typedef struct crl_report {
     int32_t needs_definite;
     int32_t rebalancings; /* steps of the staging that have changed a symmetric plan's scales */
     uint64_t asymmetry;   /* see crl_asymmetry_of */
+    uint64_t grounding;   /* see grounding.h */
+    uint64_t grounding_so_far;
+    int32_t may_float; /* no probe has found a matrix with that grounding regular */
     int32_t negative_pivots_so_far;
     int32_t pivots_so_far[CRL_PIVOT_KINDS]; /* each counts under its own kind only */
     float largest_multiplier_so_far;
@@ -15935,6 +15939,7 @@ typedef struct crl_pass {
     int32_t columns;
     int32_t uses_gmres;          /* with the sweep as its preconditioner */
     int32_t is_suspect;          /* the host has seen a sign that A is singular */
+    int32_t lacks_grounding;     /* staging has not summed the rows of op(A) */
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
@@ -16518,6 +16523,53 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
 
 #endif
 /* ======== src/verdict/iterates.h, continued ======== */
+/* ======== src/verdict/grounding.h ======== */
+/* When a floating part may have come to be, though no pivot and no row of a solve would show it.
+ *
+ * Under LU, the weights of a floating part can span many decades, as when its rows have been
+ * divided by their diagonals. Its last pivot is then not small, and a load on a node of slight
+ * weight drains into the rounding of the others. Only the probe finds that, but a probe after each
+ * factorization would cost a sweep. The rows of such a part sum to zero, so staging sums a hash of
+ * the rows that do, and of their stored zeros. While that grounding stays as it was for a regular
+ * A, no part floats. */
+#ifndef CRL_GROUNDING_H
+#define CRL_GROUNDING_H
+
+
+/* The grounding of a matrix in which no row sums to zero. That of no matrix is 0. */
+enum { CRL_WHOLLY_GROUNDED = 1 };
+
+/* A row's share of the grounding, from the size of its sum and the sum of its entries' sizes. */
+CRL_SHARED uint64_t crl_grounding_of_row(int32_t row, int32_t entries, int32_t zeros, double sum,
+                                         double size, double epsilon) {
+    uint64_t hash = ((uint64_t)zeros << 32 | ((uint32_t)row + 1)) * 0x9e3779b97f4a7c15U;
+    int sums_to_zero = sum <= epsilon * (16 + entries) * size;
+    return ((hash ^ hash >> 32) << 1) * sums_to_zero + (row == 0 ? CRL_WHOLLY_GROUNDED : 0);
+}
+
+/* Ends a factorization. One that did not follow staging has the values of the last. */
+CRL_SHARED void crl_note_grounding(crl_report *report) {
+    uint64_t staged = report->grounding_so_far;
+    if (staged != 0 && staged != report->grounding) {
+        report->grounding = staged;
+        report->may_float = staged != CRL_WHOLLY_GROUNDED;
+    }
+    report->grounding_so_far = 0;
+}
+
+CRL_SHARED int crl_may_hide_floating_part(const crl_report *report, const crl_pass *pass) {
+    return pass->lacks_grounding || report->may_float;
+}
+
+/* Follows a probe that has ended. */
+CRL_SHARED void crl_note_probe(crl_report *report, const crl_pass *pass) {
+    if (!pass->lacks_grounding && report->probe[pass->side].worst_row == CRL_REGULAR_ROW) {
+        report->may_float = 0;
+    }
+}
+
+#endif
+/* ======== src/verdict/iterates.h, continued ======== */
 
 /* Enough for an error that only halves to fall by a double's digits. */
 enum { CRL_MOST_MEASURING_STEPS = 60 };
@@ -16709,6 +16761,7 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
                       crl_may_hide_gains(report, pass) ||
+                      crl_may_hide_floating_part(report, pass) ||
                       report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
     return is_examined ? CRL_WAITING : CRL_DONE;
 }
@@ -16898,6 +16951,9 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         has_ended = !tries_other_signs && !probe->is_repeated;
     }
     probe->method = has_ended ? crl_method_of(pass) : 0;
+    if (has_ended) {
+        crl_note_probe(report, pass);
+    }
 }
 
 /* Whether x is little but a null vector. Its ratio to the solution for |b| is then the same in all
@@ -16971,11 +17027,12 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_report *report, const crl_col
                                          const double *norm, const crl_pass *pass) {
     int type = pass->type;
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    /* Without constraints, the load may only lie on a node whose weight is slight. */
     int is_blurred = (spread > 0 && spread < CRL_SLIGHT_SPREAD) || pass->is_lopsided ||
-                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1 ||
-                     !crl_has_constraints(report, pass);
-    int is_for_host = is_blurred && !pass->is_dense && state->residual > CRL_RESIDUAL_OF_ROUNDING;
+                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+    /* Without constraints, the load may only lie on a node of slight weight. */
+    int is_for_host =
+        !pass->is_dense && (!crl_has_constraints(report, pass) ||
+                            (is_blurred && state->residual > CRL_RESIDUAL_OF_ROUNDING));
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
     int drifts =
@@ -17012,8 +17069,9 @@ CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass)
 CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
                                             const double *norm, const crl_pass *pass) {
     int is_missed = !state->may_be_drained && crl_loads_miss_null_space(report, state, norm, pass);
-    int is_balanced =
-        crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
+    int cancels = crl_loads_cancel(report, state, norm, pass);
+    int is_balanced = crl_inverts_a(report, pass) && (cancels || is_missed);
+    state->seems_to_miss = is_missed && !cancels;
     int is_excused = (state->doubt < CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
                      (pass->has_best_pivots && (state->doubt != CRL_ROW_UNMET || pass->is_dense));
     /* The probe of one floating part can outshine that of another, which has the loads. */
@@ -17137,6 +17195,7 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     report->rebalancings = 0;
     report->asymmetry = 0;
     report->not_finite_entry = 0;
+    crl_note_grounding(report);
     for (int side = 0; side < CRL_SIDES; side++) {
         report->probe[side].method = 0;
         report->probe[side].is_redrawn = 0;
@@ -17162,6 +17221,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->is_moderate = 0;
         state->may_miss = 0;
         state->may_cancel = 0;
+        state->seems_to_miss = 0;
         state->awaits_refining = 0;
         state->is_final = 0;
         state->may_be_drained = 0;
@@ -23074,6 +23134,7 @@ typedef struct {
     const crl_resident *resident;
     const CRL_T *values;
     int64_t asymmetry;
+    int64_t grounding;
     int64_t rebalanced; /* ranges of rows in which the step in hand has changed a scale */
     int step;
 } CRL_TYPED(staging);
@@ -23152,6 +23213,8 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     int checks_symmetry = is_symmetric && resident->structure.checks_symmetry;
     int is_hermitian = CRL_TYPED(is_hermitian)(resident);
     uint64_t asymmetry = 0;
+    uint64_t grounding = 0;
+    double epsilon = crl_epsilon(resident->structure.type);
     int rebalances = 0;
     int is_cached =
         rows.start[end] - rows.start[begin] <= CRL_CPU_CACHE_BYTES / 4 / (int)sizeof(CRL_T);
@@ -23160,6 +23223,9 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     for (int64_t i = begin; i < end; i++) {
         double guess = is_symmetric ? given_scale[i] : scale[i];
         uint64_t largest_bits = 0;
+        CRL_T sum = CRL_TYPED(make)(0, 0);
+        double size = 0;
+        int32_t zeros = 0;
         if (is_plain && i < prefetched) { /* the caller's rows are in another order */
             const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
             CRL_TYPED(prefetch_source)(sources.source[later[0] - 1], values);
@@ -23174,12 +23240,21 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
             if (checks_symmetry) {
                 asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
             }
+            if (!is_symmetric) {
+                sum = CRL_TYPED(add)(sum, entry);
+                size += CRL_TYPED(size)(entry);
+                zeros += CRL_TYPED(size)(entry) == 0;
+            }
             if (is_plain) {
                 CRL_T unused;
                 int is_kept = !is_symmetric || arrowhead[p] < scaled_entries;
                 *(is_kept ? scaled + arrowhead[p] : &unused) =
                     CRL_TYPED(scale)(entry, guess * col_scale);
             }
+        }
+        if (!is_symmetric) {
+            grounding += crl_grounding_of_row((int32_t)i, (int32_t)p - rows.start[i], zeros,
+                                              CRL_TYPED(size)(sum), size, epsilon);
         }
         double largest = crl_number_of_bits(largest_bits);
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
@@ -23201,6 +23276,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         }
     }
     crl_count_up(&work->asymmetry, (int64_t)asymmetry);
+    crl_count_up(&work->grounding, (int64_t)grounding);
     crl_count_up(&work->rebalanced, rebalances);
     return are_finite;
 }
@@ -23245,9 +23321,10 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     int32_t n = resident->structure.system.n;
     int32_t p = resident->structure.system.entries;
     int threads = crl_threads_for(cpu->threads, p);
-    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0};
+    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0};
     int are_finite = crl_all_ranges(threads, n, CRL_TYPED(stage_rows), &work);
     resident->values.report->asymmetry = (uint64_t)work.asymmetry;
+    resident->values.report->grounding_so_far = (uint64_t)work.grounding;
     int has_rebalanced = work.rebalanced > 0;
     while (has_rebalanced && work.step < CRL_MOST_REBALANCINGS) {
         work.step = work.rebalanced > 0 ? work.step + 1 : (int)CRL_MOST_REBALANCINGS;
@@ -28495,6 +28572,7 @@ typedef struct {
     const crl_resident *resident;
     const CRL_T *values;
     int64_t asymmetry;
+    int64_t grounding;
     int64_t rebalanced; /* ranges of rows in which the step in hand has changed a scale */
     int step;
 } CRL_TYPED(staging);
@@ -28573,6 +28651,8 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     int checks_symmetry = is_symmetric && resident->structure.checks_symmetry;
     int is_hermitian = CRL_TYPED(is_hermitian)(resident);
     uint64_t asymmetry = 0;
+    uint64_t grounding = 0;
+    double epsilon = crl_epsilon(resident->structure.type);
     int rebalances = 0;
     int is_cached =
         rows.start[end] - rows.start[begin] <= CRL_CPU_CACHE_BYTES / 4 / (int)sizeof(CRL_T);
@@ -28581,6 +28661,9 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     for (int64_t i = begin; i < end; i++) {
         double guess = is_symmetric ? given_scale[i] : scale[i];
         uint64_t largest_bits = 0;
+        CRL_T sum = CRL_TYPED(make)(0, 0);
+        double size = 0;
+        int32_t zeros = 0;
         if (is_plain && i < prefetched) { /* the caller's rows are in another order */
             const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
             CRL_TYPED(prefetch_source)(sources.source[later[0] - 1], values);
@@ -28595,12 +28678,21 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
             if (checks_symmetry) {
                 asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
             }
+            if (!is_symmetric) {
+                sum = CRL_TYPED(add)(sum, entry);
+                size += CRL_TYPED(size)(entry);
+                zeros += CRL_TYPED(size)(entry) == 0;
+            }
             if (is_plain) {
                 CRL_T unused;
                 int is_kept = !is_symmetric || arrowhead[p] < scaled_entries;
                 *(is_kept ? scaled + arrowhead[p] : &unused) =
                     CRL_TYPED(scale)(entry, guess * col_scale);
             }
+        }
+        if (!is_symmetric) {
+            grounding += crl_grounding_of_row((int32_t)i, (int32_t)p - rows.start[i], zeros,
+                                              CRL_TYPED(size)(sum), size, epsilon);
         }
         double largest = crl_number_of_bits(largest_bits);
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
@@ -28622,6 +28714,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         }
     }
     crl_count_up(&work->asymmetry, (int64_t)asymmetry);
+    crl_count_up(&work->grounding, (int64_t)grounding);
     crl_count_up(&work->rebalanced, rebalances);
     return are_finite;
 }
@@ -28666,9 +28759,10 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     int32_t n = resident->structure.system.n;
     int32_t p = resident->structure.system.entries;
     int threads = crl_threads_for(cpu->threads, p);
-    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0};
+    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0};
     int are_finite = crl_all_ranges(threads, n, CRL_TYPED(stage_rows), &work);
     resident->values.report->asymmetry = (uint64_t)work.asymmetry;
+    resident->values.report->grounding_so_far = (uint64_t)work.grounding;
     int has_rebalanced = work.rebalanced > 0;
     while (has_rebalanced && work.step < CRL_MOST_REBALANCINGS) {
         work.step = work.rebalanced > 0 ? work.step + 1 : (int)CRL_MOST_REBALANCINGS;
@@ -33916,6 +34010,7 @@ typedef struct {
     const crl_resident *resident;
     const CRL_T *values;
     int64_t asymmetry;
+    int64_t grounding;
     int64_t rebalanced; /* ranges of rows in which the step in hand has changed a scale */
     int step;
 } CRL_TYPED(staging);
@@ -33994,6 +34089,8 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     int checks_symmetry = is_symmetric && resident->structure.checks_symmetry;
     int is_hermitian = CRL_TYPED(is_hermitian)(resident);
     uint64_t asymmetry = 0;
+    uint64_t grounding = 0;
+    double epsilon = crl_epsilon(resident->structure.type);
     int rebalances = 0;
     int is_cached =
         rows.start[end] - rows.start[begin] <= CRL_CPU_CACHE_BYTES / 4 / (int)sizeof(CRL_T);
@@ -34002,6 +34099,9 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     for (int64_t i = begin; i < end; i++) {
         double guess = is_symmetric ? given_scale[i] : scale[i];
         uint64_t largest_bits = 0;
+        CRL_T sum = CRL_TYPED(make)(0, 0);
+        double size = 0;
+        int32_t zeros = 0;
         if (is_plain && i < prefetched) { /* the caller's rows are in another order */
             const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
             CRL_TYPED(prefetch_source)(sources.source[later[0] - 1], values);
@@ -34016,12 +34116,21 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
             if (checks_symmetry) {
                 asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
             }
+            if (!is_symmetric) {
+                sum = CRL_TYPED(add)(sum, entry);
+                size += CRL_TYPED(size)(entry);
+                zeros += CRL_TYPED(size)(entry) == 0;
+            }
             if (is_plain) {
                 CRL_T unused;
                 int is_kept = !is_symmetric || arrowhead[p] < scaled_entries;
                 *(is_kept ? scaled + arrowhead[p] : &unused) =
                     CRL_TYPED(scale)(entry, guess * col_scale);
             }
+        }
+        if (!is_symmetric) {
+            grounding += crl_grounding_of_row((int32_t)i, (int32_t)p - rows.start[i], zeros,
+                                              CRL_TYPED(size)(sum), size, epsilon);
         }
         double largest = crl_number_of_bits(largest_bits);
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
@@ -34043,6 +34152,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         }
     }
     crl_count_up(&work->asymmetry, (int64_t)asymmetry);
+    crl_count_up(&work->grounding, (int64_t)grounding);
     crl_count_up(&work->rebalanced, rebalances);
     return are_finite;
 }
@@ -34087,9 +34197,10 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     int32_t n = resident->structure.system.n;
     int32_t p = resident->structure.system.entries;
     int threads = crl_threads_for(cpu->threads, p);
-    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0};
+    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0};
     int are_finite = crl_all_ranges(threads, n, CRL_TYPED(stage_rows), &work);
     resident->values.report->asymmetry = (uint64_t)work.asymmetry;
+    resident->values.report->grounding_so_far = (uint64_t)work.grounding;
     int has_rebalanced = work.rebalanced > 0;
     while (has_rebalanced && work.step < CRL_MOST_REBALANCINGS) {
         work.step = work.rebalanced > 0 ? work.step + 1 : (int)CRL_MOST_REBALANCINGS;
@@ -39337,6 +39448,7 @@ typedef struct {
     const crl_resident *resident;
     const CRL_T *values;
     int64_t asymmetry;
+    int64_t grounding;
     int64_t rebalanced; /* ranges of rows in which the step in hand has changed a scale */
     int step;
 } CRL_TYPED(staging);
@@ -39415,6 +39527,8 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     int checks_symmetry = is_symmetric && resident->structure.checks_symmetry;
     int is_hermitian = CRL_TYPED(is_hermitian)(resident);
     uint64_t asymmetry = 0;
+    uint64_t grounding = 0;
+    double epsilon = crl_epsilon(resident->structure.type);
     int rebalances = 0;
     int is_cached =
         rows.start[end] - rows.start[begin] <= CRL_CPU_CACHE_BYTES / 4 / (int)sizeof(CRL_T);
@@ -39423,6 +39537,9 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     for (int64_t i = begin; i < end; i++) {
         double guess = is_symmetric ? given_scale[i] : scale[i];
         uint64_t largest_bits = 0;
+        CRL_T sum = CRL_TYPED(make)(0, 0);
+        double size = 0;
+        int32_t zeros = 0;
         if (is_plain && i < prefetched) { /* the caller's rows are in another order */
             const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
             CRL_TYPED(prefetch_source)(sources.source[later[0] - 1], values);
@@ -39437,12 +39554,21 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
             if (checks_symmetry) {
                 asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
             }
+            if (!is_symmetric) {
+                sum = CRL_TYPED(add)(sum, entry);
+                size += CRL_TYPED(size)(entry);
+                zeros += CRL_TYPED(size)(entry) == 0;
+            }
             if (is_plain) {
                 CRL_T unused;
                 int is_kept = !is_symmetric || arrowhead[p] < scaled_entries;
                 *(is_kept ? scaled + arrowhead[p] : &unused) =
                     CRL_TYPED(scale)(entry, guess * col_scale);
             }
+        }
+        if (!is_symmetric) {
+            grounding += crl_grounding_of_row((int32_t)i, (int32_t)p - rows.start[i], zeros,
+                                              CRL_TYPED(size)(sum), size, epsilon);
         }
         double largest = crl_number_of_bits(largest_bits);
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
@@ -39464,6 +39590,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         }
     }
     crl_count_up(&work->asymmetry, (int64_t)asymmetry);
+    crl_count_up(&work->grounding, (int64_t)grounding);
     crl_count_up(&work->rebalanced, rebalances);
     return are_finite;
 }
@@ -39508,9 +39635,10 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     int32_t n = resident->structure.system.n;
     int32_t p = resident->structure.system.entries;
     int threads = crl_threads_for(cpu->threads, p);
-    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0};
+    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0};
     int are_finite = crl_all_ranges(threads, n, CRL_TYPED(stage_rows), &work);
     resident->values.report->asymmetry = (uint64_t)work.asymmetry;
+    resident->values.report->grounding_so_far = (uint64_t)work.grounding;
     int has_rebalanced = work.rebalanced > 0;
     while (has_rebalanced && work.step < CRL_MOST_REBALANCINGS) {
         work.step = work.rebalanced > 0 ? work.step + 1 : (int)CRL_MOST_REBALANCINGS;
@@ -45700,6 +45828,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     int may_hide_pivot =
         f->plan.symmetry == CARACAL_GENERAL && f->column_span * crl_small_pivot(f->type) > 1;
     pass.is_suspect = f->found.looks_singular || may_hide_pivot;
+    pass.lacks_grounding = f->plan.symmetry == CARACAL_GENERAL && v->side == CRL_U;
     pass.has_best_pivots =
         f->found.has_best_pivots || !crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
     return pass;
@@ -47451,7 +47580,7 @@ typedef struct crl_linked_part {
     /* Of the b in hand. */
     crl_line_total loads; /* times their weights */
     double faint;         /* the size of those that may be noise */
-    double largest_load;
+    double largest_load;  /* times its weight, which undoes the scale of its row */
 } crl_linked_part;
 
 /* What elimination leaves: each node's links to those after it. Nodes go by their places. */
@@ -47590,7 +47719,7 @@ static void crl_sum_linked_loads(const crl_links *links, const crl_climb *climb)
         crl_number weighted = crl_weighted_load(links, climb, node);
         crl_add_to_total(&part->loads, weighted);
         part->faint += load <= faint * links->row_size[node] ? crl_number_size(weighted) : 0;
-        part->largest_load = fmax(part->largest_load, load);
+        part->largest_load = fmax(part->largest_load, load * crl_number_abs(links->weight[node]));
     }
 }
 
@@ -47702,8 +47831,9 @@ static int crl_passes_as_stored(const crl_links *links, const crl_climb *climb, 
     for (int32_t node = 0; node < links->system->n; node++) {
         const crl_linked_part *part = crl_part_of_node(links, node);
         crl_row row = crl_linked_residual(links, climb, node);
-        leaves_little &= row.residual <= CRL_MOST_MODERATE_RESIDUAL * part->largest_load ||
-                         !part->floats || crl_is_plain_network(part);
+        double left = row.residual * crl_number_abs(links->weight[node]);
+        leaves_little &= left <= CRL_MOST_MODERATE_RESIDUAL * part->largest_load || !part->floats ||
+                         crl_is_plain_network(part);
         crl_raise_norm(&norm[CRL_NORM_A], row.norm);
         crl_raise_norm(&norm[CRL_NORM_B], row.load);
         crl_raise_norm(&norm[CRL_NORM_RESIDUAL], row.residual);
@@ -48899,16 +49029,23 @@ CRL_INTERNAL double crl_first_shift(const crl_recovery *r) {
 
 /* ---- The steps. Each returns at once if it does not apply. ---- */
 
+/* Takes new scales and a new matching. With `must_mend_zeros`, only if they leave no zero pivot. */
+static caracal_status crl_review_matching(crl_recovery *r, int does_as_new_solver,
+                                          int must_mend_zeros) {
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    caracal_status status = crl_try_matching(r, &trial, does_as_new_solver);
+    int keeps = status == CARACAL_OK && !(must_mend_zeros && crl_zero_pivots(r->factors) > 0);
+    return crl_end_trial(r, &trial, status, keeps);
+}
+
 /* Under the scales of earlier values, pivots can lose digits that no check would then win back. */
 static caracal_status crl_review_unchecked_scales(crl_recovery *r) {
     if (crl_checks(r->ctx, r->factors) || !r->has_history || !crl_needs_new_pivots(r) ||
         !crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
         return CARACAL_OK;
     }
-    crl_trial trial;
-    memset(&trial, 0, sizeof trial);
-    caracal_status status = crl_try_matching(r, &trial, 1);
-    return crl_end_trial(r, &trial, status, status == CARACAL_OK);
+    return crl_review_matching(r, 1, 0);
 }
 
 static caracal_status crl_review_multipliers(crl_recovery *r) {
@@ -48930,10 +49067,7 @@ static caracal_status crl_review_zero_pivots(crl_recovery *r) {
     CRL_TRY(crl_zero_pivots(f) > 0 ? crl_find_plain_cause(r->ctx, f, &cause) : CARACAL_OK);
     if (cause == CRL_DEPENDENT_LINES && !r->ladder.has_rematched &&
         crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
-        crl_trial trial;
-        memset(&trial, 0, sizeof trial);
-        caracal_status status = crl_try_matching(r, &trial, r->factors->found.looks_singular);
-        CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK && crl_zero_pivots(f) == 0));
+        CRL_TRY(crl_review_matching(r, f->found.looks_singular, 1));
     }
     int is_singular = cause != CRL_NO_PLAIN_CAUSE && crl_zero_pivots(f) > 0;
     r->inertia.is_of_singular = is_singular;
@@ -58508,6 +58642,7 @@ struct caracal_dense_lu {
     crl_report report; /* of the columns in hand, and of the present factors' probe */
     crl_peaks peaks[CRL_DENSE_MEASURED * (int)CRL_DENSE_WIDTH];
     int has_sought_opinion; /* on the present factors */
+    int has_opinion;        /* A has qualified for one */
     caracal_solver *sparse; /* that gives it, or NULL. Only the first member has one */
 };
 
@@ -60319,9 +60454,11 @@ CRL_INTERNAL void crl_add_turns(crl_dense_builder *builder, int32_t grid_row, cr
 }
 
 /* ======== src/dense/second_opinion.c ======== */
-/* The sparse solver's opinion on a right-hand side that the dense LU has refused. Pins, weights and
- * links can find a moderate x where the dense factors only show that A is singular. They work on
- * the host, so only a matrix with few entries gets them. The first member asks for all. */
+/* The sparse solver's opinion on a right-hand side of a singular system. Pins, weights and links
+ * can find a moderate x where the dense factors show none, and tell a load that misses the null
+ * vectors from one of slight weight. They work on the host, so only a matrix with few entries gets
+ * them. The first member asks for all. */
+
 
 /* These bound the time to read A back, the host's memory, and the time to factor there. */
 enum { CRL_MOST_ROWS_FOR_OPINION = 8192, CRL_MOST_ENTRIES_A_ROW = 64 };
@@ -60465,11 +60602,16 @@ static caracal_status crl_seek_opinion(caracal_dense_lu *lu, const crl_host_colu
     crl_free(mem, copy.col_start);
     crl_free(mem, copy.row);
     crl_free(mem, copy.values);
-    lu->has_sought_opinion = status == CARACAL_OK;
-    return status;
+    CRL_TRY(status);
+    lu->has_opinion = lu->sparse != NULL;
+    CRL_TRY(crl_team_broadcast(&lu->team, 0, &lu->has_opinion, sizeof lu->has_opinion,
+                               &lu->context.message));
+    lu->has_sought_opinion = 1;
+    return CARACAL_OK;
 }
 
-/* Solves in place for a b that is scaled as the state says. The state changes only if x is ok. */
+/* Solves in place for a b that is scaled as the state says. An x that was ok is kept or refuted,
+ * and any other is replaced by one that is ok. */
 static caracal_status crl_solve_sparsely(caracal_dense_lu *lu, void *b, crl_column_state *state) {
     int type = lu->layout.type;
     for (int32_t i = 0; i < lu->layout.n; i++) {
@@ -60477,7 +60619,11 @@ static caracal_status crl_solve_sparsely(caracal_dense_lu *lu, void *b, crl_colu
     }
     caracal_dense x = crl_host_columns(type, lu->layout.n, 1, b);
     caracal_status status = caracal_solve_view(lu->sparse, CARACAL_PLAIN, &x, &x);
-    if (status == CARACAL_OK) {
+    int is_refuted = status == CARACAL_SINGULAR || status == CARACAL_ILL_CONDITIONED;
+    if (state->status == CARACAL_OK && is_refuted) {
+        crl_find_unbalanced(state);
+    } else if (state->status != CARACAL_OK && status == CARACAL_OK) {
+        state->improved = 1;
         state->status = CARACAL_OK;
         state->cause = CRL_CAUSE_NONE;
         state->backward_error = caracal_get_real(lu->sparse, "backward_error");
@@ -60493,30 +60639,36 @@ static caracal_status crl_ask_about_column(caracal_dense_lu *lu, int32_t first, 
     crl_local_array b = crl_array_from(layout, crl_vector_array(layout, CRL_DENSE_B), 0, first + c);
     crl_local_array x = crl_array_from(layout, crl_vector_array(layout, CRL_DENSE_R), 0, c);
     CRL_TRY(lu->has_sought_opinion ? CARACAL_OK : crl_seek_opinion(lu, column));
+    if (!lu->has_opinion) {
+        return CARACAL_OK;
+    }
     CRL_TRY(crl_gather_column(lu, 0, b, column));
     CRL_TRY(crl_dense_agree(lu, lu->sparse ? crl_solve_sparsely(lu, column->whole, state)
                                            : CARACAL_OK));
     CRL_TRY(crl_team_broadcast(&lu->team, 0, state, sizeof *state, message));
-    if (state->status != CARACAL_OK) {
+    if (!state->improved) {
         return CARACAL_OK;
     }
-    state->improved = 1;
     CRL_TRY(crl_team_broadcast(&lu->team, 0, column->whole,
                                (size_t)layout->n * crl_value_bytes(layout->type), message));
     return crl_dense_agree(lu, crl_deal_column(lu, x, column));
 }
 
-static int crl_may_have_solution(const crl_column_state *state) {
-    return state->status != CARACAL_OK && state->status != CARACAL_NOT_FINITE &&
-           state->cause != CRL_CAUSE_UNDERFLOW;
+static int crl_is_open_to_opinion(const crl_column_state *state) {
+    if (state->status == CARACAL_OK) {
+        return state->seems_to_miss;
+    }
+    return state->status != CARACAL_NOT_FINITE && state->cause != CRL_CAUSE_UNDERFLOW;
 }
 
 CRL_INTERNAL int crl_may_gain_by_opinion(const caracal_dense_lu *lu, const crl_pass *pass) {
-    int is_refused = 0;
+    int is_open = 0;
     for (int32_t c = 0; c < pass->columns; c++) {
-        is_refused |= crl_may_have_solution(&lu->report.column[c]);
+        is_open |= crl_is_open_to_opinion(&lu->report.column[c]);
     }
-    return is_refused && pass->is_checked && lu->layout.n <= CRL_MOST_ROWS_FOR_OPINION;
+    int may_have_one =
+        lu->has_sought_opinion ? lu->has_opinion : lu->layout.n <= CRL_MOST_ROWS_FOR_OPINION;
+    return is_open && pass->is_checked && may_have_one;
 }
 
 CRL_INTERNAL caracal_status crl_take_second_opinion(caracal_dense_lu *lu, const crl_pass *pass) {
@@ -60528,7 +60680,7 @@ CRL_INTERNAL caracal_status crl_take_second_opinion(caracal_dense_lu *lu, const 
     caracal_status status = crl_dense_agree(lu, has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY);
     for (int32_t c = 0; c < pass->columns && status == CARACAL_OK && has_memory; c++) {
         lu->report.column[c].improved = 0;
-        if (crl_may_have_solution(&lu->report.column[c])) {
+        if (crl_is_open_to_opinion(&lu->report.column[c])) {
             status = crl_ask_about_column(lu, pass->first_column % CRL_DENSE_WIDTH, c, &column);
         }
     }
@@ -60661,6 +60813,7 @@ static crl_pass crl_first_dense_pass(const caracal_dense_lu *lu, int32_t first_c
     pass.first_column = first_column;
     pass.columns = columns;
     pass.is_suspect = lu->least_pivot <= CRL_SINGULAR_PIVOT * crl_epsilon(pass.type);
+    pass.lacks_grounding = 1;
     pass.has_best_pivots = 1;
     pass.is_dense = 1;
     return pass;
@@ -61472,6 +61625,7 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_ROUNDING_OF_PINNED_ROW
 #undef CRL_GRADED_CONTRAST
 #undef CRL_CANCELLING_TERMS
+#undef CRL_GROUNDING_H
 #undef CRL_SOME_DIGITS
 #undef CRL_FAST_FALL
 #undef CRL_DRIFTING_CHANGE

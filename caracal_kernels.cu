@@ -2279,6 +2279,7 @@ typedef struct crl_column_state {
     int32_t is_moderate;    /* the scaled x is, and no loose row awaits better pivots */
     int32_t may_miss;       /* its loads may lie where no null vector reaches: see loads.c */
     int32_t may_cancel;     /* or cancel after all, since x does not owe its size to null vectors */
+    int32_t seems_to_miss;  /* its loads do not cancel, but no null vector is seen to reach them */
     int32_t awaits_refining; /* the host has found b balanced, but x leaves much of it */
     int32_t is_final;        /* the host has shown that no other factors would find a solution */
     int32_t is_balanced;     /* A is singular, and this b has solutions */
@@ -2340,6 +2341,9 @@ typedef struct crl_report {
     int32_t needs_definite;
     int32_t rebalancings; /* steps of the staging that have changed a symmetric plan's scales */
     uint64_t asymmetry;   /* see crl_asymmetry_of */
+    uint64_t grounding;   /* see grounding.h */
+    uint64_t grounding_so_far;
+    int32_t may_float; /* no probe has found a matrix with that grounding regular */
     int32_t negative_pivots_so_far;
     int32_t pivots_so_far[CRL_PIVOT_KINDS]; /* each counts under its own kind only */
     float largest_multiplier_so_far;
@@ -2366,6 +2370,7 @@ typedef struct crl_pass {
     int32_t columns;
     int32_t uses_gmres;          /* with the sweep as its preconditioner */
     int32_t is_suspect;          /* the host has seen a sign that A is singular */
+    int32_t lacks_grounding;     /* staging has not summed the rows of op(A) */
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
@@ -2949,6 +2954,53 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
 
 #endif
 /* ======== src/verdict/iterates.h, continued ======== */
+/* ======== src/verdict/grounding.h ======== */
+/* When a floating part may have come to be, though no pivot and no row of a solve would show it.
+ *
+ * Under LU, the weights of a floating part can span many decades, as when its rows have been
+ * divided by their diagonals. Its last pivot is then not small, and a load on a node of slight
+ * weight drains into the rounding of the others. Only the probe finds that, but a probe after each
+ * factorization would cost a sweep. The rows of such a part sum to zero, so staging sums a hash of
+ * the rows that do, and of their stored zeros. While that grounding stays as it was for a regular
+ * A, no part floats. */
+#ifndef CRL_GROUNDING_H
+#define CRL_GROUNDING_H
+
+
+/* The grounding of a matrix in which no row sums to zero. That of no matrix is 0. */
+enum { CRL_WHOLLY_GROUNDED = 1 };
+
+/* A row's share of the grounding, from the size of its sum and the sum of its entries' sizes. */
+CRL_SHARED uint64_t crl_grounding_of_row(int32_t row, int32_t entries, int32_t zeros, double sum,
+                                         double size, double epsilon) {
+    uint64_t hash = ((uint64_t)zeros << 32 | ((uint32_t)row + 1)) * 0x9e3779b97f4a7c15U;
+    int sums_to_zero = sum <= epsilon * (16 + entries) * size;
+    return ((hash ^ hash >> 32) << 1) * sums_to_zero + (row == 0 ? CRL_WHOLLY_GROUNDED : 0);
+}
+
+/* Ends a factorization. One that did not follow staging has the values of the last. */
+CRL_SHARED void crl_note_grounding(crl_report *report) {
+    uint64_t staged = report->grounding_so_far;
+    if (staged != 0 && staged != report->grounding) {
+        report->grounding = staged;
+        report->may_float = staged != CRL_WHOLLY_GROUNDED;
+    }
+    report->grounding_so_far = 0;
+}
+
+CRL_SHARED int crl_may_hide_floating_part(const crl_report *report, const crl_pass *pass) {
+    return pass->lacks_grounding || report->may_float;
+}
+
+/* Follows a probe that has ended. */
+CRL_SHARED void crl_note_probe(crl_report *report, const crl_pass *pass) {
+    if (!pass->lacks_grounding && report->probe[pass->side].worst_row == CRL_REGULAR_ROW) {
+        report->may_float = 0;
+    }
+}
+
+#endif
+/* ======== src/verdict/iterates.h, continued ======== */
 
 /* Enough for an error that only halves to fall by a double's digits. */
 enum { CRL_MOST_MEASURING_STEPS = 60 };
@@ -3140,6 +3192,7 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
                       crl_may_hide_gains(report, pass) ||
+                      crl_may_hide_floating_part(report, pass) ||
                       report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
     return is_examined ? CRL_WAITING : CRL_DONE;
 }
@@ -3329,6 +3382,9 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         has_ended = !tries_other_signs && !probe->is_repeated;
     }
     probe->method = has_ended ? crl_method_of(pass) : 0;
+    if (has_ended) {
+        crl_note_probe(report, pass);
+    }
 }
 
 /* Whether x is little but a null vector. Its ratio to the solution for |b| is then the same in all
@@ -3402,11 +3458,12 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_report *report, const crl_col
                                          const double *norm, const crl_pass *pass) {
     int type = pass->type;
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    /* Without constraints, the load may only lie on a node whose weight is slight. */
     int is_blurred = (spread > 0 && spread < CRL_SLIGHT_SPREAD) || pass->is_lopsided ||
-                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1 ||
-                     !crl_has_constraints(report, pass);
-    int is_for_host = is_blurred && !pass->is_dense && state->residual > CRL_RESIDUAL_OF_ROUNDING;
+                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+    /* Without constraints, the load may only lie on a node of slight weight. */
+    int is_for_host =
+        !pass->is_dense && (!crl_has_constraints(report, pass) ||
+                            (is_blurred && state->residual > CRL_RESIDUAL_OF_ROUNDING));
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
     int drifts =
@@ -3443,8 +3500,9 @@ CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass)
 CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
                                             const double *norm, const crl_pass *pass) {
     int is_missed = !state->may_be_drained && crl_loads_miss_null_space(report, state, norm, pass);
-    int is_balanced =
-        crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
+    int cancels = crl_loads_cancel(report, state, norm, pass);
+    int is_balanced = crl_inverts_a(report, pass) && (cancels || is_missed);
+    state->seems_to_miss = is_missed && !cancels;
     int is_excused = (state->doubt < CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
                      (pass->has_best_pivots && (state->doubt != CRL_ROW_UNMET || pass->is_dense));
     /* The probe of one floating part can outshine that of another, which has the loads. */
@@ -3568,6 +3626,7 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     report->rebalancings = 0;
     report->asymmetry = 0;
     report->not_finite_entry = 0;
+    crl_note_grounding(report);
     for (int side = 0; side < CRL_SIDES; side++) {
         report->probe[side].method = 0;
         report->probe[side].is_redrawn = 0;
@@ -3593,6 +3652,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->is_moderate = 0;
         state->may_miss = 0;
         state->may_cancel = 0;
+        state->seems_to_miss = 0;
         state->awaits_refining = 0;
         state->is_final = 0;
         state->may_be_drained = 0;
@@ -13309,7 +13369,8 @@ CRL_DEVICE void crl_write_scaled_row(const crl_resident &resident, const crl_lin
     }
 }
 
-CRL_DEVICE void crl_report_asymmetry(crl_report *report, unsigned long long sum) {
+// Adds the hashes of a whole thread block.
+CRL_DEVICE void crl_report_hash(uint64_t *total, unsigned long long sum) {
     __shared__ unsigned long long of_warp[crl_vector_threads / crl_warp];
     for (int distance = crl_warp / 2; distance > 0; distance /= 2) {
         sum += __shfl_xor_sync(crl_all_lanes, sum, distance);
@@ -13320,9 +13381,32 @@ CRL_DEVICE void crl_report_asymmetry(crl_report *report, unsigned long long sum)
         for (int warp = 1; warp < CRL_COUNT_OF(of_warp); warp++) {
             sum += of_warp[warp];
         }
-        atomicAdd(reinterpret_cast<unsigned long long *>(&report->asymmetry), sum);
+        if (sum != 0) {
+            atomicAdd(reinterpret_cast<unsigned long long *>(total), sum);
+        }
     }
 }
+
+// A thread's part of what tells whether a row sums to zero.
+template <class T>
+struct crl_row_total {
+    T sum = T();
+    crl_real<T> size = 0;
+    int32_t zeros = 0;
+
+    CRL_DEVICE void add(T entry) {
+        sum = sum + entry;
+        size += crl_size(entry);
+        zeros += crl_size(entry) == 0;
+    }
+
+    CRL_DEVICE uint64_t grounding(int32_t row, const crl_line_team<1> &team, int type) const {
+        const uint64_t hash =
+            crl_grounding_of_row(row, team.end - team.first, team.sum(zeros),
+                                 crl_size(team.sum(sum)), team.sum(size), crl_epsilon(type));
+        return team.leads() ? hash : 0;
+    }
+};
 
 template <class T, class Factor>
 __global__ void __launch_bounds__(crl_vector_threads)
@@ -13331,11 +13415,12 @@ __global__ void __launch_bounds__(crl_vector_threads)
     const crl_lines &rows = structure.system.lines[CRL_L];
     const double *given_scale = resident.values.given_scale;
     const bool is_symmetric = structure.plan.symmetry != CARACAL_GENERAL;
-    unsigned long long asymmetry = 0;
+    unsigned long long hash = 0; // of the asymmetry for a symmetric plan, or else of the grounding
     crl_await_earlier_kernels();
     crl_for_each_line<1>(
         rows, structure.system.n, lanes, [&](int32_t row, const crl_line_team<1> &team) {
             double largest = 0;
+            crl_row_total<T> total;
             for (int32_t p = team.first; p < team.end; p += team.step()) {
                 const int32_t col = __ldg(rows.index + p);
                 const double scale = __ldg(given_scale + col);
@@ -13345,10 +13430,14 @@ __global__ void __launch_bounds__(crl_vector_threads)
                     atomicMax(&resident.values.report->not_finite_entry, p + 1);
                 }
                 if (structure.checks_symmetry) {
-                    asymmetry += crl_asymmetry_of(row, col, crl_as_number(value),
-                                                  crl_is_hermitian<T>(resident));
+                    hash += crl_asymmetry_of(row, col, crl_as_number(value),
+                                             crl_is_hermitian<T>(resident));
                 }
                 largest = fmax(largest, crl_size(value) * scale);
+                total.add(value);
+            }
+            if (!is_symmetric) {
+                hash += total.grounding(row, team, structure.type);
             }
             largest = crl_max_over_team(team, largest);
             const double row_scale =
@@ -13364,8 +13453,9 @@ __global__ void __launch_bounds__(crl_vector_threads)
             }
             crl_write_scaled_row<T, Factor>(resident, team, row_scale, given_scale);
         });
-    if (structure.checks_symmetry) {
-        crl_report_asymmetry(resident.values.report, asymmetry);
+    crl_report *report = resident.values.report;
+    if (structure.checks_symmetry || !is_symmetric) {
+        crl_report_hash(is_symmetric ? &report->asymmetry : &report->grounding_so_far, hash);
     }
 }
 
@@ -17101,6 +17191,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_ROUNDING_OF_PINNED_ROW
 #undef CRL_GRADED_CONTRAST
 #undef CRL_CANCELLING_TERMS
+#undef CRL_GROUNDING_H
 #undef CRL_SOME_DIGITS
 #undef CRL_FAST_FALL
 #undef CRL_DRIFTING_CHANGE
