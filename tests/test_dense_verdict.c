@@ -129,6 +129,30 @@ static void refuses_a_load_of_slight_weight(const site *at) {
     caracal_dense_destroy(lu);
 }
 
+/* The null vector of a drifting chain's transpose is steep, and adds much to x at one end. */
+static void solves_a_drifting_chain_moderately(const site *at) {
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    for (int trial = 0; trial < 6 * TYPES; trial++) {
+        uint64_t seed = (uint64_t)trial + 1;
+        dense_system s = zero_system(at, trial % TYPES, 9 + trial / TYPES * 2, 1);
+        for (int i = 1; i < s.n; i++) {
+            join_nodes(&s, i - 1, i, 8);
+            s.a[i + i * s.n] += 14 + 2 * trial;
+            s.a[i - 1 + i * s.n] -= 14 + 2 * trial;
+        }
+        for (int j = 0; j < s.n; j++) {
+            int solution = random_below(&seed, 9) - 4;
+            for (int i = 0; i < s.n; i++) {
+                s.b[i] += s.a[i + j * s.n] * solution;
+            }
+        }
+        CHECK(status_of(at, lu, &s) == CARACAL_OK);
+        CHECK(cabs(s.x[0]) + cabs(s.x[s.n - 1]) < 1e5);
+        free_system(&s);
+    }
+    caracal_dense_destroy(lu);
+}
+
 /* Two floating chains. The first has large loads that cancel, and the second a small one alone. */
 static void refuses_one_of_two_floating_parts(const site *at) {
     caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
@@ -563,6 +587,7 @@ static void run_on_grid(way by, int rows, int cols) {
     RUN_AT(by, rows, cols, refuses_scaled_singular_systems);
     RUN_AT(by, rows, cols, refuses_a_loose_part);
     RUN_AT(by, rows, cols, solves_neumann_problems);
+    RUN_AT(by, rows, cols, solves_a_drifting_chain_moderately);
     RUN_AT(by, rows, cols, solves_chains_of_high_contrast);
     RUN_AT(by, rows, cols, judges_repeated_unknowns);
     RUN_AT(by, rows, cols, judges_each_column_of_a_block);

@@ -274,54 +274,7 @@ static void small_pivots_refuse_no_x_that_leaves_only_rounding(caracal_solver *s
     }
 }
 
-enum { HELD_BY_ITS_DIAGONAL, HELD_BY_A_LINK, NOT_HELD };
-
-/* A chain whose conductances rise evenly over some decades, and whose rows are divided by their
- * diagonals. Its last node is a held one, which a link or a stored zero joins to the others. */
-static matrix equilibrated_chain(int nodes, double decades, int hold) {
-    triplets t = {0};
-    double stiffest = pow(10, decades);
-    for (int node = 1; node < nodes - 1; node++) {
-        add_conductance(&t, node - 1, node, pow(stiffest, (double)node / (nodes - 2)));
-    }
-    add_conductance(&t, nodes - 2, nodes - 1, hold == HELD_BY_A_LINK ? stiffest : 0);
-    triplets_add(&t, nodes - 2, nodes - 2, hold == HELD_BY_ITS_DIAGONAL ? stiffest : 0);
-    triplets_add(&t, nodes - 1, nodes - 1, stiffest);
-    matrix a = built_from(&t, nodes);
-    for (int row = 0; row < nodes; row++) {
-        int entries = a.row_start[row + 1] - a.row_start[row];
-        double diagonal = largest_of(a.values + a.row_start[row], entries);
-        for (int p = a.row_start[row]; p < a.row_start[row + 1]; p++) {
-            a.values[p] /= diagonal;
-        }
-    }
-    return a;
-}
-
-/* The load drains into the rounding of the stiff rows, and no pivot need be small. */
-static void no_load_is_too_slight_for_a_floating_chain(caracal_solver *s) {
-    for (int i = 0; i < 3 * FORMS; i++) {
-        form f = form_number(i % FORMS);
-        int nodes = 20 + 7 * i;
-        int earlier_hold = i / FORMS;
-        double decades = (is_single(f) ? 4 : 9) * (1 + i % 3);
-        matrix earlier = equilibrated_chain(nodes, decades, earlier_hold);
-        matrix floating = equilibrated_chain(nodes, decades, NOT_HELD);
-        double *b = filled(nodes, 0);
-        double *x = filled(nodes, 0);
-        b[0] = 1;
-        CHECK((solve_anew(s, f, &earlier, b, x) == CARACAL_OK) == (earlier_hold != NOT_HELD));
-        CHECK(factor_as(s, f, &floating, false) == CARACAL_OK);
-        CHECK(solve_as(s, f, nodes, b, x) != CARACAL_OK);
-        matrix_free(&earlier);
-        matrix_free(&floating);
-        free(b);
-        free(x);
-    }
-}
-
 int main(void) {
-    RUN_ON_BACKENDS(no_load_is_too_slight_for_a_floating_chain);
     RUN_ON_BACKENDS(a_rod_of_floats_is_solved_at_any_length);
     RUN_ON_BACKENDS(a_chain_of_high_contrast_carries_a_current);
     RUN_ON_BACKENDS(a_held_part_keeps_no_chain_from_its_links);

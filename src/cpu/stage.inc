@@ -75,6 +75,64 @@ static inline uint64_t CRL_TYPED(asymmetry_of)(int64_t row, int64_t col, CRL_T e
     return term * weight;
 }
 
+/* What tells whether a line sums to zero. */
+typedef struct {
+    CRL_T sum;
+    double size;
+    double least;
+} CRL_TYPED(line_total);
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(add_to_total)(CRL_TYPED(line_total) * total, CRL_T entry) {
+    total->sum = CRL_TYPED(add)(total->sum, entry);
+    total->size += CRL_TYPED(size)(entry);
+    total->least = CRL_MIN(total->least, CRL_TYPED(size)(entry));
+}
+
+static CRL_ALWAYS_INLINE uint64_t CRL_TYPED(grounding_of_line)(const crl_lines *lines, int32_t line,
+                                                               const CRL_T *matrix, double epsilon,
+                                                               CRL_TYPED(line_total) total) {
+    int32_t first = lines->start[line];
+    int32_t end = lines->start[line + 1];
+    double negligible = crl_negligible_in_line(end - first, total.size, epsilon);
+    uint64_t sums_to_zero = CRL_TYPED(size)(total.sum) <= negligible;
+    uint64_t hash = crl_hash_of_line(line) * sums_to_zero;
+    if (sums_to_zero & (total.least <= negligible)) {
+        for (int32_t p = first; p < end; p++) {
+            int is_negligible = CRL_TYPED(size)(matrix[crl_entry_at(lines, p)]) <= negligible;
+            hash += is_negligible ? crl_hash_of_negligible_entry(p) : 0;
+        }
+    }
+    return hash;
+}
+
+static void CRL_TYPED(ground_columns)(void *context, int32_t begin, int32_t end) {
+    CRL_TYPED(staging) *work = (CRL_TYPED(staging) *)context;
+    const crl_lines *columns = &work->resident->structure.system.lines[CRL_U];
+    const CRL_T *matrix = (const CRL_T *)work->resident->values.matrix;
+    double epsilon = crl_epsilon(work->resident->structure.type);
+    uint64_t grounding = 0;
+    for (int32_t j = begin; j < end; j++) {
+        CRL_TYPED(line_total) total = {CRL_TYPED(make)(0, 0), 0, HUGE_VAL};
+        for (int32_t p = columns->start[j]; p < columns->start[j + 1]; p++) {
+            CRL_TYPED(add_to_total)(&total, matrix[columns->entry[p]]);
+        }
+        grounding += CRL_TYPED(grounding_of_line)(columns, j, matrix, epsilon, total);
+    }
+    crl_count_up(&work->grounding, (int64_t)grounding);
+}
+
+/* Follows the staging of an LU plan's rows, which has summed their hashes. */
+static void CRL_TYPED(report_grounding)(CRL_TYPED(staging) * work, int threads) {
+    const crl_system *system = &work->resident->structure.system;
+    crl_grounding *grounding = work->resident->values.report->grounding;
+    grounding[CRL_L].so_far = CRL_WHOLLY_GROUNDED + (uint64_t)work->grounding;
+    if (system->lines[CRL_U].start) {
+        work->grounding = 0;
+        crl_for_ranges(threads, system->n, CRL_TYPED(ground_columns), work);
+        grounding[CRL_U].so_far = CRL_WHOLLY_GROUNDED + (uint64_t)work->grounding;
+    }
+}
+
 static int CRL_TYPED(is_finite_row)(const crl_resident *resident, int32_t i) {
     const int32_t *start = resident->structure.system.lines[CRL_L].start;
     int is_finite = 1;
@@ -116,9 +174,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     for (int64_t i = begin; i < end; i++) {
         double guess = is_symmetric ? given_scale[i] : scale[i];
         uint64_t largest_bits = 0;
-        CRL_T sum = CRL_TYPED(make)(0, 0);
-        double size = 0;
-        int32_t zeros = 0;
+        CRL_TYPED(line_total) total = {CRL_TYPED(make)(0, 0), 0, HUGE_VAL};
         if (is_plain && i < prefetched) { /* the caller's rows are in another order */
             const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
             CRL_TYPED(prefetch_source)(sources.source[later[0] - 1], values);
@@ -134,9 +190,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
                 asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
             }
             if (!is_symmetric) {
-                sum = CRL_TYPED(add)(sum, entry);
-                size += CRL_TYPED(size)(entry);
-                zeros += CRL_TYPED(size)(entry) == 0;
+                CRL_TYPED(add_to_total)(&total, entry);
             }
             if (is_plain) {
                 CRL_T unused;
@@ -146,8 +200,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
             }
         }
         if (!is_symmetric) {
-            grounding += crl_grounding_of_row((int32_t)i, (int32_t)p - rows.start[i], zeros,
-                                              CRL_TYPED(size)(sum), size, epsilon);
+            grounding += CRL_TYPED(grounding_of_line)(&rows, (int32_t)i, matrix, epsilon, total);
         }
         double largest = crl_number_of_bits(largest_bits);
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
@@ -217,7 +270,9 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0};
     int are_finite = crl_all_ranges(threads, n, CRL_TYPED(stage_rows), &work);
     resident->values.report->asymmetry = (uint64_t)work.asymmetry;
-    resident->values.report->grounding_so_far = (uint64_t)work.grounding;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        CRL_TYPED(report_grounding)(&work, threads);
+    }
     int has_rebalanced = work.rebalanced > 0;
     while (has_rebalanced && work.step < CRL_MOST_REBALANCINGS) {
         work.step = work.rebalanced > 0 ? work.step + 1 : (int)CRL_MOST_REBALANCINGS;

@@ -52,26 +52,56 @@ CRL_DEVICE void crl_report_hash(uint64_t *total, unsigned long long sum) {
     }
 }
 
-// A thread's part of what tells whether a row sums to zero.
+// A thread's part of what tells whether a line sums to zero.
 template <class T>
-struct crl_row_total {
+struct crl_thread_total {
     T sum = T();
     crl_real<T> size = 0;
-    int32_t zeros = 0;
+    crl_real<T> least = INFINITY;
 
     CRL_DEVICE void add(T entry) {
         sum = sum + entry;
         size += crl_size(entry);
-        zeros += crl_size(entry) == 0;
+        least = fmin(least, crl_size(entry));
     }
 
-    CRL_DEVICE uint64_t grounding(int32_t row, const crl_line_team<1> &team, int type) const {
-        const uint64_t hash =
-            crl_grounding_of_row(row, team.end - team.first, team.sum(zeros),
-                                 crl_size(team.sum(sum)), team.sum(size), crl_epsilon(type));
-        return team.leads() ? hash : 0;
+    // The thread's part of the grounding. The whole block must call it.
+    CRL_DEVICE uint64_t grounding(const crl_resident &resident, int side, int32_t line,
+                                  const crl_line_team<1> &team) const {
+        const crl_lines &lines = resident.structure.system.lines[side];
+        const T *matrix = static_cast<const T *>(resident.values.matrix);
+        const double negligible = crl_negligible_in_line(
+            team.end - lines.start[line], team.sum(size), crl_epsilon(resident.structure.type));
+        const bool sums_to_zero = crl_size(team.sum(sum)) <= negligible;
+        uint64_t hash = team.leads() && sums_to_zero ? crl_hash_of_line(line) : 0;
+        hash += team.leads() && line == 0 ? CRL_WHOLLY_GROUNDED : 0;
+        if (sums_to_zero && least <= negligible) {
+            for (int32_t p = team.first; p < team.end; p += team.step()) {
+                const bool is_negligible = crl_size(matrix[crl_entry_at(&lines, p)]) <= negligible;
+                hash += is_negligible ? crl_hash_of_negligible_entry(p) : 0;
+            }
+        }
+        return hash;
     }
 };
+
+template <class T>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_ground_columns_kernel(const __grid_constant__ crl_resident resident, int lanes) {
+    const crl_lines &columns = resident.structure.system.lines[CRL_U];
+    unsigned long long hash = 0;
+    crl_await_earlier_kernels();
+    crl_for_each_line<1>(
+        columns, resident.structure.system.n, lanes,
+        [&](int32_t col, const crl_line_team<1> &team) {
+            crl_thread_total<T> total;
+            for (int32_t p = team.first; p < team.end; p += team.step()) {
+                total.add(static_cast<const T *>(resident.values.matrix)[__ldg(columns.entry + p)]);
+            }
+            hash += total.grounding(resident, CRL_U, col, team);
+        });
+    crl_report_hash(&resident.values.report->grounding[CRL_U].so_far, hash);
+}
 
 template <class T, class Factor>
 __global__ void __launch_bounds__(crl_vector_threads)
@@ -85,7 +115,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
     crl_for_each_line<1>(
         rows, structure.system.n, lanes, [&](int32_t row, const crl_line_team<1> &team) {
             double largest = 0;
-            crl_row_total<T> total;
+            crl_thread_total<T> total;
             for (int32_t p = team.first; p < team.end; p += team.step()) {
                 const int32_t col = __ldg(rows.index + p);
                 const double scale = __ldg(given_scale + col);
@@ -102,7 +132,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
                 total.add(value);
             }
             if (!is_symmetric) {
-                hash += total.grounding(row, team, structure.type);
+                hash += total.grounding(resident, CRL_L, row, team);
             }
             largest = crl_max_over_team(team, largest);
             const double row_scale =
@@ -120,7 +150,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
         });
     crl_report *report = resident.values.report;
     if (structure.checks_symmetry || !is_symmetric) {
-        crl_report_hash(is_symmetric ? &report->asymmetry : &report->grounding_so_far, hash);
+        crl_report_hash(is_symmetric ? &report->asymmetry : &report->grounding[CRL_L].so_far, hash);
     }
 }
 
@@ -181,6 +211,12 @@ void crl_issue_staging(crl_gpu &gpu, const void *values) {
     const int lanes = crl_lanes_a_line(n, resident.structure.system.entries);
     gpu.launch(gpu.caller, crl_stage_kernel<T, Factor>, CRL_CEIL_DIV(n, crl_vector_threads / lanes),
                crl_vector_threads, 0, resident, values, lanes);
+    if (resident.structure.plan.symmetry == CARACAL_GENERAL &&
+        resident.structure.system.lines[CRL_U].start) {
+        gpu.launch(gpu.caller, crl_ground_columns_kernel<T>,
+                   gpu.blocks_for(n, crl_vector_threads / lanes), crl_vector_threads, 0, resident,
+                   lanes);
+    }
     if (resident.structure.plan.symmetry != CARACAL_GENERAL && !gpu.failure) {
         const int blocks = CRL_MIN(CRL_CEIL_DIV(n, crl_vector_threads / lanes),
                                    crl_rebalancing_blocks * gpu.multiprocessors);

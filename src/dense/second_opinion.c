@@ -156,8 +156,8 @@ static caracal_status crl_seek_opinion(caracal_dense_lu *lu, const crl_host_colu
     return CARACAL_OK;
 }
 
-/* Solves in place for a b that is scaled as the state says. An x that was ok is kept or refuted,
- * and any other is replaced by one that is ok. */
+/* Solves in place for a b that is scaled as the state says. An x that is ok replaces the dense one.
+ * Only loads that seemed to miss can be refuted. */
 static caracal_status crl_solve_sparsely(caracal_dense_lu *lu, void *b, crl_column_state *state) {
     int type = lu->layout.type;
     for (int32_t i = 0; i < lu->layout.n; i++) {
@@ -166,9 +166,9 @@ static caracal_status crl_solve_sparsely(caracal_dense_lu *lu, void *b, crl_colu
     caracal_dense x = crl_host_columns(type, lu->layout.n, 1, b);
     caracal_status status = caracal_solve_view(lu->sparse, CARACAL_PLAIN, &x, &x);
     int is_refuted = status == CARACAL_SINGULAR || status == CARACAL_ILL_CONDITIONED;
-    if (state->status == CARACAL_OK && is_refuted) {
+    if (state->seems_to_miss && is_refuted) {
         crl_find_unbalanced(state);
-    } else if (state->status != CARACAL_OK && status == CARACAL_OK) {
+    } else if (status == CARACAL_OK) {
         state->improved = 1;
         state->status = CARACAL_OK;
         state->cause = CRL_CAUSE_NONE;
@@ -202,7 +202,7 @@ static caracal_status crl_ask_about_column(caracal_dense_lu *lu, int32_t first, 
 
 static int crl_is_open_to_opinion(const crl_column_state *state) {
     if (state->status == CARACAL_OK) {
-        return state->seems_to_miss;
+        return state->seems_to_miss || state->is_inflated;
     }
     return state->status != CARACAL_NOT_FINITE && state->cause != CRL_CAUSE_UNDERFLOW;
 }

@@ -123,7 +123,6 @@ static crl_pass crl_first_dense_pass(const caracal_dense_lu *lu, int32_t first_c
     pass.first_column = first_column;
     pass.columns = columns;
     pass.is_suspect = lu->least_pivot <= CRL_SINGULAR_PIVOT * crl_epsilon(pass.type);
-    pass.lacks_grounding = 1;
     pass.has_best_pivots = 1;
     pass.is_dense = 1;
     return pass;

@@ -48,6 +48,7 @@ typedef struct crl_diagnosis {
     int has_best_pivots;     /* the matching and the scales are those that these values would get */
     int replaces;            /* CRL_REPLACES_ROUNDING, ..., in the last factorization */
     int looks_singular;      /* so every later x is examined for that */
+    int has_floating_part;   /* the same, by its structure */
     int are_exact;           /* they are single and have no rounding, and the factors are double */
     int swallows_only_noise; /* so no row can drain a load */
     int32_t rank_deficiency; /* as a search has found it, or 0 */

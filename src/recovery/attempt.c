@@ -12,7 +12,12 @@ CRL_INTERNAL caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *
     CRL_TRY(climb->op == CARACAL_PLAIN ? CARACAL_OK : crl_need_columns(r->ctx, f));
     CRL_TRY(crl_solve_group(r->ctx, f, r->work, &group, &outcome));
     climb->steps += outcome.last.steps + 1;
-    return crl_memcpy(r->ctx, state, f->shard.resident.values.report->column, sizeof *state);
+    CRL_TRY(crl_memcpy(r->ctx, state, f->shard.resident.values.report->column, sizeof *state));
+    if (state->cause != CRL_CAUSE_MAY_FLOAT) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_settle_grounding(r, climb->op));
+    return crl_solve_for_candidate(r, climb, method, is_balanced, state);
 }
 
 /* A network's structure says nothing of x. So that must converge under refinement, unless it is a

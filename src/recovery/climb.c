@@ -303,6 +303,13 @@ static caracal_status crl_improve_column(crl_recovery *r, crl_climb *climb, int 
                                                       : crl_restore_workspace(r, climb);
 }
 
+/* Once the host knows whether a part floats, this takes the place of the first solve. */
+static caracal_status crl_solve_again(crl_recovery *r, crl_climb *climb) {
+    climb->steps = -1;
+    CRL_TRY(crl_solve_for_candidate(r, climb, CRL_BY_REFINEMENT, 0, &climb->best));
+    return crl_copy_column(r->ctx, &climb->x, &climb->candidate, &climb->x);
+}
+
 /* `columns` has one for each right-hand side, and one more for candidates. */
 static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
                                         const caracal_dense *columns,
@@ -330,6 +337,11 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
         if (was_mixed && !crl_is_mixed(r->factors) && climb.best.status > CARACAL_OK) {
             climb.best.status = CARACAL_SINGULAR;
         }
+        crl_column_state first = states[c];
+        if (first.cause == CRL_CAUSE_MAY_FLOAT) {
+            CRL_TRY(crl_solve_again(r, &climb));
+            first = climb.best;
+        }
         /* What the former factors made of a column says nothing of the new ones. */
         if (has_new_factors && r->factors->reviewed.is_pinned && crl_has_no_solution(&climb.best)) {
             crl_leave_unproven(&climb.best);
@@ -338,7 +350,7 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
             CRL_TRY(crl_attempt(r, &climb, CRL_BY_REFINEMENT));
         }
         CRL_TRY(has_new_factors ? CARACAL_OK : crl_weigh_first_solution(r, &climb));
-        int asks_links = crl_may_judge_by_links(r, group->op, &states[c]);
+        int asks_links = crl_may_judge_by_links(r, group->op, &first);
         CRL_TRY(asks_links ? crl_judge_by_links(r, &climb) : CARACAL_OK);
         CRL_TRY(crl_improve_column(r, &climb, &has_new_factors));
         /* Poor pivots may have hidden at first that A is singular. */
@@ -373,7 +385,7 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
         wants_more |= crl_needs_review(f, outcome)
                           ? crl_wants_more(r, group->op, &states[c])
                           : crl_is_worth_climbing(r, group->op, &states[c]);
-        wants_more |= crl_is_for_host(f, &states[c]);
+        wants_more |= crl_is_for_host(f, &states[c]) || states[c].cause == CRL_CAUSE_MAY_FLOAT;
         wants_more |= crl_may_judge_by_links(r, group->op, &states[c]);
         wants_more |= crl_may_need_fresh_start(r, group->op, &states[c]);
     }

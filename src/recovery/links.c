@@ -7,16 +7,6 @@ static int crl_side_of_op(int op) {
     return op == CARACAL_PLAIN ? (int)CRL_L : (int)CRL_U;
 }
 
-/* The conjugate transpose is solved as the transpose, for the conjugates of b and x. */
-static crl_number crl_as_transposed(const crl_climb *climb, crl_number value) {
-    return climb->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(value) : value;
-}
-
-static crl_number crl_value_at_node(const crl_climb *climb, const caracal_dense *column,
-                                    int32_t node) {
-    return crl_as_transposed(climb, crl_number_at(column->type, column->values, node));
-}
-
 /* No null vector reaches a source's voltage. */
 static crl_number crl_weighted_load(const crl_links *links, const crl_climb *climb, int32_t node) {
     crl_number weight = links->is_source[node] ? crl_number_of(0, 0) : links->weight[node];
@@ -26,17 +16,22 @@ static crl_number crl_weighted_load(const crl_links *links, const crl_climb *cli
 /* ---- Whether b has a solution ---- */
 
 /* A load may be noise if it is tiny beside the largest, each over the size of its row. */
-static void crl_sum_linked_loads(const crl_links *links, const crl_climb *climb) {
+static double crl_faint_load(const crl_links *links, const crl_climb *climb) {
     double largest = 0;
     for (int32_t node = 0; node < links->system->n; node++) {
-        crl_linked_part *part = crl_part_of_node(links, node);
         double load = crl_number_size(crl_value_at_node(climb, &climb->b, node));
         largest = fmax(largest, load / links->row_size[node]);
+    }
+    return crl_straining_share(links->type) * largest;
+}
+
+static void crl_sum_linked_loads(const crl_links *links, const crl_climb *climb, double faint) {
+    for (int32_t index = 0; index < links->parts; index++) {
+        crl_linked_part *part = &links->part[index];
         memset(&part->loads, 0, sizeof part->loads);
         part->faint = 0;
         part->largest_load = 0;
     }
-    double faint = crl_straining_share(links->type) * largest;
     for (int32_t node = 0; node < links->system->n; node++) {
         crl_linked_part *part = crl_part_of_node(links, node);
         double load = crl_number_abs(crl_value_at_node(climb, &climb->b, node));
@@ -188,17 +183,36 @@ CRL_INTERNAL int crl_may_judge_by_links(const crl_recovery *r, int op,
            crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPIVOT);
 }
 
+/* Leaves `r->links` NULL if nothing floats. */
+static caracal_status crl_need_floating_links(crl_recovery *r, int side) {
+    CRL_TRY(crl_need_links(r, side));
+    if (r->links->floating_parts + r->links->floating_classes == 0) {
+        r->ladder.useless_links |= 1U << side;
+        crl_forget_links(r);
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_settle_grounding(crl_recovery *r, int op) {
+    crl_factors *f = r->factors;
+    int side = crl_side_of_op(op);
+    const int32_t is_new = 0;
+    CRL_TRY(crl_need_floating_links(r, side));
+    f->found.has_floating_part |= r->links != NULL;
+    crl_grounding *grounding = &f->shard.resident.values.report->grounding[side];
+    return r->links ? CARACAL_OK : crl_memcpy(r->ctx, &grounding->is_new, &is_new, sizeof is_new);
+}
+
 CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb) {
     crl_factors *f = r->factors;
-    CRL_TRY(crl_need_links(r, crl_side_of_op(climb->op)));
+    CRL_TRY(crl_need_floating_links(r, crl_side_of_op(climb->op)));
     crl_links *links = r->links;
-    if (links->floating_parts == 0) {
-        r->ladder.useless_links |= 1U << links->side;
-        crl_forget_links(r);
+    if (!links) {
         return CARACAL_OK;
     }
-    crl_sum_linked_loads(links, climb);
-    if (crl_has_unbalanced_part(links)) {
+    double faint = crl_faint_load(links, climb);
+    crl_sum_linked_loads(links, climb, faint);
+    if (crl_has_unbalanced_part(links) || crl_has_one_signed_class(links, climb, faint)) {
         f->found.rank_deficiency = CRL_MAX(f->found.rank_deficiency, links->floating_parts);
         climb->best.is_final = 1;
         if (climb->best.status >= CARACAL_OK) {

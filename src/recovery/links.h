@@ -12,6 +12,10 @@
 
 #include "weights.h"
 
+/* A floating row sums to at most an epsilon of its size unless it is long, and a part's rows to
+ * this many on average. More is a true ground or shift, which the factors can resolve. */
+#define CRL_MOST_BIAS 0.5
+
 /* Nodes that entries connect. */
 typedef struct crl_linked_part {
     /* Its rows sum to zero but for rounding, and weights make its links symmetric and positive. It
@@ -26,6 +30,19 @@ typedef struct crl_linked_part {
     double faint;         /* the size of those that may be noise */
     double largest_load;  /* times its weight, which undoes the scale of its row */
 } crl_linked_part;
+
+/* Nodes that all lead to each other: see classes.c. */
+typedef struct crl_class {
+    int is_held;
+    int is_no_chain;
+    int32_t nodes;
+    double bias; /* the sum of its rows' sums, each over its size */
+
+    /* Of the b in hand. */
+    crl_number sign; /* that makes its first load positive */
+    int has_both_signs;
+    int has_clear_load;
+} crl_class;
 
 /* What elimination leaves: each node's links to those after it. Nodes go by their places. */
 typedef struct crl_stars {
@@ -49,6 +66,10 @@ typedef struct crl_links {
     crl_linked_part *part;
     int32_t parts;
     int32_t floating_parts;
+    int32_t *class_of_node;
+    crl_class *classes;
+    int32_t class_count;
+    int32_t floating_classes;
 
     int has_no_stars; /* they would be too large, or sources form a loop */
     int32_t *order;   /* of the nodes in the elimination, or NULL before it */
@@ -92,6 +113,35 @@ static inline int crl_is_link(const crl_links *links, int32_t node, int32_t p) {
 static inline int crl_is_floating_source(const crl_links *links, int32_t node) {
     return links->is_source[node] && crl_part_of_node(links, node)->floats;
 }
+
+/* The weight that makes the node's diagonal entry 1, and so gives its links a positive sign. */
+static inline crl_number crl_unit_weight(const crl_links *links, int32_t node) {
+    crl_entry_range row = crl_row_of_node(links, node);
+    for (int32_t p = row.first; p < row.end; p++) {
+        crl_number entry = crl_linking_entry(links, p);
+        if (crl_far_node(links, p) == node && crl_number_size(entry) != 0) {
+            return crl_number_quotient(crl_number_of(1, 0), entry);
+        }
+    }
+    return crl_number_of(0, 0);
+}
+
+/* The conjugate transpose is solved as the transpose, for the conjugates of b and x. */
+static inline crl_number crl_as_transposed(const crl_climb *climb, crl_number value) {
+    return climb->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(value) : value;
+}
+
+static inline crl_number crl_value_at_node(const crl_climb *climb, const caracal_dense *column,
+                                           int32_t node) {
+    return crl_as_transposed(climb, crl_number_at(column->type, column->values, node));
+}
+
+/* ---- classes.c ---- */
+
+CRL_INTERNAL caracal_status crl_find_classes(const crl_memory *mem, crl_links *links);
+/* Whether b loads a Markov chain with one sign. Some load must exceed `faint` times its row. */
+CRL_INTERNAL int crl_has_one_signed_class(const crl_links *links, const crl_climb *climb,
+                                          double faint);
 
 /* ---- parts.c ---- */
 

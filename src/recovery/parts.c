@@ -4,10 +4,6 @@
 /* A link and its mirror may differ by this many epsilons, once both have their weights. */
 #define CRL_ROUNDING_OF_MIRROR 16
 
-/* A floating row sums to at most an epsilon of its size unless it is long, and a part's rows to
- * this many on average. More is a true ground or shift, which the factors can resolve. */
-#define CRL_MOST_BIAS 0.5
-
 /* A part's first node has a stiffness near 1. Along a chain with a drift it can leave the range. */
 #define CRL_MOST_STIFFNESS 1e100
 
@@ -125,18 +121,6 @@ static void crl_measure_linked_row(crl_part_search *s, int32_t node) {
     s->bias = crl_number_sum(s->bias, share);
 }
 
-/* The weight that makes the node's diagonal entry 1, and so gives its links a positive sign. */
-static crl_number crl_first_weight(const crl_links *links, int32_t node) {
-    crl_entry_range row = crl_row_of_node(links, node);
-    for (int32_t p = row.first; p < row.end; p++) {
-        crl_number entry = crl_linking_entry(links, p);
-        if (crl_far_node(links, p) == node && crl_number_size(entry) != 0) {
-            return crl_number_quotient(crl_number_of(1, 0), entry);
-        }
-    }
-    return crl_number_of(0, 0);
-}
-
 static void crl_classify_row(const crl_links *links, int32_t node) {
     crl_entry_range row = crl_row_of_node(links, node);
     int32_t entries = 0;
@@ -159,7 +143,7 @@ static void crl_trace_part(crl_part_search *s, int32_t first) {
     memset(part, 0, sizeof *part);
     part->floats = !links->is_source[first];
     part->stiffest = first;
-    crl_add_node(s, first, crl_first_weight(links, first));
+    crl_add_node(s, first, crl_unit_weight(links, first));
     for (int32_t next = start; next < s->queued; next++) {
         if (part->floats) {
             crl_measure_linked_row(s, s->queue[next]);
@@ -235,6 +219,8 @@ CRL_INTERNAL void crl_forget_links(crl_recovery *r) {
     crl_free(mem, links->stiffness);
     crl_free(mem, links->is_source);
     crl_free(mem, links->part);
+    crl_free(mem, links->class_of_node);
+    crl_free(mem, links->classes);
     crl_free(mem, links);
     r->links = NULL;
 }
@@ -256,6 +242,7 @@ CRL_INTERNAL caracal_status crl_need_links(crl_recovery *r, int side) {
     links->type = f->type;
     caracal_status status = crl_read_matrix(r->ctx, f, 0, &links->values);
     status = status == CARACAL_OK ? crl_find_parts(&r->ctx->mem, links) : status;
+    status = status == CARACAL_OK ? crl_find_classes(&r->ctx->mem, links) : status;
     if (status != CARACAL_OK) {
         crl_forget_links(r);
     }

@@ -288,9 +288,11 @@ CRL_INTERNAL int crl_may_be_network(const crl_factors *f, const crl_column_state
 CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *climb,
                                               const crl_column_state *state, int *has_solution);
 
-/* ---- links.c, parts.c and stars.c: floating networks, without their diagonals ---- */
+/* ---- links.c, parts.c, classes.c and stars.c: floating networks, without their diagonals ---- */
 
 CRL_INTERNAL void crl_forget_links(crl_recovery *r);
+/* Follows a solve that has ended with CRL_CAUSE_MAY_FLOAT, so that the next one will not. */
+CRL_INTERNAL caracal_status crl_settle_grounding(crl_recovery *r, int op);
 /* Whether they may settle what the factors have made of a right-hand side. */
 CRL_INTERNAL int crl_may_judge_by_links(const crl_recovery *r, int op,
                                         const crl_column_state *state);

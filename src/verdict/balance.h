@@ -79,9 +79,7 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         has_ended = !tries_other_signs && !probe->is_repeated;
     }
     probe->method = has_ended ? crl_method_of(pass) : 0;
-    if (has_ended) {
-        crl_note_probe(report, pass);
-    }
+    report->grounding[pass->side].is_new &= !has_ended || probe->worst_row != CRL_REGULAR_ROW;
 }
 
 /* Whether x is little but a null vector. Its ratio to the solution for |b| is then the same in all
@@ -200,6 +198,7 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
     int cancels = crl_loads_cancel(report, state, norm, pass);
     int is_balanced = crl_inverts_a(report, pass) && (cancels || is_missed);
     state->seems_to_miss = is_missed && !cancels;
+    state->is_inflated = !state->is_moderate || crl_is_nearly_null(report, norm, pass);
     int is_excused = (state->doubt < CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
                      (pass->has_best_pivots && (state->doubt != CRL_ROW_UNMET || pass->is_dense));
     /* The probe of one floating part can outshine that of another, which has the loads. */
@@ -259,6 +258,14 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
     if (pass->is_balanced) {
         state->status = CARACAL_OK;
         state->cause = CRL_CAUSE_NONE;
+    }
+    /* Gains that compound look like a floating part too, and leave a plausible x as good as it was.
+     */
+    if (state->is_plausible) {
+        state->cause = state->status == CARACAL_OK ? CRL_CAUSE_NONE : CRL_CAUSE_MAY_FLOAT;
+        state->status = state->status == CARACAL_OK ? CARACAL_OK : CARACAL_INACCURATE;
+        state->phase = CRL_DONE;
+        return;
     }
     /* A large residual hides errors in x's smoothest part, which refinement removes. */
     int is_accurate =

@@ -3,43 +3,44 @@
  * Under LU, the weights of a floating part can span many decades, as when its rows have been
  * divided by their diagonals. Its last pivot is then not small, and a load on a node of slight
  * weight drains into the rounding of the others. Only the probe finds that, but a probe after each
- * factorization would cost a sweep. The rows of such a part sum to zero, so staging sums a hash of
- * the rows that do, and of their stored zeros. While that grounding stays as it was for a regular
- * A, no part floats. */
+ * factorization would cost a sweep.
+ *
+ * The rows of such a part sum to zero, and no entry of any size leads out of it. So staging sums a
+ * hash of the lines that sum to zero, and of their negligible entries. While that grounding is one
+ * that has been cleared, no part floats. */
 #ifndef CRL_GROUNDING_H
 #define CRL_GROUNDING_H
 
 #include "report.h"
 
-/* The grounding of a matrix in which no row sums to zero. That of no matrix is 0. */
+/* Every grounding starts from this, and all hashes are even. So none is 0, which means unknown. */
 enum { CRL_WHOLLY_GROUNDED = 1 };
 
-/* A row's share of the grounding, from the size of its sum and the sum of its entries' sizes. */
-CRL_SHARED uint64_t crl_grounding_of_row(int32_t row, int32_t entries, int32_t zeros, double sum,
-                                         double size, double epsilon) {
-    uint64_t hash = ((uint64_t)zeros << 32 | ((uint32_t)row + 1)) * 0x9e3779b97f4a7c15U;
-    int sums_to_zero = sum <= epsilon * (16 + entries) * size;
-    return ((hash ^ hash >> 32) << 1) * sums_to_zero + (row == 0 ? CRL_WHOLLY_GROUNDED : 0);
+/* A line's sum, or one of its entries, is negligible up to this. `size` sums the entries' sizes. */
+CRL_SHARED double crl_negligible_in_line(int32_t entries, double size, double epsilon) {
+    return epsilon * (16.0 + entries) * size;
 }
 
-/* Ends a factorization. One that did not follow staging has the values of the last. */
+CRL_SHARED uint64_t crl_hash_of_line(int32_t line) {
+    uint64_t hash = ((uint64_t)(uint32_t)line + 1) * 0x9e3779b97f4a7c15U;
+    return (hash ^ hash >> 32) << 1;
+}
+
+CRL_SHARED uint64_t crl_hash_of_negligible_entry(int32_t entry) {
+    return crl_hash_of_line(~entry);
+}
+
+/* Ends a factorization. One that did not follow staging has the values of the last. The columns'
+ * grounding is unknown until a transposed solve has asked for them. */
 CRL_SHARED void crl_note_grounding(crl_report *report) {
-    uint64_t staged = report->grounding_so_far;
-    if (staged != 0 && staged != report->grounding) {
-        report->grounding = staged;
-        report->may_float = staged != CRL_WHOLLY_GROUNDED;
-    }
-    report->grounding_so_far = 0;
-}
-
-CRL_SHARED int crl_may_hide_floating_part(const crl_report *report, const crl_pass *pass) {
-    return pass->lacks_grounding || report->may_float;
-}
-
-/* Follows a probe that has ended. */
-CRL_SHARED void crl_note_probe(crl_report *report, const crl_pass *pass) {
-    if (!pass->lacks_grounding && report->probe[pass->side].worst_row == CRL_REGULAR_ROW) {
-        report->may_float = 0;
+    int has_staged = report->grounding[CRL_L].so_far != 0;
+    for (int side = 0; side < CRL_SIDES && has_staged; side++) {
+        crl_grounding *grounding = &report->grounding[side];
+        if (grounding->so_far == 0 || grounding->so_far != grounding->hash) {
+            grounding->is_new = grounding->so_far != CRL_WHOLLY_GROUNDED;
+        }
+        grounding->hash = grounding->so_far;
+        grounding->so_far = 0;
     }
 }
 

@@ -196,9 +196,9 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
                       crl_may_hide_gains(report, pass) ||
-                      crl_may_hide_floating_part(report, pass) ||
                       report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
-    return is_examined ? CRL_WAITING : CRL_DONE;
+    state->is_plausible = !is_examined;
+    return is_examined || report->grounding[pass->side].is_new ? CRL_WAITING : CRL_DONE;
 }
 
 /* Whether the corrections fall so steeply that the next would be slight, and is not worth a sweep.

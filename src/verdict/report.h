@@ -77,6 +77,7 @@ enum {
     CRL_CAUSE_NONE,
     CRL_CAUSE_UNDERFLOW,  /* no scaling keeps both b and x in range */
     CRL_CAUSE_UNFINISHED, /* an asynchronous solve ran out of passes while x was in doubt */
+    CRL_CAUSE_MAY_FLOAT,  /* x would be ok, unless the host finds a floating part */
     CRL_CAUSE_UNPROVEN,   /* x meets the tolerances, but these factors cannot lift a doubt */
     CRL_CAUSE_UNBALANCED  /* A is singular to working precision, and b is outside its range */
 };
@@ -97,6 +98,7 @@ typedef struct crl_column_state {
     int32_t sweeps;   /* that have gone into x */
     int32_t doubt;
     int32_t needs_measuring;
+    int32_t is_plausible;   /* nothing but a new grounding has put x in doubt */
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
     int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
     int32_t may_overlap;    /* and beside null vectors that may do so: see crl_may_overlap */
@@ -104,6 +106,7 @@ typedef struct crl_column_state {
     int32_t may_miss;       /* its loads may lie where no null vector reaches: see loads.c */
     int32_t may_cancel;     /* or cancel after all, since x does not owe its size to null vectors */
     int32_t seems_to_miss;  /* its loads do not cancel, but no null vector is seen to reach them */
+    int32_t is_inflated;    /* by null vectors */
     int32_t awaits_refining; /* the host has found b balanced, but x leaves much of it */
     int32_t is_final;        /* the host has shown that no other factors would find a solution */
     int32_t is_balanced;     /* A is singular, and this b has solutions */
@@ -154,6 +157,13 @@ typedef struct crl_probe_result {
     double null_growth;         /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
 
+/* Of the rows or the columns of A: see grounding.h. */
+typedef struct crl_grounding {
+    uint64_t hash;
+    uint64_t so_far;
+    int32_t is_new; /* neither the probe nor the host has cleared it */
+} crl_grounding;
+
 /* All zero at first, but for the limits. Each verdict clears what it has used. */
 typedef struct crl_report {
     crl_outcome outcome;
@@ -165,9 +175,6 @@ typedef struct crl_report {
     int32_t needs_definite;
     int32_t rebalancings; /* steps of the staging that have changed a symmetric plan's scales */
     uint64_t asymmetry;   /* see crl_asymmetry_of */
-    uint64_t grounding;   /* see grounding.h */
-    uint64_t grounding_so_far;
-    int32_t may_float; /* no probe has found a matrix with that grounding regular */
     int32_t negative_pivots_so_far;
     int32_t pivots_so_far[CRL_PIVOT_KINDS]; /* each counts under its own kind only */
     float largest_multiplier_so_far;
@@ -176,6 +183,7 @@ typedef struct crl_report {
     double norm[CRL_NORMS][CRL_WIDE];
     crl_column_state column[CRL_WIDE];
     crl_probe_result probe[CRL_SIDES];
+    crl_grounding grounding[CRL_SIDES];
 } crl_report;
 
 /* What the host tells the verdict about one pass. */
@@ -194,7 +202,6 @@ typedef struct crl_pass {
     int32_t columns;
     int32_t uses_gmres;          /* with the sweep as its preconditioner */
     int32_t is_suspect;          /* the host has seen a sign that A is singular */
-    int32_t lacks_grounding;     /* staging has not summed the rows of op(A) */
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */

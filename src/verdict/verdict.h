@@ -82,6 +82,8 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->may_miss = 0;
         state->may_cancel = 0;
         state->seems_to_miss = 0;
+        state->is_inflated = 0;
+        state->is_plausible = 0;
         state->awaits_refining = 0;
         state->is_final = 0;
         state->may_be_drained = 0;
@@ -137,8 +139,8 @@ CRL_SHARED unsigned crl_advance_columns(crl_report *report, const crl_pass *pass
     for (int c = 0; c < pass->columns; c++) {
         crl_column_state *state = &report->column[c];
         if (state->phase == CRL_WAITING && is_regular) {
-            state->phase =
-                state->needs_measuring || probe->amplifies_rounding ? CRL_MEASURING : CRL_DONE;
+            int is_measured = state->needs_measuring || probe->amplifies_rounding;
+            state->phase = is_measured && !state->is_plausible ? CRL_MEASURING : CRL_DONE;
             state->change = HUGE_VAL; /* only the steps from here on show whether x converges */
         }
         phases |= 1U << state->phase;

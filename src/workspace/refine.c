@@ -52,8 +52,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     /* Column scales that differ wildly can spread one small pivot over several. */
     int may_hide_pivot =
         f->plan.symmetry == CARACAL_GENERAL && f->column_span * crl_small_pivot(f->type) > 1;
-    pass.is_suspect = f->found.looks_singular || may_hide_pivot;
-    pass.lacks_grounding = f->plan.symmetry == CARACAL_GENERAL && v->side == CRL_U;
+    pass.is_suspect = f->found.looks_singular || f->found.has_floating_part || may_hide_pivot;
     pass.has_best_pivots =
         f->found.has_best_pivots || !crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
     return pass;
