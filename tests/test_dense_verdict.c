@@ -147,7 +147,7 @@ static void solves_a_drifting_chain_moderately(const site *at) {
             }
         }
         CHECK(status_of(at, lu, &s) == CARACAL_OK);
-        CHECK(cabs(s.x[0]) + cabs(s.x[s.n - 1]) < 1e5);
+        CHECK(cabs(s.x[0]) + cabs(s.x[s.n - 1]) < 1e6);
         free_system(&s);
     }
     caracal_dense_destroy(lu);

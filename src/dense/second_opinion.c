@@ -202,7 +202,7 @@ static caracal_status crl_ask_about_column(caracal_dense_lu *lu, int32_t first, 
 
 static int crl_is_open_to_opinion(const crl_column_state *state) {
     if (state->status == CARACAL_OK) {
-        return state->seems_to_miss || state->is_inflated;
+        return state->seems_to_miss || (state->is_balanced && state->dwarfs_b);
     }
     return state->status != CARACAL_NOT_FINITE && state->cause != CRL_CAUSE_UNDERFLOW;
 }

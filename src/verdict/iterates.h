@@ -131,13 +131,16 @@ CRL_SHARED double crl_weigh_errors(crl_column_state *state, const double *norm,
     return shortfall;
 }
 
+CRL_SHARED int crl_x_dwarfs_b(const double *norm, int type) {
+    return crl_scaled_x_outgrows_b(norm, type, 10 * crl_straining_share(type));
+}
+
 /* Whether a sign of singularity makes even a slight imbalance worth looking for. In single
  * precision, rounding can leave a zero pivot so large that there is no sign. */
 CRL_SHARED int crl_looks_singular(const crl_report *report, const double *norm,
                                   const crl_pass *pass) {
     return crl_is_single(pass->type) || pass->is_suspect ||
-           report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ||
-           crl_scaled_x_outgrows_b(norm, pass->type, 10 * crl_straining_share(pass->type));
+           report->outcome.pivots[CRL_SMALL_PIVOT] > 0 || crl_x_dwarfs_b(norm, pass->type);
 }
 
 CRL_SHARED int crl_is_slight_change(double change, const crl_pass *pass) {
@@ -192,6 +195,7 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     state->drowns_nothing =
         is_moderate && state->doubt < CRL_ROW_DROWNED && state->residual <= share;
     state->is_moderate = is_moderate && (state->doubt < CRL_ROW_LOOSE || pass->has_best_pivots);
+    state->dwarfs_b = crl_x_dwarfs_b(norm, pass->type);
     state->may_miss = state->is_moderate && crl_has_constraints(report, pass);
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
