@@ -5,6 +5,7 @@
 #include "../src/calls/solver.h"
 #include "ordering_cases.h"
 #include "same_analysis.h"
+#include "../src/cpu/cpu.h"
 #include "serial_runner.h"
 #include "symmetric_cases.h"
 
@@ -411,6 +412,51 @@ static void allocations_may_fail(caracal_solver *unused) {
     matrix_free(&a);
 }
 
+/* The executor of one solver, whose `finish` fails once after so many calls. */
+static struct {
+    caracal_solver *solver;
+    crl_executor executor;
+    long calls_left;
+} flaky;
+
+static caracal_status finish_or_fail(void *context, crl_outcome *outcome, crl_message *message) {
+    if (flaky.calls_left-- == 0) {
+        return crl_fail(message, CARACAL_OUT_OF_MEMORY, "a kernel could not be loaded");
+    }
+    return crl_cpu_executor()->finish(context, outcome, message);
+}
+
+static void run_on_flaky_executor(void *context, int step, int32_t items, const void *job) {
+    flaky.solver->context.executor = &flaky.executor;
+    serial_runner_ops.run(context, step, items, job);
+}
+
+/* CUDA takes memory to load a kernel, so on a full GPU any step may fail. */
+static void any_step_may_fail(void) {
+    matrix a = large_matrix(0.5, 1);
+    caracal_matrix A = matrix_view(&a);
+    crl_runner_ops ops = serial_runner_ops;
+    ops.run = run_on_flaky_executor;
+    flaky.executor = *crl_cpu_executor();
+    flaky.executor.finish = finish_or_fail;
+    long failures = 0;
+    for (long k = 0; flaky.calls_left <= 0; k += 1 + k) {
+        caracal_options options = caracal_defaults();
+        options.backend = CARACAL_BACKEND_CPU;
+        options.device_count = 1;
+        flaky.solver = caracal_create(&options);
+        flaky.solver->context.setup.hooks.runner = &ops;
+        flaky.calls_left = k;
+        caracal_status status = caracal_analyze(flaky.solver, &A);
+        failures += flaky.calls_left < 0;
+        CHECK(status == CARACAL_OK || (flaky.calls_left < 0 && status == CARACAL_OUT_OF_MEMORY));
+        CHECK(status != CARACAL_OK || caracal_factor(flaky.solver, a.values) == CARACAL_OK);
+        caracal_destroy(flaky.solver);
+    }
+    CHECK(failures > 3);
+    matrix_free(&a);
+}
+
 int main(void) {
     RUN_ON_BACKENDS(the_rows_are_the_hosts);
     RUN_ON_BACKENDS(the_fronts_are_the_hosts);
@@ -421,5 +467,6 @@ int main(void) {
     RUN_ON_BACKENDS(it_keeps_to_the_memory_limit);
     RUN_ON_BACKENDS(it_takes_no_more_memory_than_the_factors);
     RUN_ON_BACKENDS(allocations_may_fail);
+    RUN(any_step_may_fail);
     return check_exit_code();
 }

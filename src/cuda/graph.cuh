@@ -59,7 +59,8 @@ class crl_graph_builder {
         for (int64_t l = segment.first; l < segment.end && !gpu.failure; l++) {
             add_launch(l);
         }
-        if (segment.end == gpu.plan->launches) {
+        // A failure leaves nodes in `awaited`, which has no room for more.
+        if (segment.end == gpu.plan->launches && !gpu.failure) {
             add_judge();
         }
         cudaGraphExec_t runnable = nullptr;
