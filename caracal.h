@@ -15822,6 +15822,7 @@ enum {
     CRL_CAUSE_NONE,
     CRL_CAUSE_UNDERFLOW,  /* no scaling keeps both b and x in range */
     CRL_CAUSE_UNFINISHED, /* an asynchronous solve ran out of passes while x was in doubt */
+    CRL_CAUSE_MAY_FLOAT,  /* x would be ok, unless the host finds a floating part */
     CRL_CAUSE_UNPROVEN,   /* x meets the tolerances, but these factors cannot lift a doubt */
     CRL_CAUSE_UNBALANCED  /* A is singular to working precision, and b is outside its range */
 };
@@ -15842,6 +15843,7 @@ typedef struct crl_column_state {
     int32_t sweeps;   /* that have gone into x */
     int32_t doubt;
     int32_t needs_measuring;
+    int32_t is_plausible;   /* nothing but a new grounding has put x in doubt */
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
     int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
     int32_t may_overlap;    /* and beside null vectors that may do so: see crl_may_overlap */
@@ -15849,6 +15851,7 @@ typedef struct crl_column_state {
     int32_t may_miss;       /* its loads may lie where no null vector reaches: see loads.c */
     int32_t may_cancel;     /* or cancel after all, since x does not owe its size to null vectors */
     int32_t seems_to_miss;  /* its loads do not cancel, but no null vector is seen to reach them */
+    int32_t dwarfs_b;       /* the scaled x does, for which null vectors may be to blame */
     int32_t awaits_refining; /* the host has found b balanced, but x leaves much of it */
     int32_t is_final;        /* the host has shown that no other factors would find a solution */
     int32_t is_balanced;     /* A is singular, and this b has solutions */
@@ -15899,6 +15902,13 @@ typedef struct crl_probe_result {
     double null_growth;         /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
 
+/* Of the rows or the columns of A: see grounding.h. */
+typedef struct crl_grounding {
+    uint64_t hash;
+    uint64_t so_far;
+    int32_t is_new; /* neither the probe nor the host has cleared it */
+} crl_grounding;
+
 /* All zero at first, but for the limits. Each verdict clears what it has used. */
 typedef struct crl_report {
     crl_outcome outcome;
@@ -15910,9 +15920,6 @@ typedef struct crl_report {
     int32_t needs_definite;
     int32_t rebalancings; /* steps of the staging that have changed a symmetric plan's scales */
     uint64_t asymmetry;   /* see crl_asymmetry_of */
-    uint64_t grounding;   /* see grounding.h */
-    uint64_t grounding_so_far;
-    int32_t may_float; /* no probe has found a matrix with that grounding regular */
     int32_t negative_pivots_so_far;
     int32_t pivots_so_far[CRL_PIVOT_KINDS]; /* each counts under its own kind only */
     float largest_multiplier_so_far;
@@ -15921,6 +15928,7 @@ typedef struct crl_report {
     double norm[CRL_NORMS][CRL_WIDE];
     crl_column_state column[CRL_WIDE];
     crl_probe_result probe[CRL_SIDES];
+    crl_grounding grounding[CRL_SIDES];
 } crl_report;
 
 /* What the host tells the verdict about one pass. */
@@ -15939,7 +15947,6 @@ typedef struct crl_pass {
     int32_t columns;
     int32_t uses_gmres;          /* with the sweep as its preconditioner */
     int32_t is_suspect;          /* the host has seen a sign that A is singular */
-    int32_t lacks_grounding;     /* staging has not summed the rows of op(A) */
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
@@ -16529,42 +16536,49 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
  * Under LU, the weights of a floating part can span many decades, as when its rows have been
  * divided by their diagonals. Its last pivot is then not small, and a load on a node of slight
  * weight drains into the rounding of the others. Only the probe finds that, but a probe after each
- * factorization would cost a sweep. The rows of such a part sum to zero, so staging sums a hash of
- * the rows that do, and of their stored zeros. While that grounding stays as it was for a regular
- * A, no part floats. */
+ * factorization would cost a sweep.
+ *
+ * The rows of such a part sum to zero, and no entry of any size leads out of it. So staging sums a
+ * hash of the lines that sum to zero, and of their negligible entries. While that grounding is one
+ * that has been cleared, no part floats. */
 #ifndef CRL_GROUNDING_H
 #define CRL_GROUNDING_H
 
 
-/* The grounding of a matrix in which no row sums to zero. That of no matrix is 0. */
+/* Every grounding starts from this, and all hashes are even. So none is 0, which means unknown. */
 enum { CRL_WHOLLY_GROUNDED = 1 };
 
-/* A row's share of the grounding, from the size of its sum and the sum of its entries' sizes. */
-CRL_SHARED uint64_t crl_grounding_of_row(int32_t row, int32_t entries, int32_t zeros, double sum,
-                                         double size, double epsilon) {
-    uint64_t hash = ((uint64_t)zeros << 32 | ((uint32_t)row + 1)) * 0x9e3779b97f4a7c15U;
-    int sums_to_zero = sum <= epsilon * (16 + entries) * size;
-    return ((hash ^ hash >> 32) << 1) * sums_to_zero + (row == 0 ? CRL_WHOLLY_GROUNDED : 0);
+/* A line's sum, or one of its entries, is negligible up to this. `size` sums the entries' sizes. */
+CRL_SHARED double crl_negligible_in_line(int32_t entries, double size, double epsilon) {
+    return epsilon * (16.0 + entries) * size;
 }
 
-/* Ends a factorization. One that did not follow staging has the values of the last. */
+CRL_SHARED uint64_t crl_hash_of_line(int32_t line) {
+    uint64_t hash = ((uint64_t)(uint32_t)line + 1) * 0x9e3779b97f4a7c15U;
+    return (hash ^ hash >> 32) << 1;
+}
+
+CRL_SHARED uint64_t crl_hash_of_negligible_entry(int32_t entry) {
+    return crl_hash_of_line(~entry);
+}
+
+/* For a probe that has ended. A leak of a few roundings makes A regular, but its rows count as
+ * summing to zero, and later values may lose it. Such a leak leaves the probe far above this. */
+CRL_SHARED int crl_clears_grounding(const crl_probe_result *probe, const crl_pass *pass) {
+    return probe->worst_row == CRL_REGULAR_ROW && crl_epsilon(pass->type) * probe->size <= 1e-4;
+}
+
+/* Ends a factorization. One that did not follow staging has the values of the last. The columns'
+ * grounding is unknown until a transposed solve has asked for them. */
 CRL_SHARED void crl_note_grounding(crl_report *report) {
-    uint64_t staged = report->grounding_so_far;
-    if (staged != 0 && staged != report->grounding) {
-        report->grounding = staged;
-        report->may_float = staged != CRL_WHOLLY_GROUNDED;
-    }
-    report->grounding_so_far = 0;
-}
-
-CRL_SHARED int crl_may_hide_floating_part(const crl_report *report, const crl_pass *pass) {
-    return pass->lacks_grounding || report->may_float;
-}
-
-/* Follows a probe that has ended. */
-CRL_SHARED void crl_note_probe(crl_report *report, const crl_pass *pass) {
-    if (!pass->lacks_grounding && report->probe[pass->side].worst_row == CRL_REGULAR_ROW) {
-        report->may_float = 0;
+    int has_staged = report->grounding[CRL_L].so_far != 0;
+    for (int side = 0; side < CRL_SIDES && has_staged; side++) {
+        crl_grounding *grounding = &report->grounding[side];
+        if (grounding->so_far == 0 || grounding->so_far != grounding->hash) {
+            grounding->is_new = grounding->so_far != CRL_WHOLLY_GROUNDED;
+        }
+        grounding->hash = grounding->so_far;
+        grounding->so_far = 0;
     }
 }
 
@@ -16696,13 +16710,16 @@ CRL_SHARED double crl_weigh_errors(crl_column_state *state, const double *norm,
     return shortfall;
 }
 
+CRL_SHARED int crl_x_dwarfs_b(const double *norm, int type) {
+    return crl_scaled_x_outgrows_b(norm, type, 10 * crl_straining_share(type));
+}
+
 /* Whether a sign of singularity makes even a slight imbalance worth looking for. In single
  * precision, rounding can leave a zero pivot so large that there is no sign. */
 CRL_SHARED int crl_looks_singular(const crl_report *report, const double *norm,
                                   const crl_pass *pass) {
     return crl_is_single(pass->type) || pass->is_suspect ||
-           report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ||
-           crl_scaled_x_outgrows_b(norm, pass->type, 10 * crl_straining_share(pass->type));
+           report->outcome.pivots[CRL_SMALL_PIVOT] > 0 || crl_x_dwarfs_b(norm, pass->type);
 }
 
 CRL_SHARED int crl_is_slight_change(double change, const crl_pass *pass) {
@@ -16757,13 +16774,14 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     state->drowns_nothing =
         is_moderate && state->doubt < CRL_ROW_DROWNED && state->residual <= share;
     state->is_moderate = is_moderate && (state->doubt < CRL_ROW_LOOSE || pass->has_best_pivots);
+    state->dwarfs_b = crl_x_dwarfs_b(norm, pass->type);
     state->may_miss = state->is_moderate && crl_has_constraints(report, pass);
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
                       crl_may_hide_gains(report, pass) ||
-                      crl_may_hide_floating_part(report, pass) ||
                       report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
-    return is_examined ? CRL_WAITING : CRL_DONE;
+    state->is_plausible = !is_examined;
+    return is_examined || report->grounding[pass->side].is_new ? CRL_WAITING : CRL_DONE;
 }
 
 /* Whether the corrections fall so steeply that the next would be slight, and is not worth a sweep.
@@ -16951,9 +16969,7 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         has_ended = !tries_other_signs && !probe->is_repeated;
     }
     probe->method = has_ended ? crl_method_of(pass) : 0;
-    if (has_ended) {
-        crl_note_probe(report, pass);
-    }
+    report->grounding[pass->side].is_new &= !(has_ended && crl_clears_grounding(probe, pass));
 }
 
 /* Whether x is little but a null vector. Its ratio to the solution for |b| is then the same in all
@@ -17132,6 +17148,14 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
         state->status = CARACAL_OK;
         state->cause = CRL_CAUSE_NONE;
     }
+    /* Gains that compound look like a floating part too, and leave a plausible x as good as it was.
+     */
+    if (state->is_plausible) {
+        state->cause = state->status == CARACAL_OK ? CRL_CAUSE_NONE : CRL_CAUSE_MAY_FLOAT;
+        state->status = state->status == CARACAL_OK ? CARACAL_OK : CARACAL_INACCURATE;
+        state->phase = CRL_DONE;
+        return;
+    }
     /* A large residual hides errors in x's smoothest part, which refinement removes. */
     int is_accurate =
         is_pinned ? state->drowns_nothing : crl_has_small_residual(report, state, pass);
@@ -17222,6 +17246,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->may_miss = 0;
         state->may_cancel = 0;
         state->seems_to_miss = 0;
+        state->is_plausible = 0;
         state->awaits_refining = 0;
         state->is_final = 0;
         state->may_be_drained = 0;
@@ -17277,8 +17302,8 @@ CRL_SHARED unsigned crl_advance_columns(crl_report *report, const crl_pass *pass
     for (int c = 0; c < pass->columns; c++) {
         crl_column_state *state = &report->column[c];
         if (state->phase == CRL_WAITING && is_regular) {
-            state->phase =
-                state->needs_measuring || probe->amplifies_rounding ? CRL_MEASURING : CRL_DONE;
+            int is_measured = state->needs_measuring || probe->amplifies_rounding;
+            state->phase = is_measured && !state->is_plausible ? CRL_MEASURING : CRL_DONE;
             state->change = HUGE_VAL; /* only the steps from here on show whether x converges */
         }
         phases |= 1U << state->phase;
@@ -23182,6 +23207,64 @@ static inline uint64_t CRL_TYPED(asymmetry_of)(int64_t row, int64_t col, CRL_T e
     return term * weight;
 }
 
+/* What tells whether a line sums to zero. */
+typedef struct {
+    CRL_T sum;
+    double size;
+    double least;
+} CRL_TYPED(line_total);
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(add_to_total)(CRL_TYPED(line_total) * total, CRL_T entry) {
+    total->sum = CRL_TYPED(add)(total->sum, entry);
+    total->size += CRL_TYPED(size)(entry);
+    total->least = CRL_MIN(total->least, CRL_TYPED(size)(entry));
+}
+
+static CRL_ALWAYS_INLINE uint64_t CRL_TYPED(grounding_of_line)(const crl_lines *lines, int32_t line,
+                                                               const CRL_T *matrix, double epsilon,
+                                                               CRL_TYPED(line_total) total) {
+    int32_t first = lines->start[line];
+    int32_t end = lines->start[line + 1];
+    double negligible = crl_negligible_in_line(end - first, total.size, epsilon);
+    uint64_t sums_to_zero = CRL_TYPED(size)(total.sum) <= negligible;
+    uint64_t hash = crl_hash_of_line(line) * sums_to_zero;
+    if (sums_to_zero & (total.least <= negligible)) {
+        for (int32_t p = first; p < end; p++) {
+            int is_negligible = CRL_TYPED(size)(matrix[crl_entry_at(lines, p)]) <= negligible;
+            hash += is_negligible ? crl_hash_of_negligible_entry(p) : 0;
+        }
+    }
+    return hash;
+}
+
+static void CRL_TYPED(ground_columns)(void *context, int32_t begin, int32_t end) {
+    CRL_TYPED(staging) *work = (CRL_TYPED(staging) *)context;
+    const crl_lines *columns = &work->resident->structure.system.lines[CRL_U];
+    const CRL_T *matrix = (const CRL_T *)work->resident->values.matrix;
+    double epsilon = crl_epsilon(work->resident->structure.type);
+    uint64_t grounding = 0;
+    for (int32_t j = begin; j < end; j++) {
+        CRL_TYPED(line_total) total = {CRL_TYPED(make)(0, 0), 0, HUGE_VAL};
+        for (int32_t p = columns->start[j]; p < columns->start[j + 1]; p++) {
+            CRL_TYPED(add_to_total)(&total, matrix[columns->entry[p]]);
+        }
+        grounding += CRL_TYPED(grounding_of_line)(columns, j, matrix, epsilon, total);
+    }
+    crl_count_up(&work->grounding, (int64_t)grounding);
+}
+
+/* Follows the staging of an LU plan's rows, which has summed their hashes. */
+static void CRL_TYPED(report_grounding)(CRL_TYPED(staging) * work, int threads) {
+    const crl_system *system = &work->resident->structure.system;
+    crl_grounding *grounding = work->resident->values.report->grounding;
+    grounding[CRL_L].so_far = CRL_WHOLLY_GROUNDED + (uint64_t)work->grounding;
+    if (system->lines[CRL_U].start) {
+        work->grounding = 0;
+        crl_for_ranges(threads, system->n, CRL_TYPED(ground_columns), work);
+        grounding[CRL_U].so_far = CRL_WHOLLY_GROUNDED + (uint64_t)work->grounding;
+    }
+}
+
 static int CRL_TYPED(is_finite_row)(const crl_resident *resident, int32_t i) {
     const int32_t *start = resident->structure.system.lines[CRL_L].start;
     int is_finite = 1;
@@ -23223,9 +23306,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     for (int64_t i = begin; i < end; i++) {
         double guess = is_symmetric ? given_scale[i] : scale[i];
         uint64_t largest_bits = 0;
-        CRL_T sum = CRL_TYPED(make)(0, 0);
-        double size = 0;
-        int32_t zeros = 0;
+        CRL_TYPED(line_total) total = {CRL_TYPED(make)(0, 0), 0, HUGE_VAL};
         if (is_plain && i < prefetched) { /* the caller's rows are in another order */
             const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
             CRL_TYPED(prefetch_source)(sources.source[later[0] - 1], values);
@@ -23241,9 +23322,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
                 asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
             }
             if (!is_symmetric) {
-                sum = CRL_TYPED(add)(sum, entry);
-                size += CRL_TYPED(size)(entry);
-                zeros += CRL_TYPED(size)(entry) == 0;
+                CRL_TYPED(add_to_total)(&total, entry);
             }
             if (is_plain) {
                 CRL_T unused;
@@ -23253,8 +23332,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
             }
         }
         if (!is_symmetric) {
-            grounding += crl_grounding_of_row((int32_t)i, (int32_t)p - rows.start[i], zeros,
-                                              CRL_TYPED(size)(sum), size, epsilon);
+            grounding += CRL_TYPED(grounding_of_line)(&rows, (int32_t)i, matrix, epsilon, total);
         }
         double largest = crl_number_of_bits(largest_bits);
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
@@ -23324,7 +23402,9 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0};
     int are_finite = crl_all_ranges(threads, n, CRL_TYPED(stage_rows), &work);
     resident->values.report->asymmetry = (uint64_t)work.asymmetry;
-    resident->values.report->grounding_so_far = (uint64_t)work.grounding;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        CRL_TYPED(report_grounding)(&work, threads);
+    }
     int has_rebalanced = work.rebalanced > 0;
     while (has_rebalanced && work.step < CRL_MOST_REBALANCINGS) {
         work.step = work.rebalanced > 0 ? work.step + 1 : (int)CRL_MOST_REBALANCINGS;
@@ -28620,6 +28700,64 @@ static inline uint64_t CRL_TYPED(asymmetry_of)(int64_t row, int64_t col, CRL_T e
     return term * weight;
 }
 
+/* What tells whether a line sums to zero. */
+typedef struct {
+    CRL_T sum;
+    double size;
+    double least;
+} CRL_TYPED(line_total);
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(add_to_total)(CRL_TYPED(line_total) * total, CRL_T entry) {
+    total->sum = CRL_TYPED(add)(total->sum, entry);
+    total->size += CRL_TYPED(size)(entry);
+    total->least = CRL_MIN(total->least, CRL_TYPED(size)(entry));
+}
+
+static CRL_ALWAYS_INLINE uint64_t CRL_TYPED(grounding_of_line)(const crl_lines *lines, int32_t line,
+                                                               const CRL_T *matrix, double epsilon,
+                                                               CRL_TYPED(line_total) total) {
+    int32_t first = lines->start[line];
+    int32_t end = lines->start[line + 1];
+    double negligible = crl_negligible_in_line(end - first, total.size, epsilon);
+    uint64_t sums_to_zero = CRL_TYPED(size)(total.sum) <= negligible;
+    uint64_t hash = crl_hash_of_line(line) * sums_to_zero;
+    if (sums_to_zero & (total.least <= negligible)) {
+        for (int32_t p = first; p < end; p++) {
+            int is_negligible = CRL_TYPED(size)(matrix[crl_entry_at(lines, p)]) <= negligible;
+            hash += is_negligible ? crl_hash_of_negligible_entry(p) : 0;
+        }
+    }
+    return hash;
+}
+
+static void CRL_TYPED(ground_columns)(void *context, int32_t begin, int32_t end) {
+    CRL_TYPED(staging) *work = (CRL_TYPED(staging) *)context;
+    const crl_lines *columns = &work->resident->structure.system.lines[CRL_U];
+    const CRL_T *matrix = (const CRL_T *)work->resident->values.matrix;
+    double epsilon = crl_epsilon(work->resident->structure.type);
+    uint64_t grounding = 0;
+    for (int32_t j = begin; j < end; j++) {
+        CRL_TYPED(line_total) total = {CRL_TYPED(make)(0, 0), 0, HUGE_VAL};
+        for (int32_t p = columns->start[j]; p < columns->start[j + 1]; p++) {
+            CRL_TYPED(add_to_total)(&total, matrix[columns->entry[p]]);
+        }
+        grounding += CRL_TYPED(grounding_of_line)(columns, j, matrix, epsilon, total);
+    }
+    crl_count_up(&work->grounding, (int64_t)grounding);
+}
+
+/* Follows the staging of an LU plan's rows, which has summed their hashes. */
+static void CRL_TYPED(report_grounding)(CRL_TYPED(staging) * work, int threads) {
+    const crl_system *system = &work->resident->structure.system;
+    crl_grounding *grounding = work->resident->values.report->grounding;
+    grounding[CRL_L].so_far = CRL_WHOLLY_GROUNDED + (uint64_t)work->grounding;
+    if (system->lines[CRL_U].start) {
+        work->grounding = 0;
+        crl_for_ranges(threads, system->n, CRL_TYPED(ground_columns), work);
+        grounding[CRL_U].so_far = CRL_WHOLLY_GROUNDED + (uint64_t)work->grounding;
+    }
+}
+
 static int CRL_TYPED(is_finite_row)(const crl_resident *resident, int32_t i) {
     const int32_t *start = resident->structure.system.lines[CRL_L].start;
     int is_finite = 1;
@@ -28661,9 +28799,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     for (int64_t i = begin; i < end; i++) {
         double guess = is_symmetric ? given_scale[i] : scale[i];
         uint64_t largest_bits = 0;
-        CRL_T sum = CRL_TYPED(make)(0, 0);
-        double size = 0;
-        int32_t zeros = 0;
+        CRL_TYPED(line_total) total = {CRL_TYPED(make)(0, 0), 0, HUGE_VAL};
         if (is_plain && i < prefetched) { /* the caller's rows are in another order */
             const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
             CRL_TYPED(prefetch_source)(sources.source[later[0] - 1], values);
@@ -28679,9 +28815,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
                 asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
             }
             if (!is_symmetric) {
-                sum = CRL_TYPED(add)(sum, entry);
-                size += CRL_TYPED(size)(entry);
-                zeros += CRL_TYPED(size)(entry) == 0;
+                CRL_TYPED(add_to_total)(&total, entry);
             }
             if (is_plain) {
                 CRL_T unused;
@@ -28691,8 +28825,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
             }
         }
         if (!is_symmetric) {
-            grounding += crl_grounding_of_row((int32_t)i, (int32_t)p - rows.start[i], zeros,
-                                              CRL_TYPED(size)(sum), size, epsilon);
+            grounding += CRL_TYPED(grounding_of_line)(&rows, (int32_t)i, matrix, epsilon, total);
         }
         double largest = crl_number_of_bits(largest_bits);
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
@@ -28762,7 +28895,9 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0};
     int are_finite = crl_all_ranges(threads, n, CRL_TYPED(stage_rows), &work);
     resident->values.report->asymmetry = (uint64_t)work.asymmetry;
-    resident->values.report->grounding_so_far = (uint64_t)work.grounding;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        CRL_TYPED(report_grounding)(&work, threads);
+    }
     int has_rebalanced = work.rebalanced > 0;
     while (has_rebalanced && work.step < CRL_MOST_REBALANCINGS) {
         work.step = work.rebalanced > 0 ? work.step + 1 : (int)CRL_MOST_REBALANCINGS;
@@ -34058,6 +34193,64 @@ static inline uint64_t CRL_TYPED(asymmetry_of)(int64_t row, int64_t col, CRL_T e
     return term * weight;
 }
 
+/* What tells whether a line sums to zero. */
+typedef struct {
+    CRL_T sum;
+    double size;
+    double least;
+} CRL_TYPED(line_total);
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(add_to_total)(CRL_TYPED(line_total) * total, CRL_T entry) {
+    total->sum = CRL_TYPED(add)(total->sum, entry);
+    total->size += CRL_TYPED(size)(entry);
+    total->least = CRL_MIN(total->least, CRL_TYPED(size)(entry));
+}
+
+static CRL_ALWAYS_INLINE uint64_t CRL_TYPED(grounding_of_line)(const crl_lines *lines, int32_t line,
+                                                               const CRL_T *matrix, double epsilon,
+                                                               CRL_TYPED(line_total) total) {
+    int32_t first = lines->start[line];
+    int32_t end = lines->start[line + 1];
+    double negligible = crl_negligible_in_line(end - first, total.size, epsilon);
+    uint64_t sums_to_zero = CRL_TYPED(size)(total.sum) <= negligible;
+    uint64_t hash = crl_hash_of_line(line) * sums_to_zero;
+    if (sums_to_zero & (total.least <= negligible)) {
+        for (int32_t p = first; p < end; p++) {
+            int is_negligible = CRL_TYPED(size)(matrix[crl_entry_at(lines, p)]) <= negligible;
+            hash += is_negligible ? crl_hash_of_negligible_entry(p) : 0;
+        }
+    }
+    return hash;
+}
+
+static void CRL_TYPED(ground_columns)(void *context, int32_t begin, int32_t end) {
+    CRL_TYPED(staging) *work = (CRL_TYPED(staging) *)context;
+    const crl_lines *columns = &work->resident->structure.system.lines[CRL_U];
+    const CRL_T *matrix = (const CRL_T *)work->resident->values.matrix;
+    double epsilon = crl_epsilon(work->resident->structure.type);
+    uint64_t grounding = 0;
+    for (int32_t j = begin; j < end; j++) {
+        CRL_TYPED(line_total) total = {CRL_TYPED(make)(0, 0), 0, HUGE_VAL};
+        for (int32_t p = columns->start[j]; p < columns->start[j + 1]; p++) {
+            CRL_TYPED(add_to_total)(&total, matrix[columns->entry[p]]);
+        }
+        grounding += CRL_TYPED(grounding_of_line)(columns, j, matrix, epsilon, total);
+    }
+    crl_count_up(&work->grounding, (int64_t)grounding);
+}
+
+/* Follows the staging of an LU plan's rows, which has summed their hashes. */
+static void CRL_TYPED(report_grounding)(CRL_TYPED(staging) * work, int threads) {
+    const crl_system *system = &work->resident->structure.system;
+    crl_grounding *grounding = work->resident->values.report->grounding;
+    grounding[CRL_L].so_far = CRL_WHOLLY_GROUNDED + (uint64_t)work->grounding;
+    if (system->lines[CRL_U].start) {
+        work->grounding = 0;
+        crl_for_ranges(threads, system->n, CRL_TYPED(ground_columns), work);
+        grounding[CRL_U].so_far = CRL_WHOLLY_GROUNDED + (uint64_t)work->grounding;
+    }
+}
+
 static int CRL_TYPED(is_finite_row)(const crl_resident *resident, int32_t i) {
     const int32_t *start = resident->structure.system.lines[CRL_L].start;
     int is_finite = 1;
@@ -34099,9 +34292,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     for (int64_t i = begin; i < end; i++) {
         double guess = is_symmetric ? given_scale[i] : scale[i];
         uint64_t largest_bits = 0;
-        CRL_T sum = CRL_TYPED(make)(0, 0);
-        double size = 0;
-        int32_t zeros = 0;
+        CRL_TYPED(line_total) total = {CRL_TYPED(make)(0, 0), 0, HUGE_VAL};
         if (is_plain && i < prefetched) { /* the caller's rows are in another order */
             const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
             CRL_TYPED(prefetch_source)(sources.source[later[0] - 1], values);
@@ -34117,9 +34308,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
                 asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
             }
             if (!is_symmetric) {
-                sum = CRL_TYPED(add)(sum, entry);
-                size += CRL_TYPED(size)(entry);
-                zeros += CRL_TYPED(size)(entry) == 0;
+                CRL_TYPED(add_to_total)(&total, entry);
             }
             if (is_plain) {
                 CRL_T unused;
@@ -34129,8 +34318,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
             }
         }
         if (!is_symmetric) {
-            grounding += crl_grounding_of_row((int32_t)i, (int32_t)p - rows.start[i], zeros,
-                                              CRL_TYPED(size)(sum), size, epsilon);
+            grounding += CRL_TYPED(grounding_of_line)(&rows, (int32_t)i, matrix, epsilon, total);
         }
         double largest = crl_number_of_bits(largest_bits);
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
@@ -34200,7 +34388,9 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0};
     int are_finite = crl_all_ranges(threads, n, CRL_TYPED(stage_rows), &work);
     resident->values.report->asymmetry = (uint64_t)work.asymmetry;
-    resident->values.report->grounding_so_far = (uint64_t)work.grounding;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        CRL_TYPED(report_grounding)(&work, threads);
+    }
     int has_rebalanced = work.rebalanced > 0;
     while (has_rebalanced && work.step < CRL_MOST_REBALANCINGS) {
         work.step = work.rebalanced > 0 ? work.step + 1 : (int)CRL_MOST_REBALANCINGS;
@@ -39496,6 +39686,64 @@ static inline uint64_t CRL_TYPED(asymmetry_of)(int64_t row, int64_t col, CRL_T e
     return term * weight;
 }
 
+/* What tells whether a line sums to zero. */
+typedef struct {
+    CRL_T sum;
+    double size;
+    double least;
+} CRL_TYPED(line_total);
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(add_to_total)(CRL_TYPED(line_total) * total, CRL_T entry) {
+    total->sum = CRL_TYPED(add)(total->sum, entry);
+    total->size += CRL_TYPED(size)(entry);
+    total->least = CRL_MIN(total->least, CRL_TYPED(size)(entry));
+}
+
+static CRL_ALWAYS_INLINE uint64_t CRL_TYPED(grounding_of_line)(const crl_lines *lines, int32_t line,
+                                                               const CRL_T *matrix, double epsilon,
+                                                               CRL_TYPED(line_total) total) {
+    int32_t first = lines->start[line];
+    int32_t end = lines->start[line + 1];
+    double negligible = crl_negligible_in_line(end - first, total.size, epsilon);
+    uint64_t sums_to_zero = CRL_TYPED(size)(total.sum) <= negligible;
+    uint64_t hash = crl_hash_of_line(line) * sums_to_zero;
+    if (sums_to_zero & (total.least <= negligible)) {
+        for (int32_t p = first; p < end; p++) {
+            int is_negligible = CRL_TYPED(size)(matrix[crl_entry_at(lines, p)]) <= negligible;
+            hash += is_negligible ? crl_hash_of_negligible_entry(p) : 0;
+        }
+    }
+    return hash;
+}
+
+static void CRL_TYPED(ground_columns)(void *context, int32_t begin, int32_t end) {
+    CRL_TYPED(staging) *work = (CRL_TYPED(staging) *)context;
+    const crl_lines *columns = &work->resident->structure.system.lines[CRL_U];
+    const CRL_T *matrix = (const CRL_T *)work->resident->values.matrix;
+    double epsilon = crl_epsilon(work->resident->structure.type);
+    uint64_t grounding = 0;
+    for (int32_t j = begin; j < end; j++) {
+        CRL_TYPED(line_total) total = {CRL_TYPED(make)(0, 0), 0, HUGE_VAL};
+        for (int32_t p = columns->start[j]; p < columns->start[j + 1]; p++) {
+            CRL_TYPED(add_to_total)(&total, matrix[columns->entry[p]]);
+        }
+        grounding += CRL_TYPED(grounding_of_line)(columns, j, matrix, epsilon, total);
+    }
+    crl_count_up(&work->grounding, (int64_t)grounding);
+}
+
+/* Follows the staging of an LU plan's rows, which has summed their hashes. */
+static void CRL_TYPED(report_grounding)(CRL_TYPED(staging) * work, int threads) {
+    const crl_system *system = &work->resident->structure.system;
+    crl_grounding *grounding = work->resident->values.report->grounding;
+    grounding[CRL_L].so_far = CRL_WHOLLY_GROUNDED + (uint64_t)work->grounding;
+    if (system->lines[CRL_U].start) {
+        work->grounding = 0;
+        crl_for_ranges(threads, system->n, CRL_TYPED(ground_columns), work);
+        grounding[CRL_U].so_far = CRL_WHOLLY_GROUNDED + (uint64_t)work->grounding;
+    }
+}
+
 static int CRL_TYPED(is_finite_row)(const crl_resident *resident, int32_t i) {
     const int32_t *start = resident->structure.system.lines[CRL_L].start;
     int is_finite = 1;
@@ -39537,9 +39785,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     for (int64_t i = begin; i < end; i++) {
         double guess = is_symmetric ? given_scale[i] : scale[i];
         uint64_t largest_bits = 0;
-        CRL_T sum = CRL_TYPED(make)(0, 0);
-        double size = 0;
-        int32_t zeros = 0;
+        CRL_TYPED(line_total) total = {CRL_TYPED(make)(0, 0), 0, HUGE_VAL};
         if (is_plain && i < prefetched) { /* the caller's rows are in another order */
             const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
             CRL_TYPED(prefetch_source)(sources.source[later[0] - 1], values);
@@ -39555,9 +39801,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
                 asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
             }
             if (!is_symmetric) {
-                sum = CRL_TYPED(add)(sum, entry);
-                size += CRL_TYPED(size)(entry);
-                zeros += CRL_TYPED(size)(entry) == 0;
+                CRL_TYPED(add_to_total)(&total, entry);
             }
             if (is_plain) {
                 CRL_T unused;
@@ -39567,8 +39811,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
             }
         }
         if (!is_symmetric) {
-            grounding += crl_grounding_of_row((int32_t)i, (int32_t)p - rows.start[i], zeros,
-                                              CRL_TYPED(size)(sum), size, epsilon);
+            grounding += CRL_TYPED(grounding_of_line)(&rows, (int32_t)i, matrix, epsilon, total);
         }
         double largest = crl_number_of_bits(largest_bits);
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
@@ -39638,7 +39881,9 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0};
     int are_finite = crl_all_ranges(threads, n, CRL_TYPED(stage_rows), &work);
     resident->values.report->asymmetry = (uint64_t)work.asymmetry;
-    resident->values.report->grounding_so_far = (uint64_t)work.grounding;
+    if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
+        CRL_TYPED(report_grounding)(&work, threads);
+    }
     int has_rebalanced = work.rebalanced > 0;
     while (has_rebalanced && work.step < CRL_MOST_REBALANCINGS) {
         work.step = work.rebalanced > 0 ? work.step + 1 : (int)CRL_MOST_REBALANCINGS;
@@ -41399,7 +41644,7 @@ CRL_INTERNAL caracal_status crl_no_factors(crl_context *ctx) {
 
 static caracal_status crl_explain_inaccurate(crl_message *message, const crl_verdict *verdict,
                                              int32_t column) {
-    if (verdict->cause == CRL_CAUSE_UNFINISHED) {
+    if (verdict->cause == CRL_CAUSE_UNFINISHED || verdict->cause == CRL_CAUSE_MAY_FLOAT) {
         return crl_fail(message, CARACAL_INACCURATE,
                         "solution %d is in doubt, which only a blocking call can settle", column);
     }
@@ -43198,6 +43443,7 @@ typedef struct crl_diagnosis {
     int has_best_pivots;     /* the matching and the scales are those that these values would get */
     int replaces;            /* CRL_REPLACES_ROUNDING, ..., in the last factorization */
     int looks_singular;      /* so every later x is examined for that */
+    int has_floating_part;   /* the same, by its structure */
     int are_exact;           /* they are single and have no rounding, and the factors are double */
     int swallows_only_noise; /* so no row can drain a load */
     int32_t rank_deficiency; /* as a search has found it, or 0 */
@@ -45827,8 +46073,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     /* Column scales that differ wildly can spread one small pivot over several. */
     int may_hide_pivot =
         f->plan.symmetry == CARACAL_GENERAL && f->column_span * crl_small_pivot(f->type) > 1;
-    pass.is_suspect = f->found.looks_singular || may_hide_pivot;
-    pass.lacks_grounding = f->plan.symmetry == CARACAL_GENERAL && v->side == CRL_U;
+    pass.is_suspect = f->found.looks_singular || f->found.has_floating_part || may_hide_pivot;
     pass.has_best_pivots =
         f->found.has_best_pivots || !crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
     return pass;
@@ -46240,9 +46485,11 @@ CRL_INTERNAL int crl_may_be_network(const crl_factors *f, const crl_column_state
 CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *climb,
                                               const crl_column_state *state, int *has_solution);
 
-/* ---- links.c, parts.c and stars.c: floating networks, without their diagonals ---- */
+/* ---- links.c, parts.c, classes.c and stars.c: floating networks, without their diagonals ---- */
 
 CRL_INTERNAL void crl_forget_links(crl_recovery *r);
+/* Follows a solve that has ended with CRL_CAUSE_MAY_FLOAT, so that the next one will not. */
+CRL_INTERNAL caracal_status crl_settle_grounding(crl_recovery *r, int op);
 /* Whether they may settle what the factors have made of a right-hand side. */
 CRL_INTERNAL int crl_may_judge_by_links(const crl_recovery *r, int op,
                                         const crl_column_state *state);
@@ -46357,7 +46604,12 @@ CRL_INTERNAL caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *
     CRL_TRY(climb->op == CARACAL_PLAIN ? CARACAL_OK : crl_need_columns(r->ctx, f));
     CRL_TRY(crl_solve_group(r->ctx, f, r->work, &group, &outcome));
     climb->steps += outcome.last.steps + 1;
-    return crl_memcpy(r->ctx, state, f->shard.resident.values.report->column, sizeof *state);
+    CRL_TRY(crl_memcpy(r->ctx, state, f->shard.resident.values.report->column, sizeof *state));
+    if (state->cause != CRL_CAUSE_MAY_FLOAT) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_settle_grounding(r, climb->op));
+    return crl_solve_for_candidate(r, climb, method, is_balanced, state);
 }
 
 /* A network's structure says nothing of x. So that must converge under refinement, unless it is a
@@ -46437,6 +46689,443 @@ CRL_INTERNAL caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb 
     int32_t steps = climb->steps;
     CRL_TRY(crl_solve_if_balanced(r, climb, CRL_BY_REFINEMENT, &state));
     return climb->steps > steps ? crl_consider_candidate(r, climb, state) : CARACAL_OK;
+}
+
+/* ======== src/recovery/classes.c ======== */
+/* The floating classes of op(A), which need no symmetry and no weights.
+ *
+ * A class is a strong component of the entries that are not negligible. It floats if none leads out
+ * of it and all its rows sum to zero, since a vector of ones on it then shows that A is singular.
+ * If its links are also positive it is a Markov chain's, and all its weights have one sign, however
+ * slight they are (Perron and Frobenius). Loads of one sign on it have no solution. */
+/* ======== src/recovery/links.h ======== */
+/* The floating parts of a network, read from their links alone.
+ *
+ * A diagonal entry of such a part is the sum of its row's links, rounded. That rounding is all that
+ * makes the part hard: it grounds it, leaks its currents and swallows its weak links. The links
+ * themselves lose nothing. So they give the left null vector, which decides whether b has a
+ * solution, and an elimination that is accurate at any length and contrast.
+ *
+ * Rows are those of op(A), and nodes are numbered as the caller's rows and columns are. A voltage
+ * source counts as a node, whose x is its current. */
+#ifndef CRL_LINKS_H
+#define CRL_LINKS_H
+
+/* ======== src/recovery/weights.h ======== */
+/* The weights of a singular matrix's rows, on the host. They last as long as the factors. */
+#ifndef CRL_WEIGHTS_H
+#define CRL_WEIGHTS_H
+
+
+
+/* The errors of a part's entries may all have one sign, as on a uniform mesh. So they add up, to
+ * this many epsilons of its terms. */
+#define CRL_ROUNDING_OF_PART 4
+
+/* Terms that sum to this many epsilons of their sizes cancel, but for the rounding of a sweep. */
+#define CRL_ROUNDING_OF_SWEEP 500
+
+/* An x of moderate size may leave this share of b, in rows that are stiff or have other units. */
+#define CRL_MOST_MODERATE_RESIDUAL 0.1
+
+/* Sums over the rows of one part, each times its weight. */
+typedef struct crl_part_loads {
+    crl_line_total total;
+    crl_number light;  /* those of adjacent rows, whose weights may be only rounding */
+    double faint;      /* the size of those that are tiny beside the largest of all */
+    double rounding;   /* of A x */
+    int has_true_load; /* which is no noise */
+} crl_part_loads;
+
+typedef struct crl_weighed_part {
+    /* Its weights cancel in every column, without the help of other rows. Changing its entries by
+     * little more than their rounding then makes A singular, whatever the factors and the scales.
+     */
+    uint8_t is_null;
+    uint8_t is_amplified; /* by about one over epsilon; a fine beam is not */
+    uint8_t is_pinned;
+    crl_part_loads loads; /* of the b in hand */
+} crl_weighed_part;
+
+/* Arrays are in pivot order, unless they say otherwise. A part goes by one of its rows. */
+typedef struct crl_weights {
+    const crl_system *system;
+    int side;
+    int type;
+    int method; /* of the transposed solves */
+    void *values;
+    double *row_scale;
+    int32_t *callers_row;
+    int32_t *callers_column;
+
+    int are_current; /* the last weighing has succeeded */
+    int ignore_noise;
+    int has_lost_pins; /* a large solution has drowned their unmet loads, and so their null vectors
+                        */
+    void *weight;      /* a sum of the left null vectors, in the caller's order */
+    int32_t *part_of_row; /* or -1 for a row without weight */
+    crl_weighed_part *part;
+    int32_t *adjacent_row; /* of a row without weight: one with weight in the same column, or -1 */
+    int32_t null_parts;
+    int32_t singular_columns;
+    double amplification; /* of random loads by the scaled factors */
+    double leak;          /* the largest scaled entry of w' A, over that; or infinity */
+
+    double *load_size; /* of each column, in the transposed system that gives the weights */
+    void *loads;       /* the same as values, in the caller's order */
+    int32_t *queue;    /* the singular columns, and then those that weight has reached */
+    int32_t queued;
+    uint8_t *is_queued;
+    int32_t *joined_to; /* of each row with weight: a forest, whose trees are the parts */
+
+    /* For dependent.c. */
+    void *swept;       /* what a sweep solves for, in the caller's order */
+    void *result;      /* likewise */
+    double *imbalance; /* of each row, or 0 once it is explained */
+    double *excused;   /* what each row's rounding may add to an imbalance, times its weight */
+} crl_weights;
+
+/* One right-hand side, and the x that was doubted. */
+typedef struct crl_doubted {
+    int op;
+    const caracal_dense *b;
+    const caracal_dense *x; /* on the host; only if it may be cleared */
+    const crl_column_state *state;
+    int is_pinned;
+    int32_t small_pivots;
+} crl_doubted;
+
+/* Entry p of the rows or of the columns, from values that are stored by rows. */
+static inline crl_number crl_entry_of_lines(const crl_lines *lines, int type, const void *values,
+                                            int32_t p) {
+    return crl_number_at(type, values, crl_entry_at(lines, p));
+}
+
+static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines *lines,
+                                           int32_t p) {
+    return crl_entry_of_lines(lines, w->type, w->values, p);
+}
+
+static inline crl_number crl_weight_of_row(const crl_weights *w, int32_t row) {
+    return crl_number_at(w->type, w->weight, w->callers_row[row]);
+}
+
+static inline crl_number crl_load_of_row(const crl_weights *w, const crl_doubted *doubted,
+                                         int32_t row) {
+    crl_number load = crl_number_at(w->type, doubted->b->values, w->callers_row[row]);
+    return doubted->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(load) : load;
+}
+
+static inline double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *doubted) {
+    double largest = 0;
+    for (int32_t row = 0; row < w->system->n; row++) {
+        double load = crl_number_size(crl_load_of_row(w, doubted, row));
+        largest = fmax(largest, load * w->row_scale[row]);
+    }
+    return largest;
+}
+
+/* ---- weights.c ---- */
+
+/* Solves with A for CRL_L, or else with its transpose, for host vectors in the caller's order.
+ * Whatever the verdict on x, only a solve that gives none is CARACAL_INACCURATE. */
+CRL_INTERNAL caracal_status crl_solve_aside(crl_recovery *r, int side, int method, void *b,
+                                            void *x);
+
+/* Makes `r->weights` anew, with the matrix but no weights yet. */
+CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int method);
+/* This and crl_weigh_rows_again give CARACAL_INACCURATE where they find no null vector. */
+CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w);
+/* Follows crl_weigh_rows, where the weights are to refute b. */
+CRL_INTERNAL void crl_measure_leak(crl_weights *w);
+/* In a weak column the null vector may not have outweighed the load. So this gives the columns that
+ * weight has reached loads in proportion to their terms. */
+CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w);
+
+/* ---- dependent.c ---- */
+
+/* For pinned factors that have weights. CARACAL_INACCURATE means that rounding does not explain the
+ * imbalance in some dependent row. */
+CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_doubted *doubted);
+
+#endif
+/* ======== src/recovery/links.h, continued ======== */
+
+/* A floating row sums to at most an epsilon of its size unless it is long, and a part's rows to
+ * this many on average. More is a true ground or shift, which the factors can resolve. */
+#define CRL_MOST_BIAS 0.5
+
+/* Nodes that entries connect. */
+typedef struct crl_linked_part {
+    /* Its rows sum to zero but for rounding, and weights make its links symmetric and positive. It
+     * then has one null vector on each side: ones, and the weights. */
+    int floats;
+    int swallows_links;
+    int has_sources;
+    int32_t stiffest; /* node, where x is zero */
+
+    /* Of the b in hand. */
+    crl_line_total loads; /* times their weights */
+    double faint;         /* the size of those that may be noise */
+    double largest_load;  /* times its weight, which undoes the scale of its row */
+} crl_linked_part;
+
+/* Nodes that all lead to each other: see classes.c. */
+typedef struct crl_class {
+    int is_held;
+    int is_no_chain;
+    int32_t nodes;
+    double bias; /* the sum of its rows' sums, each over its size */
+
+    /* Of the b in hand. */
+    crl_number sign; /* that makes its first load positive */
+    int has_both_signs;
+    int has_clear_load;
+} crl_class;
+
+/* What elimination leaves: each node's links to those after it. Nodes go by their places. */
+typedef struct crl_stars {
+    int64_t *start; /* [n + 1] */
+    int32_t *later;
+    crl_number *share; /* of the link in the pivot */
+    crl_number *pivot; /* the sum of the links */
+} crl_stars;
+
+typedef struct crl_links {
+    const crl_system *system;
+    int side;
+    int type;
+    void *values;
+    int32_t *node_of_column; /* in pivot order */
+    int32_t *part_of_node;
+    uint8_t *is_source; /* its row has two entries, and none on the diagonal */
+    crl_number *weight; /* it makes the rows symmetric; a source's is no part of the null vector */
+    double *row_size;
+    double *stiffness; /* the sum of the weighted links */
+    crl_linked_part *part;
+    int32_t parts;
+    int32_t floating_parts;
+    int32_t *class_of_node;
+    crl_class *classes;
+    int32_t class_count;
+    int32_t floating_classes;
+
+    int has_no_stars; /* they would be too large, or sources form a loop */
+    int32_t *order;   /* of the nodes in the elimination, or NULL before it */
+    int32_t *place;   /* of each node's leader in that order */
+    crl_stars stars;
+    crl_number *b;
+    crl_number *x;
+    crl_number *flow; /* by place: the weighted loads, and then x */
+} crl_links;
+
+/* The entries of one node's row. */
+typedef struct crl_entry_range {
+    int32_t first;
+    int32_t end;
+} crl_entry_range;
+
+static inline crl_entry_range crl_row_of_node(const crl_links *links, int32_t node) {
+    const int32_t *start = links->system->lines[links->side].start;
+    int32_t row = links->system->place[links->side][node];
+    crl_entry_range range = {start[row], start[row + 1]};
+    return range;
+}
+
+static inline int32_t crl_far_node(const crl_links *links, int32_t p) {
+    return links->node_of_column[links->system->lines[links->side].index[p]];
+}
+
+static inline crl_number crl_linking_entry(const crl_links *links, int32_t p) {
+    return crl_entry_of_lines(&links->system->lines[links->side], links->type, links->values, p);
+}
+
+static inline crl_linked_part *crl_part_of_node(const crl_links *links, int32_t node) {
+    return &links->part[links->part_of_node[node]];
+}
+
+/* Whether entry p of the node's row leads to another. */
+static inline int crl_is_link(const crl_links *links, int32_t node, int32_t p) {
+    return crl_far_node(links, p) != node && crl_number_size(crl_linking_entry(links, p)) != 0;
+}
+
+static inline int crl_is_floating_source(const crl_links *links, int32_t node) {
+    return links->is_source[node] && crl_part_of_node(links, node)->floats;
+}
+
+/* The weight that makes the node's diagonal entry 1, and so gives its links a positive sign. */
+static inline crl_number crl_unit_weight(const crl_links *links, int32_t node) {
+    crl_entry_range row = crl_row_of_node(links, node);
+    for (int32_t p = row.first; p < row.end; p++) {
+        crl_number entry = crl_linking_entry(links, p);
+        if (crl_far_node(links, p) == node && crl_number_size(entry) != 0) {
+            return crl_number_quotient(crl_number_of(1, 0), entry);
+        }
+    }
+    return crl_number_of(0, 0);
+}
+
+/* The conjugate transpose is solved as the transpose, for the conjugates of b and x. */
+static inline crl_number crl_as_transposed(const crl_climb *climb, crl_number value) {
+    return climb->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(value) : value;
+}
+
+static inline crl_number crl_value_at_node(const crl_climb *climb, const caracal_dense *column,
+                                           int32_t node) {
+    return crl_as_transposed(climb, crl_number_at(column->type, column->values, node));
+}
+
+/* ---- classes.c ---- */
+
+CRL_INTERNAL caracal_status crl_find_classes(const crl_memory *mem, crl_links *links);
+/* Whether b loads a Markov chain with one sign. Some load must exceed `faint` times its row. */
+CRL_INTERNAL int crl_has_one_signed_class(const crl_links *links, const crl_climb *climb,
+                                          double faint);
+
+/* ---- parts.c ---- */
+
+/* Makes `r->links` for that side, unless they are there. */
+CRL_INTERNAL caracal_status crl_need_links(crl_recovery *r, int side);
+
+/* ---- sources.c ---- */
+
+/* The order is that of the factors, but each part's stiffest node comes last. Returns whether there
+ * is one. */
+CRL_INTERNAL int crl_order_nodes(const crl_links *links);
+/* Sets x to the offsets that b asks for, and to zero at leaders and sources. */
+CRL_INTERNAL void crl_find_offsets(const crl_links *links);
+/* The load, less the currents that x drives out of the node. The diagonal entry has no say. */
+CRL_INTERNAL crl_number crl_current_left(const crl_links *links, int32_t node, crl_number load);
+/* Completes an x that is still zero at the sources. */
+CRL_INTERNAL void crl_find_currents(const crl_links *links);
+
+/* ---- stars.c ---- */
+
+/* Eliminates the floating parts, unless that has been done. CARACAL_INACCURATE means that they
+ * cannot be. */
+CRL_INTERNAL caracal_status crl_need_stars(const crl_memory *mem, crl_links *links);
+CRL_INTERNAL void crl_free_stars(const crl_memory *mem, crl_links *links);
+/* Finds x for a b whose weighted loads cancel in each floating part, and are zero elsewhere. */
+CRL_INTERNAL void crl_solve_by_stars(const crl_links *links);
+
+#endif
+/* ======== src/recovery/classes.c, continued ======== */
+
+
+/* A complex load has the sign of another if the cosine between them exceeds this. */
+#define CRL_SAME_SIGN 0.1
+
+static double crl_negligible_at_node(const crl_links *links, int32_t node) {
+    crl_entry_range row = crl_row_of_node(links, node);
+    return crl_negligible_in_line(row.end - row.first, links->row_size[node],
+                                  crl_epsilon(links->type));
+}
+
+static void crl_list_strong_entries(const crl_links *links, crl_pattern *strong) {
+    int64_t count = 0;
+    for (int32_t node = 0; node < strong->n; node++) {
+        crl_entry_range row = crl_row_of_node(links, node);
+        double negligible = crl_negligible_at_node(links, node);
+        strong->start[node] = count;
+        for (int32_t p = row.first; p < row.end; p++) {
+            if (crl_number_abs(crl_linking_entry(links, p)) > negligible) {
+                strong->index[count++] = crl_far_node(links, p);
+            }
+        }
+    }
+    strong->start[strong->n] = count;
+}
+
+static void crl_add_to_class(const crl_links *links, int32_t node) {
+    crl_class *own = &links->classes[links->class_of_node[node]];
+    crl_entry_range row = crl_row_of_node(links, node);
+    crl_number weight = crl_unit_weight(links, node);
+    double negligible = crl_negligible_at_node(links, node);
+    double epsilon = crl_epsilon(links->type);
+    crl_line_product total = {{0, 0}, {0, 0}, 0};
+    int32_t terms = 0;
+    for (int32_t p = row.first; p < row.end; p++) {
+        crl_number entry = crl_linking_entry(links, p);
+        crl_add_twofold_term(&total, entry, crl_number_of(1, 0));
+        terms += crl_number_size(entry) != 0;
+        if (crl_is_link(links, node, p)) {
+            crl_number link = crl_number_product(entry, weight);
+            int leads_out = &links->classes[links->class_of_node[crl_far_node(links, p)]] != own;
+            own->is_held |= leads_out && crl_number_abs(entry) > negligible;
+            own->is_no_chain |= leads_out || !(fabs(link.im) < -4 * epsilon * link.re);
+        }
+    }
+    crl_number sum = crl_remainder_of(crl_number_of(0, 0), &total, 1);
+    own->is_held |= crl_number_abs(sum) > negligible;
+    own->is_no_chain |= crl_number_size(sum) > epsilon * total.terms * crl_epsilons_of_sum(terms);
+    own->bias += crl_number_product(sum, crl_number_sign(weight)).re / total.terms;
+    own->nodes++;
+}
+
+static void crl_classify_nodes(crl_links *links) {
+    for (int32_t node = 0; node < links->system->n; node++) {
+        crl_add_to_class(links, node);
+    }
+    for (int32_t index = 0; index < links->class_count; index++) {
+        crl_class *each = &links->classes[index];
+        double most_bias = CRL_MOST_BIAS * crl_epsilon(links->type) * each->nodes;
+        each->is_no_chain |= each->is_held || !(fabs(each->bias) < most_bias);
+        links->floating_classes += !each->is_held;
+    }
+}
+
+CRL_INTERNAL caracal_status crl_find_classes(const crl_memory *mem, crl_links *links) {
+    int32_t n = links->system->n;
+    crl_pattern strong = {n, CRL_NEW(mem, int64_t, n + (int64_t)1),
+                          CRL_NEW(mem, int32_t, links->system->entries)};
+    int32_t *own_row = CRL_NEW(mem, int32_t, n);
+    links->class_of_node = CRL_NEW(mem, int32_t, n);
+    links->class_count = -1;
+    if (strong.start && strong.index && own_row && links->class_of_node) {
+        for (int32_t node = 0; node < n; node++) {
+            own_row[node] = node;
+        }
+        crl_list_strong_entries(links, &strong);
+        links->class_count = crl_strong_components(mem, &strong, own_row, links->class_of_node);
+    }
+    crl_free(mem, strong.start);
+    crl_free(mem, strong.index);
+    crl_free(mem, own_row);
+    if (links->class_count >= 0) {
+        links->classes = CRL_NEW_ZEROED(mem, crl_class, links->class_count);
+    }
+    if (!links->classes) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_classify_nodes(links);
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL int crl_has_one_signed_class(const crl_links *links, const crl_climb *climb,
+                                          double faint) {
+    for (int32_t index = 0; index < links->class_count; index++) {
+        links->classes[index].sign = crl_number_of(0, 0);
+        links->classes[index].has_both_signs = 0;
+        links->classes[index].has_clear_load = 0;
+    }
+    for (int32_t node = 0; node < links->system->n; node++) {
+        crl_class *own = &links->classes[links->class_of_node[node]];
+        crl_number load = crl_value_at_node(climb, &climb->b, node);
+        if (own->is_no_chain || crl_number_size(load) == 0) {
+            continue;
+        }
+        crl_number sign = crl_number_product(crl_number_sign(load),
+                                             crl_number_sign(crl_unit_weight(links, node)));
+        own->sign = crl_number_size(own->sign) == 0 ? crl_number_conjugate(sign) : own->sign;
+        own->has_both_signs |= !(crl_number_product(sign, own->sign).re > CRL_SAME_SIGN);
+        own->has_clear_load |= crl_number_abs(load) > faint * links->row_size[node];
+    }
+    for (int32_t index = 0; index < links->class_count; index++) {
+        if (links->classes[index].has_clear_load && !links->classes[index].has_both_signs) {
+            return 1;
+        }
+    }
+    return 0;
 }
 
 /* ======== src/recovery/climb.c ======== */
@@ -46743,6 +47432,13 @@ static caracal_status crl_improve_column(crl_recovery *r, crl_climb *climb, int 
                                                       : crl_restore_workspace(r, climb);
 }
 
+/* Once the host knows whether a part floats, this takes the place of the first solve. */
+static caracal_status crl_solve_again(crl_recovery *r, crl_climb *climb) {
+    climb->steps = -1;
+    CRL_TRY(crl_solve_for_candidate(r, climb, CRL_BY_REFINEMENT, 0, &climb->best));
+    return crl_copy_column(r->ctx, &climb->x, &climb->candidate, &climb->x);
+}
+
 /* `columns` has one for each right-hand side, and one more for candidates. */
 static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
                                         const caracal_dense *columns,
@@ -46770,6 +47466,11 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
         if (was_mixed && !crl_is_mixed(r->factors) && climb.best.status > CARACAL_OK) {
             climb.best.status = CARACAL_SINGULAR;
         }
+        crl_column_state first = states[c];
+        if (first.cause == CRL_CAUSE_MAY_FLOAT) {
+            CRL_TRY(crl_solve_again(r, &climb));
+            first = climb.best;
+        }
         /* What the former factors made of a column says nothing of the new ones. */
         if (has_new_factors && r->factors->reviewed.is_pinned && crl_has_no_solution(&climb.best)) {
             crl_leave_unproven(&climb.best);
@@ -46778,7 +47479,7 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
             CRL_TRY(crl_attempt(r, &climb, CRL_BY_REFINEMENT));
         }
         CRL_TRY(has_new_factors ? CARACAL_OK : crl_weigh_first_solution(r, &climb));
-        int asks_links = crl_may_judge_by_links(r, group->op, &states[c]);
+        int asks_links = crl_may_judge_by_links(r, group->op, &first);
         CRL_TRY(asks_links ? crl_judge_by_links(r, &climb) : CARACAL_OK);
         CRL_TRY(crl_improve_column(r, &climb, &has_new_factors));
         /* Poor pivots may have hidden at first that A is singular. */
@@ -46813,7 +47514,7 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
         wants_more |= crl_needs_review(f, outcome)
                           ? crl_wants_more(r, group->op, &states[c])
                           : crl_is_worth_climbing(r, group->op, &states[c]);
-        wants_more |= crl_is_for_host(f, &states[c]);
+        wants_more |= crl_is_for_host(f, &states[c]) || states[c].cause == CRL_CAUSE_MAY_FLOAT;
         wants_more |= crl_may_judge_by_links(r, group->op, &states[c]);
         wants_more |= crl_may_need_fresh_start(r, group->op, &states[c]);
     }
@@ -46835,145 +47536,6 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
  * The weights are one sum of all left null vectors. Where several overlap, the loads on a large one
  * hide the imbalance along a small one. But pins leave each imbalance in a dependent row of its
  * own. The residual there also holds the rounding of x, which one more sweep takes out of it. */
-/* ======== src/recovery/weights.h ======== */
-/* The weights of a singular matrix's rows, on the host. They last as long as the factors. */
-#ifndef CRL_WEIGHTS_H
-#define CRL_WEIGHTS_H
-
-
-
-/* The errors of a part's entries may all have one sign, as on a uniform mesh. So they add up, to
- * this many epsilons of its terms. */
-#define CRL_ROUNDING_OF_PART 4
-
-/* Terms that sum to this many epsilons of their sizes cancel, but for the rounding of a sweep. */
-#define CRL_ROUNDING_OF_SWEEP 500
-
-/* An x of moderate size may leave this share of b, in rows that are stiff or have other units. */
-#define CRL_MOST_MODERATE_RESIDUAL 0.1
-
-/* Sums over the rows of one part, each times its weight. */
-typedef struct crl_part_loads {
-    crl_line_total total;
-    crl_number light;  /* those of adjacent rows, whose weights may be only rounding */
-    double faint;      /* the size of those that are tiny beside the largest of all */
-    double rounding;   /* of A x */
-    int has_true_load; /* which is no noise */
-} crl_part_loads;
-
-typedef struct crl_weighed_part {
-    /* Its weights cancel in every column, without the help of other rows. Changing its entries by
-     * little more than their rounding then makes A singular, whatever the factors and the scales.
-     */
-    uint8_t is_null;
-    uint8_t is_amplified; /* by about one over epsilon; a fine beam is not */
-    uint8_t is_pinned;
-    crl_part_loads loads; /* of the b in hand */
-} crl_weighed_part;
-
-/* Arrays are in pivot order, unless they say otherwise. A part goes by one of its rows. */
-typedef struct crl_weights {
-    const crl_system *system;
-    int side;
-    int type;
-    int method; /* of the transposed solves */
-    void *values;
-    double *row_scale;
-    int32_t *callers_row;
-    int32_t *callers_column;
-
-    int are_current; /* the last weighing has succeeded */
-    int ignore_noise;
-    int has_lost_pins; /* a large solution has drowned their unmet loads, and so their null vectors
-                        */
-    void *weight;      /* a sum of the left null vectors, in the caller's order */
-    int32_t *part_of_row; /* or -1 for a row without weight */
-    crl_weighed_part *part;
-    int32_t *adjacent_row; /* of a row without weight: one with weight in the same column, or -1 */
-    int32_t null_parts;
-    int32_t singular_columns;
-    double amplification; /* of random loads by the scaled factors */
-    double leak;          /* the largest scaled entry of w' A, over that; or infinity */
-
-    double *load_size; /* of each column, in the transposed system that gives the weights */
-    void *loads;       /* the same as values, in the caller's order */
-    int32_t *queue;    /* the singular columns, and then those that weight has reached */
-    int32_t queued;
-    uint8_t *is_queued;
-    int32_t *joined_to; /* of each row with weight: a forest, whose trees are the parts */
-
-    /* For dependent.c. */
-    void *swept;       /* what a sweep solves for, in the caller's order */
-    void *result;      /* likewise */
-    double *imbalance; /* of each row, or 0 once it is explained */
-    double *excused;   /* what each row's rounding may add to an imbalance, times its weight */
-} crl_weights;
-
-/* One right-hand side, and the x that was doubted. */
-typedef struct crl_doubted {
-    int op;
-    const caracal_dense *b;
-    const caracal_dense *x; /* on the host; only if it may be cleared */
-    const crl_column_state *state;
-    int is_pinned;
-    int32_t small_pivots;
-} crl_doubted;
-
-/* Entry p of the rows or of the columns, from values that are stored by rows. */
-static inline crl_number crl_entry_of_lines(const crl_lines *lines, int type, const void *values,
-                                            int32_t p) {
-    return crl_number_at(type, values, crl_entry_at(lines, p));
-}
-
-static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines *lines,
-                                           int32_t p) {
-    return crl_entry_of_lines(lines, w->type, w->values, p);
-}
-
-static inline crl_number crl_weight_of_row(const crl_weights *w, int32_t row) {
-    return crl_number_at(w->type, w->weight, w->callers_row[row]);
-}
-
-static inline crl_number crl_load_of_row(const crl_weights *w, const crl_doubted *doubted,
-                                         int32_t row) {
-    crl_number load = crl_number_at(w->type, doubted->b->values, w->callers_row[row]);
-    return doubted->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(load) : load;
-}
-
-static inline double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *doubted) {
-    double largest = 0;
-    for (int32_t row = 0; row < w->system->n; row++) {
-        double load = crl_number_size(crl_load_of_row(w, doubted, row));
-        largest = fmax(largest, load * w->row_scale[row]);
-    }
-    return largest;
-}
-
-/* ---- weights.c ---- */
-
-/* Solves with A for CRL_L, or else with its transpose, for host vectors in the caller's order.
- * Whatever the verdict on x, only a solve that gives none is CARACAL_INACCURATE. */
-CRL_INTERNAL caracal_status crl_solve_aside(crl_recovery *r, int side, int method, void *b,
-                                            void *x);
-
-/* Makes `r->weights` anew, with the matrix but no weights yet. */
-CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int method);
-/* This and crl_weigh_rows_again give CARACAL_INACCURATE where they find no null vector. */
-CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w);
-/* Follows crl_weigh_rows, where the weights are to refute b. */
-CRL_INTERNAL void crl_measure_leak(crl_weights *w);
-/* In a weak column the null vector may not have outweighed the load. So this gives the columns that
- * weight has reached loads in proportion to their terms. */
-CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w);
-
-/* ---- dependent.c ---- */
-
-/* For pinned factors that have weights. CARACAL_INACCURATE means that rounding does not explain the
- * imbalance in some dependent row. */
-CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_doubted *doubted);
-
-#endif
-/* ======== src/recovery/dependent.c, continued ======== */
 
 /* Of signs for the loads. The first are the weights', and the others are random. */
 enum { CRL_MOST_DRAWS = 4 };
@@ -47554,143 +48116,10 @@ CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_fac
 
 /* ======== src/recovery/links.c ======== */
 /* The verdict of a network's links on a right-hand side that the factors have not solved. */
-/* ======== src/recovery/links.h ======== */
-/* The floating parts of a network, read from their links alone.
- *
- * A diagonal entry of such a part is the sum of its row's links, rounded. That rounding is all that
- * makes the part hard: it grounds it, leaks its currents and swallows its weak links. The links
- * themselves lose nothing. So they give the left null vector, which decides whether b has a
- * solution, and an elimination that is accurate at any length and contrast.
- *
- * Rows are those of op(A), and nodes are numbered as the caller's rows and columns are. A voltage
- * source counts as a node, whose x is its current. */
-#ifndef CRL_LINKS_H
-#define CRL_LINKS_H
-
-
-/* Nodes that entries connect. */
-typedef struct crl_linked_part {
-    /* Its rows sum to zero but for rounding, and weights make its links symmetric and positive. It
-     * then has one null vector on each side: ones, and the weights. */
-    int floats;
-    int swallows_links;
-    int has_sources;
-    int32_t stiffest; /* node, where x is zero */
-
-    /* Of the b in hand. */
-    crl_line_total loads; /* times their weights */
-    double faint;         /* the size of those that may be noise */
-    double largest_load;  /* times its weight, which undoes the scale of its row */
-} crl_linked_part;
-
-/* What elimination leaves: each node's links to those after it. Nodes go by their places. */
-typedef struct crl_stars {
-    int64_t *start; /* [n + 1] */
-    int32_t *later;
-    crl_number *share; /* of the link in the pivot */
-    crl_number *pivot; /* the sum of the links */
-} crl_stars;
-
-typedef struct crl_links {
-    const crl_system *system;
-    int side;
-    int type;
-    void *values;
-    int32_t *node_of_column; /* in pivot order */
-    int32_t *part_of_node;
-    uint8_t *is_source; /* its row has two entries, and none on the diagonal */
-    crl_number *weight; /* it makes the rows symmetric; a source's is no part of the null vector */
-    double *row_size;
-    double *stiffness; /* the sum of the weighted links */
-    crl_linked_part *part;
-    int32_t parts;
-    int32_t floating_parts;
-
-    int has_no_stars; /* they would be too large, or sources form a loop */
-    int32_t *order;   /* of the nodes in the elimination, or NULL before it */
-    int32_t *place;   /* of each node's leader in that order */
-    crl_stars stars;
-    crl_number *b;
-    crl_number *x;
-    crl_number *flow; /* by place: the weighted loads, and then x */
-} crl_links;
-
-/* The entries of one node's row. */
-typedef struct crl_entry_range {
-    int32_t first;
-    int32_t end;
-} crl_entry_range;
-
-static inline crl_entry_range crl_row_of_node(const crl_links *links, int32_t node) {
-    const int32_t *start = links->system->lines[links->side].start;
-    int32_t row = links->system->place[links->side][node];
-    crl_entry_range range = {start[row], start[row + 1]};
-    return range;
-}
-
-static inline int32_t crl_far_node(const crl_links *links, int32_t p) {
-    return links->node_of_column[links->system->lines[links->side].index[p]];
-}
-
-static inline crl_number crl_linking_entry(const crl_links *links, int32_t p) {
-    return crl_entry_of_lines(&links->system->lines[links->side], links->type, links->values, p);
-}
-
-static inline crl_linked_part *crl_part_of_node(const crl_links *links, int32_t node) {
-    return &links->part[links->part_of_node[node]];
-}
-
-/* Whether entry p of the node's row leads to another. */
-static inline int crl_is_link(const crl_links *links, int32_t node, int32_t p) {
-    return crl_far_node(links, p) != node && crl_number_size(crl_linking_entry(links, p)) != 0;
-}
-
-static inline int crl_is_floating_source(const crl_links *links, int32_t node) {
-    return links->is_source[node] && crl_part_of_node(links, node)->floats;
-}
-
-/* ---- parts.c ---- */
-
-/* Makes `r->links` for that side, unless they are there. */
-CRL_INTERNAL caracal_status crl_need_links(crl_recovery *r, int side);
-
-/* ---- sources.c ---- */
-
-/* The order is that of the factors, but each part's stiffest node comes last. Returns whether there
- * is one. */
-CRL_INTERNAL int crl_order_nodes(const crl_links *links);
-/* Sets x to the offsets that b asks for, and to zero at leaders and sources. */
-CRL_INTERNAL void crl_find_offsets(const crl_links *links);
-/* The load, less the currents that x drives out of the node. The diagonal entry has no say. */
-CRL_INTERNAL crl_number crl_current_left(const crl_links *links, int32_t node, crl_number load);
-/* Completes an x that is still zero at the sources. */
-CRL_INTERNAL void crl_find_currents(const crl_links *links);
-
-/* ---- stars.c ---- */
-
-/* Eliminates the floating parts, unless that has been done. CARACAL_INACCURATE means that they
- * cannot be. */
-CRL_INTERNAL caracal_status crl_need_stars(const crl_memory *mem, crl_links *links);
-CRL_INTERNAL void crl_free_stars(const crl_memory *mem, crl_links *links);
-/* Finds x for a b whose weighted loads cancel in each floating part, and are zero elsewhere. */
-CRL_INTERNAL void crl_solve_by_stars(const crl_links *links);
-
-#endif
-/* ======== src/recovery/links.c, continued ======== */
 
 
 static int crl_side_of_op(int op) {
     return op == CARACAL_PLAIN ? (int)CRL_L : (int)CRL_U;
-}
-
-/* The conjugate transpose is solved as the transpose, for the conjugates of b and x. */
-static crl_number crl_as_transposed(const crl_climb *climb, crl_number value) {
-    return climb->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(value) : value;
-}
-
-static crl_number crl_value_at_node(const crl_climb *climb, const caracal_dense *column,
-                                    int32_t node) {
-    return crl_as_transposed(climb, crl_number_at(column->type, column->values, node));
 }
 
 /* No null vector reaches a source's voltage. */
@@ -47702,17 +48131,22 @@ static crl_number crl_weighted_load(const crl_links *links, const crl_climb *cli
 /* ---- Whether b has a solution ---- */
 
 /* A load may be noise if it is tiny beside the largest, each over the size of its row. */
-static void crl_sum_linked_loads(const crl_links *links, const crl_climb *climb) {
+static double crl_faint_load(const crl_links *links, const crl_climb *climb) {
     double largest = 0;
     for (int32_t node = 0; node < links->system->n; node++) {
-        crl_linked_part *part = crl_part_of_node(links, node);
         double load = crl_number_size(crl_value_at_node(climb, &climb->b, node));
         largest = fmax(largest, load / links->row_size[node]);
+    }
+    return crl_straining_share(links->type) * largest;
+}
+
+static void crl_sum_linked_loads(const crl_links *links, const crl_climb *climb, double faint) {
+    for (int32_t index = 0; index < links->parts; index++) {
+        crl_linked_part *part = &links->part[index];
         memset(&part->loads, 0, sizeof part->loads);
         part->faint = 0;
         part->largest_load = 0;
     }
-    double faint = crl_straining_share(links->type) * largest;
     for (int32_t node = 0; node < links->system->n; node++) {
         crl_linked_part *part = crl_part_of_node(links, node);
         double load = crl_number_abs(crl_value_at_node(climb, &climb->b, node));
@@ -47864,17 +48298,36 @@ CRL_INTERNAL int crl_may_judge_by_links(const crl_recovery *r, int op,
            crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPIVOT);
 }
 
+/* Leaves `r->links` NULL if nothing floats. */
+static caracal_status crl_need_floating_links(crl_recovery *r, int side) {
+    CRL_TRY(crl_need_links(r, side));
+    if (r->links->floating_parts + r->links->floating_classes == 0) {
+        r->ladder.useless_links |= 1U << side;
+        crl_forget_links(r);
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_settle_grounding(crl_recovery *r, int op) {
+    crl_factors *f = r->factors;
+    int side = crl_side_of_op(op);
+    const int32_t is_new = 0;
+    CRL_TRY(crl_need_floating_links(r, side));
+    f->found.has_floating_part |= r->links != NULL;
+    crl_grounding *grounding = &f->shard.resident.values.report->grounding[side];
+    return r->links ? CARACAL_OK : crl_memcpy(r->ctx, &grounding->is_new, &is_new, sizeof is_new);
+}
+
 CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb) {
     crl_factors *f = r->factors;
-    CRL_TRY(crl_need_links(r, crl_side_of_op(climb->op)));
+    CRL_TRY(crl_need_floating_links(r, crl_side_of_op(climb->op)));
     crl_links *links = r->links;
-    if (links->floating_parts == 0) {
-        r->ladder.useless_links |= 1U << links->side;
-        crl_forget_links(r);
+    if (!links) {
         return CARACAL_OK;
     }
-    crl_sum_linked_loads(links, climb);
-    if (crl_has_unbalanced_part(links)) {
+    double faint = crl_faint_load(links, climb);
+    crl_sum_linked_loads(links, climb, faint);
+    if (crl_has_unbalanced_part(links) || crl_has_one_signed_class(links, climb, faint)) {
         f->found.rank_deficiency = CRL_MAX(f->found.rank_deficiency, links->floating_parts);
         climb->best.is_final = 1;
         if (climb->best.status >= CARACAL_OK) {
@@ -48412,10 +48865,6 @@ CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *
 /* A link and its mirror may differ by this many epsilons, once both have their weights. */
 #define CRL_ROUNDING_OF_MIRROR 16
 
-/* A floating row sums to at most an epsilon of its size unless it is long, and a part's rows to
- * this many on average. More is a true ground or shift, which the factors can resolve. */
-#define CRL_MOST_BIAS 0.5
-
 /* A part's first node has a stiffness near 1. Along a chain with a drift it can leave the range. */
 #define CRL_MOST_STIFFNESS 1e100
 
@@ -48533,18 +48982,6 @@ static void crl_measure_linked_row(crl_part_search *s, int32_t node) {
     s->bias = crl_number_sum(s->bias, share);
 }
 
-/* The weight that makes the node's diagonal entry 1, and so gives its links a positive sign. */
-static crl_number crl_first_weight(const crl_links *links, int32_t node) {
-    crl_entry_range row = crl_row_of_node(links, node);
-    for (int32_t p = row.first; p < row.end; p++) {
-        crl_number entry = crl_linking_entry(links, p);
-        if (crl_far_node(links, p) == node && crl_number_size(entry) != 0) {
-            return crl_number_quotient(crl_number_of(1, 0), entry);
-        }
-    }
-    return crl_number_of(0, 0);
-}
-
 static void crl_classify_row(const crl_links *links, int32_t node) {
     crl_entry_range row = crl_row_of_node(links, node);
     int32_t entries = 0;
@@ -48567,7 +49004,7 @@ static void crl_trace_part(crl_part_search *s, int32_t first) {
     memset(part, 0, sizeof *part);
     part->floats = !links->is_source[first];
     part->stiffest = first;
-    crl_add_node(s, first, crl_first_weight(links, first));
+    crl_add_node(s, first, crl_unit_weight(links, first));
     for (int32_t next = start; next < s->queued; next++) {
         if (part->floats) {
             crl_measure_linked_row(s, s->queue[next]);
@@ -48643,6 +49080,8 @@ CRL_INTERNAL void crl_forget_links(crl_recovery *r) {
     crl_free(mem, links->stiffness);
     crl_free(mem, links->is_source);
     crl_free(mem, links->part);
+    crl_free(mem, links->class_of_node);
+    crl_free(mem, links->classes);
     crl_free(mem, links);
     r->links = NULL;
 }
@@ -48664,6 +49103,7 @@ CRL_INTERNAL caracal_status crl_need_links(crl_recovery *r, int side) {
     links->type = f->type;
     caracal_status status = crl_read_matrix(r->ctx, f, 0, &links->values);
     status = status == CARACAL_OK ? crl_find_parts(&r->ctx->mem, links) : status;
+    status = status == CARACAL_OK ? crl_find_classes(&r->ctx->mem, links) : status;
     if (status != CARACAL_OK) {
         crl_forget_links(r);
     }
@@ -60610,8 +61050,8 @@ static caracal_status crl_seek_opinion(caracal_dense_lu *lu, const crl_host_colu
     return CARACAL_OK;
 }
 
-/* Solves in place for a b that is scaled as the state says. An x that was ok is kept or refuted,
- * and any other is replaced by one that is ok. */
+/* Solves in place for a b that is scaled as the state says. An x that is ok replaces the dense one.
+ * Only loads that seemed to miss can be refuted. */
 static caracal_status crl_solve_sparsely(caracal_dense_lu *lu, void *b, crl_column_state *state) {
     int type = lu->layout.type;
     for (int32_t i = 0; i < lu->layout.n; i++) {
@@ -60620,9 +61060,9 @@ static caracal_status crl_solve_sparsely(caracal_dense_lu *lu, void *b, crl_colu
     caracal_dense x = crl_host_columns(type, lu->layout.n, 1, b);
     caracal_status status = caracal_solve_view(lu->sparse, CARACAL_PLAIN, &x, &x);
     int is_refuted = status == CARACAL_SINGULAR || status == CARACAL_ILL_CONDITIONED;
-    if (state->status == CARACAL_OK && is_refuted) {
+    if (state->seems_to_miss && is_refuted) {
         crl_find_unbalanced(state);
-    } else if (state->status != CARACAL_OK && status == CARACAL_OK) {
+    } else if (status == CARACAL_OK) {
         state->improved = 1;
         state->status = CARACAL_OK;
         state->cause = CRL_CAUSE_NONE;
@@ -60656,7 +61096,7 @@ static caracal_status crl_ask_about_column(caracal_dense_lu *lu, int32_t first, 
 
 static int crl_is_open_to_opinion(const crl_column_state *state) {
     if (state->status == CARACAL_OK) {
-        return state->seems_to_miss;
+        return state->seems_to_miss || (state->is_balanced && state->dwarfs_b);
     }
     return state->status != CARACAL_NOT_FINITE && state->cause != CRL_CAUSE_UNDERFLOW;
 }
@@ -60813,7 +61253,6 @@ static crl_pass crl_first_dense_pass(const caracal_dense_lu *lu, int32_t first_c
     pass.first_column = first_column;
     pass.columns = columns;
     pass.is_suspect = lu->least_pivot <= CRL_SINGULAR_PIVOT * crl_epsilon(pass.type);
-    pass.lacks_grounding = 1;
     pass.has_best_pivots = 1;
     pass.is_dense = 1;
     return pass;
@@ -61712,19 +62151,20 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_WORKSPACE_H
 #undef CRL_RECOVERY_H
 #undef CRL_SPARE_FLOPS
+#undef CRL_LINKS_H
 #undef CRL_WEIGHTS_H
 #undef CRL_ROUNDING_OF_PART
 #undef CRL_ROUNDING_OF_SWEEP
 #undef CRL_MOST_MODERATE_RESIDUAL
+#undef CRL_MOST_BIAS
+#undef CRL_SAME_SIGN
 #undef CRL_SURE_SHRINKING
 #undef CRL_GAP_AROUND_ZEROS
 #undef CRL_SAME_SCALES
 #undef CRL_MOST_SCALE_DRIFT
-#undef CRL_LINKS_H
 #undef CRL_MOST_LEAK_OF_WEIGHTS
 #undef CRL_MOST_LEAK
 #undef CRL_ROUNDING_OF_MIRROR
-#undef CRL_MOST_BIAS
 #undef CRL_MOST_STIFFNESS
 #undef CRL_CHEAP_DELAYS
 #undef CRL_MOST_PILED_FILL

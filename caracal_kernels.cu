@@ -2253,6 +2253,7 @@ enum {
     CRL_CAUSE_NONE,
     CRL_CAUSE_UNDERFLOW,  /* no scaling keeps both b and x in range */
     CRL_CAUSE_UNFINISHED, /* an asynchronous solve ran out of passes while x was in doubt */
+    CRL_CAUSE_MAY_FLOAT,  /* x would be ok, unless the host finds a floating part */
     CRL_CAUSE_UNPROVEN,   /* x meets the tolerances, but these factors cannot lift a doubt */
     CRL_CAUSE_UNBALANCED  /* A is singular to working precision, and b is outside its range */
 };
@@ -2273,6 +2274,7 @@ typedef struct crl_column_state {
     int32_t sweeps;   /* that have gone into x */
     int32_t doubt;
     int32_t needs_measuring;
+    int32_t is_plausible;   /* nothing but a new grounding has put x in doubt */
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
     int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
     int32_t may_overlap;    /* and beside null vectors that may do so: see crl_may_overlap */
@@ -2280,6 +2282,7 @@ typedef struct crl_column_state {
     int32_t may_miss;       /* its loads may lie where no null vector reaches: see loads.c */
     int32_t may_cancel;     /* or cancel after all, since x does not owe its size to null vectors */
     int32_t seems_to_miss;  /* its loads do not cancel, but no null vector is seen to reach them */
+    int32_t dwarfs_b;       /* the scaled x does, for which null vectors may be to blame */
     int32_t awaits_refining; /* the host has found b balanced, but x leaves much of it */
     int32_t is_final;        /* the host has shown that no other factors would find a solution */
     int32_t is_balanced;     /* A is singular, and this b has solutions */
@@ -2330,6 +2333,13 @@ typedef struct crl_probe_result {
     double null_growth;         /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
 
+/* Of the rows or the columns of A: see grounding.h. */
+typedef struct crl_grounding {
+    uint64_t hash;
+    uint64_t so_far;
+    int32_t is_new; /* neither the probe nor the host has cleared it */
+} crl_grounding;
+
 /* All zero at first, but for the limits. Each verdict clears what it has used. */
 typedef struct crl_report {
     crl_outcome outcome;
@@ -2341,9 +2351,6 @@ typedef struct crl_report {
     int32_t needs_definite;
     int32_t rebalancings; /* steps of the staging that have changed a symmetric plan's scales */
     uint64_t asymmetry;   /* see crl_asymmetry_of */
-    uint64_t grounding;   /* see grounding.h */
-    uint64_t grounding_so_far;
-    int32_t may_float; /* no probe has found a matrix with that grounding regular */
     int32_t negative_pivots_so_far;
     int32_t pivots_so_far[CRL_PIVOT_KINDS]; /* each counts under its own kind only */
     float largest_multiplier_so_far;
@@ -2352,6 +2359,7 @@ typedef struct crl_report {
     double norm[CRL_NORMS][CRL_WIDE];
     crl_column_state column[CRL_WIDE];
     crl_probe_result probe[CRL_SIDES];
+    crl_grounding grounding[CRL_SIDES];
 } crl_report;
 
 /* What the host tells the verdict about one pass. */
@@ -2370,7 +2378,6 @@ typedef struct crl_pass {
     int32_t columns;
     int32_t uses_gmres;          /* with the sweep as its preconditioner */
     int32_t is_suspect;          /* the host has seen a sign that A is singular */
-    int32_t lacks_grounding;     /* staging has not summed the rows of op(A) */
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
@@ -2960,42 +2967,49 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
  * Under LU, the weights of a floating part can span many decades, as when its rows have been
  * divided by their diagonals. Its last pivot is then not small, and a load on a node of slight
  * weight drains into the rounding of the others. Only the probe finds that, but a probe after each
- * factorization would cost a sweep. The rows of such a part sum to zero, so staging sums a hash of
- * the rows that do, and of their stored zeros. While that grounding stays as it was for a regular
- * A, no part floats. */
+ * factorization would cost a sweep.
+ *
+ * The rows of such a part sum to zero, and no entry of any size leads out of it. So staging sums a
+ * hash of the lines that sum to zero, and of their negligible entries. While that grounding is one
+ * that has been cleared, no part floats. */
 #ifndef CRL_GROUNDING_H
 #define CRL_GROUNDING_H
 
 
-/* The grounding of a matrix in which no row sums to zero. That of no matrix is 0. */
+/* Every grounding starts from this, and all hashes are even. So none is 0, which means unknown. */
 enum { CRL_WHOLLY_GROUNDED = 1 };
 
-/* A row's share of the grounding, from the size of its sum and the sum of its entries' sizes. */
-CRL_SHARED uint64_t crl_grounding_of_row(int32_t row, int32_t entries, int32_t zeros, double sum,
-                                         double size, double epsilon) {
-    uint64_t hash = ((uint64_t)zeros << 32 | ((uint32_t)row + 1)) * 0x9e3779b97f4a7c15U;
-    int sums_to_zero = sum <= epsilon * (16 + entries) * size;
-    return ((hash ^ hash >> 32) << 1) * sums_to_zero + (row == 0 ? CRL_WHOLLY_GROUNDED : 0);
+/* A line's sum, or one of its entries, is negligible up to this. `size` sums the entries' sizes. */
+CRL_SHARED double crl_negligible_in_line(int32_t entries, double size, double epsilon) {
+    return epsilon * (16.0 + entries) * size;
 }
 
-/* Ends a factorization. One that did not follow staging has the values of the last. */
+CRL_SHARED uint64_t crl_hash_of_line(int32_t line) {
+    uint64_t hash = ((uint64_t)(uint32_t)line + 1) * 0x9e3779b97f4a7c15U;
+    return (hash ^ hash >> 32) << 1;
+}
+
+CRL_SHARED uint64_t crl_hash_of_negligible_entry(int32_t entry) {
+    return crl_hash_of_line(~entry);
+}
+
+/* For a probe that has ended. A leak of a few roundings makes A regular, but its rows count as
+ * summing to zero, and later values may lose it. Such a leak leaves the probe far above this. */
+CRL_SHARED int crl_clears_grounding(const crl_probe_result *probe, const crl_pass *pass) {
+    return probe->worst_row == CRL_REGULAR_ROW && crl_epsilon(pass->type) * probe->size <= 1e-4;
+}
+
+/* Ends a factorization. One that did not follow staging has the values of the last. The columns'
+ * grounding is unknown until a transposed solve has asked for them. */
 CRL_SHARED void crl_note_grounding(crl_report *report) {
-    uint64_t staged = report->grounding_so_far;
-    if (staged != 0 && staged != report->grounding) {
-        report->grounding = staged;
-        report->may_float = staged != CRL_WHOLLY_GROUNDED;
-    }
-    report->grounding_so_far = 0;
-}
-
-CRL_SHARED int crl_may_hide_floating_part(const crl_report *report, const crl_pass *pass) {
-    return pass->lacks_grounding || report->may_float;
-}
-
-/* Follows a probe that has ended. */
-CRL_SHARED void crl_note_probe(crl_report *report, const crl_pass *pass) {
-    if (!pass->lacks_grounding && report->probe[pass->side].worst_row == CRL_REGULAR_ROW) {
-        report->may_float = 0;
+    int has_staged = report->grounding[CRL_L].so_far != 0;
+    for (int side = 0; side < CRL_SIDES && has_staged; side++) {
+        crl_grounding *grounding = &report->grounding[side];
+        if (grounding->so_far == 0 || grounding->so_far != grounding->hash) {
+            grounding->is_new = grounding->so_far != CRL_WHOLLY_GROUNDED;
+        }
+        grounding->hash = grounding->so_far;
+        grounding->so_far = 0;
     }
 }
 
@@ -3127,13 +3141,16 @@ CRL_SHARED double crl_weigh_errors(crl_column_state *state, const double *norm,
     return shortfall;
 }
 
+CRL_SHARED int crl_x_dwarfs_b(const double *norm, int type) {
+    return crl_scaled_x_outgrows_b(norm, type, 10 * crl_straining_share(type));
+}
+
 /* Whether a sign of singularity makes even a slight imbalance worth looking for. In single
  * precision, rounding can leave a zero pivot so large that there is no sign. */
 CRL_SHARED int crl_looks_singular(const crl_report *report, const double *norm,
                                   const crl_pass *pass) {
     return crl_is_single(pass->type) || pass->is_suspect ||
-           report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ||
-           crl_scaled_x_outgrows_b(norm, pass->type, 10 * crl_straining_share(pass->type));
+           report->outcome.pivots[CRL_SMALL_PIVOT] > 0 || crl_x_dwarfs_b(norm, pass->type);
 }
 
 CRL_SHARED int crl_is_slight_change(double change, const crl_pass *pass) {
@@ -3188,13 +3205,14 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     state->drowns_nothing =
         is_moderate && state->doubt < CRL_ROW_DROWNED && state->residual <= share;
     state->is_moderate = is_moderate && (state->doubt < CRL_ROW_LOOSE || pass->has_best_pivots);
+    state->dwarfs_b = crl_x_dwarfs_b(norm, pass->type);
     state->may_miss = state->is_moderate && crl_has_constraints(report, pass);
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
                       crl_may_hide_gains(report, pass) ||
-                      crl_may_hide_floating_part(report, pass) ||
                       report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
-    return is_examined ? CRL_WAITING : CRL_DONE;
+    state->is_plausible = !is_examined;
+    return is_examined || report->grounding[pass->side].is_new ? CRL_WAITING : CRL_DONE;
 }
 
 /* Whether the corrections fall so steeply that the next would be slight, and is not worth a sweep.
@@ -3382,9 +3400,7 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         has_ended = !tries_other_signs && !probe->is_repeated;
     }
     probe->method = has_ended ? crl_method_of(pass) : 0;
-    if (has_ended) {
-        crl_note_probe(report, pass);
-    }
+    report->grounding[pass->side].is_new &= !(has_ended && crl_clears_grounding(probe, pass));
 }
 
 /* Whether x is little but a null vector. Its ratio to the solution for |b| is then the same in all
@@ -3563,6 +3579,14 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
         state->status = CARACAL_OK;
         state->cause = CRL_CAUSE_NONE;
     }
+    /* Gains that compound look like a floating part too, and leave a plausible x as good as it was.
+     */
+    if (state->is_plausible) {
+        state->cause = state->status == CARACAL_OK ? CRL_CAUSE_NONE : CRL_CAUSE_MAY_FLOAT;
+        state->status = state->status == CARACAL_OK ? CARACAL_OK : CARACAL_INACCURATE;
+        state->phase = CRL_DONE;
+        return;
+    }
     /* A large residual hides errors in x's smoothest part, which refinement removes. */
     int is_accurate =
         is_pinned ? state->drowns_nothing : crl_has_small_residual(report, state, pass);
@@ -3653,6 +3677,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->may_miss = 0;
         state->may_cancel = 0;
         state->seems_to_miss = 0;
+        state->is_plausible = 0;
         state->awaits_refining = 0;
         state->is_final = 0;
         state->may_be_drained = 0;
@@ -3708,8 +3733,8 @@ CRL_SHARED unsigned crl_advance_columns(crl_report *report, const crl_pass *pass
     for (int c = 0; c < pass->columns; c++) {
         crl_column_state *state = &report->column[c];
         if (state->phase == CRL_WAITING && is_regular) {
-            state->phase =
-                state->needs_measuring || probe->amplifies_rounding ? CRL_MEASURING : CRL_DONE;
+            int is_measured = state->needs_measuring || probe->amplifies_rounding;
+            state->phase = is_measured && !state->is_plausible ? CRL_MEASURING : CRL_DONE;
             state->change = HUGE_VAL; /* only the steps from here on show whether x converges */
         }
         phases |= 1U << state->phase;
@@ -8321,7 +8346,8 @@ class crl_graph_builder {
         for (int64_t l = segment.first; l < segment.end && !gpu.failure; l++) {
             add_launch(l);
         }
-        if (segment.end == gpu.plan->launches) {
+        // A failure leaves nodes in `awaited`, which has no room for more.
+        if (segment.end == gpu.plan->launches && !gpu.failure) {
             add_judge();
         }
         cudaGraphExec_t runnable = nullptr;
@@ -13387,26 +13413,56 @@ CRL_DEVICE void crl_report_hash(uint64_t *total, unsigned long long sum) {
     }
 }
 
-// A thread's part of what tells whether a row sums to zero.
+// A thread's part of what tells whether a line sums to zero.
 template <class T>
-struct crl_row_total {
+struct crl_thread_total {
     T sum = T();
     crl_real<T> size = 0;
-    int32_t zeros = 0;
+    crl_real<T> least = INFINITY;
 
     CRL_DEVICE void add(T entry) {
         sum = sum + entry;
         size += crl_size(entry);
-        zeros += crl_size(entry) == 0;
+        least = fmin(least, crl_size(entry));
     }
 
-    CRL_DEVICE uint64_t grounding(int32_t row, const crl_line_team<1> &team, int type) const {
-        const uint64_t hash =
-            crl_grounding_of_row(row, team.end - team.first, team.sum(zeros),
-                                 crl_size(team.sum(sum)), team.sum(size), crl_epsilon(type));
-        return team.leads() ? hash : 0;
+    // The thread's part of the grounding. The whole block must call it.
+    CRL_DEVICE uint64_t grounding(const crl_resident &resident, int side, int32_t line,
+                                  const crl_line_team<1> &team) const {
+        const crl_lines &lines = resident.structure.system.lines[side];
+        const T *matrix = static_cast<const T *>(resident.values.matrix);
+        const double negligible = crl_negligible_in_line(
+            team.end - lines.start[line], team.sum(size), crl_epsilon(resident.structure.type));
+        const bool sums_to_zero = crl_size(team.sum(sum)) <= negligible;
+        uint64_t hash = team.leads() && sums_to_zero ? crl_hash_of_line(line) : 0;
+        hash += team.leads() && line == 0 ? CRL_WHOLLY_GROUNDED : 0;
+        if (sums_to_zero && least <= negligible) {
+            for (int32_t p = team.first; p < team.end; p += team.step()) {
+                const bool is_negligible = crl_size(matrix[crl_entry_at(&lines, p)]) <= negligible;
+                hash += is_negligible ? crl_hash_of_negligible_entry(p) : 0;
+            }
+        }
+        return hash;
     }
 };
+
+template <class T>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_ground_columns_kernel(const __grid_constant__ crl_resident resident, int lanes) {
+    const crl_lines &columns = resident.structure.system.lines[CRL_U];
+    unsigned long long hash = 0;
+    crl_await_earlier_kernels();
+    crl_for_each_line<1>(
+        columns, resident.structure.system.n, lanes,
+        [&](int32_t col, const crl_line_team<1> &team) {
+            crl_thread_total<T> total;
+            for (int32_t p = team.first; p < team.end; p += team.step()) {
+                total.add(static_cast<const T *>(resident.values.matrix)[__ldg(columns.entry + p)]);
+            }
+            hash += total.grounding(resident, CRL_U, col, team);
+        });
+    crl_report_hash(&resident.values.report->grounding[CRL_U].so_far, hash);
+}
 
 template <class T, class Factor>
 __global__ void __launch_bounds__(crl_vector_threads)
@@ -13420,7 +13476,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
     crl_for_each_line<1>(
         rows, structure.system.n, lanes, [&](int32_t row, const crl_line_team<1> &team) {
             double largest = 0;
-            crl_row_total<T> total;
+            crl_thread_total<T> total;
             for (int32_t p = team.first; p < team.end; p += team.step()) {
                 const int32_t col = __ldg(rows.index + p);
                 const double scale = __ldg(given_scale + col);
@@ -13437,7 +13493,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
                 total.add(value);
             }
             if (!is_symmetric) {
-                hash += total.grounding(row, team, structure.type);
+                hash += total.grounding(resident, CRL_L, row, team);
             }
             largest = crl_max_over_team(team, largest);
             const double row_scale =
@@ -13455,7 +13511,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
         });
     crl_report *report = resident.values.report;
     if (structure.checks_symmetry || !is_symmetric) {
-        crl_report_hash(is_symmetric ? &report->asymmetry : &report->grounding_so_far, hash);
+        crl_report_hash(is_symmetric ? &report->asymmetry : &report->grounding[CRL_L].so_far, hash);
     }
 }
 
@@ -13516,6 +13572,12 @@ void crl_issue_staging(crl_gpu &gpu, const void *values) {
     const int lanes = crl_lanes_a_line(n, resident.structure.system.entries);
     gpu.launch(gpu.caller, crl_stage_kernel<T, Factor>, CRL_CEIL_DIV(n, crl_vector_threads / lanes),
                crl_vector_threads, 0, resident, values, lanes);
+    if (resident.structure.plan.symmetry == CARACAL_GENERAL &&
+        resident.structure.system.lines[CRL_U].start) {
+        gpu.launch(gpu.caller, crl_ground_columns_kernel<T>,
+                   gpu.blocks_for(n, crl_vector_threads / lanes), crl_vector_threads, 0, resident,
+                   lanes);
+    }
     if (resident.structure.plan.symmetry != CARACAL_GENERAL && !gpu.failure) {
         const int blocks = CRL_MIN(CRL_CEIL_DIV(n, crl_vector_threads / lanes),
                                    crl_rebalancing_blocks * gpu.multiprocessors);

@@ -112,7 +112,7 @@ static void refuses_a_load_of_slight_weight(const site *at) {
     caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
     for (int trial = 0; trial < 2 * TYPES; trial++) {
         dense_system s = zero_system(at, trial % TYPES, 20 + 3 * trial, 1);
-        double stiffest = pow(crl_is_single(s.type) ? 1e5 : 1e13, 1 + trial / TYPES);
+        double stiffest = pow(crl_is_single(s.type) ? 1e5 : 1e13, trial < TYPES ? 1 : 2);
         for (int i = 1; i < s.n; i++) {
             join_nodes(&s, i - 1, i, pow(stiffest, (double)i / s.n));
         }

@@ -91,6 +91,29 @@ static void a_markov_chain_takes_no_load_of_one_sign(caracal_solver *s) {
     }
 }
 
+/* As a circuit simulator steps its least conductance down. */
+static void a_leak_of_a_few_roundings_clears_no_later_values(caracal_solver *s) {
+    enum { NODES = 100 };
+    for (int i = 0; i < FORMS; i++) {
+        form f = form_number(i);
+        double epsilon = is_single(f) ? FLT_EPSILON : DBL_EPSILON;
+        for (int roundings = 2048; roundings > 0; roundings /= 4) {
+            uint64_t seed = i + 1;
+            triplets t = {0};
+            for (int node = 1; node < NODES; node++) {
+                add_arc(&t, node - 1, node, 3 + random_value(&seed));
+                add_arc(&t, node, node - 1, 1 + random_value(&seed) / 5);
+                triplets_add(&t, node, node, roundings > 2 ? 4 * roundings * epsilon : 0);
+            }
+            matrix a = built_from(&t, NODES);
+            double x[NODES] = {1};
+            CHECK(factor_as(s, f, &a, roundings == 2048) == CARACAL_OK);
+            CHECK((solve_as(s, f, NODES, x, x) == CARACAL_OK) == (roundings > 2));
+            matrix_free(&a);
+        }
+    }
+}
+
 /* Its condition is 2 to the number of nodes, but nothing floats. */
 static void a_held_chain_with_a_drift_is_solved(caracal_solver *s) {
     for (int i = 0; i < FORMS; i++) {
@@ -151,6 +174,7 @@ static void new_values_with_the_old_grounding_are_not_probed(caracal_solver *s) 
 int main(void) {
     RUN_ON_BACKENDS(a_chain_that_is_let_go_takes_no_load);
     RUN_ON_BACKENDS(a_markov_chain_takes_no_load_of_one_sign);
+    RUN_ON_BACKENDS(a_leak_of_a_few_roundings_clears_no_later_values);
     RUN_ON_BACKENDS(a_held_chain_with_a_drift_is_solved);
     RUN_ON_BACKENDS(gains_beyond_the_range_refuse_no_exact_x);
     RUN_ON_BACKENDS(new_values_with_the_old_grounding_are_not_probed);

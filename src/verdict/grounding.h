@@ -30,6 +30,12 @@ CRL_SHARED uint64_t crl_hash_of_negligible_entry(int32_t entry) {
     return crl_hash_of_line(~entry);
 }
 
+/* For a probe that has ended. A leak of a few roundings makes A regular, but its rows count as
+ * summing to zero, and later values may lose it. Such a leak leaves the probe far above this. */
+CRL_SHARED int crl_clears_grounding(const crl_probe_result *probe, const crl_pass *pass) {
+    return probe->worst_row == CRL_REGULAR_ROW && crl_epsilon(pass->type) * probe->size <= 1e-4;
+}
+
 /* Ends a factorization. One that did not follow staging has the values of the last. The columns'
  * grounding is unknown until a transposed solve has asked for them. */
 CRL_SHARED void crl_note_grounding(crl_report *report) {
