@@ -53,6 +53,9 @@ typedef struct settings {
     int threads;
     int limit_seconds;
     timer timer;
+    const char *program;
+    int trial; /* 0, or what a parent asks of the chosen solver: 'A' for all times, 'F' for the
+                  first */
 } settings;
 
 typedef struct result {
@@ -155,10 +158,27 @@ static result check_and_time(const peer *p, peer_job *job, const timer *t) {
     return r;
 }
 
-typedef result (*trial)(const peer *p, peer_job *job, const timer *t);
+/* What a process that run_apart has started does. The result goes to its standard output. */
+static bool answer_parent(peer_job *job, const settings *s) {
+    int p = 0;
+    while (p < PEERS - 1 && !(s->chosen >> p & 1)) {
+        p++;
+    }
+    int channel = dup(STDOUT_FILENO);
+    dup2(STDERR_FILENO, STDOUT_FILENO); /* keeps the solver's complaints out of the result */
+    alarm(s->limit_seconds);
+    result r = (s->trial == 'F' ? time_first_answer : check_and_time)(peers[p], job, &s->timer);
+    return write(channel, &r, sizeof r) == sizeof r;
+}
 
-/* In a process of its own, a solver may exit or take too long without ending the run. */
-static result run_apart(trial run, const peer *p, peer_job *job, const settings *s) {
+/* In a process of its own, a solver may exit or take too long without ending the run. It runs the
+ * program anew, since Caracal trusts no pool of threads after a mere fork. */
+static result run_apart(const char *trial, const peer *p, const char *problem, const settings *s) {
+    char threads[16];
+    char limit[16];
+    snprintf(threads, sizeof threads, "-t%d", s->threads);
+    snprintf(limit, sizeof limit, "-l%d", s->limit_seconds);
+    const char *clock = s->timer.now_ms == processor_ms ? "-cs" : "-s";
     int channel[2];
     fflush(stdout);
     pid_t child = pipe(channel) == 0 ? fork() : -1;
@@ -166,13 +186,13 @@ static result run_apart(trial run, const peer *p, peer_job *job, const settings 
         perror("cpu_peers: cannot start a process");
         exit(EXIT_FAILURE);
     }
-    result r;
     if (child == 0) {
-        alarm(s->limit_seconds);
-        dup2(STDERR_FILENO, STDOUT_FILENO); /* keeps its complaints out of the table */
-        r = run(p, job, &s->timer);
-        _exit(write(channel[1], &r, sizeof r) != sizeof r);
+        dup2(channel[1], STDOUT_FILENO);
+        execlp(s->program, s->program, trial, threads, limit, clock, p->name, "--", problem,
+               (char *)NULL);
+        _exit(EXIT_FAILURE);
     }
+    result r;
     close(channel[1]);
     bool has_answered = read(channel[0], &r, sizeof r) == sizeof r;
     close(channel[0]);
@@ -183,12 +203,12 @@ static result run_apart(trial run, const peer *p, peer_job *job, const settings 
 }
 
 /* A process has only one first answer, so the further samples take a process each. */
-static result measure_peer(const peer *p, peer_job *job, const settings *s) {
-    result r = run_apart(check_and_time, p, job, s);
+static result measure_peer(const peer *p, const char *problem, const settings *s) {
+    result r = run_apart("-A", p, problem, s);
     double samples[MOST_SAMPLES] = {r.ms[FIRST]};
     int count = 1;
     for (double spent = samples[0]; count < MOST_SAMPLES && spent < 10 * ENOUGH_MS; count++) {
-        samples[count] = run_apart(time_first_answer, p, job, s).ms[FIRST];
+        samples[count] = run_apart("-F", p, problem, s).ms[FIRST];
         spent += samples[count];
     }
     r.ms[FIRST] = median_of(samples, count);
@@ -217,7 +237,7 @@ static void run_peers(const char *problem, peer_job *job, const settings *s,
         if (!peers[p]->start || !applies || (s->chosen && !(s->chosen >> p & 1))) {
             continue;
         }
-        r[p] = measure_peer(peers[p], job, s);
+        r[p] = measure_peer(peers[p], problem, s);
         printf("%s\t%s\t%s\t%.4g\t%.4g\t%.4g\t%.4g\t%.1e\n", name, peers[p]->name, r[p].verdict,
                r[p].ms[REFACTOR], r[p].ms[SOLVE], r[p].ms[STEP], r[p].ms[FIRST],
                r[p].backward_error);
@@ -250,6 +270,9 @@ static bool run_problem(const char *problem, const settings *s, geometric_mean r
                         s->threads, matrix_facts_of(&a).symmetric,
                         NULL};
         ok = (b && job.x) || failure_set(why, "out of memory");
+        if (ok && s->trial) {
+            _exit(answer_parent(&job, s) ? EXIT_SUCCESS : EXIT_FAILURE);
+        }
         if (ok) {
             run_peers(problem, &job, s, ratio);
         }
@@ -305,16 +328,20 @@ static bool take_option(settings *s, int flag, failure *why) {
     case 'c':
         s->timer.now_ms = processor_ms;
         return true;
+    case 'A':
+    case 'F':
+        s->trial = flag;
+        return true;
     default:
         return failure_set(why, "-%c is unknown, or lacks its value", optopt);
     }
 }
 
 int main(int argc, char **argv) {
-    settings s = {0, 1, 60, {wall_ms, MOST_SAMPLES, ENOUGH_MS}};
+    settings s = {0, 1, 60, {wall_ms, MOST_SAMPLES, ENOUGH_MS}, argv[0], 0};
     failure why;
     bool ok = true;
-    for (int flag; ok && (flag = getopt(argc, argv, ":s:t:l:c")) != -1;) {
+    for (int flag; ok && (flag = getopt(argc, argv, ":s:t:l:cAF")) != -1;) {
         ok = take_option(&s, flag, &why);
     }
     if (!ok || optind == argc) {
@@ -322,7 +349,9 @@ int main(int argc, char **argv) {
         return EXIT_USAGE;
     }
     geometric_mean ratio[PEERS + 1][STEPS] = {0};
-    printf("problem\tsolver\tverdict\trefactor_ms\tsolve_ms\tstep_ms\tfirst_ms\tbackward_error\n");
+    if (!s.trial) {
+        puts("problem\tsolver\tverdict\trefactor_ms\tsolve_ms\tstep_ms\tfirst_ms\tbackward_error");
+    }
     for (int i = optind; i < argc; i++) {
         if (!run_problem(argv[i], &s, ratio, &why)) {
             fprintf(stderr, "cpu_peers: %s: %s\n", argv[i], why.text);
