@@ -114,8 +114,15 @@ static void a_leak_of_a_few_roundings_clears_no_later_values(caracal_solver *s) 
     }
 }
 
-/* Its condition is 2 to the number of nodes, but nothing floats. */
+/* The next two chains have gains of 2 a row. Only an order that goes along them keeps their digits,
+ * and a GPU would dissect them. */
+static void order_along_chains(caracal_solver *s) {
+    CHECK(caracal_set(s, "ordering", "amd") == CARACAL_OK);
+}
+
+/* Nothing floats in it. */
 static void a_held_chain_with_a_drift_is_solved(caracal_solver *s) {
+    order_along_chains(s);
     for (int i = 0; i < FORMS; i++) {
         int nodes = 100 + 20 * i;
         matrix a = birth_and_death(nodes, 2, 1, 1);
@@ -139,6 +146,7 @@ static void gains_beyond_the_range_refuse_no_exact_x(caracal_solver *s) {
         }
     }
     matrix a = built_from(&t, N);
+    order_along_chains(s);
     for (int i = 0; i < FORMS; i++) {
         double x[N] = {0};
         x[N - 2] = 1;
