@@ -43713,10 +43713,9 @@ CRL_INTERNAL caracal_status crl_read_diagonal(crl_context *ctx, const crl_factor
 
 /* ---- measure.c ---- */
 
-/* Raises or adds to column[j] the absolute values in column j of the matrix in pivot order. */
-enum { CRL_COLUMN_SUMS, CRL_SCALED_COLUMN_MAXIMA };
-CRL_INTERNAL caracal_status crl_measure_columns(crl_context *ctx, const crl_factors *f, int measure,
-                                                double *column);
+/* Raises largest[j] to the absolute values in column j of the scaled matrix in pivot order. */
+CRL_INTERNAL caracal_status crl_measure_columns(crl_context *ctx, const crl_factors *f,
+                                                double *largest);
 /* Of factors beside the scaled matrix, and beside A once they have been unscaled. */
 typedef struct crl_factor_errors {
     double scaled;
@@ -44126,15 +44125,14 @@ CRL_INTERNAL void crl_forget_diagnosis(crl_factors *f) {
 /* ======== src/factors/measure.c ======== */
 /* Measuring the factors, and the matrix that they are compared with. */
 
-CRL_INTERNAL caracal_status crl_measure_columns(crl_context *ctx, const crl_factors *f, int measure,
-                                                double *column) {
+CRL_INTERNAL caracal_status crl_measure_columns(crl_context *ctx, const crl_factors *f,
+                                                double *largest) {
     const crl_lines *rows = &f->system.lines[CRL_L];
     void *values = NULL;
-    caracal_status status = crl_read_matrix(ctx, f, measure == CRL_SCALED_COLUMN_MAXIMA, &values);
+    caracal_status status = crl_read_matrix(ctx, f, 1, &values);
     for (int32_t p = 0; status == CARACAL_OK && p < f->system.entries; p++) {
         double size = crl_number_abs(crl_number_at(f->type, values, p));
-        double *so_far = &column[rows->index[p]];
-        *so_far = measure == CRL_COLUMN_SUMS ? *so_far + size : CRL_MAX(*so_far, size);
+        largest[rows->index[p]] = CRL_MAX(largest[rows->index[p]], size);
     }
     crl_free(&ctx->mem, values);
     return status;
@@ -48046,9 +48044,8 @@ static caracal_status crl_need_fitting_scales(crl_recovery *r) {
         return CARACAL_OK;
     }
     double *largest = CRL_NEW_ZEROED(&r->ctx->mem, double, f->system.n);
-    caracal_status status = largest
-                                ? crl_measure_columns(r->ctx, f, CRL_SCALED_COLUMN_MAXIMA, largest)
-                                : CARACAL_OUT_OF_MEMORY;
+    caracal_status status =
+        largest ? crl_measure_columns(r->ctx, f, largest) : CARACAL_OUT_OF_MEMORY;
     int has_drifted = 0;
     for (int32_t j = 0; status == CARACAL_OK && j < f->system.n; j++) {
         has_drifted |= largest[j] > CRL_MOST_SCALE_DRIFT || largest[j] < 1 / CRL_MOST_SCALE_DRIFT;
@@ -51018,7 +51015,6 @@ CARACAL_API caracal_status caracal_analyze_in_order(caracal_solver *s, const car
  * (Hager, 1984), with a last try for matrices that mislead the climb (Higham, 1988).
  * The solves are the ordinary ones, so they are refined and climb the ladder. */
 
-
 enum { CRL_MOST_ESTIMATES = 5 };
 
 typedef struct crl_estimator {
@@ -51103,14 +51099,26 @@ static caracal_status crl_estimate_inverse_norm(crl_estimator *estimator) {
     return crl_estimator_try(estimator, length, &is_larger);
 }
 
-static caracal_status crl_matrix_norm(crl_context *ctx, const crl_factors *f, double *norm) {
+/* The 1-norm is `norm` times `scale`. That product may overflow where the condition does not. */
+static caracal_status crl_matrix_norm(crl_context *ctx, const crl_factors *f, double *norm,
+                                      double *scale) {
     int32_t n = f->system.n;
     double *sums = CRL_NEW_ZEROED(&ctx->mem, double, n);
-    caracal_status status =
-        sums ? crl_measure_columns(ctx, f, CRL_COLUMN_SUMS, sums) : CARACAL_OUT_OF_MEMORY;
+    void *values = NULL;
+    caracal_status status = sums ? crl_read_matrix(ctx, f, 0, &values) : CARACAL_OUT_OF_MEMORY;
+    *scale = 1;
+    for (int32_t p = 0; status == CARACAL_OK && p < f->system.entries; p++) {
+        crl_number value = crl_number_at(f->type, values, p);
+        *scale = CRL_MAX(*scale, CRL_MAX(fabs(value.re), fabs(value.im)));
+    }
+    for (int32_t p = 0; status == CARACAL_OK && p < f->system.entries; p++) {
+        crl_number value = crl_number_scaled(crl_number_at(f->type, values, p), 1 / *scale);
+        sums[f->system.lines[CRL_L].index[p]] += crl_number_abs(value);
+    }
     for (int32_t j = 0; status == CARACAL_OK && j < n; j++) {
         *norm = CRL_MAX(*norm, sums[j]);
     }
+    crl_free(&ctx->mem, values);
     crl_free(&ctx->mem, sums);
     return status;
 }
@@ -51126,7 +51134,8 @@ static caracal_status crl_estimate_condition(caracal_solver *s, void *answer) {
         return CARACAL_OK;
     }
     double norm = 0;
-    CRL_TRY(crl_matrix_norm(ctx, f, &norm));
+    double scale = 1;
+    CRL_TRY(crl_matrix_norm(ctx, f, &norm, &scale));
     void *values = crl_alloc(&ctx->mem, n, crl_value_bytes(type));
     if (!values) {
         return CARACAL_OUT_OF_MEMORY;
@@ -51140,7 +51149,7 @@ static caracal_status crl_estimate_condition(caracal_solver *s, void *answer) {
     }
     CRL_TRY(status);
     crl_begin_call(ctx);
-    *condition = norm / estimator.unit * estimator.largest;
+    *condition = norm / estimator.unit * (scale * estimator.largest);
     return estimator.has_missed ? crl_fail(&ctx->message, CARACAL_INACCURATE,
                                            "a solve for the estimate missed the tolerance")
                                 : CARACAL_OK;
@@ -51700,7 +51709,7 @@ static void crl_note_growth(void *context, int side, int32_t row, int32_t col, c
 
 static caracal_status crl_measure_growth(crl_context *ctx, const crl_factors *f,
                                          crl_growth *growth) {
-    CRL_TRY(crl_measure_columns(ctx, f, CRL_SCALED_COLUMN_MAXIMA, growth->largest));
+    CRL_TRY(crl_measure_columns(ctx, f, growth->largest));
     CRL_TRY(crl_read_visited_steps(ctx, f, &growth->steps));
     return crl_visit_entries(ctx, f, &growth->steps, crl_note_growth, growth);
 }

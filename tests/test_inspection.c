@@ -412,6 +412,15 @@ static void factors_of_an_asynchronous_call_are_waited_for(caracal_solver *s) {
     matrix_free(&second);
 }
 
+/* The sum of a column is out of range. */
+static void huge_values_have_a_finite_condition(caracal_solver *s) {
+    caracal_matrix A = caracal_csr(2, (int[]){0, 2, 4}, (int[]){0, 1, 0, 1},
+                                   (double[]){1.6e308, -8e307, -8e307, 1.6e308});
+    double answer = NAN;
+    CHECK(analyze_and_factor(s, &A, 4) == CARACAL_OK);
+    CHECK(is_status(s, caracal_condition(s, &answer), CARACAL_OK) && fabs(answer / 3 - 1) < 1e-9);
+}
+
 /* The determinant is far out of range, and so would the solutions for unit vectors be. */
 static void tiny_values_from_base_one(caracal_solver *s) {
     caracal_matrix A = caracal_csr(2, (int[]){1, 3, 5}, (int[]){1, 2, 1, 2},
@@ -525,6 +534,7 @@ int main(void) {
     RUN_ON_BACKENDS(a_capped_ladder_owns_up_to_poor_factors);
     RUN_ON_BACKENDS(regularized_factors_are_not_believed);
     RUN_ON_BACKENDS(factors_of_an_asynchronous_call_are_waited_for);
+    RUN_ON_BACKENDS(huge_values_have_a_finite_condition);
     RUN_ON_BACKENDS(tiny_values_from_base_one);
     RUN_ON_BACKENDS(without_factors_or_rows);
     RUN_ON_BACKENDS(each_allocation_may_fail);

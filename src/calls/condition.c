@@ -3,8 +3,6 @@
  * The solves are the ordinary ones, so they are refined and climb the ladder. */
 #include "solver.h"
 
-#include "../factors/entries.h"
-
 enum { CRL_MOST_ESTIMATES = 5 };
 
 typedef struct crl_estimator {
@@ -89,14 +87,26 @@ static caracal_status crl_estimate_inverse_norm(crl_estimator *estimator) {
     return crl_estimator_try(estimator, length, &is_larger);
 }
 
-static caracal_status crl_matrix_norm(crl_context *ctx, const crl_factors *f, double *norm) {
+/* The 1-norm is `norm` times `scale`. That product may overflow where the condition does not. */
+static caracal_status crl_matrix_norm(crl_context *ctx, const crl_factors *f, double *norm,
+                                      double *scale) {
     int32_t n = f->system.n;
     double *sums = CRL_NEW_ZEROED(&ctx->mem, double, n);
-    caracal_status status =
-        sums ? crl_measure_columns(ctx, f, CRL_COLUMN_SUMS, sums) : CARACAL_OUT_OF_MEMORY;
+    void *values = NULL;
+    caracal_status status = sums ? crl_read_matrix(ctx, f, 0, &values) : CARACAL_OUT_OF_MEMORY;
+    *scale = 1;
+    for (int32_t p = 0; status == CARACAL_OK && p < f->system.entries; p++) {
+        crl_number value = crl_number_at(f->type, values, p);
+        *scale = CRL_MAX(*scale, CRL_MAX(fabs(value.re), fabs(value.im)));
+    }
+    for (int32_t p = 0; status == CARACAL_OK && p < f->system.entries; p++) {
+        crl_number value = crl_number_scaled(crl_number_at(f->type, values, p), 1 / *scale);
+        sums[f->system.lines[CRL_L].index[p]] += crl_number_abs(value);
+    }
     for (int32_t j = 0; status == CARACAL_OK && j < n; j++) {
         *norm = CRL_MAX(*norm, sums[j]);
     }
+    crl_free(&ctx->mem, values);
     crl_free(&ctx->mem, sums);
     return status;
 }
@@ -112,7 +122,8 @@ static caracal_status crl_estimate_condition(caracal_solver *s, void *answer) {
         return CARACAL_OK;
     }
     double norm = 0;
-    CRL_TRY(crl_matrix_norm(ctx, f, &norm));
+    double scale = 1;
+    CRL_TRY(crl_matrix_norm(ctx, f, &norm, &scale));
     void *values = crl_alloc(&ctx->mem, n, crl_value_bytes(type));
     if (!values) {
         return CARACAL_OUT_OF_MEMORY;
@@ -126,7 +137,7 @@ static caracal_status crl_estimate_condition(caracal_solver *s, void *answer) {
     }
     CRL_TRY(status);
     crl_begin_call(ctx);
-    *condition = norm / estimator.unit * estimator.largest;
+    *condition = norm / estimator.unit * (scale * estimator.largest);
     return estimator.has_missed ? crl_fail(&ctx->message, CARACAL_INACCURATE,
                                            "a solve for the estimate missed the tolerance")
                                 : CARACAL_OK;

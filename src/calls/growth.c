@@ -20,7 +20,7 @@ static void crl_note_growth(void *context, int side, int32_t row, int32_t col, c
 
 static caracal_status crl_measure_growth(crl_context *ctx, const crl_factors *f,
                                          crl_growth *growth) {
-    CRL_TRY(crl_measure_columns(ctx, f, CRL_SCALED_COLUMN_MAXIMA, growth->largest));
+    CRL_TRY(crl_measure_columns(ctx, f, growth->largest));
     CRL_TRY(crl_read_visited_steps(ctx, f, &growth->steps));
     return crl_visit_entries(ctx, f, &growth->steps, crl_note_growth, growth);
 }

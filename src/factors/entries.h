@@ -42,10 +42,9 @@ CRL_INTERNAL caracal_status crl_read_diagonal(crl_context *ctx, const crl_factor
 
 /* ---- measure.c ---- */
 
-/* Raises or adds to column[j] the absolute values in column j of the matrix in pivot order. */
-enum { CRL_COLUMN_SUMS, CRL_SCALED_COLUMN_MAXIMA };
-CRL_INTERNAL caracal_status crl_measure_columns(crl_context *ctx, const crl_factors *f, int measure,
-                                                double *column);
+/* Raises largest[j] to the absolute values in column j of the scaled matrix in pivot order. */
+CRL_INTERNAL caracal_status crl_measure_columns(crl_context *ctx, const crl_factors *f,
+                                                double *largest);
 /* Of factors beside the scaled matrix, and beside A once they have been unscaled. */
 typedef struct crl_factor_errors {
     double scaled;

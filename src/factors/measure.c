@@ -1,15 +1,14 @@
 /* Measuring the factors, and the matrix that they are compared with. */
 #include "entries.h"
 
-CRL_INTERNAL caracal_status crl_measure_columns(crl_context *ctx, const crl_factors *f, int measure,
-                                                double *column) {
+CRL_INTERNAL caracal_status crl_measure_columns(crl_context *ctx, const crl_factors *f,
+                                                double *largest) {
     const crl_lines *rows = &f->system.lines[CRL_L];
     void *values = NULL;
-    caracal_status status = crl_read_matrix(ctx, f, measure == CRL_SCALED_COLUMN_MAXIMA, &values);
+    caracal_status status = crl_read_matrix(ctx, f, 1, &values);
     for (int32_t p = 0; status == CARACAL_OK && p < f->system.entries; p++) {
         double size = crl_number_abs(crl_number_at(f->type, values, p));
-        double *so_far = &column[rows->index[p]];
-        *so_far = measure == CRL_COLUMN_SUMS ? *so_far + size : CRL_MAX(*so_far, size);
+        largest[rows->index[p]] = CRL_MAX(largest[rows->index[p]], size);
     }
     crl_free(&ctx->mem, values);
     return status;

@@ -43,9 +43,8 @@ static caracal_status crl_need_fitting_scales(crl_recovery *r) {
         return CARACAL_OK;
     }
     double *largest = CRL_NEW_ZEROED(&r->ctx->mem, double, f->system.n);
-    caracal_status status = largest
-                                ? crl_measure_columns(r->ctx, f, CRL_SCALED_COLUMN_MAXIMA, largest)
-                                : CARACAL_OUT_OF_MEMORY;
+    caracal_status status =
+        largest ? crl_measure_columns(r->ctx, f, largest) : CARACAL_OUT_OF_MEMORY;
     int has_drifted = 0;
     for (int32_t j = 0; status == CARACAL_OK && j < f->system.n; j++) {
         has_drifted |= largest[j] > CRL_MOST_SCALE_DRIFT || largest[j] < 1 / CRL_MOST_SCALE_DRIFT;
