@@ -119,7 +119,8 @@ class LU:
         `A` is a matrix of the same shape. Its entries may come in any order, and may be fewer. If
         it has new ones, it is analyzed. Or `A` is a vector of values in the order of the first
         matrix's `data`. Its type becomes the new `dtype`.
-        After a failure, `solve` fails too until a later `refactor` succeeds.
+        An `A` of the wrong shape or type leaves the old factors. After any other failure, `solve`
+        fails too until a later `refactor` succeeds.
         """
         given = Operand(A)
         with self._solver.lock, given.package.working_on(given.array):
@@ -304,7 +305,10 @@ class LU:
                 x = self._solve_dense(b, columns, operation, doubts).reshape(shape)
         if doubts:
             doubts[0].x = x
-            raise doubts[0]
+            try:
+                raise doubts[0]
+            finally:
+                doubts.clear()  # its traceback holds this list, and the cycle would keep the factors
         return x
 
     def _solve_sparse(

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from ctypes import c_int
 from typing import Any, cast
 
+import numpy as np
+
 from ._errors import CaracalError, error_for, invalid
 from ._library import RESULT_KINDS, Options, library, relaying_monitor
 from ._monitor import Monitor, Progress
@@ -19,7 +21,7 @@ Result = int | float | str
 
 
 def option_text(value: Option) -> bytes:
-    if isinstance(value, bool):
+    if isinstance(value, bool | np.bool_):
         return b"on" if value else b"off"
     if isinstance(value, str | os.PathLike):
         return os.fsencode(value)

@@ -1,5 +1,6 @@
 """What Caracal adds to SciPy's calls: refactoring, options, results, exceptions and threads."""
 
+import contextlib
 import copy
 import ctypes
 import gc
@@ -178,6 +179,7 @@ def test_options_and_results(tmp_path: Path) -> None:
     assert float(lu.results["backward_error"]) <= 1e-14
     assert (tmp_path / "trace.json").exists()
     assert caracal.splu(A, backend="cpu", devices=[0, 1]).results["devices"] == 2
+    assert caracal.splu(A, matching=np.False_).results["matching"] == "off"
 
 
 @pytest.mark.parametrize(
@@ -243,6 +245,21 @@ def test_a_doubtful_solution_comes_with_its_exception(b: Array) -> None:
         lu.solve(b)
     assert caught.value.status == "inaccurate"
     assert_close(pickle.loads(pickle.dumps(caught.value)).x, good)
+
+
+@pytest.mark.parametrize("b", [np.ones(200), scipy.sparse.csr_array(np.ones((200, 2)))])
+def test_a_caught_doubt_frees_the_factors_without_the_collector(b: Array) -> None:
+    lu = caracal.splu(path_laplacian(200))
+    solver = weakref.ref(lu._solver)
+    gc.disable()
+    try:
+        with contextlib.suppress(caracal.DoubtfulError):
+            lu.solve(b)
+            pytest.fail("this system has no solution")
+        del lu
+        assert solver() is None
+    finally:
+        gc.enable()
 
 
 def inertia_by_eigenvalues(A: Array) -> caracal.Inertia:
