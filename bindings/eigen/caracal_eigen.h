@@ -188,7 +188,7 @@ class CaracalSolver : public SparseSolverBase<CaracalSolver<MatrixType_, UpLo_>>
         return m_solver.get();
     }
 
-    /* These four are NaN after a failure. */
+    /* These four are NaN after an error. A doubtful value is given, and info() tells. */
     Scalar determinant() const {
         Determinant d = findDeterminant();
         return d.sign * static_cast<RealScalar>(std::exp(d.logAbs));
@@ -389,7 +389,10 @@ class CaracalSolver : public SparseSolverBase<CaracalSolver<MatrixType_, UpLo_>>
         double sign[2] = {0, 0};
         Determinant d = {Scalar(0), 0};
         std::lock_guard<std::mutex> lock(m_mutex);
-        if (hasFailedToFactor() || !record(caracal_determinant(handle(), sign, &d.logAbs))) {
+        if (!hasFailedToFactor()) {
+            record(caracal_determinant(handle(), sign, &d.logAbs));
+        }
+        if (!m_isFactored || m_status < CARACAL_OK) {
             return {notANumber<Scalar>(), std::numeric_limits<double>::quiet_NaN()};
         }
         caracal_detail::setParts(d.sign, sign[0], sign[1]);

@@ -185,6 +185,21 @@ static void gives_the_determinant() {
     CHECK(std::abs(solver.logAbsDeterminant() - std::log(6.0)) <= 1e-14);
 }
 
+/* A chain of springs hangs from a weak one. The determinant is the product of their stiffnesses. */
+static void gives_a_doubtful_determinant() {
+    VectorXd spring = VectorXd::LinSpaced(N, 0.7, 1.3);
+    spring[0] = 1e-12;
+    Sparse A(N, N);
+    for (int i = 0; i + 1 < N; i++) {
+        A.insert(i, i) = spring[i] + spring[i + 1];
+        A.insert(i + 1, i) = -spring[i + 1];
+    }
+    A.insert(N - 1, N - 1) = spring[N - 1];
+    Eigen::CaracalLDLT<Sparse> solver(A);
+    CHECK(std::abs(solver.determinant() / spring.prod() - 1) <= 0.05);
+    CHECK(solver.info() == Eigen::NoConvergence);
+}
+
 /* ---- Right-hand sides ---- */
 
 static void takes_any_dense_right_hand_side() {
@@ -326,6 +341,7 @@ int main() {
     RUN(takes_an_empty_matrix);
     RUN(reuses_the_analysis_until_the_pattern_changes);
     RUN(gives_the_determinant);
+    RUN(gives_a_doubtful_determinant);
     RUN(takes_any_dense_right_hand_side);
     RUN(takes_sparse_right_hand_sides);
     RUN(a_real_matrix_takes_complex_right_hand_sides);
