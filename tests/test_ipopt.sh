@@ -31,7 +31,7 @@ takes_options() {
 
 names_bad_options() {
     solves refuses_bad_options 2>err && [ "$(grep -c '^caracal: .*none_such' err)" -ge 2 ] &&
-        grep 'name=value' err
+        grep 'name=value' err && grep 'no inertia' err
 }
 
 runs_the_example_in_the_docs() {

@@ -230,6 +230,10 @@ void ma97_analyse_d(int check, int n, const int *start, const int *row, const do
         info->flag = fail(caracal_message(system->solver));
         return;
     }
+    if (strcmp(caracal_get_text(system->solver, "factorization"), "lu") == 0) {
+        info->flag = fail("CARACAL_IPOPT_OPTIONS chooses LU, which has no inertia for Ipopt");
+        return;
+    }
     describe(system, info);
 }
 

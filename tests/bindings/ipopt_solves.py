@@ -130,7 +130,7 @@ def logs() -> None:
 
 
 def refuses_bad_options() -> None:
-    for options in "ordering=none_such", "none_such=1", "backend":
+    for options in "ordering=none_such", "none_such=1", "backend", "factorization=lu":
         os.environ["CARACAL_IPOPT_OPTIONS"] = options
         assert not solve(hs71(), ADAPTER)[0]
 
