@@ -308,7 +308,7 @@ class LU:
             try:
                 raise doubts[0]
             finally:
-                doubts.clear()  # its traceback holds this list, and the cycle would keep the factors
+                doubts.clear()  # the traceback holds this list, and a cycle would keep the factors
         return x
 
     def _solve_sparse(

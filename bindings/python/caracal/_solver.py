@@ -16,7 +16,7 @@ from ._library import RESULT_KINDS, Options, library, relaying_monitor
 from ._monitor import Monitor, Progress
 from ._packages import Gpu
 
-Option = str | float | os.PathLike[str] | Sequence[int] | Progress
+Option = str | float | np.bool_ | os.PathLike[str] | Sequence[int] | Progress
 Result = int | float | str
 
 
