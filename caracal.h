@@ -11732,6 +11732,10 @@ CRL_INTERNAL void crl_scaling_free(const crl_memory *mem, crl_scaling *scaling) 
 #define CRL_FREE_ZEROS_ON_GPU 500
 #define CRL_FREE_ZEROS_ON_CPU 24
 #define CRL_ZERO_SHARE 0.12
+/* Factors with fewer entries a row than this, as a circuit's, would be mostly those zeros. So a GPU
+ * gets only a CPU's for free, and more up to this share of a front. */
+#define CRL_SPARSE_ENTRIES_A_ROW 20
+#define CRL_SPARSE_ZERO_SHARE 0.5
 /* The order from which one update matrix matters to the memory of a GPU. */
 #define CRL_HUGE_UPDATE 4096
 
@@ -11761,6 +11765,7 @@ typedef struct crl_node_forest {
     const crl_elimination *elimination;
     crl_supernodes *result;
     double free_zeros;
+    double free_share; /* of a front's entries; it limits them */
     int keeps_columns;
     int32_t *pivots; /* of the supernode that ends at each step, or 0 */
     crl_node *node;  /* room for the stacks: each starts at its part's first step */
@@ -11788,8 +11793,8 @@ static int crl_spares_huge_update(const crl_node *parent, const crl_node *child)
 
 /* `path_beside` is the longest path among the parent's other children. Costs are in units of one
  * entry moved to or from memory. */
-static inline int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t path_beside,
-                                 double free_zeros) {
+static inline int crl_merge_pays(const crl_node_forest *forest, const crl_node *parent,
+                                 const crl_node *child, int64_t path_beside) {
     if (crl_spares_huge_update(parent, child)) {
         return 1;
     }
@@ -11805,6 +11810,8 @@ static inline int crl_merge_pays(const crl_node *parent, const crl_node *child, 
     double entries = pivots * (pivots + 2.0 * parent->updates);
     int outgrows_one_block =
         pivots > (double)CRL_BLOCK && CRL_MAX(parent->pivots, child->pivots) <= CRL_BLOCK;
+    double free_zeros =
+        CRL_MIN(forest->free_zeros, CRL_MAX(CRL_FREE_ZEROS_ON_CPU, forest->free_share * entries));
     if (zeros > CRL_MAX(free_zeros, CRL_ZERO_SHARE * entries) ||
         (outgrows_one_block && added > 0)) {
         return 0;
@@ -11836,7 +11843,7 @@ static void crl_merge_children(const crl_node_forest *forest, crl_node_stack *st
     for (int32_t i = children - 1; i >= 0; i--) { /* the deepest first */
         const crl_node *child = &family[keys[i] & INT32_MAX];
         int64_t path_beside = CRL_MAX(parent->path_below, i > 0 ? keys[i - 1] >> 32 : 0);
-        if (crl_merge_pays(parent, child, path_beside, forest->free_zeros)) {
+        if (crl_merge_pays(forest, parent, child, path_beside)) {
             crl_merge_child(forest, stack, parent, child);
         } else {
             parent->path_below = CRL_MAX(parent->path_below, crl_node_path(child));
@@ -11862,7 +11869,7 @@ static void crl_merge_last_children(const crl_node_forest *forest, crl_node_stac
         int32_t last_of_earlier = i > 0 ? vertex[family[i - 1].last_step] : -1;
         int64_t path_beside = CRL_MAX(parent->path_below, path_of_earlier[i]);
         if (child->first_vertex > CRL_MAX(parent->last_vertex_below, last_of_earlier) &&
-            crl_merge_pays(parent, child, path_beside, forest->free_zeros)) {
+            crl_merge_pays(forest, parent, child, path_beside)) {
             crl_merge_child(forest, stack, parent, child);
             parent->first_vertex = child->first_vertex;
             parent->last_vertex_below =
@@ -11930,12 +11937,11 @@ static int32_t crl_first_shared_step(const crl_node_forest *forest, int64_t part
     return first > 0 ? forest->elimination->parent[first - 1] : -1;
 }
 
-/* Makes the nodes whose subtrees lie wholly in a part. One more job sums the costs meanwhile. */
+/* Makes the nodes whose subtrees lie wholly in a part. One more job sums the flops meanwhile. */
 static void crl_make_nodes_of_part(void *context, int64_t part, int worker) {
     crl_node_forest *forest = (crl_node_forest *)context;
     (void)worker;
     if (part == forest->parts) {
-        forest->result->lu_entries = crl_lu_entries(forest->elimination);
         forest->result->lu_flops = crl_lu_flops(forest->elimination);
         return;
     }
@@ -12018,6 +12024,9 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
     forest.elimination = elimination;
     forest.result = supernodes;
     forest.free_zeros = for_gpu ? CRL_FREE_ZEROS_ON_GPU : CRL_FREE_ZEROS_ON_CPU;
+    supernodes->lu_entries = crl_lu_entries(elimination);
+    int is_sparse = supernodes->lu_entries < CRL_SPARSE_ENTRIES_A_ROW * (int64_t)elimination->n;
+    forest.free_share = is_sparse ? CRL_SPARSE_ZERO_SHARE : 1;
     forest.keeps_columns = keeps_columns;
     forest.parts = CRL_MAX(CRL_MIN(threads, (int)CRL_MOST_NODE_PARTS), 1);
     forest.pivots = CRL_NEW(mem, int32_t, elimination->n);
@@ -12614,13 +12623,18 @@ CRL_SHARED int64_t crl_update_offset(int32_t ld, int32_t mask, int32_t row, int3
     return row + (int64_t)col * ld - ((int64_t)first * (2 * (col + 1) - first + mask) >> 1);
 }
 
+/* Most fronts have one block column, and need no division. */
+CRL_SHARED int32_t crl_start_of_block_column(const crl_front *front, int32_t col) {
+    return col < front->width ? 0 : col / front->width * front->width;
+}
+
 CRL_SHARED int32_t crl_panel_ld(const crl_front *front, int32_t col) {
-    return front->height - col / front->width * front->width;
+    return front->height - crl_start_of_block_column(front, col);
 }
 
 /* `row` counts the gap, as crl_stored_row gives it. */
 CRL_SHARED int64_t crl_panel_offset(const crl_front *front, int side, int32_t row, int32_t col) {
-    int64_t first = (int64_t)(col / front->width) * front->width;
+    int64_t first = crl_start_of_block_column(front, col);
     int64_t before = first * front->height - first * (first - front->width) / 2;
     return front->panel + side * front->side_step + before +
            (col - first) * (front->height - first) + (row - first);
@@ -12762,8 +12776,9 @@ typedef struct crl_launch {
     double values_moved;
 } crl_launch;
 
-/* Solves a diagonal block's rows of a front, or updates some of its update rows: a block of them,
- * or for a few right-hand sides and a front with few pivots, up to CRL_TALL_ROWS. */
+/* Solves a diagonal block's rows of a front, or updates a block of its update rows. For a few
+ * right-hand sides, a front with few pivots has tall tasks, of up to CRL_TALL_ROWS. If it has only
+ * one diagonal block, the first of those takes the pivots too. */
 typedef struct crl_sweep_task {
     int32_t front;
     int32_t position;
@@ -12792,43 +12807,45 @@ CRL_SHARED int32_t crl_sweep_rows(const crl_front *front, int32_t position) {
     return CRL_MIN(end - position, CRL_BLOCK);
 }
 
-/* The most shared memory for a subtree. Every GPU has this much. */
-enum { CRL_SUBTREE_BYTES = 48 * 1024 };
+/* The most shared memory for a grove, which every GPU has, and the most fronts in one. */
+enum { CRL_GROVE_BYTES = 48 * 1024, CRL_GROVE_STEPS = 32 };
 
-/* A subtree of small fronts. Its local rows are its boundary, the root's update rows, and then the
- * pivots of its fronts. */
-typedef struct crl_subtree {
+/* Whole subtrees of small fronts, which fit in shared memory together. Its local rows are its
+ * boundary, the update rows of all its roots, and then the pivots of its fronts. */
+typedef struct crl_grove {
     int32_t first_step;
     int32_t steps;
-    int32_t first_update;   /* into the sweeps' local_row; a multiple of 4 */
-    int32_t updates;        /* of all its fronts */
-    int32_t first_boundary; /* into the tree's rows */
+    int32_t first_update; /* into the sweeps' local_row; a multiple of 4 */
+    int32_t updates;      /* of all its fronts */
     int32_t boundary;
     int32_t rows;
     int32_t factor_values; /* of one side */
-} crl_subtree;
+} crl_grove;
 
-/* A front in a subtree. Side U of its factors follows side L, or else D does. */
-typedef struct crl_subtree_step {
+/* A front in a grove. Side U of its factors follows side L, or else D does. */
+typedef struct crl_grove_step {
     int64_t inverse;
     int32_t front;
     int32_t first_pivot;
-    uint16_t first_factor; /* these three count within the subtree */
+    int32_t first_row;
+    uint16_t first_factor; /* these four count within the grove */
     uint16_t first_update;
     uint8_t first_local;
+    uint8_t first_boundary; /* of a root */
     uint8_t pivots;
     uint8_t updates;
-    uint8_t unused;
-} crl_subtree_step;
+    int32_t is_root;
+} crl_grove_step;
 
-/* Its rows, one side of its factors, its steps and their local rows, in that order. */
-static inline size_t crl_subtree_bytes(const crl_subtree *subtree, int width, size_t value_bytes) {
-    size_t values = (size_t)subtree->rows * width + subtree->factor_values;
-    return CRL_ROUND_UP(values, 2) * value_bytes + subtree->steps * sizeof(crl_subtree_step) +
-           CRL_ROUND_UP((size_t)subtree->updates, 4);
+/* Its rows, one side of its factors, its steps, where each row comes from, and the steps' local
+ * rows, in that order. */
+static inline size_t crl_grove_bytes(const crl_grove *grove, int width, size_t value_bytes) {
+    size_t values = (size_t)grove->rows * width + grove->factor_values;
+    return CRL_ROUND_UP(values, 2) * value_bytes + grove->steps * sizeof(crl_grove_step) +
+           grove->rows * sizeof(int32_t) + CRL_ROUND_UP((size_t)grove->updates, 4);
 }
 
-/* A solve is a forward and a backward sweep over the tree. Its bottom is cut into subtrees, which
+/* A solve is a forward and a backward sweep over the tree. Its bottom is cut into groves, which
  * are swept front by front and independently. The fronts above them are cut into tasks, listed so
  * that a task needs earlier ones only.
  *
@@ -12837,14 +12854,13 @@ static inline size_t crl_subtree_bytes(const crl_subtree *subtree, int width, si
 typedef struct crl_sweeps {
     crl_front *front; /* the plan's own, unless it is spread */
     int32_t fronts;
-    int32_t subtrees;
-    crl_subtree *subtree;
-    crl_subtree_step *step; /* each subtree's fronts, children first */
+    int32_t groves;
+    crl_grove *grove;
+    crl_grove_step *step; /* each grove's fronts, a subtree at a time and children first */
     int32_t steps;
     uint8_t *local_row; /* of each of their update rows */
     int32_t local_rows;
-    size_t
-        narrow_bytes; /* the most that a subtree takes for one right-hand side, a few, and many */
+    size_t narrow_bytes; /* the most that a grove takes for one right-hand side, a few, and many */
     size_t few_bytes;
     size_t wide_bytes;
     crl_sweep_list list[CRL_SWEEP_LISTS];
@@ -12855,13 +12871,13 @@ typedef struct crl_sweeps {
     int32_t sent_slots;
 } crl_sweeps;
 
-/* The fronts that one device can sweep without data from another. Subtrees and tasks are sorted
+/* The fronts that one device can sweep without data from another. Groves and tasks are sorted
  * by segment. */
 typedef struct crl_sweep_segment {
     int32_t device;
     int32_t stage; /* it needs only segments of earlier ones */
-    int32_t first_subtree;
-    int32_t subtrees;
+    int32_t first_grove;
+    int32_t groves;
     int32_t first_task[CRL_SWEEP_LISTS];
     int32_t tasks[CRL_SWEEP_LISTS];
     const int32_t *front; /* ascending, on the host */
@@ -12985,7 +13001,7 @@ typedef struct crl_planner {
     int32_t largest_small; /* the order of the largest class that fits in shared memory */
     /* These two are NULL except in a spread plan, and have an item for each front. */
     const int32_t *block_of; /* its coarse block */
-    const uint8_t *is_top;   /* whether a solve's subtrees must leave it out */
+    const uint8_t *is_top;   /* whether a solve's groves must leave it out */
 } crl_planner;
 
 CRL_INTERNAL crl_planner crl_planner_of(crl_pool *pool, const crl_tree *tree,
@@ -13087,7 +13103,7 @@ CRL_INTERNAL void crl_describe_children(const crl_planner *planner);
 CRL_INTERNAL void crl_list_launches(const crl_planner *planner);
 /* Puts launches on streams, and keeps only the waits that the streams' order does not imply. */
 CRL_INTERNAL void crl_assign_streams(const crl_planner *planner);
-/* Plans a solve: its slots, its subtrees and its tasks. */
+/* Plans a solve: its slots, its groves and its tasks. */
 CRL_INTERNAL void crl_plan_sweeps(const crl_planner *planner);
 
 /* ---- The parts of crl_describe_children and crl_plan_sweeps, which a plain plan runs side by side
@@ -13116,10 +13132,10 @@ CRL_INTERNAL void crl_locate_children(const crl_planner *planner);
 
 CRL_INTERNAL void crl_start_slots(const crl_planner *planner, int32_t *first_slot);
 CRL_INTERNAL void crl_assign_slots(const crl_planner *planner, int piece, int32_t next_slot);
-/* Finds the subtrees, by the next, and lists the tasks of the fronts above them. */
+/* Finds the groves, by the next, and lists the tasks of the fronts above them. */
 CRL_INTERNAL void crl_divide_sweeps(const crl_planner *planner);
-/* subtree[f] becomes the one that front f belongs to, or -1. */
-CRL_INTERNAL void crl_find_subtrees(const crl_planner *planner, int32_t *subtree);
+/* grove[f] becomes the one that front f belongs to, or -1. */
+CRL_INTERNAL void crl_find_groves(const crl_planner *planner, int32_t *grove);
 
 #endif
 /* ======== src/plan/arena.c, continued ======== */
@@ -13708,6 +13724,255 @@ CRL_INTERNAL void crl_describe_children(const crl_planner *planner) {
         crl_shape_children(planner, piece, first_cut[piece]);
     }
     crl_locate_children(planner);
+}
+
+/* ======== src/plan/groves.c ======== */
+/* The bottom of a solve: the largest subtrees of small fronts that fit in shared memory whole, and
+ * the groves that neighbouring ones form. */
+
+/* Of the subtree below a front, without its boundary. One that does not fit has too many rows. */
+typedef struct crl_subtree_size {
+    int32_t steps;
+    int32_t rows;
+    int32_t factor_values;
+    int32_t updates;
+} crl_subtree_size;
+
+typedef struct crl_grove_finder {
+    const crl_planner *planner;
+    crl_sweeps *sweeps;
+    crl_subtree_size *size;
+    int32_t *step_of;    /* each front in a grove */
+    int32_t most_fronts; /* of a subtree */
+    int32_t most_steps;  /* of a grove with several subtrees */
+} crl_grove_finder;
+
+/* A warp takes a subtree's fronts one after another, and the whole sweep waits for the longest. So
+ * the limit is low for a small problem, and grows with the work that there is meanwhile. */
+static int32_t crl_most_subtree_fronts(const crl_planner *planner) {
+    int32_t rows = planner->tree->first_pivot[planner->tree->count];
+    int32_t fronts = rows / (64 * planner->target->multiprocessors);
+    return CRL_MAX(6, CRL_MIN(fronts, 16));
+}
+
+/* Every grove is given the shared memory of the largest, so full ones keep the most factors in
+ * flight. But each multiprocessor should get a few, and the subtrees of a spread plan may be on
+ * different devices. */
+static int32_t crl_most_grove_steps(const crl_planner *planner) {
+    int32_t share = planner->tree->count / (4 * planner->target->multiprocessors);
+    return planner->is_top ? 0 : CRL_MIN(share, (int32_t)CRL_GROVE_STEPS);
+}
+
+static int crl_has_few_rows(const crl_subtree_size *size) {
+    return size->rows <= UINT8_MAX;
+}
+
+/* Returns whether the grove still fits. */
+static int crl_add_to_grove(const crl_planner *planner, const crl_subtree_size *size,
+                            int32_t boundary, int32_t most_steps, crl_grove *grove) {
+    grove->steps += size->steps;
+    grove->updates += size->updates;
+    grove->boundary += boundary;
+    grove->rows += size->rows + boundary;
+    grove->factor_values += size->factor_values;
+    return grove->rows <= UINT8_MAX && grove->steps <= most_steps &&
+           crl_grove_bytes(grove, CRL_WIDE, planner->target->value_bytes) <= CRL_GROVE_BYTES;
+}
+
+/* Adds a front to the size of its children's subtrees, and returns whether the whole fits. */
+static int crl_subtree_fits(const crl_grove_finder *finder, int32_t f, crl_subtree_size *size) {
+    const crl_planner *planner = finder->planner;
+    const crl_front *front = &planner->plan->front[f];
+    if (!crl_has_few_rows(size) || !crl_is_small_front(planner, f) ||
+        (planner->is_top && planner->is_top[f]) ||
+        !crl_is_in_core(planner->tree, front->first_pivot)) {
+        return 0;
+    }
+    size->steps++;
+    size->rows += front->pivots;
+    size->factor_values += (int32_t)front->side_step;
+    size->updates += front->updates;
+    crl_grove alone;
+    memset(&alone, 0, sizeof alone);
+    return crl_add_to_grove(planner, size, front->updates, finder->most_fronts, &alone);
+}
+
+static void crl_size_subtrees(const crl_grove_finder *finder) {
+    const crl_subtree_size too_large = {0, UINT8_MAX + 1, 0, 0};
+    const crl_tree *tree = finder->planner->tree;
+    for (int32_t f = 0; f < tree->count; f++) {
+        crl_subtree_size *size = &finder->size[f];
+        if (!crl_subtree_fits(finder, f, size)) {
+            *size = too_large;
+        }
+        if (tree->parent[f] >= 0 && crl_has_few_rows(&finder->size[tree->parent[f]])) {
+            crl_subtree_size *above = &finder->size[tree->parent[f]];
+            above->steps += size->steps;
+            above->rows += size->rows;
+            above->factor_values += size->factor_values;
+            above->updates += size->updates;
+        }
+    }
+}
+
+static int crl_is_grove_root(const crl_tree *tree, const int32_t *grove, int32_t f) {
+    return tree->parent[f] < 0 || grove[tree->parent[f]] < 0;
+}
+
+/* Puts the largest subtrees that fit into groves, and gives each front its step. A root's step is
+ * the last of its subtree, and `end_step` is where the steps below a front that are left end. */
+static void crl_number_groves(const crl_grove_finder *finder, int32_t *grove, int32_t *end_step) {
+    const crl_planner *planner = finder->planner;
+    const crl_tree *tree = planner->tree;
+    crl_sweeps *sweeps = finder->sweeps;
+    crl_grove open;
+    memset(&open, 0, sizeof open);
+    for (int32_t f = tree->count - 1; f >= 0; f--) {
+        const crl_subtree_size *size = &finder->size[f];
+        if (!crl_is_grove_root(tree, grove, f)) {
+            grove[f] = grove[tree->parent[f]];
+            end_step[f] = end_step[tree->parent[f]];
+            end_step[tree->parent[f]] -= size->steps;
+        } else if (crl_has_few_rows(size)) {
+            int32_t boundary = crl_tree_updates(tree, f);
+            if (sweeps->groves == 0 ||
+                !crl_add_to_grove(planner, size, boundary, finder->most_steps, &open)) {
+                memset(&open, 0, sizeof open);
+                crl_add_to_grove(planner, size, boundary, finder->most_steps, &open);
+                sweeps->groves++;
+            }
+            grove[f] = sweeps->groves - 1;
+            sweeps->steps += size->steps;
+            end_step[f] = sweeps->steps;
+        } else {
+            grove[f] = -1;
+            continue;
+        }
+        finder->step_of[f] = --end_step[f];
+    }
+}
+
+/* Gives each grove its steps, its boundary and the start of its local rows. What else it has is
+ * counted as its fronts are added. */
+static void crl_start_groves(const crl_grove_finder *finder, const int32_t *grove) {
+    const crl_tree *tree = finder->planner->tree;
+    crl_sweeps *sweeps = finder->sweeps;
+    for (int32_t f = 0; f < tree->count; f++) {
+        if (grove[f] >= 0 && crl_is_grove_root(tree, grove, f)) {
+            sweeps->grove[grove[f]].steps += finder->size[f].steps;
+            sweeps->grove[grove[f]].updates += finder->size[f].updates;
+            sweeps->grove[grove[f]].rows += crl_tree_updates(tree, f);
+        }
+    }
+    int32_t steps = 0;
+    for (crl_grove *next = sweeps->grove; next < sweeps->grove + sweeps->groves; next++) {
+        next->first_step = steps;
+        next->first_update = sweeps->local_rows;
+        steps += next->steps;
+        sweeps->local_rows += CRL_ROUND_UP(next->updates, 4);
+        next->updates = 0;
+    }
+}
+
+/* A root's update rows join the boundary. */
+static void crl_extend_boundary(const crl_grove_finder *finder, int32_t root, crl_grove *grove) {
+    uint8_t *own = finder->sweeps->local_row + grove->first_update + grove->updates;
+    int32_t first = grove->boundary;
+    int32_t updates = crl_tree_updates(finder->planner->tree, root);
+    for (int32_t u = 0; u < updates; u++) {
+        own[u] = (uint8_t)(first + u);
+    }
+    grove->boundary += updates;
+}
+
+/* Any other front's update rows are rows of its parent, which has its step already. */
+static void crl_find_local_rows(const crl_grove_finder *finder, int32_t f, const crl_grove *grove) {
+    const crl_tree *tree = finder->planner->tree;
+    const crl_grove_step parent = finder->sweeps->step[finder->step_of[tree->parent[f]]];
+    const int32_t *position = tree->position_in_parent + tree->first_row[f];
+    uint8_t *local = finder->sweeps->local_row + grove->first_update;
+    uint8_t *own = local + grove->updates;
+    /* Backwards, as the fronts go, so that the processor sees one stream to fetch ahead. */
+    int32_t u = crl_tree_updates(tree, f) - 1;
+    for (; u >= 0 && position[u] >= parent.pivots; u--) {
+        own[u] = local[parent.first_update + position[u] - parent.pivots];
+    }
+    for (; u >= 0; u--) {
+        own[u] = (uint8_t)(parent.first_local + position[u]);
+    }
+}
+
+static void crl_add_grove_step(const crl_grove_finder *finder, int32_t f, int is_root,
+                               crl_grove *grove) {
+    const crl_front *front = &finder->planner->plan->front[f];
+    crl_grove_step step;
+    step.inverse = front->inverse;
+    step.front = f;
+    step.first_pivot = front->first_pivot;
+    step.first_row = front->first_row;
+    step.first_factor = (uint16_t)grove->factor_values;
+    step.first_update = (uint16_t)grove->updates;
+    step.first_local = (uint8_t)grove->rows;
+    step.first_boundary = (uint8_t)grove->boundary;
+    step.pivots = (uint8_t)front->pivots;
+    step.updates = (uint8_t)front->updates;
+    step.is_root = is_root;
+    finder->sweeps->step[finder->step_of[f]] = step;
+    if (is_root) {
+        crl_extend_boundary(finder, f, grove);
+    } else {
+        crl_find_local_rows(finder, f, grove);
+    }
+    grove->rows += front->pivots;
+    grove->factor_values += (int32_t)front->side_step;
+    grove->updates += front->updates;
+}
+
+/* Goes from the roots down, so that each front finds its parent's rows in place. */
+static void crl_lay_out_groves(const crl_grove_finder *finder, const int32_t *grove) {
+    const crl_tree *tree = finder->planner->tree;
+    crl_sweeps *sweeps = finder->sweeps;
+    for (int32_t f = tree->count - 1; f >= 0; f--) {
+        if (grove[f] >= 0) {
+            crl_add_grove_step(finder, f, crl_is_grove_root(tree, grove, f),
+                               &sweeps->grove[grove[f]]);
+        }
+    }
+    size_t value_bytes = finder->planner->target->value_bytes;
+    for (const crl_grove *done = sweeps->grove; done < sweeps->grove + sweeps->groves; done++) {
+        sweeps->narrow_bytes = CRL_MAX(sweeps->narrow_bytes, crl_grove_bytes(done, 1, value_bytes));
+        sweeps->few_bytes = CRL_MAX(sweeps->few_bytes, crl_grove_bytes(done, CRL_FEW, value_bytes));
+        sweeps->wide_bytes =
+            CRL_MAX(sweeps->wide_bytes, crl_grove_bytes(done, CRL_WIDE, value_bytes));
+    }
+}
+
+CRL_INTERNAL void crl_find_groves(const crl_planner *planner, int32_t *grove) {
+    crl_pool *pool = planner->pool;
+    crl_sweeps *sweeps = &planner->plan->sweeps;
+    crl_grove_finder finder;
+    finder.planner = planner;
+    finder.sweeps = sweeps;
+    finder.most_fronts = crl_most_subtree_fronts(planner);
+    finder.most_steps = crl_most_grove_steps(planner);
+    finder.size = CRL_TEMPORARY(pool, crl_subtree_size, planner->tree->count);
+    finder.step_of = CRL_RAW_TEMPORARY(pool, int32_t, planner->tree->count);
+    int32_t *end_step = CRL_RAW_TEMPORARY(pool, int32_t, planner->tree->count);
+    if (pool->failed) {
+        return;
+    }
+    crl_size_subtrees(&finder);
+    crl_number_groves(&finder, grove, end_step);
+    sweeps->grove = CRL_LASTING(pool, crl_grove, sweeps->groves);
+    sweeps->step = CRL_RAW_LASTING(pool, crl_grove_step, sweeps->steps);
+    if (pool->failed) {
+        return;
+    }
+    crl_start_groves(&finder, grove);
+    sweeps->local_row = CRL_LASTING(pool, uint8_t, sweeps->local_rows);
+    if (!pool->failed) {
+        crl_lay_out_groves(&finder, grove);
+    }
 }
 
 /* ======== src/plan/launches.c ======== */
@@ -14461,8 +14726,8 @@ CRL_INTERNAL crl_plan crl_map_plan(const crl_plan *plan, int32_t n, crl_array_ma
     CRL_MAP(crl_panel_task, panel_task, plan->panel_tasks);
     CRL_MAP(crl_update_task, update_task, plan->update_tasks);
     CRL_MAP(int32_t, task_of_block, plan->blocks);
-    CRL_MAP(crl_subtree, sweeps.subtree, sweeps->subtrees);
-    CRL_MAP(crl_subtree_step, sweeps.step, sweeps->steps);
+    CRL_MAP(crl_grove, sweeps.grove, sweeps->groves);
+    CRL_MAP(crl_grove_step, sweeps.step, sweeps->steps);
     CRL_MAP(uint8_t, sweeps.local_row, sweeps->local_rows);
     for (int i = 0; i < CRL_SWEEP_LISTS; i++) {
         CRL_MAP(crl_sweep_task, sweeps.list[i].task, sweeps->list[i].tasks);
@@ -15017,196 +15282,10 @@ CRL_INTERNAL void crl_assign_streams(const crl_planner *planner) {
     plan->waits = schedule.waits;
 }
 
-/* ======== src/plan/subtrees.c ======== */
-/* The bottom of a solve: the largest subtrees of small fronts that fit in shared memory whole. */
-
-/* A warp takes them one after another, so more would keep the whole sweep waiting. */
-enum { CRL_MOST_SUBTREE_FRONTS = 8 };
-
-/* Of the subtree below a front, without its boundary. One that does not fit has too many rows. */
-typedef struct crl_subtree_size {
-    int32_t steps;
-    int32_t rows;
-    int32_t factor_values;
-    int32_t updates;
-} crl_subtree_size;
-
-typedef struct crl_subtree_finder {
-    const crl_planner *planner;
-    crl_sweeps *sweeps;
-    crl_subtree_size *size;
-    int32_t *step_of;  /* each front in a subtree */
-    int32_t *end_step; /* of each subtree's steps that are still to be made */
-} crl_subtree_finder;
-
-static int crl_has_few_rows(const crl_subtree_size *size) {
-    return size->rows <= UINT8_MAX;
-}
-
-/* Adds a front to the size of its children's subtrees, and returns whether the whole fits. */
-static int crl_subtree_fits(const crl_planner *planner, int32_t f, crl_subtree_size *size) {
-    const crl_front *front = &planner->plan->front[f];
-    if (!crl_has_few_rows(size) || !crl_is_small_front(planner, f) ||
-        (planner->is_top && planner->is_top[f]) ||
-        !crl_is_in_core(planner->tree, front->first_pivot)) {
-        return 0;
-    }
-    size->steps++;
-    size->rows += front->pivots;
-    size->factor_values += (int32_t)front->side_step;
-    size->updates += front->updates;
-    crl_subtree whole;
-    memset(&whole, 0, sizeof whole);
-    whole.steps = size->steps;
-    whole.rows = size->rows + front->updates;
-    whole.factor_values = size->factor_values;
-    whole.updates = size->updates;
-    return whole.rows <= UINT8_MAX && whole.steps <= CRL_MOST_SUBTREE_FRONTS &&
-           crl_subtree_bytes(&whole, CRL_WIDE, planner->target->value_bytes) <= CRL_SUBTREE_BYTES;
-}
-
-static void crl_size_subtrees(const crl_subtree_finder *finder) {
-    const crl_subtree_size too_large = {0, UINT8_MAX + 1, 0, 0};
-    const crl_tree *tree = finder->planner->tree;
-    for (int32_t f = 0; f < tree->count; f++) {
-        crl_subtree_size *size = &finder->size[f];
-        if (!crl_subtree_fits(finder->planner, f, size)) {
-            *size = too_large;
-        }
-        if (tree->parent[f] >= 0 && crl_has_few_rows(&finder->size[tree->parent[f]])) {
-            crl_subtree_size *above = &finder->size[tree->parent[f]];
-            above->steps += size->steps;
-            above->rows += size->rows;
-            above->factor_values += size->factor_values;
-            above->updates += size->updates;
-        }
-    }
-}
-
-/* Numbers the largest subtrees that fit, and counts their steps and local rows. */
-static void crl_number_subtrees(const crl_subtree_finder *finder, int32_t *subtree) {
-    const crl_tree *tree = finder->planner->tree;
-    crl_sweeps *sweeps = finder->sweeps;
-    for (int32_t f = tree->count - 1; f >= 0; f--) {
-        subtree[f] = tree->parent[f] < 0 ? -1 : subtree[tree->parent[f]];
-        if (subtree[f] < 0 && crl_has_few_rows(&finder->size[f])) {
-            subtree[f] = sweeps->subtrees++;
-            sweeps->steps += finder->size[f].steps;
-            sweeps->local_rows += CRL_ROUND_UP(finder->size[f].updates, 4);
-            finder->end_step[subtree[f]] = sweeps->steps;
-        }
-    }
-}
-
-/* The root's update rows are the boundary. `first_update` is where the subtree's local rows go. */
-static void crl_start_subtree(const crl_subtree_finder *finder, int32_t root, int32_t index,
-                              int32_t first_update) {
-    const crl_tree *tree = finder->planner->tree;
-    crl_subtree *subtree = &finder->sweeps->subtree[index];
-    subtree->first_step = finder->end_step[index] - finder->size[root].steps;
-    subtree->first_update = first_update;
-    subtree->first_boundary = tree->first_row[root];
-    subtree->boundary = crl_tree_updates(tree, root);
-    subtree->rows = subtree->boundary;
-    uint8_t *local = finder->sweeps->local_row + first_update;
-    for (int32_t u = 0, boundary = subtree->boundary; u < boundary; u++) {
-        local[u] = (uint8_t)u;
-    }
-}
-
-/* Any other front's update rows are rows of its parent, which has its step already. */
-static void crl_find_local_rows(const crl_subtree_finder *finder, int32_t f,
-                                const crl_subtree *subtree) {
-    const crl_tree *tree = finder->planner->tree;
-    const crl_subtree_step parent = finder->sweeps->step[finder->step_of[tree->parent[f]]];
-    const int32_t *position = tree->position_in_parent + tree->first_row[f];
-    uint8_t *local = finder->sweeps->local_row + subtree->first_update;
-    uint8_t *own = local + subtree->updates;
-    /* Backwards, as the fronts go, so that the processor sees one stream to fetch ahead. */
-    int32_t u = crl_tree_updates(tree, f) - 1;
-    for (; u >= 0 && position[u] >= parent.pivots; u--) {
-        own[u] = local[parent.first_update + position[u] - parent.pivots];
-    }
-    for (; u >= 0; u--) {
-        own[u] = (uint8_t)(parent.first_local + position[u]);
-    }
-}
-
-static void crl_add_subtree_step(const crl_subtree_finder *finder, int32_t f, int32_t index) {
-    const crl_front *front = &finder->planner->plan->front[f];
-    crl_subtree *subtree = &finder->sweeps->subtree[index];
-    crl_subtree_step step;
-    step.inverse = front->inverse;
-    step.front = f;
-    step.first_pivot = front->first_pivot;
-    step.first_factor = (uint16_t)subtree->factor_values;
-    step.first_update = (uint16_t)subtree->updates;
-    step.first_local = (uint8_t)subtree->rows;
-    step.pivots = (uint8_t)front->pivots;
-    step.updates = (uint8_t)front->updates;
-    step.unused = 0;
-    finder->step_of[f] = --finder->end_step[index];
-    finder->sweeps->step[finder->step_of[f]] = step;
-    subtree->steps++;
-    subtree->rows += front->pivots;
-    subtree->factor_values += (int32_t)front->side_step;
-    subtree->updates += front->updates;
-}
-
-/* Goes from the roots down, so that each front finds its parent's rows in place. */
-static void crl_lay_out_subtrees(const crl_subtree_finder *finder, const int32_t *subtree) {
-    crl_sweeps *sweeps = finder->sweeps;
-    int32_t started = 0;
-    int32_t local_rows = 0;
-    for (int32_t f = finder->planner->tree->count - 1; f >= 0; f--) {
-        if (subtree[f] < 0) {
-            continue;
-        }
-        if (subtree[f] == started) {
-            crl_start_subtree(finder, f, started++, local_rows);
-            local_rows += CRL_ROUND_UP(finder->size[f].updates, 4);
-        } else {
-            crl_find_local_rows(finder, f, &sweeps->subtree[subtree[f]]);
-        }
-        crl_add_subtree_step(finder, f, subtree[f]);
-    }
-    size_t value_bytes = finder->planner->target->value_bytes;
-    for (const crl_subtree *done = sweeps->subtree; done < sweeps->subtree + started; done++) {
-        sweeps->narrow_bytes =
-            CRL_MAX(sweeps->narrow_bytes, crl_subtree_bytes(done, 1, value_bytes));
-        sweeps->few_bytes =
-            CRL_MAX(sweeps->few_bytes, crl_subtree_bytes(done, CRL_FEW, value_bytes));
-        sweeps->wide_bytes =
-            CRL_MAX(sweeps->wide_bytes, crl_subtree_bytes(done, CRL_WIDE, value_bytes));
-    }
-}
-
-CRL_INTERNAL void crl_find_subtrees(const crl_planner *planner, int32_t *subtree) {
-    crl_pool *pool = planner->pool;
-    crl_sweeps *sweeps = &planner->plan->sweeps;
-    crl_subtree_finder finder;
-    finder.planner = planner;
-    finder.sweeps = sweeps;
-    finder.size = CRL_TEMPORARY(pool, crl_subtree_size, planner->tree->count);
-    finder.step_of = CRL_RAW_TEMPORARY(pool, int32_t, planner->tree->count);
-    finder.end_step = CRL_RAW_TEMPORARY(pool, int32_t, planner->tree->count);
-    if (pool->failed) {
-        return;
-    }
-    crl_size_subtrees(&finder);
-    crl_number_subtrees(&finder, subtree);
-    sweeps->subtree = CRL_LASTING(pool, crl_subtree, sweeps->subtrees);
-    sweeps->step = CRL_RAW_LASTING(pool, crl_subtree_step, sweeps->steps);
-    sweeps->local_row = CRL_LASTING(pool, uint8_t, sweeps->local_rows);
-    if (!pool->failed) {
-        crl_lay_out_subtrees(&finder, subtree);
-    }
-}
-
 /* ======== src/plan/sweeps.c ======== */
-/* The tasks of a solve, for the fronts above its subtrees. */
+/* The tasks of a solve, for the fronts above its groves. */
 
-/* Turns each front's subtree into its rank: -1 within a subtree or outside the core, and otherwise
+/* Turns each front's grove into its rank: -1 within a grove or outside the core, and otherwise
  * less by one than its parent's. Fronts of one rank never wait for each other. */
 static void crl_rank_fronts(const crl_tree *tree, int32_t *rank) {
     for (int32_t f = tree->count - 1; f >= 0; f--) {
@@ -15232,21 +15311,51 @@ static void crl_add_sweep_tasks(crl_sweep_list *list, int32_t front, int32_t fir
 }
 
 /* A tall task does the rows of four usual ones, which saves starting three. But it reads one
- * diagonal block's columns at a time where they read four, so it pays only with few pivots. */
-static int32_t crl_update_rows_a_task(int32_t pivots, int kind) {
-    return kind == CRL_FORWARD_NARROW && pivots <= 6 * CRL_BLOCK ? (int32_t)CRL_TALL_ROWS
-                                                                 : (int32_t)CRL_BLOCK;
+ * diagonal block's columns at a time where they read four. So it pays only with few pivots, and
+ * only if the tasks would otherwise wait for room on the GPU. */
+static int32_t crl_update_rows_a_task(int32_t pivots, int kind, int is_crowded) {
+    int32_t most_pivots = is_crowded ? 4 * CRL_BLOCK : (int32_t)CRL_BLOCK;
+    return kind == CRL_FORWARD_NARROW && pivots <= most_pivots ? (int32_t)CRL_TALL_ROWS
+                                                               : (int32_t)CRL_BLOCK;
 }
 
-static void crl_fill_sweep_list(const crl_tree *tree, const int32_t *order, int32_t fronts,
-                                int kind, crl_sweep_list *list) {
-    list->tasks = 0;
+/* Where the tasks that solve for a front's pivots end. If there is only one, it goes on with the
+ * update rows, which then need not wait for another thread block. */
+static int32_t crl_end_of_solving(const crl_tree *tree, int32_t front, int kind) {
+    int32_t pivots = crl_tree_pivots(tree, front);
+    int goes_on = kind == CRL_FORWARD_NARROW && pivots > 0 && pivots <= CRL_BLOCK;
+    return goes_on ? CRL_MIN(crl_tree_order(tree, front), (int32_t)CRL_TALL_ROWS) : pivots;
+}
+
+/* Fronts of one rank. All solve first, so that few tasks take up room while they wait. */
+static void crl_add_rank(const crl_planner *planner, const int32_t *front, int32_t fronts, int kind,
+                         crl_sweep_list *list) {
+    const crl_tree *tree = planner->tree;
+    int64_t rows = 0;
     for (int32_t i = 0; i < fronts; i++) {
-        int32_t pivots = crl_tree_pivots(tree, order[i]);
-        crl_add_sweep_tasks(list, order[i], 0, pivots, CRL_BLOCK);
-        if (kind != CRL_BACKWARD) {
-            crl_add_sweep_tasks(list, order[i], pivots, crl_tree_order(tree, order[i]),
-                                crl_update_rows_a_task(pivots, kind));
+        rows += crl_tree_order(tree, front[i]);
+        int32_t end = crl_end_of_solving(tree, front[i], kind);
+        int is_tall = end > crl_tree_pivots(tree, front[i]);
+        crl_add_sweep_tasks(list, front[i], 0, end, is_tall ? end : (int32_t)CRL_BLOCK);
+    }
+    int is_crowded = rows / CRL_BLOCK > 8 * planner->target->multiprocessors;
+    for (int32_t i = 0; i < fronts && kind != CRL_BACKWARD; i++) {
+        crl_add_sweep_tasks(
+            list, front[i], crl_end_of_solving(tree, front[i], kind),
+            crl_tree_order(tree, front[i]),
+            crl_update_rows_a_task(crl_tree_pivots(tree, front[i]), kind, is_crowded));
+    }
+}
+
+/* `order` has the fronts by rank. */
+static void crl_fill_sweep_list(const crl_planner *planner, const int32_t *order,
+                                const int32_t *rank, int32_t fronts, int kind,
+                                crl_sweep_list *list) {
+    list->tasks = 0;
+    for (int32_t first = 0, end = 1; end <= fronts; end++) {
+        if (end == fronts || rank[order[end]] != rank[order[first]]) {
+            crl_add_rank(planner, order + first, end - first, kind, list);
+            first = end;
         }
     }
 }
@@ -15268,7 +15377,7 @@ CRL_INTERNAL void crl_divide_sweeps(const crl_planner *planner) {
     int32_t *order = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts);
     sweeps->front = plan->front;
     sweeps->fronts = plan->fronts;
-    crl_find_subtrees(planner, rank);
+    crl_find_groves(planner, rank);
     if (pool->failed) {
         return;
     }
@@ -15276,9 +15385,9 @@ CRL_INTERNAL void crl_divide_sweeps(const crl_planner *planner) {
     crl_bucket_items(plan->fronts, plan->fronts, rank, first_of_rank, order);
     for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
         crl_sweep_list *list = &sweeps->list[kind];
-        crl_fill_sweep_list(planner->tree, order, first_of_rank[plan->fronts], kind, list);
+        crl_fill_sweep_list(planner, order, rank, first_of_rank[plan->fronts], kind, list);
         list->task = CRL_RAW_LASTING(pool, crl_sweep_task, list->tasks);
-        crl_fill_sweep_list(planner->tree, order, first_of_rank[plan->fronts], kind, list);
+        crl_fill_sweep_list(planner, order, rank, first_of_rank[plan->fronts], kind, list);
     }
     if (!pool->failed) {
         crl_reverse_sweep_list(&sweeps->list[CRL_BACKWARD]);
@@ -15924,7 +16033,6 @@ typedef struct crl_report {
     int32_t pivots_so_far[CRL_PIVOT_KINDS]; /* each counts under its own kind only */
     float largest_multiplier_so_far;
     int32_t not_finite_entry; /* one more than such an entry's index, or 0 */
-    int32_t tickets[2];       /* hand out the tasks of the sweeps */
     double norm[CRL_NORMS][CRL_WIDE];
     crl_column_state column[CRL_WIDE];
     crl_probe_result probe[CRL_SIDES];
@@ -17931,7 +18039,9 @@ typedef struct crl_executor {
     void (*sweep)(void *context, const crl_vectors *v, int directions);
     /* Takes the couplings out of r in those levels, and solves their small blocks for z. */
     void (*solve_levels)(void *context, const crl_vectors *v, const crl_level_run *run);
-    void (*correct)(void *context, const crl_vectors *v, const crl_pass *pass);  /* x from z */
+    /* x from z. In the first pass it may give x to the caller, in place of `judge`. */
+    void (*correct)(void *context, const crl_vectors *v, const crl_pass *pass,
+                    const caracal_dense *x);
     void (*residual)(void *context, const crl_vectors *v, const crl_pass *pass); /* r from x */
     /* Before a sweep it sets r, and after one it reads z, where the report asks for that. */
     void (*examine)(void *context, const crl_vectors *v, const crl_pass *pass, int half);
@@ -40967,8 +41077,10 @@ static void crl_cpu_copy_slots(void *context, const crl_vectors *v, int32_t firs
     }
 }
 
-static void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) {
+static void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass *pass,
+                            const caracal_dense *x) {
     const crl_cpu *cpu = (const crl_cpu *)context;
+    (void)x;
     if (crl_iterates(&cpu->resident->values.report->outcome)) {
         cpu->value_routines->correct(cpu->resident, v, pass);
     }
@@ -46081,7 +46193,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
  * skips those that its report does not ask for. */
 static caracal_status crl_run_pass(crl_context *ctx, const crl_factors *f, crl_workspace *work,
                                    const crl_vectors *v, const crl_pass *pass,
-                                   const crl_outcome *last) {
+                                   const crl_outcome *last, const caracal_dense *x) {
     const crl_executor *executor = ctx->executor;
     void *context = ctx->executor_state;
     int may_iterate = !last || last->stage == CRL_STAGE_ITERATE;
@@ -46098,7 +46210,7 @@ static caracal_status crl_run_pass(crl_context *ctx, const crl_factors *f, crl_w
         executor->examine(context, v, pass, CRL_AFTER_SWEEP);
     }
     if (may_iterate) {
-        executor->correct(context, v, pass);
+        executor->correct(context, v, pass, x);
     }
     if (may_iterate && pass->is_checked) {
         executor->residual(context, v, pass);
@@ -46122,7 +46234,7 @@ static caracal_status crl_refine(crl_context *ctx, const crl_factors *f, crl_wor
         /* GMRES minimizes a norm, and leaves single rows a digit behind. */
         pass.row_tolerance *= pass.uses_gmres && !crl_is_single(pass.type) ? 9 : 1;
         pass.is_last = !pass.is_checked || (!outcome && pass.step == last_step);
-        CRL_TRY(crl_run_pass(ctx, f, work, v, &pass, pass.step == 0 ? &at_first : outcome));
+        CRL_TRY(crl_run_pass(ctx, f, work, v, &pass, pass.step == 0 ? &at_first : outcome, x));
         ctx->executor->judge(ctx->executor_state, v, &pass, x);
         CRL_TRY(outcome ? crl_read_outcome(ctx, f, outcome) : crl_finish_work(ctx, f, NULL));
         is_settled = outcome ? outcome->is_settled : pass.is_last;
@@ -56004,20 +56116,19 @@ static void crl_sort_sweeps(const crl_spreader *spreader, const int32_t *segment
     crl_pool *pool = spreader->planner.pool;
     const crl_spread *spread = spreader->spread;
     const crl_sweeps *sweeps = &spreader->planner.plan->sweeps;
-    int32_t most_items = CRL_MAX(sweeps->list[CRL_FORWARD_WIDE].tasks, sweeps->subtrees);
+    int32_t most_items = CRL_MAX(sweeps->list[CRL_FORWARD_WIDE].tasks, sweeps->groves);
     int32_t *key = CRL_TEMPORARY(pool, int32_t, most_items);
     int32_t *start = CRL_TEMPORARY(pool, int32_t, spread->segments + 1);
     if (pool->failed) {
         return;
     }
-    for (int32_t i = 0; i < sweeps->subtrees; i++) {
-        key[i] = segment_of_subfront[sweeps->step[sweeps->subtree[i].first_step].front];
+    for (int32_t i = 0; i < sweeps->groves; i++) {
+        key[i] = segment_of_subfront[sweeps->step[sweeps->grove[i].first_step].front];
     }
-    crl_sort_by_segment(spreader, sweeps->subtree, sweeps->subtrees, sizeof(crl_subtree), key,
-                        start);
+    crl_sort_by_segment(spreader, sweeps->grove, sweeps->groves, sizeof(crl_grove), key, start);
     for (int32_t l = 0; l < spread->segments; l++) {
-        spread->segment[l].first_subtree = start[l];
-        spread->segment[l].subtrees = start[l + 1] - start[l];
+        spread->segment[l].first_grove = start[l];
+        spread->segment[l].groves = start[l + 1] - start[l];
     }
     for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
         const crl_sweep_list *list = &sweeps->list[kind];
@@ -57272,10 +57383,10 @@ static caracal_status crl_add_host_store(const crl_factors *f, crl_local_device 
     const crl_plan *on_device = &resident->structure.plan;
     void *to[] = {on_device->sweeps.front, on_device->sweeps.step, on_device->update_task};
     size_t bytes[] = {(size_t)plan.sweeps.fronts * sizeof(crl_front),
-                      (size_t)plan.sweeps.steps * sizeof(crl_subtree_step),
+                      (size_t)plan.sweeps.steps * sizeof(crl_grove_step),
                       (size_t)plan.update_tasks * sizeof(crl_update_task)};
     plan.sweeps.front = (crl_front *)crl_duplicate(&ctx->mem, plan.sweeps.front, bytes[0]);
-    plan.sweeps.step = (crl_subtree_step *)crl_duplicate(&ctx->mem, plan.sweeps.step, bytes[1]);
+    plan.sweeps.step = (crl_grove_step *)crl_duplicate(&ctx->mem, plan.sweeps.step, bytes[1]);
     plan.update_task = (crl_update_task *)crl_duplicate(&ctx->mem, plan.update_task, bytes[2]);
     void *from[] = {plan.sweeps.front, plan.sweeps.step, plan.update_task};
     caracal_status status = CARACAL_OUT_OF_MEMORY;
@@ -62029,6 +62140,8 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_FREE_ZEROS_ON_GPU
 #undef CRL_FREE_ZEROS_ON_CPU
 #undef CRL_ZERO_SHARE
+#undef CRL_SPARSE_ENTRIES_A_ROW
+#undef CRL_SPARSE_ZERO_SHARE
 #undef CRL_HUGE_UPDATE
 #undef CRL_PASSES_H
 #undef CRL_PLAN_H

@@ -1540,13 +1540,18 @@ CRL_SHARED int64_t crl_update_offset(int32_t ld, int32_t mask, int32_t row, int3
     return row + (int64_t)col * ld - ((int64_t)first * (2 * (col + 1) - first + mask) >> 1);
 }
 
+/* Most fronts have one block column, and need no division. */
+CRL_SHARED int32_t crl_start_of_block_column(const crl_front *front, int32_t col) {
+    return col < front->width ? 0 : col / front->width * front->width;
+}
+
 CRL_SHARED int32_t crl_panel_ld(const crl_front *front, int32_t col) {
-    return front->height - col / front->width * front->width;
+    return front->height - crl_start_of_block_column(front, col);
 }
 
 /* `row` counts the gap, as crl_stored_row gives it. */
 CRL_SHARED int64_t crl_panel_offset(const crl_front *front, int side, int32_t row, int32_t col) {
-    int64_t first = (int64_t)(col / front->width) * front->width;
+    int64_t first = crl_start_of_block_column(front, col);
     int64_t before = first * front->height - first * (first - front->width) / 2;
     return front->panel + side * front->side_step + before +
            (col - first) * (front->height - first) + (row - first);
@@ -1688,8 +1693,9 @@ typedef struct crl_launch {
     double values_moved;
 } crl_launch;
 
-/* Solves a diagonal block's rows of a front, or updates some of its update rows: a block of them,
- * or for a few right-hand sides and a front with few pivots, up to CRL_TALL_ROWS. */
+/* Solves a diagonal block's rows of a front, or updates a block of its update rows. For a few
+ * right-hand sides, a front with few pivots has tall tasks, of up to CRL_TALL_ROWS. If it has only
+ * one diagonal block, the first of those takes the pivots too. */
 typedef struct crl_sweep_task {
     int32_t front;
     int32_t position;
@@ -1718,43 +1724,45 @@ CRL_SHARED int32_t crl_sweep_rows(const crl_front *front, int32_t position) {
     return CRL_MIN(end - position, CRL_BLOCK);
 }
 
-/* The most shared memory for a subtree. Every GPU has this much. */
-enum { CRL_SUBTREE_BYTES = 48 * 1024 };
+/* The most shared memory for a grove, which every GPU has, and the most fronts in one. */
+enum { CRL_GROVE_BYTES = 48 * 1024, CRL_GROVE_STEPS = 32 };
 
-/* A subtree of small fronts. Its local rows are its boundary, the root's update rows, and then the
- * pivots of its fronts. */
-typedef struct crl_subtree {
+/* Whole subtrees of small fronts, which fit in shared memory together. Its local rows are its
+ * boundary, the update rows of all its roots, and then the pivots of its fronts. */
+typedef struct crl_grove {
     int32_t first_step;
     int32_t steps;
-    int32_t first_update;   /* into the sweeps' local_row; a multiple of 4 */
-    int32_t updates;        /* of all its fronts */
-    int32_t first_boundary; /* into the tree's rows */
+    int32_t first_update; /* into the sweeps' local_row; a multiple of 4 */
+    int32_t updates;      /* of all its fronts */
     int32_t boundary;
     int32_t rows;
     int32_t factor_values; /* of one side */
-} crl_subtree;
+} crl_grove;
 
-/* A front in a subtree. Side U of its factors follows side L, or else D does. */
-typedef struct crl_subtree_step {
+/* A front in a grove. Side U of its factors follows side L, or else D does. */
+typedef struct crl_grove_step {
     int64_t inverse;
     int32_t front;
     int32_t first_pivot;
-    uint16_t first_factor; /* these three count within the subtree */
+    int32_t first_row;
+    uint16_t first_factor; /* these four count within the grove */
     uint16_t first_update;
     uint8_t first_local;
+    uint8_t first_boundary; /* of a root */
     uint8_t pivots;
     uint8_t updates;
-    uint8_t unused;
-} crl_subtree_step;
+    int32_t is_root;
+} crl_grove_step;
 
-/* Its rows, one side of its factors, its steps and their local rows, in that order. */
-static inline size_t crl_subtree_bytes(const crl_subtree *subtree, int width, size_t value_bytes) {
-    size_t values = (size_t)subtree->rows * width + subtree->factor_values;
-    return CRL_ROUND_UP(values, 2) * value_bytes + subtree->steps * sizeof(crl_subtree_step) +
-           CRL_ROUND_UP((size_t)subtree->updates, 4);
+/* Its rows, one side of its factors, its steps, where each row comes from, and the steps' local
+ * rows, in that order. */
+static inline size_t crl_grove_bytes(const crl_grove *grove, int width, size_t value_bytes) {
+    size_t values = (size_t)grove->rows * width + grove->factor_values;
+    return CRL_ROUND_UP(values, 2) * value_bytes + grove->steps * sizeof(crl_grove_step) +
+           grove->rows * sizeof(int32_t) + CRL_ROUND_UP((size_t)grove->updates, 4);
 }
 
-/* A solve is a forward and a backward sweep over the tree. Its bottom is cut into subtrees, which
+/* A solve is a forward and a backward sweep over the tree. Its bottom is cut into groves, which
  * are swept front by front and independently. The fronts above them are cut into tasks, listed so
  * that a task needs earlier ones only.
  *
@@ -1763,14 +1771,13 @@ static inline size_t crl_subtree_bytes(const crl_subtree *subtree, int width, si
 typedef struct crl_sweeps {
     crl_front *front; /* the plan's own, unless it is spread */
     int32_t fronts;
-    int32_t subtrees;
-    crl_subtree *subtree;
-    crl_subtree_step *step; /* each subtree's fronts, children first */
+    int32_t groves;
+    crl_grove *grove;
+    crl_grove_step *step; /* each grove's fronts, a subtree at a time and children first */
     int32_t steps;
     uint8_t *local_row; /* of each of their update rows */
     int32_t local_rows;
-    size_t
-        narrow_bytes; /* the most that a subtree takes for one right-hand side, a few, and many */
+    size_t narrow_bytes; /* the most that a grove takes for one right-hand side, a few, and many */
     size_t few_bytes;
     size_t wide_bytes;
     crl_sweep_list list[CRL_SWEEP_LISTS];
@@ -1781,13 +1788,13 @@ typedef struct crl_sweeps {
     int32_t sent_slots;
 } crl_sweeps;
 
-/* The fronts that one device can sweep without data from another. Subtrees and tasks are sorted
+/* The fronts that one device can sweep without data from another. Groves and tasks are sorted
  * by segment. */
 typedef struct crl_sweep_segment {
     int32_t device;
     int32_t stage; /* it needs only segments of earlier ones */
-    int32_t first_subtree;
-    int32_t subtrees;
+    int32_t first_grove;
+    int32_t groves;
     int32_t first_task[CRL_SWEEP_LISTS];
     int32_t tasks[CRL_SWEEP_LISTS];
     const int32_t *front; /* ascending, on the host */
@@ -2355,7 +2362,6 @@ typedef struct crl_report {
     int32_t pivots_so_far[CRL_PIVOT_KINDS]; /* each counts under its own kind only */
     float largest_multiplier_so_far;
     int32_t not_finite_entry; /* one more than such an entry's index, or 0 */
-    int32_t tickets[2];       /* hand out the tasks of the sweeps */
     double norm[CRL_NORMS][CRL_WIDE];
     crl_column_state column[CRL_WIDE];
     crl_probe_result probe[CRL_SIDES];
@@ -4410,7 +4416,9 @@ typedef struct crl_executor {
     void (*sweep)(void *context, const crl_vectors *v, int directions);
     /* Takes the couplings out of r in those levels, and solves their small blocks for z. */
     void (*solve_levels)(void *context, const crl_vectors *v, const crl_level_run *run);
-    void (*correct)(void *context, const crl_vectors *v, const crl_pass *pass);  /* x from z */
+    /* x from z. In the first pass it may give x to the caller, in place of `judge`. */
+    void (*correct)(void *context, const crl_vectors *v, const crl_pass *pass,
+                    const caracal_dense *x);
     void (*residual)(void *context, const crl_vectors *v, const crl_pass *pass); /* r from x */
     /* Before a sweep it sets r, and after one it reads z, where the report asks for that. */
     void (*examine)(void *context, const crl_vectors *v, const crl_pass *pass, int half);
@@ -4772,7 +4780,12 @@ CRL_DEVICE void crl_prefetch_line(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
-// The same for `bytes` from there on, by thread `index` of `threads`.
+// The same into the multiprocessor's own cache.
+CRL_DEVICE void crl_prefetch_near(const void *address) {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
+// Into the L2 cache, for `bytes` from there on, by thread `index` of `threads`.
 CRL_DEVICE void crl_prefetch(const void *address, int bytes, int index, int threads) {
     const int before = int(reinterpret_cast<uintptr_t>(address) % 128);
 #pragma unroll 1
@@ -8139,21 +8152,49 @@ namespace {
 template <int WIDTH>
 constexpr int crl_moved_rows = WIDTH == CRL_WIDE ? 32 : crl_vector_threads;
 
-// Calls work(row, column) for the moved rows, with neighbouring threads along a column or a row.
+// Each thread moves this many of their values.
+template <int WIDTH>
+constexpr int crl_moved_values = crl_moved_rows<WIDTH> *WIDTH / crl_vector_threads;
+
+// Calls work(row, column, i) for a thread's moved values, with neighbouring threads along a column
+// or a row.
 template <int WIDTH, class Work>
 CRL_DEVICE void crl_for_each_moved(int rows, bool along_columns, Work work) {
     constexpr int ROWS = crl_moved_rows<WIDTH>;
 #pragma unroll
-    for (int first = 0; first < ROWS * WIDTH; first += crl_vector_threads) {
-        const int e = first + threadIdx.x;
+    for (int i = 0; i < crl_moved_values<WIDTH>; i++) {
+        const int e = i * crl_vector_threads + threadIdx.x;
         const int row = along_columns ? e % ROWS : e / WIDTH;
         if (row < rows) {
-            work(row, along_columns ? e / ROWS : e % WIDTH);
+            work(row, along_columns ? e / ROWS : e % WIDTH, i);
         }
     }
+}
+
+// With one right-hand side, a thread reads back only what it has written.
+template <int WIDTH>
+CRL_DEVICE void crl_await_moved() {
     if (WIDTH > 1) {
         __syncthreads();
     }
+}
+
+template <class T, int WIDTH>
+using crl_moved_tile = T[crl_moved_rows<WIDTH>][WIDTH | 1];
+
+// Gives the caller some columns of a tile of x, whose rows start at `first`.
+template <class T, int WIDTH>
+CRL_DEVICE void crl_deliver_tile(const crl_moved_tile<T, WIDTH> &moved, const crl_vectors &v,
+                                 const caracal_dense &x, int32_t first, unsigned columns) {
+    crl_await_moved<WIDTH>();
+    crl_for_each_moved<WIDTH>(
+        int(x.rows) - first, x.col_stride != 1, [&](int row, int column, int) {
+            if (columns >> column & 1) {
+                crl_write_callers(x.values, (first + row) * x.row_stride + column * x.col_stride,
+                                  crl_scale_parts(moved[row][column], 1, v.conjugates ? -1 : 1));
+            }
+        });
+    crl_await_moved<WIDTH>();
 }
 
 template <class T, int WIDTH>
@@ -8162,7 +8203,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
                     const __grid_constant__ crl_vectors v,
                     const __grid_constant__ caracal_dense b) {
     constexpr int ROWS = crl_moved_rows<WIDTH>;
-    __shared__ T moved[ROWS][WIDTH | 1];
+    __shared__ crl_moved_tile<T, WIDTH> moved;
     crl_await_earlier_kernels();
     if (blockIdx.x == 0 && threadIdx.x == 0) {
         crl_unsettle(&resident.values.report->outcome);
@@ -8170,15 +8211,27 @@ __global__ void __launch_bounds__(crl_vector_threads)
     crl_norms<WIDTH, CRL_NORM_B, CRL_NORMS_A_STEP> norms;
     for (int32_t first = blockIdx.x * ROWS; first < b.rows; first += gridDim.x * ROWS) {
         const int rows = int(b.rows) - first;
-        crl_for_each_moved<WIDTH>(rows, b.col_stride != 1, [&](int row, int column) {
-            moved[row][column] = column < b.cols
-                                     ? crl_read_callers<T>(b.values, (first + row) * b.row_stride +
-                                                                         column * b.col_stride)
-                                     : T();
+        // All loads come before the first store, so that they are in flight together.
+        T given[crl_moved_values<WIDTH>];
+        int32_t places[crl_moved_values<WIDTH>];
+        double scales[crl_moved_values<WIDTH>];
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int, int i) {
+            places[i] = __ldg(resident.structure.system.place[v.side] + first + row);
         });
-        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column) {
-            const int64_t place = __ldg(resident.structure.system.place[v.side] + first + row);
-            const double scale = resident.values.scale[v.side][place];
+        crl_for_each_moved<WIDTH>(rows, b.col_stride != 1, [&](int row, int column, int i) {
+            const int64_t at = (first + row) * b.row_stride + column * b.col_stride;
+            given[i] = column < b.cols ? crl_read_callers<T>(b.values, at) : T();
+        });
+        crl_for_each_moved<WIDTH>(rows, false, [&](int, int, int i) {
+            scales[i] = resident.values.scale[v.side][places[i]];
+        });
+        crl_for_each_moved<WIDTH>(rows, b.col_stride != 1, [&](int row, int column, int i) {
+            moved[row][column] = given[i];
+        });
+        crl_await_moved<WIDTH>();
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column, int i) {
+            const int64_t place = places[i];
+            const double scale = scales[i];
             const T value = crl_scale_parts(moved[row][column], 1, v.conjugates ? -1 : 1);
             static_cast<T *>(v.b)[place * WIDTH + column] = value;
             static_cast<T *>(v.r)[place * WIDTH + column] = crl_scale(value, scale);
@@ -8187,6 +8240,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
             norms.raise(CRL_NORM_INVERSE_LOAD, crl_inverse_load(crl_size(value)));
             norms.raise(CRL_NORM_INVERSE_SCALED_LOAD, crl_inverse_load(crl_size(value) * scale));
         });
+        crl_await_moved<WIDTH>();
     }
     norms.report(resident.values.report);
 }
@@ -8197,7 +8251,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
                      const __grid_constant__ crl_vectors v,
                      const __grid_constant__ caracal_dense x) {
     constexpr int ROWS = crl_moved_rows<WIDTH>;
-    __shared__ T moved[ROWS][WIDTH | 1];
+    __shared__ crl_moved_tile<T, WIDTH> moved;
     crl_await_earlier_kernels();
     const unsigned improved = __ballot_sync(
         crl_all_lanes, crl_lane() < x.cols && resident.values.report->column[crl_lane()].improved);
@@ -8205,7 +8259,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
     const int exponent = resident.values.report->column[threadIdx.x % WIDTH].exponent;
     for (int32_t first = blockIdx.x * ROWS; improved && first < x.rows; first += gridDim.x * ROWS) {
         const int rows = int(x.rows) - first;
-        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column) {
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column, int) {
             const int64_t place = __ldg(resident.structure.system.place[!v.side] + first + row);
             T value = static_cast<const T *>(v.x)[place * WIDTH + column];
             if (exponent != 0) {
@@ -8214,13 +8268,64 @@ __global__ void __launch_bounds__(crl_vector_threads)
             }
             moved[row][column] = value;
         });
-        crl_for_each_moved<WIDTH>(rows, x.col_stride != 1, [&](int row, int column) {
-            if (improved >> column & 1) {
-                crl_write_callers(x.values, (first + row) * x.row_stride + column * x.col_stride,
-                                  crl_scale_parts(moved[row][column], 1, v.conjugates ? -1 : 1));
-            }
-        });
+        crl_deliver_tile<T, WIDTH>(moved, v, x, first, improved);
     }
+}
+
+template <int WIDTH>
+using crl_norms_of_x = crl_norms<WIDTH, CRL_NORM_X, CRL_NORMS_A_STEP>;
+
+// A value of x, from the sweep's z and what it was before.
+template <class T, int WIDTH>
+CRL_DEVICE T crl_next_x(T before, T z, double scale, int how, crl_norms_of_x<WIDTH> &norms) {
+    const T value = crl_scale(z, scale) + before;
+    if (how == CRL_CORRECT_X) {
+        norms.raise(CRL_NORM_CHANGE, crl_size(z) * scale);
+        norms.raise(CRL_NORM_SCALED_CHANGE, crl_size(z));
+    } else {
+        norms.raise(CRL_NORM_CHANGE, scale);
+    }
+    norms.raise(CRL_NORM_X, crl_abs(value));
+    norms.raise(CRL_NORM_SCALED_X, crl_size(value) / scale);
+    return value;
+}
+
+// Sets x after the first sweep, and stores it too.
+template <class T, int WIDTH>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_first_x_kernel(const __grid_constant__ crl_resident resident,
+                       const __grid_constant__ crl_vectors v,
+                       const __grid_constant__ caracal_dense x) {
+    constexpr int ROWS = crl_moved_rows<WIDTH>;
+    __shared__ crl_moved_tile<T, WIDTH> moved;
+    crl_await_earlier_kernels();
+    const unsigned columns = __ballot_sync(crl_all_lanes, crl_lane() < x.cols);
+    crl_norms_of_x<WIDTH> norms;
+    for (int32_t first = blockIdx.x * ROWS; first < x.rows; first += gridDim.x * ROWS) {
+        const int rows = int(x.rows) - first;
+        T z[crl_moved_values<WIDTH>];
+        int32_t places[crl_moved_values<WIDTH>];
+        double scales[crl_moved_values<WIDTH>];
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int, int i) {
+            places[i] = __ldg(resident.structure.system.place[!v.side] + first + row);
+        });
+        crl_for_each_moved<WIDTH>(rows, false, [&](int, int column, int i) {
+            z[i] = static_cast<const T *>(v.z)[int64_t(places[i]) * WIDTH + column];
+            scales[i] = resident.values.scale[!v.side][places[i]];
+        });
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column, int i) {
+            moved[row][column] = crl_scale(z[i], scales[i]) + T();
+            if (WIDTH == 1) { // single values are much quicker to read twice than to scatter
+                places[i] = first + row;
+                z[i] = static_cast<const T *>(v.z)[places[i]];
+                scales[i] = resident.values.scale[!v.side][places[i]];
+            }
+            static_cast<T *>(v.x)[int64_t(places[i]) * WIDTH + column] =
+                crl_next_x<T, WIDTH>(T(), z[i], scales[i], CRL_SET_X, norms);
+        });
+        crl_deliver_tile<T, WIDTH>(moved, v, x, first, columns);
+    }
+    norms.report(resident.values.report);
 }
 
 template <class T, int WIDTH>
@@ -8233,33 +8338,35 @@ __global__ void __launch_bounds__(crl_vector_threads)
         return;
     }
     T *x = static_cast<T *>(v.x);
-    crl_norms<WIDTH, CRL_NORM_X, CRL_NORMS_A_STEP> norms;
+    crl_norms_of_x<WIDTH> norms;
     const int how = crl_change_of_x(resident.values.report, &pass, threadIdx.x % WIDTH);
     const int64_t count = int64_t(resident.structure.system.n) * WIDTH;
     for (int64_t i = blockIdx.x * crl_vector_threads + threadIdx.x; how != CRL_KEEP_X && i < count;
          i += gridDim.x * crl_vector_threads) {
         const double scale = resident.values.scale[!v.side][i / WIDTH];
         const T z = static_cast<const T *>(v.z)[i];
-        const T value = crl_scale(z, scale) + (how == CRL_SET_X ? T() : x[i]);
-        x[i] = value;
-        if (how == CRL_CORRECT_X) {
-            norms.raise(CRL_NORM_CHANGE, crl_size(z) * scale);
-            norms.raise(CRL_NORM_SCALED_CHANGE, crl_size(z));
-        } else {
-            norms.raise(CRL_NORM_CHANGE, scale);
-        }
-        norms.raise(CRL_NORM_X, crl_abs(value));
-        norms.raise(CRL_NORM_SCALED_X, crl_size(value) / scale);
+        x[i] = crl_next_x<T, WIDTH>(how == CRL_SET_X ? T() : x[i], z, scale, how, norms);
     }
     norms.report(resident.values.report);
 }
 
-// The whole thread block must call it.
-CRL_DEVICE void crl_copy_report(crl_report *to, const crl_report *from) {
-    for (int i = threadIdx.x; i < int(sizeof(crl_report) / sizeof(uint64_t)); i += blockDim.x) {
-        reinterpret_cast<uint64_t *>(to)[i] = reinterpret_cast<const uint64_t *>(from)[i];
+// The whole thread block must call it. All loads are in flight together.
+template <class Record>
+CRL_DEVICE void crl_copy_record(Record *to, const Record *from) {
+    constexpr int WORDS = sizeof(Record) / sizeof(uint64_t);
+    uint64_t word[CRL_CEIL_DIV(WORDS, crl_vector_threads)];
+#pragma unroll
+    for (int i = 0; i < CRL_COUNT_OF(word); i++) {
+        const int at = min(i * crl_vector_threads + int(threadIdx.x), WORDS - 1);
+        word[i] = reinterpret_cast<const uint64_t *>(from)[at];
     }
-    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < CRL_COUNT_OF(word); i++) {
+        const int at = i * crl_vector_threads + threadIdx.x;
+        if (at < WORDS) {
+            reinterpret_cast<uint64_t *>(to)[at] = word[i];
+        }
+    }
 }
 
 // One thread block, with a thread a right-hand side. The rules are a long chain of dependent loads,
@@ -8269,7 +8376,8 @@ __global__ void __launch_bounds__(crl_vector_threads)
                           crl_outcome *on_host) {
     __shared__ crl_report copy;
     crl_await_earlier_kernels();
-    crl_copy_report(&copy, report);
+    crl_copy_record(&copy, report);
+    __syncthreads();
     const bool was_settled = copy.outcome.is_settled;
     if (threadIdx.x < width && was_settled) {
         copy.column[threadIdx.x].improved = 0;
@@ -8277,14 +8385,12 @@ __global__ void __launch_bounds__(crl_vector_threads)
         crl_judge_column(&copy, threadIdx.x, &pass);
     }
     __syncthreads();
-    if (threadIdx.x == 0) {
-        if (!was_settled) {
-            crl_judge_pass(&copy, &pass);
-        }
-        *on_host = copy.outcome;
+    if (threadIdx.x == 0 && !was_settled) {
+        crl_judge_pass(&copy, &pass);
     }
     __syncthreads();
-    crl_copy_report(report, &copy);
+    crl_copy_record(on_host, &copy.outcome);
+    crl_copy_record(report, &copy);
 }
 
 __global__ void crl_judge_factors_kernel(crl_report *report) {
@@ -11963,13 +12069,15 @@ struct crl_line_sums {
                     v.x)[int64_t(__ldg(lines.index + entry)) * THREADS + threadIdx.x % THREADS]};
         };
         crl_for_terms(first, end, step, load, [&](const crl_term<T, pack> &term, bool counts) {
-            const T entry = counts ? term.a : T();
+            if (!counts) {
+                return;
+            }
 #pragma unroll
             for (int c = 0; c < pack::COUNT; c++) {
-                crl_add_precise_term<T>(product[c], crl_convert<crl_wide<T>>(entry),
+                crl_add_precise_term<T>(product[c], crl_convert<crl_wide<T>>(term.a),
                                         crl_convert<crl_wide<T>>(term.x.value[c]));
             }
-            line_norm += crl_abs(entry);
+            line_norm += crl_abs(term.a);
         });
     }
 };
@@ -12104,16 +12212,16 @@ __global__ void __launch_bounds__(crl_vector_threads)
 
 #endif
 /* ======== src/cuda/solve.cuh, continued ======== */
-/* ======== src/cuda/sweep_narrow.cuh ======== */
-// The sweeps above the subtrees for one right-hand side or a few, a thread block a task. Lanes go
-// down the columns of the factors, which a warp fetches into registers before it awaits what they
-// multiply. A pack is one row of the vectors.
-
-#ifndef CRL_SWEEP_NARROW_CUH
-#define CRL_SWEEP_NARROW_CUH
+/* ======== src/cuda/grove.cuh ======== */
+// The sweeps over the groves at the bottom. A thread block fetches a whole grove into shared memory
+// at once, and then goes through it front by front. Its warps take eight right-hand sides each, or
+// if there are only a few, the subtrees in turn. It alone writes its pivots' values and its roots'
+// slots.
+#ifndef CRL_GROVE_CUH
+#define CRL_GROVE_CUH
 
 /* ======== src/cuda/sweep_task.cuh ======== */
-// What both kernels for the sweeps above the subtrees know of their task.
+// What both kernels for the sweeps above the groves know of their task.
 #ifndef CRL_SWEEP_TASK_CUH
 #define CRL_SWEEP_TASK_CUH
 
@@ -12121,10 +12229,10 @@ __global__ void __launch_bounds__(crl_vector_threads)
 // How the tasks of a sweep wait for each other inside one kernel. The dense LU's strips do the
 // same.
 //
-// Above the subtrees, every value of y, z and the slots is written once a sweep, over a bit pattern
+// Above the groves, every value of y, z and the slots is written once a sweep, over a bit pattern
 // that means "not yet". A reader repeats its load until it sees something else, so there are no
-// flags or fences. Tasks are taken by ticket in the plan's order, so whatever a task awaits is
-// already running.
+// flags or fences. Thread blocks start in the order of their indices, as CUB's scans assume too,
+// and that is the plan's order. So whatever a task awaits is already running.
 #ifndef CRL_AWAIT_CUH
 #define CRL_AWAIT_CUH
 
@@ -12203,6 +12311,13 @@ CRL_DEVICE void crl_publish(Pack *to, Pack pack) {
     }
 }
 
+template <class Pack>
+CRL_DEVICE Pack crl_pending() {
+    Pack pending;
+    memset(&pending, 0xff, sizeof pending);
+    return pending;
+}
+
 // A whole warp awaits N packs a lane. With MAY_BE_NULL, a null address gives zeros. Unless
 // `is_eager`, one lane polls and sleeps in between: many warps polling one address would slow the
 // warp on the critical path.
@@ -12236,60 +12351,6 @@ CRL_DEVICE void crl_await(Pack (&value)[N], const Pack *const (&from)[N], bool i
     }
 }
 
-// The thread block's number in the order in which blocks started, or -1 if there is nothing to do.
-CRL_DEVICE int32_t crl_take_ticket(crl_report *report, int counter) {
-    __shared__ int32_t ticket;
-    crl_await_earlier_kernels();
-    if (threadIdx.x == 0) {
-        const int32_t taken = atomicAdd(&report->tickets[counter], 1);
-        ticket = report->outcome.is_settled ? -1 : taken;
-    }
-    __syncthreads();
-    return ticket;
-}
-
-constexpr int crl_reset_warps = 8;
-
-// Marks as pending what the sweeps in `directions` will write: slots, y and z. One warp takes the
-// rows of each forward task.
-template <class T, int WIDTH>
-__global__ void __launch_bounds__(crl_reset_warps *crl_warp)
-    crl_reset_sweep_kernel(const __grid_constant__ crl_resident resident,
-                           const __grid_constant__ crl_vectors v, int directions) {
-    using pack = crl_pack<T, WIDTH == 1 ? 1 : 16 / sizeof(T)>;
-    constexpr int PACKS = WIDTH / pack::COUNT;
-    const crl_sweep_list &list =
-        resident.structure.plan.sweeps.list[crl_sweep_list_for(true, WIDTH)];
-    const int32_t index = blockIdx.x * crl_reset_warps + crl_warp_index();
-    const crl_sweep_task task = list.task[min(index, list.tasks - 1)];
-    const crl_front &front = resident.structure.plan.sweeps.front[task.front];
-    const bool solves = task.position < front.pivots;
-    const int64_t first = int64_t(front.first_pivot + task.position) * PACKS;
-    const int32_t *slot =
-        resident.structure.plan.sweeps.slot_of_row + front.first_row + task.position - front.pivots;
-    crl_await_earlier_kernels();
-    if (index == 0 && crl_lane() < CRL_COUNT_OF(resident.values.report->tickets)) {
-        resident.values.report->tickets[crl_lane()] = 0;
-    }
-    if (index >= list.tasks || resident.values.report->outcome.is_settled) {
-        return;
-    }
-    pack pending;
-    memset(&pending, 0xff, sizeof pending);
-#pragma unroll 4
-    for (int e = crl_lane(); e < task.rows * PACKS; e += crl_warp) {
-        if (solves && (directions & CRL_BACKWARD_SWEEP)) {
-            static_cast<pack *>(v.z)[first + e] = pending;
-        }
-        if (solves && (directions & CRL_FORWARD_SWEEP)) {
-            static_cast<pack *>(v.y)[first + e] = pending;
-        } else if (directions & CRL_FORWARD_SWEEP) {
-            static_cast<pack *>(v.slots)[int64_t(__ldg(slot + e / PACKS)) * PACKS + e % PACKS] =
-                pending;
-        }
-    }
-}
-
 } // namespace
 
 #endif
@@ -12301,18 +12362,39 @@ constexpr int crl_sweep_warps = 4;
 constexpr int crl_sweep_threads = crl_sweep_warps * crl_warp;
 static_assert(crl_sweep_threads == CRL_TALL_ROWS, "a tall task has a thread a row");
 
-template <class T, bool FORWARD>
+// The kernel just ahead of a sweep's first one may write this, but no later one. So only the first
+// must call crl_await_earlier_kernels before.
+CRL_DEVICE bool crl_is_settled(const crl_resident &resident) {
+    return __ldcg(&resident.values.report->outcome.is_settled);
+}
+
+// Thread blocks ask for the front of a task that is so much later, which then finds it in the
+// cache.
+constexpr int crl_tasks_ahead = 1024;
+
+template <class T, int WIDTH, bool FORWARD>
 struct crl_sweep_view {
     const crl_resident &resident;
     const crl_vectors &v;
     crl_sweep_task task;
     crl_front front;
+    bool is_settled;
 
-    CRL_DEVICE crl_sweep_view(const crl_resident &resident, const crl_vectors &v, int32_t ticket)
-        : resident(resident), v(v),
-          task(resident.structure.plan.sweeps.list[crl_sweep_list_for(FORWARD, v.width)]
-                   .task[ticket]),
-          front(resident.structure.plan.sweeps.front[task.front]) {
+    CRL_DEVICE crl_sweep_view(const crl_resident &resident, const crl_vectors &v)
+        : resident(resident), v(v) {
+        const crl_sweeps &sweeps = resident.structure.plan.sweeps;
+        const crl_sweep_list &list = sweeps.list[crl_sweep_list_for(FORWARD, WIDTH)];
+        const int32_t ahead = list.task[min(blockIdx.x + crl_tasks_ahead, gridDim.x - 1)].front;
+        task = list.task[blockIdx.x];
+        is_settled = crl_is_settled(resident);
+        front = sweeps.front[task.front];
+        crl_prefetch(sweeps.front + ahead, sizeof front, threadIdx.x, crl_sweep_threads);
+    }
+
+    // The row of y or z for one of the front's pivots.
+    CRL_DEVICE T *solved_row(int32_t position) const {
+        return static_cast<T *>(FORWARD ? v.y : v.z) +
+               int64_t(front.first_pivot + position) * WIDTH;
     }
 
     CRL_DEVICE int side() const {
@@ -12348,13 +12430,18 @@ struct crl_sweep_view {
                crl_panel_offset(&front, side(), stored_row, col);
     }
 
+    CRL_DEVICE int block_order() const {
+        return min(task.rows, front.pivots - task.position);
+    }
+
     // An entry of this sweep's inverse of the diagonal block, or the nearest that there is.
     CRL_DEVICE const T *inverse_at(int row, int col) const {
-        row = min(row, task.rows - 1);
-        col = min(col, task.rows - 1);
+        const int order = block_order();
+        row = min(row, order - 1);
+        col = min(col, order - 1);
         return static_cast<const T *>(resident.values.store) +
                crl_inverse_offset(&front, side(), task.position) +
-               (FORWARD ? col + row * task.rows : row + col * task.rows);
+               (FORWARD ? col + row * order : row + col * order);
     }
 
     // Row i of the task sums the slots from first_slots()[i] to below first_slots()[i + 1].
@@ -12363,108 +12450,545 @@ struct crl_sweep_view {
                task.position;
     }
 
+    // One for each of the task's rows, but valid only for its update rows.
+    CRL_DEVICE const int32_t *slots_of_rows() const {
+        return resident.structure.plan.sweeps.slot_of_row + front.first_row + task.position -
+               front.pivots;
+    }
+
     CRL_DEVICE int32_t slot_of(int row) const {
-        return __ldg(resident.structure.plan.sweeps.slot_of_row + front.first_row + position(row) -
-                     front.pivots);
+        return __ldg(slots_of_rows() + min(row, task.rows - 1));
+    }
+
+    CRL_DEVICE const int32_t *update_rows() const {
+        return resident.structure.tree.row + front.first_row;
     }
 
     CRL_DEVICE int32_t update_row(int32_t index) const {
-        return __ldg(resident.structure.tree.row + front.first_row + index);
+        return __ldg(update_rows() + index);
     }
 };
 
 } // namespace
 
 #endif
-/* ======== src/cuda/sweep_narrow.cuh, continued ======== */
+/* ======== src/cuda/grove.cuh, continued ======== */
 
 namespace {
 
+// A small dense matrix.
+template <class T>
+struct crl_strided {
+    const T *at;
+    int rows;
+    int cols;
+    int row_stride;
+    int col_stride;
+};
+
+// 8 M rows of a matrix, from `top` on, times the rows that vector(j) points at.
+template <class T, int COLUMNS, int M, class Vector, class Emit>
+CRL_DEVICE void crl_multiply_rows(const crl_strided<T> &matrix, int top, Vector vector, Emit emit) {
+    crl_product<T, M, 1> product;
+    const T *row[M];
+#pragma unroll
+    for (int i = 0; i < M; i++) { // rows past the end repeat the last, and are not emitted
+        row[i] = matrix.at + min(top + 8 * i + crl_group(), matrix.rows - 1) * matrix.row_stride;
+    }
+#pragma unroll 2
+    for (int first = 0; first < matrix.cols; first += crl_mma_depth) {
+        const int j = min(first + crl_member(), matrix.cols - 1);
+        const T value = vector(j)[crl_group() % COLUMNS];
+        const T right[] = {first + crl_member() < matrix.cols ? value : T()};
+        T left[M];
+#pragma unroll
+        for (int i = 0; i < M; i++) {
+            left[i] = row[i][j * matrix.col_stride];
+        }
+        if constexpr (COLUMNS == 1) { // the four members of a group each sum a part
+#pragma unroll
+            for (int i = 0; i < M; i++) {
+                product.sum[i][0][0] = crl_fma(left[i], right[0], product.sum[i][0][0]);
+            }
+        } else {
+            product.add(left, right);
+        }
+    }
+    __syncwarp(); // the results may replace the vector
+    using result = crl_pack<T, COLUMNS == 1 ? 1 : 2>;
+    if constexpr (COLUMNS == 1) { // member i takes the group's row i
+        result own = {};
+#pragma unroll
+        for (int i = 0; i < M; i++) {
+            const T sum = crl_sum_lanes(product.sum[i][0][0], 1, 4);
+            own.value[0] = i == crl_member() ? sum : own.value[0];
+        }
+        if (crl_member() < M && top + 8 * crl_member() + crl_group() < matrix.rows) {
+            emit(top + 8 * crl_member() + crl_group(), 0, own);
+        }
+    } else {
+#pragma unroll
+        for (int i = 0; i < M; i++) {
+            if (top + 8 * i + crl_group() < matrix.rows && 2 * crl_member() < COLUMNS) {
+                emit(top + 8 * i + crl_group(), 2 * crl_member(),
+                     result{{product.sum[i][0][0], product.sum[i][0][1]}});
+            }
+        }
+    }
+}
+
+// For one right-hand side, rows up to this length take far fewer instructions with a lane each.
+constexpr int crl_short_row = 12;
+
+template <class T, class Vector, class Emit>
+CRL_DEVICE void crl_multiply_short_rows(const crl_strided<T> &matrix, int top, Vector vector,
+                                        Emit emit) {
+    const int i = top + crl_lane();
+    const T *row = matrix.at + min(i, matrix.rows - 1) * matrix.row_stride;
+    T sum = T();
+#pragma unroll 2
+    for (int j = 0; j < matrix.cols; j++) {
+        sum = crl_fma(row[j * matrix.col_stride], *vector(j), sum);
+    }
+    __syncwarp(); // the results may replace the vector
+    if (i < matrix.rows) {
+        emit(i, 0, crl_pack<T, 1>{{sum}});
+    }
+}
+
+// The rows at to(i) become, or with SUBTRACTS lose, the matrix times the rows at vector(j).
+// They may be the same rows if there are at most 32.
+template <class T, int COLUMNS, bool SUBTRACTS, class To, class Vector>
+CRL_DEVICE void crl_small_product(const crl_strided<T> &matrix, To to, Vector vector) {
+    auto emit = [&](int i, int column, auto sums) {
+        auto &target = *reinterpret_cast<decltype(sums) *>(to(i) + column);
+        target = SUBTRACTS ? target - sums : sums;
+    };
+    int top = 0;
+    for (; COLUMNS == 1 && matrix.cols <= crl_short_row && top < matrix.rows; top += crl_warp) {
+        crl_multiply_short_rows(matrix, top, vector, emit);
+    }
+    for (; matrix.rows - top > 16; top += 32) {
+        crl_multiply_rows<T, COLUMNS, 4>(matrix, top, vector, emit);
+    }
+    if (top < matrix.rows) {
+        crl_multiply_rows<T, COLUMNS, 2>(matrix, top, vector, emit);
+    }
+    __syncwarp();
+}
+
 template <class T, int WIDTH, bool FORWARD>
-struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
-    using view = crl_sweep_view<T, FORWARD>;
+struct crl_grove_sweep {
+    static constexpr int COLUMNS = CRL_MIN(WIDTH, CRL_WIDE / crl_sweep_warps); // of a warp
+    // Rows move between the memories in packs of up to 16 bytes.
+    using pack = crl_pack<T, WIDTH == 1 ? 1 : 16 / sizeof(T)>;
+    static constexpr int PACKS = WIDTH / pack::COUNT;
+
+    const crl_resident &resident;
+    const crl_vectors &v;
+    const crl_grove grove;
+    // In shared memory, which crl_grove_bytes measures:
+    T *rows; // each warp's columns lie together
+    T *factors;
+    crl_grove_step *steps;
+    int32_t *origin; // of each row: a slot for the boundary going forward, or else a row
+    uint8_t *local_row;
+
+    CRL_DEVICE crl_grove_sweep(const crl_resident &resident, const crl_vectors &v)
+        : resident(resident), v(v), grove(resident.structure.plan.sweeps.grove[blockIdx.x]) {
+        rows = crl_dynamic_shared<T>();
+        factors = rows + grove.rows * WIDTH;
+        steps = reinterpret_cast<crl_grove_step *>(
+            rows + CRL_ROUND_UP(grove.rows * WIDTH + grove.factor_values, 2));
+        origin = reinterpret_cast<int32_t *>(steps + grove.steps);
+        local_row = reinterpret_cast<uint8_t *>(origin + grove.rows);
+    }
+
+    // Calls move(local, global) for the packs of the rows from `first` to below `end`.
+    template <class Move>
+    CRL_DEVICE void for_each_pack(int first, int end, void *vector, Move move) const {
+        const int column = threadIdx.x % PACKS * pack::COUNT;
+        T *local = rows + column / COLUMNS * COLUMNS * grove.rows + column % COLUMNS;
+        T *global = static_cast<T *>(vector) + column;
+#pragma unroll 2
+        for (int i = first + threadIdx.x / PACKS; i < end; i += crl_sweep_threads / PACKS) {
+            move(reinterpret_cast<pack *>(local + i * COLUMNS),
+                 reinterpret_cast<pack *>(global + int64_t(origin[i]) * WIDTH));
+        }
+    }
+
+    CRL_DEVICE void fetch_plan() const {
+        const crl_sweeps &sweeps = resident.structure.plan.sweeps;
+        const int32_t *outside = FORWARD ? sweeps.slot_of_row : resident.structure.tree.row;
+        for (int i = 4 * threadIdx.x; i < grove.updates; i += 4 * crl_sweep_threads) {
+            crl_copy_async<4>(local_row + i, sweeps.local_row + grove.first_update + i);
+        }
+        if (int(threadIdx.x) < grove.steps) {
+            steps[threadIdx.x] = sweeps.step[grove.first_step + threadIdx.x];
+        }
+        __syncthreads();
+#pragma unroll 1
+        for (int i = crl_warp_index(); i < grove.steps; i += crl_sweep_warps) {
+            const crl_grove_step step = steps[i];
+            if (crl_lane() < step.pivots) {
+                origin[step.first_local + crl_lane()] = step.first_pivot + crl_lane();
+            }
+#pragma unroll 1
+            for (int u = crl_lane(); step.is_root && u < step.updates; u += crl_warp) {
+                crl_copy_async<4>(origin + step.first_boundary + u, outside + step.first_row + u);
+            }
+        }
+        crl_end_copy_group();
+    }
+
+    CRL_DEVICE bool has_signs() const {
+        return resident.structure.plan.symmetry == CARACAL_HERMITIAN;
+    }
+
+    CRL_DEVICE void fetch_factors() const {
+        const int side = crl_swept_side(&resident.structure.plan, v.side, FORWARD);
+#pragma unroll 1
+        for (int i = crl_warp_index(); i < grove.steps; i += crl_sweep_warps) {
+            const crl_grove_step step = steps[i];
+            const int values =
+                step.pivots * (step.pivots + step.updates + (!FORWARD && has_signs()));
+            const T *from =
+                static_cast<const T *>(resident.values.store) + step.inverse + side * values;
+            T *to = factors + step.first_factor;
+#pragma unroll 4
+            for (int e = crl_lane(); e < values; e += crl_warp) {
+                crl_copy_async<sizeof(T)>(to + e, from + e);
+            }
+        }
+        crl_end_copy_group();
+    }
+
+    CRL_DEVICE void fetch_rows() const {
+        auto fetch = [](pack *local, const pack *global) {
+            crl_copy_async<sizeof(pack)>(local, global);
+        };
+        crl_await_copies<1>(); // the plan
+        for_each_pack(grove.boundary, grove.rows, FORWARD ? v.r : v.y, fetch);
+        if (FORWARD) {
+            for_each_pack(0, grove.boundary, v.slots, [](pack *local, pack *) { *local = pack(); });
+        } else {
+            for_each_pack(0, grove.boundary, v.z, fetch);
+        }
+        crl_end_copy_group();
+    }
+
+    CRL_DEVICE void sweep_front(const crl_grove_step step) const {
+        const int pivots = step.pivots;
+        const int updates = step.updates;
+        const T *inverse = factors + step.first_factor;
+        const T *panel = inverse + pivots * pivots;
+        T *own = rows + (WIDTH == CRL_WIDE ? crl_warp_index() * COLUMNS * grove.rows : 0);
+        auto pivot_row = [&](int j) {
+            return own + (step.first_local + j) * COLUMNS;
+        };
+        auto update_row = [&](int i) {
+            return own + local_row[step.first_update + i] * COLUMNS;
+        };
+        if (FORWARD) {
+            crl_small_product<T, COLUMNS, false>({inverse, pivots, pivots, pivots, 1}, pivot_row,
+                                                 pivot_row);
+            crl_small_product<T, COLUMNS, true>({panel, updates, pivots, 1, updates}, update_row,
+                                                pivot_row);
+        } else {
+            if (has_signs()) {
+                const T *diagonal = panel + pivots * updates;
+                for (int e = crl_lane(); e < pivots * COLUMNS; e += crl_warp) {
+                    T &value = pivot_row(0)[e];
+                    value = crl_signed_conjugate(value, crl_re(diagonal[e / COLUMNS]) < 0);
+                }
+                __syncwarp();
+            }
+            crl_small_product<T, COLUMNS, true>({panel, pivots, updates, updates, 1}, pivot_row,
+                                                update_row);
+            crl_small_product<T, COLUMNS, false>({inverse, pivots, pivots, 1, pivots}, pivot_row,
+                                                 pivot_row);
+        }
+    }
+
+    // A bit for each step that this warp takes. A subtree's steps end with its root's.
+    CRL_DEVICE unsigned own_steps() const {
+        const bool is_step = crl_lane() < grove.steps;
+        const unsigned roots = __ballot_sync(crl_all_lanes, is_step && steps[crl_lane()].is_root);
+        const int subtree = __popc(roots & ((1U << crl_lane()) - 1));
+        const bool is_own = WIDTH == CRL_WIDE || subtree % crl_sweep_warps == crl_warp_index();
+        return __ballot_sync(crl_all_lanes, is_step && is_own);
+    }
+
+    // Follows the three fetches.
+    CRL_DEVICE void sweep() const {
+        crl_await_copies<0>();
+        for (unsigned left = own_steps(); left;) {
+            const int i = FORWARD ? __ffs(left) - 1 : 31 - __clz(left);
+            sweep_front(steps[i]);
+            left ^= 1U << i;
+        }
+        __syncthreads();
+        for_each_pack(grove.boundary, grove.rows, FORWARD ? v.y : v.z,
+                      [](const pack *local, pack *global) { *global = *local; });
+        if (FORWARD) {
+            for_each_pack(0, grove.boundary, v.slots, [](const pack *local, pack *global) {
+                *global = crl_publishable(*local);
+            });
+        }
+    }
+};
+
+// Marks as pending what the tasks above the groves will write in those directions: slots, y and z.
+// A warp takes the rows of one forward task.
+template <class T, int WIDTH>
+CRL_DEVICE void crl_mark_pending(const crl_resident &resident, const crl_vectors &v,
+                                 int directions) {
+    using pack = crl_pack<T, WIDTH == 1 ? 1 : 16 / sizeof(T)>;
+    constexpr int PACKS = WIDTH / pack::COUNT;
+    const crl_sweeps &sweeps = resident.structure.plan.sweeps;
+    const crl_sweep_list &list = sweeps.list[crl_sweep_list_for(true, WIDTH)];
+    const int32_t index = blockIdx.x * crl_sweep_warps + crl_warp_index();
+    if (index >= list.tasks) {
+        return;
+    }
+    const crl_sweep_task task = list.task[index];
+    const crl_front &front = sweeps.front[task.front];
+    const int pivots = max(min(front.pivots - task.position, task.rows), 0);
+    const int64_t first = int64_t(front.first_pivot + task.position) * PACKS;
+    const int32_t *slot = sweeps.slot_of_row + front.first_row + task.position - front.pivots;
+    for (int e = crl_lane(); e < pivots * PACKS; e += crl_warp) {
+        if (directions & CRL_BACKWARD_SWEEP) {
+            static_cast<pack *>(v.z)[first + e] = crl_pending<pack>();
+        }
+        if (directions & CRL_FORWARD_SWEEP) {
+            static_cast<pack *>(v.y)[first + e] = crl_pending<pack>();
+        }
+    }
+    const int end = directions & CRL_FORWARD_SWEEP ? task.rows * PACKS : 0;
+#pragma unroll 4
+    for (int e = pivots * PACKS + crl_lane(); e < end; e += crl_warp) {
+        static_cast<pack *>(v.slots)[int64_t(__ldg(slot + e / PACKS)) * PACKS + e % PACKS] =
+            crl_pending<pack>();
+    }
+}
+
+// The thread blocks that should fit a multiprocessor: about as many as its shared memory holds.
+template <class T, int WIDTH>
+constexpr int crl_grove_blocks = WIDTH == CRL_WIDE || sizeof(T) > 8 ? 4
+                                 : WIDTH == 1                       ? 9
+                                                                    : 7;
+
+// A thread block marks rows above the groves while its own factors are on the way. That can take
+// more thread blocks than there are groves.
+template <class T, int WIDTH>
+__global__ void __launch_bounds__(crl_sweep_threads, crl_grove_blocks<T, WIDTH>)
+    crl_forward_grove_kernel(const __grid_constant__ crl_resident resident,
+                             const __grid_constant__ crl_vectors v, int directions) {
+    if (int(blockIdx.x) >= resident.structure.plan.sweeps.groves) {
+        crl_await_earlier_kernels();
+        if (!crl_is_settled(resident)) {
+            crl_mark_pending<T, WIDTH>(resident, v, directions);
+        }
+        return;
+    }
+    const crl_grove_sweep<T, WIDTH, true> grove(resident, v);
+    grove.fetch_plan();
+    crl_await_earlier_kernels();
+    if (crl_is_settled(resident)) {
+        crl_await_copies<0>();
+        return;
+    }
+    grove.fetch_factors();
+    grove.fetch_rows();
+    crl_mark_pending<T, WIDTH>(resident, v, directions);
+    grove.sweep();
+}
+
+template <class T, int WIDTH>
+__global__ void __launch_bounds__(crl_sweep_threads, crl_grove_blocks<T, WIDTH>)
+    crl_backward_grove_kernel(const __grid_constant__ crl_resident resident,
+                              const __grid_constant__ crl_vectors v) {
+    const crl_grove_sweep<T, WIDTH, false> grove(resident, v);
+    if (crl_is_settled(resident)) {
+        crl_await_earlier_kernels();
+        return;
+    }
+    grove.fetch_plan();
+    grove.fetch_factors();
+    crl_await_earlier_kernels();
+    grove.fetch_rows();
+    grove.sweep();
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/solve.cuh, continued ======== */
+/* ======== src/cuda/sweep_narrow.cuh ======== */
+// The sweeps above the groves for one right-hand side or a few, a thread block a task. A pack is
+// one row of the vectors.
+//
+// The terms that arrive last are on the critical path, where every barrier and shuffle shows. So
+// one warp for each right-hand side takes these near blocks and the inverse, a lane a row. The far
+// ones are bound by memory, and all warps share them: lanes go down the columns of the factors,
+// which a warp fetches into registers before it awaits what they multiply.
+#ifndef CRL_SWEEP_NARROW_CUH
+#define CRL_SWEEP_NARROW_CUH
+
+
+namespace {
+
+// A block of the factors in shared memory. The padding keeps the rows in different banks.
+template <class T>
+struct crl_square {
+    using pack = crl_pack<T, 16 / sizeof(T)>;
+    static constexpr int PACKS = CRL_BLOCK / pack::COUNT;
+    pack row[CRL_BLOCK][PACKS + 1];
+
+    // Starts copying `lines` runs of `length` values, which are its rows or else its columns. The
+    // rest is zero.
+    CRL_DEVICE void fetch(const T *from, int32_t ld, int length, int lines, bool are_rows) {
+        constexpr int LD = (PACKS + 1) * pack::COUNT;
+        T *to = &row[0][0].value[0] + crl_lane() * (are_rows ? 1 : LD);
+#pragma unroll
+        for (int i = 0; i < CRL_BLOCK / crl_sweep_warps; i++) {
+            const int line = i * crl_sweep_warps + crl_warp_index();
+            const bool is_inside = crl_lane() < length && line < lines;
+            crl_copy_async<sizeof(T)>(to + line * (are_rows ? LD : 1),
+                                      from + (is_inside ? line * ld + crl_lane() : 0),
+                                      is_inside ? sizeof(T) : 0);
+        }
+    }
+
+    CRL_DEVICE void read_own_row(T (&factors)[CRL_BLOCK]) const {
+#pragma unroll
+        for (int i = 0; i < PACKS; i++) {
+            const pack some = row[crl_lane()][i];
+            memcpy(factors + i * pack::COUNT, &some, sizeof some);
+        }
+    }
+};
+
+// As many as the far ones need for their head start, if shared memory allows.
+template <class T>
+constexpr int crl_near_blocks = sizeof(T) > 8 ? 1 : 3;
+
+template <class T, int WIDTH>
+struct crl_narrow_memory {
+    crl_pack<T, WIDTH> rows[2][crl_sweep_threads];
+    crl_pack<T, WIDTH> far_terms[crl_sweep_warps][CRL_BLOCK];
+    crl_square<T> inverse;
+    crl_square<T> near[crl_near_blocks<T>];
+};
+
+template <class T, int WIDTH, bool FORWARD>
+struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
+    using view = crl_sweep_view<T, WIDTH, FORWARD>;
     using view::front;
     using view::task;
     using view::v;
     using view::view;
     using pack = crl_pack<T, WIDTH>;
+    using single = crl_pack<T, 1>;
     static constexpr int SHARE = CRL_BLOCK / crl_sweep_warps; // of a block, for each warp
+    static constexpr int NEAR = crl_near_blocks<T>;
+    static_assert(WIDTH <= crl_sweep_warps, "each right-hand side has a warp");
 
-    CRL_DEVICE pack sum_slots(int row) const {
+    static CRL_DEVICE crl_narrow_memory<T, WIDTH> &shared() {
+        return *crl_dynamic_shared<crl_narrow_memory<T, WIDTH>>();
+    }
+
+    // The warp's right-hand side, if this is below WIDTH. The last warp has the fewest far blocks.
+    static CRL_DEVICE int own_column() {
+        return crl_sweep_warps - 1 - crl_warp_index();
+    }
+
+    // Some values of each of a row's slots, from `column` on.
+    template <class Pack>
+    CRL_DEVICE Pack sum_slots(int row, int column) const {
+        constexpr int AT_ONCE = sizeof(Pack) <= 8 ? 4 : 2;
         int32_t slot = this->first_slots()[min(row, task.rows)];
         const int32_t end = this->first_slots()[min(row + 1, task.rows)];
-        pack sum = {};
-        for (; __any_sync(crl_all_lanes, slot < end); slot += 2) {
-            const pack *slots = static_cast<const pack *>(v.slots) + slot;
-            const pack *const from[] = {slot < end ? slots : nullptr,
-                                        slot + 1 < end ? slots + 1 : nullptr};
-            pack part[2];
+        const T *slots = static_cast<const T *>(v.slots) + column;
+        Pack sum = {};
+        for (; __any_sync(crl_all_lanes, slot < end); slot += AT_ONCE) {
+            const Pack *from[AT_ONCE];
+            Pack part[AT_ONCE];
+#pragma unroll
+            for (int i = 0; i < AT_ONCE; i++) {
+                const T *values = slot + i < end ? slots + int64_t(slot + i) * WIDTH : nullptr;
+                from[i] = reinterpret_cast<const Pack *>(values);
+            }
             crl_await<true>(part, from, true);
-            sum = sum + part[0] + part[1];
+#pragma unroll
+            for (int i = 0; i < AT_ONCE; i++) {
+                sum = sum + part[i];
+            }
         }
         return sum;
     }
 
-    // Two buffers. Going back they are used in turn, so that one barrier a step is enough.
-    static CRL_DEVICE pack *awaited_rows(int turn) {
-        __shared__ pack rows[2][crl_sweep_threads];
-        return rows[turn];
+    // Gives a warp the values of all its lanes.
+    template <class Pack>
+    static CRL_DEVICE const Pack *share(const Pack &own) {
+        void *room = shared().rows[0] + crl_warp_index() * crl_warp;
+        Pack *all = static_cast<Pack *>(__builtin_assume_aligned(room, 16));
+        __syncwarp();
+        all[crl_lane()] = own;
+        __syncwarp();
+        return all;
     }
 
-    // Returns what gives a warp the row of any of its lanes. A single value is quickest to shuffle.
-    static CRL_DEVICE auto share_rows(const pack &own) {
-        if constexpr (WIDTH == 1) {
-            return [own](int lane) {
-                return crl_shuffle(own, lane);
-            };
+    template <class Pack>
+    static CRL_DEVICE Pack multiply_row(const T (&factors)[CRL_BLOCK], const Pack *known) {
+        constexpr int PARTS = Pack::COUNT == 1 ? 4 : 1; // independent sums hide their latency
+        Pack part[PARTS] = {};
+#pragma unroll
+        for (int j = 0; j < CRL_BLOCK; j++) {
+            part[j % PARTS] = crl_fma(factors[j], known[j], part[j % PARTS]);
+        }
+        if constexpr (PARTS == 4) {
+            return (part[0] + part[1]) + (part[2] + part[3]);
         } else {
-            pack *rows = awaited_rows(0) + crl_warp_index() * crl_warp;
-            __syncwarp();
-            rows[crl_lane()] = own;
-            __syncwarp();
-            return [rows](int lane) {
-                return rows[lane];
-            };
+            return part[0];
         }
     }
 
-    // A row's terms in the blocks of columns that start at `first`, `first + step` and so on.
-    // Polling is eager only near the critical path, and only if few tasks poll there.
-    CRL_DEVICE pack forward_terms(int row, int32_t first, int32_t step) const {
-        constexpr int PARTS = WIDTH == 1 ? 2 : 1; // independent sums hide an addition's latency
-        const int32_t terms = min(task.position, front.pivots);
-        const int32_t stored_row = crl_stored_row(&front, this->position(row));
-        const bool may_be_eager = this->solves() || front.updates <= 1024;
+    // ---- The far blocks ----
+
+    // A row's factors in the block of columns from `col`, with zeros from column `end` on.
+    CRL_DEVICE void fetch_row(int row, int32_t col, int32_t end, T (&factors)[CRL_BLOCK]) const {
+        const T *entry = this->factors(crl_stored_row(&front, this->position(row)), col);
+        const int32_t ld = crl_panel_ld(&front, col);
+#pragma unroll
+        for (int j = 0; j < CRL_BLOCK; j++) {
+            factors[j] = col + j < end ? entry[j * ld] : T();
+        }
+    }
+
+    // A row's terms in the blocks of columns that start at `first`, `first + step` and so on, up to
+    // column `end`.
+    CRL_DEVICE pack forward_terms(int row, int32_t first, int32_t step, int32_t end) const {
         pack sum = {};
-        for (int32_t col = first; col < terms; col += step) {
-            const T *column = this->factors(stored_row, col);
-            const int32_t ld = crl_panel_ld(&front, col);
+        for (int32_t col = first; col < end; col += step) {
             T factors[CRL_BLOCK];
-#pragma unroll
-            for (int j = 0; j < CRL_BLOCK; j++) {
-                factors[j] = col + j < terms ? column[j * ld] : T();
-            }
-            const pack *const from[] = {static_cast<const pack *>(v.y) + front.first_pivot +
-                                        min(col + crl_lane(), terms - 1)};
+            fetch_row(row, col, end, factors);
+            const pack *const from[] = {
+                reinterpret_cast<const pack *>(this->solved_row(min(col + crl_lane(), end - 1)))};
             pack own[1];
-            crl_await<false>(own, from, may_be_eager && col + 2 * CRL_BLOCK >= terms);
-            const auto known = share_rows(own[0]);
-            pack part[PARTS] = {};
-#pragma unroll
-            for (int j = 0; j < CRL_BLOCK; j++) {
-                part[j % PARTS] = crl_fma(factors[j], known(j), part[j % PARTS]);
-            }
-            sum = sum + (PARTS == 1 ? part[0] : part[0] + part[PARTS - 1]);
+            crl_await<false>(own, from, may_be_eager() && col + CRL_BLOCK >= front.pivots);
+            sum = sum + multiply_row(factors, share(own[0]));
         }
         return sum;
     }
 
-    // Adds `count` rows of this warp's columns, from the last up; row i multiplies z[known(i)].
+    // Adds `count` rows of this warp's columns, from the last up; row i multiplies *known(i). The
+    // two buffers of rows are used in turn, so that one barrier a step is enough.
     template <class Known>
     CRL_DEVICE void add_backward_rows(pack (&sum)[SHARE], int32_t stored_row, int32_t count,
-                                      Known known, bool is_last, int &turn) const {
+                                      Known known, int &turn) const {
         // So many blocks are in flight together, as far as the sums leave registers.
-        constexpr int BLOCKS = sizeof(pack) > 32 ? 2 : crl_sweep_warps;
+        constexpr int BLOCKS = sizeof(pack) > 16 ? 2 : crl_sweep_warps;
         constexpr int ROWS = BLOCKS * CRL_BLOCK;
 
         const int own = SHARE * crl_warp_index();
@@ -12473,8 +12997,7 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
         for (int32_t first = CRL_ROUND_UP(count, ROWS) - ROWS; first >= 0; first -= ROWS) {
             // Rows and columns past the end repeat the last.
             const int32_t awaited_row = first + int(threadIdx.x) % ROWS;
-            const pack *const from[] = {static_cast<const pack *>(v.z) +
-                                        known(min(awaited_row, count - 1))};
+            const pack *const from[] = {known(min(awaited_row, count - 1))};
             T factors[BLOCKS][SHARE];
 #pragma unroll
             for (int b = 0; b < BLOCKS; b++) {
@@ -12486,9 +13009,9 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
                 }
             }
             pack value[1];
-            crl_await<false>(value, from, is_last && first == 0);
+            crl_await<false>(value, from, false);
             turn ^= 1;
-            pack *awaited = awaited_rows(turn);
+            pack *awaited = shared().rows[turn];
             awaited[threadIdx.x] = awaited_row < count ? value[0] : pack();
             __syncthreads();
 #pragma unroll
@@ -12519,115 +13042,269 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
         return sum[0];
     }
 
-    // The terms of the task's row SHARE * warp + lane / 4.
-    CRL_DEVICE pack backward_terms() const {
-        const int32_t later = task.position + task.rows;
+    // The terms of the task's row SHARE * warp + lane / 4: those of the update rows, and then of
+    // the later pivot rows, without the first `near` blocks of the two together.
+    CRL_DEVICE pack far_backward_terms(int near) const {
+        const int near_pivots = min(later_blocks(), near);
+        const int32_t first_update = min((near - near_pivots) * CRL_BLOCK, front.updates);
+        const int32_t first_later = min(task.position + (1 + near) * CRL_BLOCK, front.pivots);
+        auto of_update = [&](int32_t i) {
+            return static_cast<const pack *>(v.z) + this->update_row(first_update + i);
+        };
+        auto of_later = [&](int32_t i) {
+            return reinterpret_cast<const pack *>(this->solved_row(first_later + i));
+        };
         pack sum[SHARE] = {};
         int turn = 0;
-        add_backward_rows(
-            sum, front.pivots + front.gap, front.updates,
-            [&](int32_t i) { return this->update_row(i); }, later == front.pivots, turn);
-        add_backward_rows(
-            sum, later, front.pivots - later,
-            [&](int32_t i) { return front.first_pivot + later + i; }, true, turn);
+        add_backward_rows(sum, front.pivots + front.gap + first_update,
+                          front.updates - first_update, of_update, turn);
+        add_backward_rows(sum, first_later, front.pivots - first_later, of_later, turn);
         return crl_sum_lanes(fold_sums<SHARE / 2>(sum), 1, 4);
     }
 
+    CRL_DEVICE void sum_far_terms(int near) const {
+        if constexpr (FORWARD) {
+            shared().far_terms[crl_warp_index()][crl_lane()] =
+                forward_terms(crl_lane(), CRL_BLOCK * crl_warp_index(), CRL_BLOCK * crl_sweep_warps,
+                              min(CRL_BLOCK * (term_blocks() - near), front.pivots));
+        } else {
+            const pack terms = far_backward_terms(near);
+            if (crl_lane() % 4 == 0) {
+                shared().far_terms[0][threadIdx.x / 4] = terms;
+            }
+        }
+    }
+
+    // Follows that and a barrier.
+    static CRL_DEVICE single own_far_terms() {
+        single sum = {};
+#pragma unroll
+        for (int warp = 0; warp < (FORWARD ? crl_sweep_warps : 1); warp++) {
+            sum = sum + single{{shared().far_terms[warp][crl_lane()].value[own_column()]}};
+        }
+        return sum;
+    }
+
+    // ---- The near blocks ----
+
+    // The front's diagonal blocks after this one.
+    CRL_DEVICE int later_blocks() const {
+        return (front.pivots - 1 - task.position) / CRL_BLOCK;
+    }
+
+    CRL_DEVICE int term_blocks() const {
+        return FORWARD ? CRL_CEIL_DIV(min(task.position, front.pivots), CRL_BLOCK)
+                       : later_blocks() + CRL_CEIL_DIV(front.updates, CRL_BLOCK);
+    }
+
+    CRL_DEVICE int near_blocks() const {
+        return min(term_blocks(), NEAR);
+    }
+
+    // The position of the block of terms that arrives last, or of an earlier one.
+    CRL_DEVICE int32_t near_position(int earlier) const {
+        if (FORWARD) {
+            return (term_blocks() - 1 - earlier) * CRL_BLOCK;
+        }
+        const int later = later_blocks();
+        return earlier < later ? task.position + (earlier + 1) * CRL_BLOCK
+                               : front.pivots + (earlier - later) * CRL_BLOCK;
+    }
+
+    CRL_DEVICE void fetch_near(int earlier) const {
+        const int32_t first = near_position(earlier);
+        const int terms = crl_sweep_rows(&front, first);
+        const int32_t col = FORWARD ? first : task.position;
+        const T *block =
+            this->factors(crl_stored_row(&front, FORWARD ? task.position : first), col);
+        shared().near[earlier].fetch(block, crl_panel_ld(&front, col), FORWARD ? task.rows : terms,
+                                     FORWARD ? terms : task.rows, !FORWARD);
+    }
+
+    // The row of y or z that this lane awaits for such a block.
+    CRL_DEVICE int32_t near_row(int earlier) const {
+        const int32_t first = near_position(earlier);
+        const int32_t position = first + min(crl_lane(), crl_sweep_rows(&front, first) - 1);
+        return FORWARD || first < front.pivots ? front.first_pivot + position
+                                               : this->update_row(position - front.pivots);
+    }
+
+    CRL_DEVICE const single *own_value(int32_t row) const {
+        return static_cast<const single *>(FORWARD ? v.y : v.z) + int64_t(row) * WIDTH +
+               own_column();
+    }
+
+    CRL_DEVICE void fetch_inverse() const {
+        const int order = this->block_order();
+        shared().inverse.fetch(this->inverse_at(0, 0), order, order, order, FORWARD);
+    }
+
+    // Polling is eager only on the critical path, and only if few tasks poll the same rows.
+    CRL_DEVICE bool may_be_eager() const {
+        return this->solves() || front.updates <= 1024;
+    }
+
+    CRL_DEVICE single near_terms(int earlier, const single *address, single peeked) const {
+        T factors[CRL_BLOCK];
+        shared().near[earlier].read_own_row(factors);
+        single known[] = {peeked};
+        const single *const from[] = {address};
+        if (__any_sync(crl_all_lanes, crl_is_pending(peeked))) {
+            crl_await<false>(known, from, may_be_eager());
+        }
+        return multiply_row(factors, share(known[0]));
+    }
+
+    // Multiplies a warp's right-hand side by the inverse, and publishes it.
+    CRL_DEVICE single solve(single rest) const {
+        const single *rests = share(rest);
+        T factors[CRL_BLOCK];
+        shared().inverse.read_own_row(factors);
+        const single solved = multiply_row(factors, rests);
+        if (crl_lane() < this->block_order()) {
+            T *row = this->solved_row(task.position + crl_lane());
+            crl_publish(reinterpret_cast<single *>(row + own_column()), solved);
+        }
+        return solved;
+    }
+
+    // ---- The three kinds of task ----
+
+    // Starts on all that run_block needs of the plan and of the near blocks. Nothing here waits for
+    // a load, which would hold up the far blocks.
+    CRL_DEVICE void fetch_ahead() const {
+#pragma unroll 1
+        for (int i = 0; i < near_blocks(); i++) {
+            fetch_near(i);
+        }
+        if (!FORWARD && int(threadIdx.x) < min(front.updates, NEAR * CRL_BLOCK)) {
+            crl_prefetch_near(this->update_rows() + threadIdx.x);
+        }
+        if (this->solves()) {
+            fetch_inverse();
+        } else {
+            crl_prefetch_line(this->slots_of_rows());
+        }
+        crl_end_copy_group();
+    }
+
+    // The right-hand side joins the terms last, so that they are not each rounded to its size.
+    CRL_DEVICE void run_block() const {
+        const int lane = crl_lane();
+        const bool has_column = own_column() < WIDTH;
+        const int near = near_blocks();
+        const bool has_far_terms = term_blocks() > near;
+        fetch_ahead();
+        crl_await_earlier_kernels();
+
+        single own = {};
+        if (has_column && this->solves()) {
+            const single *input = static_cast<const single *>(FORWARD ? v.r : v.y) + own_column();
+            own =
+                this->taken(input[int64_t(front.first_pivot + this->position(lane)) * WIDTH], lane);
+        }
+        if (has_column && FORWARD) {
+            own = own + sum_slots<single>(lane, own_column());
+        }
+        if (has_far_terms) {
+            sum_far_terms(near);
+        }
+        const int32_t slot = this->solves() ? 0 : this->slot_of(lane);
+        const single *address[NEAR];
+        single peeked[NEAR];
+#pragma unroll
+        for (int i = 0; i < NEAR; i++) {
+            address[i] = has_column && i < near ? own_value(near_row(i)) : nullptr;
+        }
+#pragma unroll
+        for (int i = 0; i < NEAR; i++) {
+            peeked[i] = address[i] ? crl_peek(address[i]) : single();
+        }
+        crl_await_copies<0>();
+        if (!has_column) {
+            return;
+        }
+
+        single terms = has_far_terms ? own_far_terms() : single();
+#pragma unroll
+        for (int i = NEAR - 1; i >= 0; i--) {
+            terms = i < near ? terms + near_terms(i, address[i], peeked[i]) : terms;
+        }
+        if (this->solves()) {
+            solve(own - terms);
+        } else if (lane < task.rows) {
+            crl_publish(static_cast<single *>(v.slots) + int64_t(slot) * WIDTH + own_column(),
+                        own - terms);
+        }
+    }
+
+    // Update rows, a thread each.
     CRL_DEVICE void update_tall() const {
         const int row = threadIdx.x;
+        const int32_t slot = this->slot_of(row);
+        crl_prefetch_line(this->first_slots() + min(row, task.rows));
+        crl_await_earlier_kernels();
         if (row - crl_lane() >= task.rows) {
             return;
         }
-        const int32_t slot = this->slot_of(row);
-        crl_prefetch_line(this->first_slots() + min(row, task.rows));
-        const pack terms = forward_terms(row, 0, CRL_BLOCK);
-        const pack rest = sum_slots(row) - terms;
+        const pack terms = forward_terms(row, 0, CRL_BLOCK, front.pivots);
+        const pack rest = sum_slots<pack>(row, 0) - terms;
         if (row < task.rows) {
             crl_publish(static_cast<pack *>(v.slots) + slot, rest);
         }
     }
 
-    // The right-hand side joins the terms last, so that they are not each rounded to its size.
-    CRL_DEVICE void run_block() const {
-        __shared__ pack part[crl_sweep_warps + 1][CRL_BLOCK];
-        const int row = SHARE * crl_warp_index() + crl_lane() / 4;
-        const int member = crl_lane() % 4;
-        __shared__ T inverse[SHARE][crl_sweep_threads]; // registers are wanted for the factors
-#pragma unroll
-        for (int i = 0; i < SHARE; i++) {
-            if (this->solves()) {
-                crl_copy_async<sizeof(T)>(&inverse[i][threadIdx.x],
-                                          this->inverse_at(row, 4 * i + member),
-                                          4 * i + member < task.rows ? sizeof(T) : 0);
-            }
-        }
+    // A front's only diagonal block and its first update rows, a thread a row.
+    CRL_DEVICE void solve_and_update() const {
+        const int row = threadIdx.x;
+        const bool is_pivot = row < front.pivots;
+        const bool is_update = !is_pivot && row < task.rows;
+        fetch_inverse();
         crl_end_copy_group();
-        const int32_t slot = this->solves() ? 0 : this->slot_of(crl_lane());
-        // The last warp has the fewest blocks of columns.
-        if (crl_warp_index() == crl_sweep_warps - 1) {
-            const pack *input = static_cast<const pack *>(FORWARD ? v.r : v.y) + front.first_pivot;
-            const pack own = this->solves()
-                                 ? this->taken(input[this->position(crl_lane())], crl_lane())
-                                 : pack();
-            part[crl_sweep_warps][crl_lane()] = FORWARD ? own + sum_slots(crl_lane()) : own;
-        }
-        if constexpr (FORWARD) {
-            part[crl_warp_index()][crl_lane()] = forward_terms(
-                crl_lane(), CRL_BLOCK * crl_warp_index(), CRL_BLOCK * crl_sweep_warps);
-        } else {
-            const pack terms = backward_terms();
-            if (member == 0) {
-                part[0][row] = terms;
-            }
-        }
+        T factors[CRL_BLOCK];
+        fetch_row(max(row, front.pivots), 0, is_update ? front.pivots : 0, factors);
+        const int32_t slot = is_update ? this->slot_of(row) : 0;
+        crl_await_earlier_kernels();
+
+        const pack *input = static_cast<const pack *>(v.r) + front.first_pivot;
+        pack own = is_pivot ? input[row] : pack();
+        own = own + sum_slots<pack>(row, 0);
+        pack *rows = shared().rows[1];
+        rows[row] = crl_choose(is_pivot, own, pack());
         crl_await_copies<0>();
-        const int lane = crl_lane();
-        const pack rest =
-            part[crl_sweep_warps][lane] -
-            (FORWARD ? (part[0][lane] + part[1][lane]) + (part[2][lane] + part[3][lane])
-                     : part[0][lane]);
-        if (!this->solves()) {
-            if (int(threadIdx.x) < task.rows) {
-                crl_publish(static_cast<pack *>(v.slots) + slot, rest);
-            }
-            return;
+        if (own_column() < WIDTH) {
+            T &value = rows[crl_lane()].value[own_column()];
+            value = solve({{value}}).value[0];
         }
-        const auto rests = share_rows(rest);
-        pack solved[2] = {};
-#pragma unroll
-        for (int i = 0; i < SHARE; i++) {
-            solved[i % 2] = crl_fma(inverse[i][threadIdx.x], rests(4 * i + member), solved[i % 2]);
+        __syncthreads();
+        if (is_update) {
+            crl_publish(static_cast<pack *>(v.slots) + slot, own - multiply_row(factors, rows));
         }
-        const pack value = crl_sum_lanes(solved[0] + solved[1], 1, 4);
-        if (member == 0 && row < task.rows) {
-            crl_publish(static_cast<pack *>(FORWARD ? v.y : v.z) + front.first_pivot +
-                            task.position + row,
-                        value);
+    }
+
+    // Each reads its factors before it awaits the kernel ahead.
+    CRL_DEVICE void run() const {
+        if (this->is_settled) {
+            crl_await_earlier_kernels();
+        } else if (FORWARD && this->solves() && task.rows > front.pivots) {
+            solve_and_update();
+        } else if (FORWARD && task.rows > CRL_BLOCK) {
+            update_tall();
+        } else {
+            run_block();
         }
     }
 };
 
 // The thread blocks on a multiprocessor whose registers hold the factors and the sums.
-template <class T, int WIDTH>
-constexpr int crl_narrow_sweep_blocks = sizeof(T) > 8            ? 2
-                                        : sizeof(T) * WIDTH > 16 ? 3
-                                                                 : 4;
+template <class T>
+constexpr int crl_narrow_sweep_blocks = sizeof(T) > 8 ? 2 : 4;
 
 template <class T, int WIDTH, bool FORWARD>
-__global__ void __launch_bounds__(crl_sweep_threads,
-                                  crl_narrow_sweep_blocks<T, FORWARD ? 1 : WIDTH>)
+__global__ void __launch_bounds__(crl_sweep_threads, crl_narrow_sweep_blocks<T>)
     crl_narrow_sweep_kernel(const __grid_constant__ crl_resident resident,
                             const __grid_constant__ crl_vectors v) {
-    const int32_t ticket = crl_take_ticket(resident.values.report, FORWARD);
-    if (ticket < 0) {
-        return;
-    }
-    const crl_narrow_sweep<T, WIDTH, FORWARD> sweep(resident, v, ticket);
-    if (FORWARD && sweep.task.rows > CRL_BLOCK) {
-        sweep.update_tall();
-    } else {
-        sweep.run_block();
-    }
+    crl_narrow_sweep<T, WIDTH, FORWARD>(resident, v).run();
 }
 
 } // namespace
@@ -12635,7 +13312,7 @@ __global__ void __launch_bounds__(crl_sweep_threads,
 #endif
 /* ======== src/cuda/solve.cuh, continued ======== */
 /* ======== src/cuda/sweep_wide.cuh ======== */
-// The sweeps above the subtrees for many right-hand sides, a thread block a task. Each warp owns
+// The sweeps above the groves for many right-hand sides, a thread block a task. Each warp owns
 // eight of the task's rows and multiplies on the tensor cores, so the factors are read once.
 //
 // The product is formed transposed, so that the right-hand sides fill the tensor cores' long side.
@@ -12648,8 +13325,8 @@ __global__ void __launch_bounds__(crl_sweep_threads,
 namespace {
 
 template <class T, bool FORWARD>
-struct crl_wide_sweep : crl_sweep_view<T, FORWARD> {
-    using view = crl_sweep_view<T, FORWARD>;
+struct crl_wide_sweep : crl_sweep_view<T, CRL_WIDE, FORWARD> {
+    using view = crl_sweep_view<T, CRL_WIDE, FORWARD>;
     using view::front;
     using view::task;
     using view::v;
@@ -12703,6 +13380,12 @@ struct crl_wide_sweep : crl_sweep_view<T, FORWARD> {
     template <class Known>
     CRL_DEVICE void add_block(sums &terms, const T *factors, int32_t stride, int32_t first,
                               int32_t end, Known known, bool is_eager) {
+        // The factors of the next block but one.
+        const int32_t ahead =
+            FORWARD ? first + 2 * CRL_BLOCK + crl_lane() : first - 2 * CRL_BLOCK + 8 * crl_member();
+        if (ahead >= 0 && ahead < end) {
+            crl_prefetch_line(factors + int64_t(ahead) * stride);
+        }
         T own[STEPS];
         factors += int64_t(first + crl_member()) * stride;
 #pragma unroll
@@ -12795,6 +13478,18 @@ struct crl_wide_sweep : crl_sweep_view<T, FORWARD> {
         }
     }
 
+    // They are needed right after the slots.
+    CRL_DEVICE void prefetch_first_factors() const {
+        if (crl_lane() < min(task.position, front.pivots)) {
+            const int32_t row = crl_stored_row(&front, this->position(factor_row()));
+            crl_prefetch_line(this->factors(row, crl_lane()));
+        }
+        if (this->solves()) {
+            crl_prefetch(this->inverse_at(0, 0), task.rows * task.rows * sizeof(T), threadIdx.x,
+                         crl_sweep_threads);
+        }
+    }
+
     // The right-hand side joins the terms last, so that they are not each rounded to its size.
     CRL_DEVICE void run() {
         T *waiting = shared_block(2);
@@ -12808,6 +13503,7 @@ struct crl_wide_sweep : crl_sweep_view<T, FORWARD> {
         const int32_t slot[] = {this->solves() ? 0 : this->slot_of(own_row(0)),
                                 this->solves() ? 0 : this->slot_of(own_row(2))};
         if (FORWARD && front.children > 0) {
+            prefetch_first_factors();
             add_slots(own);
         }
 #pragma unroll
@@ -12852,280 +13548,11 @@ template <class T, bool FORWARD>
 __global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2 : 4)
     crl_wide_sweep_kernel(const __grid_constant__ crl_resident resident,
                           const __grid_constant__ crl_vectors v) {
-    const int32_t ticket = crl_take_ticket(resident.values.report, FORWARD);
-    if (ticket < 0) {
-        return;
+    crl_wide_sweep<T, FORWARD> sweep(resident, v);
+    crl_await_earlier_kernels();
+    if (!sweep.is_settled) {
+        sweep.run();
     }
-    crl_wide_sweep<T, FORWARD>(resident, v, ticket).run();
-}
-
-} // namespace
-
-#endif
-/* ======== src/cuda/solve.cuh, continued ======== */
-/* ======== src/cuda/subtree.cuh ======== */
-// The sweeps over the subtrees at the bottom. A thread block fetches a whole subtree into shared
-// memory at once, and then goes through it front by front: a warp for each eight right-hand
-// sides. It alone writes its pivots' values and its root's slots.
-#ifndef CRL_SUBTREE_CUH
-#define CRL_SUBTREE_CUH
-
-
-namespace {
-
-template <int WIDTH>
-constexpr int crl_subtree_columns = CRL_MIN(WIDTH, 8); // of a warp
-template <int WIDTH>
-constexpr int crl_subtree_threads = WIDTH / crl_subtree_columns<WIDTH> *crl_warp;
-
-// A small dense matrix.
-template <class T>
-struct crl_strided {
-    const T *at;
-    int rows;
-    int cols;
-    int row_stride;
-    int col_stride;
-};
-
-// 8 M rows of a matrix, from `top` on, times the rows that vector(j) points at.
-template <class T, int COLUMNS, int M, class Vector, class Emit>
-CRL_DEVICE void crl_multiply_rows(const crl_strided<T> &matrix, int top, Vector vector, Emit emit) {
-    crl_product<T, M, 1> product;
-    const T *row[M];
-#pragma unroll
-    for (int i = 0; i < M; i++) { // rows past the end repeat the last, and are not emitted
-        row[i] = matrix.at + min(top + 8 * i + crl_group(), matrix.rows - 1) * matrix.row_stride;
-    }
-#pragma unroll 2
-    for (int first = 0; first < matrix.cols; first += crl_mma_depth) {
-        const int j = min(first + crl_member(), matrix.cols - 1);
-        const T value = vector(j)[crl_group() % COLUMNS];
-        const T right[] = {first + crl_member() < matrix.cols ? value : T()};
-        T left[M];
-#pragma unroll
-        for (int i = 0; i < M; i++) {
-            left[i] = row[i][j * matrix.col_stride];
-        }
-        if constexpr (COLUMNS == 1) { // the four members of a group each sum a part
-#pragma unroll
-            for (int i = 0; i < M; i++) {
-                product.sum[i][0][0] = crl_fma(left[i], right[0], product.sum[i][0][0]);
-            }
-        } else {
-            product.add(left, right);
-        }
-    }
-    __syncwarp(); // the results may replace the vector
-    using result = crl_pack<T, COLUMNS == 1 ? 1 : 2>;
-    if constexpr (COLUMNS == 1) { // member i takes the group's row i
-        result own = {};
-#pragma unroll
-        for (int i = 0; i < M; i++) {
-            const T sum = crl_sum_lanes(product.sum[i][0][0], 1, 4);
-            own.value[0] = i == crl_member() ? sum : own.value[0];
-        }
-        if (crl_member() < M && top + 8 * crl_member() + crl_group() < matrix.rows) {
-            emit(top + 8 * crl_member() + crl_group(), 0, own);
-        }
-    } else {
-#pragma unroll
-        for (int i = 0; i < M; i++) {
-            if (top + 8 * i + crl_group() < matrix.rows && 2 * crl_member() < COLUMNS) {
-                emit(top + 8 * i + crl_group(), 2 * crl_member(),
-                     result{{product.sum[i][0][0], product.sum[i][0][1]}});
-            }
-        }
-    }
-}
-
-// The rows at to(i) become, or with SUBTRACTS lose, the matrix times the rows at vector(j).
-// They may be the same rows if there are at most 32.
-template <class T, int COLUMNS, bool SUBTRACTS, class To, class Vector>
-CRL_DEVICE void crl_small_product(const crl_strided<T> &matrix, To to, Vector vector) {
-    auto emit = [&](int i, int column, auto sums) {
-        auto &target = *reinterpret_cast<decltype(sums) *>(to(i) + column);
-        target = SUBTRACTS ? target - sums : sums;
-    };
-    int top = 0;
-    for (; matrix.rows - top > 16; top += 32) {
-        crl_multiply_rows<T, COLUMNS, 4>(matrix, top, vector, emit);
-    }
-    if (top < matrix.rows) {
-        crl_multiply_rows<T, COLUMNS, 2>(matrix, top, vector, emit);
-    }
-    __syncwarp();
-}
-
-template <class T, int WIDTH, bool FORWARD>
-struct crl_subtree_sweep {
-    static constexpr int COLUMNS = crl_subtree_columns<WIDTH>;
-    static constexpr int THREADS = crl_subtree_threads<WIDTH>;
-    // Rows move between the memories in packs of up to 16 bytes.
-    using pack = crl_pack<T, WIDTH == 1 ? 1 : 16 / sizeof(T)>;
-    static constexpr int PACKS = COLUMNS / pack::COUNT;
-
-    const crl_resident &resident;
-    const crl_vectors &v;
-    const crl_subtree subtree;
-    // In shared memory, which crl_subtree_bytes measures:
-    T *rows; // this warp's columns
-    T *factors;
-    crl_subtree_step *steps;
-    uint8_t *local_row;
-
-    CRL_DEVICE crl_subtree_sweep(const crl_resident &resident, const crl_vectors &v)
-        : resident(resident), v(v), subtree(resident.structure.plan.sweeps.subtree[blockIdx.x]) {
-        rows = crl_dynamic_shared<T>() + crl_warp_index() * subtree.rows * COLUMNS;
-        factors = crl_dynamic_shared<T>() + subtree.rows * WIDTH;
-        steps = reinterpret_cast<crl_subtree_step *>(
-            crl_dynamic_shared<T>() +
-            CRL_ROUND_UP(subtree.rows * WIDTH + subtree.factor_values, 2));
-        local_row = reinterpret_cast<uint8_t *>(steps + subtree.steps);
-    }
-
-    // Calls move(local, global) for this warp's packs of `count` rows.
-    template <class GlobalRow, class Move>
-    CRL_DEVICE void for_each_pack(int first_local, int count, void *vector, GlobalRow global_row,
-                                  Move move) const {
-        pack *local = reinterpret_cast<pack *>(rows + first_local * COLUMNS);
-        pack *global = static_cast<pack *>(vector) + crl_warp_index() * PACKS + crl_lane() % PACKS;
-#pragma unroll 2
-        for (int e = crl_lane(); e < count * PACKS; e += crl_warp) {
-            move(local + e, global + int64_t(global_row(e / PACKS)) * (WIDTH / pack::COUNT));
-        }
-    }
-
-    template <class Move>
-    CRL_DEVICE void for_each_pivot_pack(void *vector, Move move) const {
-#pragma unroll 1
-        for (int i = 0; i < subtree.steps; i++) {
-            const int32_t first = steps[i].first_pivot;
-            for_each_pack(
-                steps[i].first_local, steps[i].pivots, vector, [&](int j) { return first + j; },
-                move);
-        }
-    }
-
-    // The boundary's rows are slots going forward, and rows of z going back.
-    CRL_DEVICE const int32_t *boundary_rows() const {
-        return (FORWARD ? resident.structure.plan.sweeps.slot_of_row
-                        : resident.structure.tree.row) +
-               subtree.first_boundary;
-    }
-
-    template <class Move>
-    CRL_DEVICE void for_each_boundary_pack(Move move) const {
-        const int32_t *outside = boundary_rows();
-        for_each_pack(
-            0, subtree.boundary, FORWARD ? v.slots : v.z, [&](int i) { return __ldg(outside + i); },
-            move);
-    }
-
-    CRL_DEVICE void fetch_plan() const {
-        const crl_sweeps &sweeps = resident.structure.plan.sweeps;
-        crl_prefetch(boundary_rows(), subtree.boundary * sizeof(int32_t), threadIdx.x, THREADS);
-        for (int i = 4 * threadIdx.x; i < subtree.updates; i += 4 * THREADS) {
-            crl_copy_async<4>(local_row + i, sweeps.local_row + subtree.first_update + i);
-        }
-        for (int i = threadIdx.x; i < subtree.steps; i += THREADS) {
-            steps[i] = sweeps.step[subtree.first_step + i];
-        }
-        __syncthreads();
-    }
-
-    CRL_DEVICE bool has_signs() const {
-        return resident.structure.plan.symmetry == CARACAL_HERMITIAN;
-    }
-
-    CRL_DEVICE void fetch_numbers() const {
-        const int side = crl_swept_side(&resident.structure.plan, v.side, FORWARD);
-#pragma unroll 1
-        for (int i = crl_warp_index(); i < subtree.steps; i += THREADS / crl_warp) {
-            const int values =
-                steps[i].pivots * (steps[i].pivots + steps[i].updates + (!FORWARD && has_signs()));
-            const T *from =
-                static_cast<const T *>(resident.values.store) + steps[i].inverse + side * values;
-            T *to = factors + steps[i].first_factor;
-#pragma unroll 4
-            for (int e = crl_lane(); e < values; e += crl_warp) {
-                crl_copy_async<sizeof(T)>(to + e, from + e);
-            }
-        }
-        auto fetch = [](pack *local, const pack *global) {
-            crl_copy_async<sizeof(pack)>(local, global);
-        };
-        for_each_pivot_pack(FORWARD ? v.r : v.y, fetch);
-        if (FORWARD) {
-            for_each_pack(
-                0, subtree.boundary, v.y, [](int) { return 0; },
-                [](pack *local, pack *) { *local = pack(); });
-        } else {
-            for_each_boundary_pack(fetch);
-        }
-        crl_end_copy_group();
-        crl_await_copies<0>();
-    }
-
-    CRL_DEVICE void sweep_front(const crl_subtree_step step) const {
-        const int pivots = step.pivots;
-        const int updates = step.updates;
-        const T *inverse = factors + step.first_factor;
-        const T *panel = inverse + pivots * pivots;
-        auto pivot_row = [&](int j) {
-            return rows + (step.first_local + j) * COLUMNS;
-        };
-        auto update_row = [&](int i) {
-            return rows + local_row[step.first_update + i] * COLUMNS;
-        };
-        if (FORWARD) {
-            crl_small_product<T, COLUMNS, false>({inverse, pivots, pivots, pivots, 1}, pivot_row,
-                                                 pivot_row);
-            crl_small_product<T, COLUMNS, true>({panel, updates, pivots, 1, updates}, update_row,
-                                                pivot_row);
-        } else {
-            if (has_signs()) {
-                const T *diagonal = panel + pivots * updates;
-                for (int e = crl_lane(); e < pivots * COLUMNS; e += crl_warp) {
-                    T &value = pivot_row(0)[e];
-                    value = crl_signed_conjugate(value, crl_re(diagonal[e / COLUMNS]) < 0);
-                }
-                __syncwarp();
-            }
-            crl_small_product<T, COLUMNS, true>({panel, pivots, updates, updates, 1}, pivot_row,
-                                                update_row);
-            crl_small_product<T, COLUMNS, false>({inverse, pivots, pivots, 1, pivots}, pivot_row,
-                                                 pivot_row);
-        }
-    }
-
-    CRL_DEVICE void run() const {
-        fetch_plan();
-        crl_await_earlier_kernels();
-        if (resident.values.report->outcome.is_settled) {
-            crl_end_copy_group();
-            crl_await_copies<0>();
-            return;
-        }
-        fetch_numbers();
-#pragma unroll 1
-        for (int i = 0; i < subtree.steps; i++) {
-            sweep_front(steps[FORWARD ? i : subtree.steps - 1 - i]);
-        }
-        for_each_pivot_pack(FORWARD ? v.y : v.z,
-                            [](const pack *local, pack *global) { *global = *local; });
-        if (FORWARD) {
-            for_each_boundary_pack(
-                [](const pack *local, pack *global) { *global = crl_publishable(*local); });
-        }
-    }
-};
-
-template <class T, int WIDTH, bool FORWARD>
-__global__ void __launch_bounds__(crl_subtree_threads<WIDTH>)
-    crl_subtree_kernel(const __grid_constant__ crl_resident resident,
-                       const __grid_constant__ crl_vectors v) {
-    crl_subtree_sweep<T, WIDTH, FORWARD>(resident, v).run();
 }
 
 } // namespace
@@ -13171,65 +13598,75 @@ void crl_gpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
     });
 }
 
-// Resets the tickets, and marks as pending what those directions will write.
-void crl_reset_sweep(void *context, const crl_resident &resident, const crl_vectors *v,
-                     int directions, cudaStream_t stream) {
+// For a kernel of the sweeps, which may want more shared memory than it gets unasked.
+template <class Kernel, class... Arguments>
+void crl_launch_sweep(crl_gpu &gpu, cudaStream_t stream, Kernel kernel, int32_t blocks,
+                      size_t shared_bytes, const Arguments &...arguments) {
+    if (shared_bytes > CRL_GROVE_BYTES) {
+        gpu.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                       int(shared_bytes)));
+    }
+    gpu.launch(stream, kernel, blocks, crl_sweep_threads, shared_bytes, arguments...);
+}
+
+template <class T, int WIDTH, bool FORWARD>
+void crl_sweep_top(crl_gpu &gpu, const crl_resident &resident, const crl_vectors &v,
+                   cudaStream_t stream) {
+    const crl_sweeps &sweeps = resident.structure.plan.sweeps;
+    const int32_t tasks = sweeps.list[crl_sweep_list_for(FORWARD, WIDTH)].tasks;
+    if constexpr (WIDTH <= CRL_FEW) {
+        crl_launch_sweep(gpu, stream, crl_narrow_sweep_kernel<T, WIDTH, FORWARD>, tasks,
+                         sizeof(crl_narrow_memory<T, WIDTH>), resident, v);
+    } else {
+        crl_launch_sweep(gpu, stream, crl_wide_sweep_kernel<T, FORWARD>, tasks,
+                         crl_wide_sweep_bytes<T>, resident, v);
+    }
+}
+
+size_t crl_most_grove_bytes(const crl_sweeps &sweeps, int width) {
+    return width == 1         ? sweeps.narrow_bytes
+           : width == CRL_FEW ? sweeps.few_bytes
+                              : sweeps.wide_bytes;
+}
+
+// Marks as pending what those directions will write above the groves of `resident`. If forward is
+// one of them, it sweeps that way too.
+void crl_start_sweeps(void *context, crl_resident resident, const crl_vectors *v, int directions,
+                      cudaStream_t stream) {
+    crl_sweeps &sweeps = resident.structure.plan.sweeps;
+    sweeps.groves = directions & CRL_FORWARD_SWEEP ? sweeps.groves : 0;
     crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        const int32_t tasks =
-            resident.structure.plan.sweeps.list[crl_sweep_list_for(true, width)].tasks;
-        gpu.launch(stream, crl_reset_sweep_kernel<decltype(zero), width>,
-                   CRL_CEIL_DIV(tasks, crl_reset_warps), crl_reset_warps * crl_warp, 0, resident,
-                   *v, directions);
+        using T = decltype(zero);
+        constexpr int WIDTH = decltype(width)::value; // to CUDA 12.0, a parameter is no constant
+        const int32_t tasks = sweeps.list[crl_sweep_list_for(true, WIDTH)].tasks;
+        // It has at least one thread block, since the later kernels count on it.
+        crl_launch_sweep(gpu, stream, crl_forward_grove_kernel<T, WIDTH>,
+                         CRL_MAX(sweeps.groves, tasks / crl_sweep_warps + 1),
+                         crl_most_grove_bytes(sweeps, WIDTH), resident, *v, directions);
+        if (directions & CRL_FORWARD_SWEEP) {
+            crl_sweep_top<T, WIDTH, true>(gpu, resident, *v, stream);
+        }
     });
 }
 
-// One direction over the subtrees and tasks that `resident` lists.
-void crl_issue_sweep(void *context, const crl_resident &resident, const crl_vectors *v,
-                     bool is_backward, cudaStream_t stream) {
+// Follows crl_start_sweeps.
+void crl_sweep_backward(void *context, const crl_resident &resident, const crl_vectors *v,
+                        cudaStream_t stream) {
+    const crl_sweeps &sweeps = resident.structure.plan.sweeps;
     crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         using T = decltype(zero);
-        using Width = decltype(width); // to CUDA 12.0, a captured variable is no constant
-        const crl_sweeps &sweeps = resident.structure.plan.sweeps;
-        const size_t subtree_bytes = width == 1         ? sweeps.narrow_bytes
-                                     : width == CRL_FEW ? sweeps.few_bytes
-                                                        : sweeps.wide_bytes;
-        const int32_t tasks = sweeps.list[crl_sweep_list_for(!is_backward, width)].tasks;
-        auto launch = [&](auto kernel, int32_t blocks, int threads, size_t shared_bytes) {
-            if (shared_bytes > CRL_SUBTREE_BYTES) { // more than a kernel gets unasked
-                gpu.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                               int(shared_bytes)));
-            }
-            gpu.launch(stream, kernel, blocks, threads, shared_bytes, resident, *v);
-        };
-        auto launch_top = [&](auto is_forward) {
-            if constexpr (Width::value <= CRL_FEW) {
-                launch(crl_narrow_sweep_kernel<T, Width::value, is_forward>, tasks,
-                       crl_sweep_threads, 0);
-            } else {
-                launch(crl_wide_sweep_kernel<T, is_forward>, tasks, crl_sweep_threads,
-                       crl_wide_sweep_bytes<T>);
-            }
-        };
-        if (is_backward) {
-            launch_top(std::false_type());
-            launch(crl_subtree_kernel<T, width, false>, sweeps.subtrees, crl_subtree_threads<width>,
-                   subtree_bytes);
-            return;
-        }
-        launch(crl_subtree_kernel<T, width, true>, sweeps.subtrees, crl_subtree_threads<width>,
-               subtree_bytes);
-        launch_top(std::true_type());
+        constexpr int WIDTH = decltype(width)::value;
+        crl_sweep_top<T, WIDTH, false>(gpu, resident, *v, stream);
+        crl_launch_sweep(gpu, stream, crl_backward_grove_kernel<T, WIDTH>, sweeps.groves,
+                         crl_most_grove_bytes(sweeps, WIDTH), resident, *v);
     });
 }
 
 void crl_gpu_sweep(void *context, const crl_vectors *v, int directions) {
     const crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    crl_reset_sweep(context, *gpu.resident, v, directions, gpu.caller);
-    if (directions & CRL_FORWARD_SWEEP) {
-        crl_issue_sweep(context, *gpu.resident, v, false, gpu.caller);
-    }
+    crl_start_sweeps(context, *gpu.resident, v, directions, gpu.caller);
     if (directions & CRL_BACKWARD_SWEEP) {
-        crl_issue_sweep(context, *gpu.resident, v, true, gpu.caller);
+        crl_sweep_backward(context, *gpu.resident, v, gpu.caller);
     }
 }
 
@@ -13253,22 +13690,41 @@ void crl_gpu_solve_levels(void *context, const crl_vectors *v, const crl_level_r
     });
 }
 
-void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) {
+// The first x is the best so far whatever the verdict, so the caller gets it at once.
+void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass,
+                     const caracal_dense *x) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        const int64_t blocks =
-            gpu.blocks_for(int64_t(gpu.resident->structure.system.n) * width, crl_vector_threads);
-        gpu.launch(gpu.caller, crl_correct_kernel<decltype(zero), width>, blocks,
-                   crl_vector_threads, 0, *gpu.resident, *v, *pass);
+        if (pass->step == 0) {
+            gpu.launch(gpu.caller, crl_first_x_kernel<decltype(zero), width>,
+                       gpu.blocks_for(x->rows, crl_moved_rows<width>), crl_vector_threads, 0,
+                       *gpu.resident, *v, *x);
+            return;
+        }
+        gpu.launch(gpu.caller, crl_correct_kernel<decltype(zero), width>,
+                   gpu.blocks_for(x->rows * width, crl_vector_threads), crl_vector_threads, 0,
+                   *gpu.resident, *v, *pass);
     });
+}
+
+// The lanes that share a line, each of `threads` threads. Joining their sums costs as much as
+// several entries do, so there are fewer as long as the GPU stays full.
+int crl_residual_lanes(const crl_gpu &gpu, int width, int threads) {
+    const crl_system &system = gpu.resident->structure.system;
+    const int64_t filling = 2048 * int64_t(gpu.multiprocessors) / (int64_t(system.n) * threads);
+    const int64_t of_eight_entries =
+        width == CRL_WIDE ? 1 : system.entries / (8 * int64_t(system.n));
+    int lanes = CRL_MIN(crl_lanes_a_line(system.n, system.entries), crl_warp / threads);
+    while (lanes > 1 && lanes > filling && lanes > of_eight_entries) {
+        lanes /= 2;
+    }
+    return lanes;
 }
 
 void crl_gpu_residual(void *context, const crl_vectors *v, const crl_pass *pass) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         const crl_system &system = gpu.resident->structure.system;
         constexpr int THREADS = crl_line_sums<decltype(zero), decltype(width)::value>::THREADS;
-        const int lanes = width <= CRL_FEW ? CRL_MIN(crl_lanes_a_line(system.n, system.entries),
-                                                     crl_warp / THREADS)
-                                           : 1;
+        const int lanes = crl_residual_lanes(gpu, width, THREADS);
         const int64_t blocks = gpu.blocks_for(system.n, crl_vector_threads / (lanes * THREADS));
         gpu.launch(gpu.caller, crl_residual_kernel<decltype(zero), width>, blocks,
                    crl_vector_threads, 0, *gpu.resident, *v, *pass, lanes);
@@ -13289,9 +13745,11 @@ void crl_gpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
         gpu.launch(gpu.caller, crl_judge_pass_kernel, 1, crl_vector_threads, 0,
                    gpu.resident->values.report, *pass, v->width, gpu.outcome);
         gpu.sends_outcome = true;
-        gpu.launch(gpu.caller, crl_store_kernel<decltype(zero), width>,
-                   gpu.blocks_for(x->rows, crl_moved_rows<width>), crl_vector_threads, 0,
-                   *gpu.resident, *v, *x);
+        if (pass->step > 0) {
+            gpu.launch(gpu.caller, crl_store_kernel<decltype(zero), width>,
+                       gpu.blocks_for(x->rows, crl_moved_rows<width>), crl_vector_threads, 0,
+                       *gpu.resident, *v, *x);
+        }
     });
 }
 
@@ -13330,20 +13788,17 @@ void crl_gpu_sweep_segment(void *context, const crl_vectors *v, const crl_sweep_
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     crl_resident resident = *gpu.resident;
     crl_sweeps &sweeps = resident.structure.plan.sweeps;
-    sweeps.subtree += segment->first_subtree;
-    sweeps.subtrees = segment->subtrees;
+    sweeps.grove += segment->first_grove;
+    sweeps.groves = segment->groves;
     for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
         sweeps.list[kind] = {sweeps.list[kind].task + segment->first_task[kind],
                              segment->tasks[kind]};
     }
     if (is_backward) {
-        gpu.check(cudaMemsetAsync(resident.values.report->tickets, 0,
-                                  sizeof resident.values.report->tickets,
-                                  static_cast<cudaStream_t>(stream)));
+        crl_sweep_backward(context, resident, v, static_cast<cudaStream_t>(stream));
     } else {
-        crl_reset_sweep(context, resident, v, CRL_BOTH_SWEEPS, static_cast<cudaStream_t>(stream));
+        crl_start_sweeps(context, resident, v, CRL_BOTH_SWEEPS, static_cast<cudaStream_t>(stream));
     }
-    crl_issue_sweep(context, resident, v, is_backward, static_cast<cudaStream_t>(stream));
 }
 
 void crl_gpu_copy_slots(void *context, const crl_vectors *v, int32_t first, int32_t count,
@@ -17357,11 +17812,11 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_NEIGHBOURS_H
 #undef CRL_SPMV_ROWS_CUH
 #undef CRL_PRODUCT_H
-#undef CRL_SWEEP_NARROW_CUH
+#undef CRL_GROVE_CUH
 #undef CRL_SWEEP_TASK_CUH
 #undef CRL_AWAIT_CUH
+#undef CRL_SWEEP_NARROW_CUH
 #undef CRL_SWEEP_WIDE_CUH
-#undef CRL_SUBTREE_CUH
 #undef CRL_SPREAD_CUH
 #undef CRL_STAGE_CUH
 #undef CRL_DENSE_LINES_CUH

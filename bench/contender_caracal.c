@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "../src/calls/solver.h"
+#include "../src/scale_out/spread/spread.h"
 #include "device.h"
 
 typedef struct session {
@@ -108,6 +109,19 @@ static bool run_phase(void *opaque, phase p, failure *why) {
     return s->status == CARACAL_OK || failure_set(why, "%s", caracal_message(s->solver));
 }
 
+/* A front's triangles count as one square. Symmetric factors have half of that, but are read twice.
+ */
+static int64_t swept_host_bytes(const crl_factors *f) {
+    int64_t values = 0;
+    for (int32_t i = 0; i < f->plan.sweeps.fronts; i++) {
+        const crl_front *front = &f->plan.sweeps.front[i];
+        if (crl_is_on_host(front->panel)) {
+            values += front->pivots * (front->pivots + 2 * (int64_t)front->updates);
+        }
+    }
+    return values * (int64_t)crl_value_bytes(f->factor_type);
+}
+
 static void describe(void *opaque, solver_facts *facts) {
     const session *s = opaque;
     const caracal_solver *solver = s->solver;
@@ -121,6 +135,7 @@ static void describe(void *opaque, solver_facts *facts) {
     facts->cache_hits = caracal_get_int(solver, "cache_hits");
     facts->cache_misses = caracal_get_int(solver, "cache_misses");
     facts->cache_bytes_moved = caracal_get_int(solver, "cache_bytes_moved");
+    facts->swept_host_bytes = swept_host_bytes(&solver->factors);
     facts->bytes_sent = caracal_get_int(solver, "bytes_sent");
     facts->flop_imbalance = caracal_get_real(solver, "flop_imbalance");
     facts->status = s->status;

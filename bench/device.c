@@ -1,5 +1,6 @@
 #include "device.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #ifdef CARACAL_CUDA
@@ -97,6 +98,24 @@ double device_clock_ms(void) {
     }
 #endif
     return wall_ms();
+}
+
+double device_link_rate(void) {
+    double rate = NAN;
+#ifdef CARACAL_CUDA
+    enum { BYTES = 1 << 28, COPIES = 5 };
+    void *pinned = NULL;
+    void *copy = device_is_gpu() ? device_alloc(BYTES) : NULL;
+    bool ok = copy && cudaMallocHost(&pinned, BYTES) == cudaSuccess;
+    for (int i = 0; ok && i < COPIES; i++) {
+        double start = device_clock_ms();
+        ok = device_copy(copy, pinned, BYTES);
+        rate = ok ? fmax(rate, 1e-6 * BYTES / (device_clock_ms() - start)) : NAN;
+    }
+    cudaFreeHost(pinned);
+    device_free(copy);
+#endif
+    return rate;
 }
 
 void *device_upload(const void *host, size_t bytes) {

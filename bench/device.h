@@ -26,6 +26,9 @@ bool device_poison(void *memory, size_t bytes);
 /* What the driver counts as taken, by anyone. 0 without a GPU. */
 int64_t device_bytes_in_use(void);
 
+/* The GB/s of a large copy from pinned host memory. NaN without a GPU. */
+double device_link_rate(void);
+
 /* Waits for all the GPU's work, then reads a wall clock. */
 double device_clock_ms(void);
 

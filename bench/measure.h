@@ -34,6 +34,7 @@ typedef struct solver_facts {
     int64_t cache_hits;
     int64_t cache_misses;
     int64_t cache_bytes_moved;
+    int64_t swept_host_bytes; /* of the factors that a solve reads from the host */
     int64_t bytes_sent;
     double flop_imbalance;
     /* Only Caracal says these. */

@@ -77,16 +77,18 @@ static void print_row(bench *b, const char *setup, const measurement *m) {
     if (!b->has_heading) {
         printf("problem\tsetup\tanalyze_ms\trefactor_ms\tspeedup\tsolve_ms\tbackward_error\t"
                "peak_MiB\tdriver_MiB\tpinned_MiB\thits\tmisses\tmoved_MiB\tsent_MiB\tflop_"
-               "imbalance\n");
+               "imbalance\tsolve_GB/s\tlink_GB/s\n");
     }
     b->has_heading = true;
-    printf("%s\t%s\t%.0f\t%.1f\t%.2f\t%.1f\t%.1e\t%.0f\t%.0f\t%.0f\t%lld\t%lld\t%.0f\t%.0f\t%.3f\n",
+    printf("%s\t%s\t%.0f\t%.1f\t%.2f\t%.1f\t%.1e\t%.0f\t%.0f\t%.0f\t%lld\t%lld\t%.0f\t%.0f\t%.3f",
            m->problem, setup, m->ms[PHASE_ANALYZE], m->ms[PHASE_REFACTOR],
            b->default_ms / m->ms[PHASE_REFACTOR], m->ms[PHASE_SOLVE], m->backward_error,
            mebibytes(CRL_MAX(facts->peak_device_bytes, 0)), mebibytes(m->held_bytes),
            mebibytes(facts->pinned_host_bytes), (long long)facts->cache_hits,
            (long long)facts->cache_misses, mebibytes(facts->cache_bytes_moved),
            mebibytes(facts->bytes_sent), facts->flop_imbalance);
+    printf("\t%.1f\t%.1f\n", 1e-6 * (double)facts->swept_host_bytes / m->ms[PHASE_SOLVE],
+           device_link_rate());
     fflush(stdout);
 }
 

@@ -13,7 +13,7 @@ typedef struct crl_sweep_check {
     char *is_forward; /* [n] this and the next: whether that sweep has solved the row */
     char *is_backward;
     int64_t rows_done;
-    int64_t bottom_pivots; /* the rows that subtrees take care of */
+    int64_t bottom_pivots; /* the rows that groves take care of */
     int64_t bottom_updates;
 } crl_sweep_check;
 
@@ -51,50 +51,67 @@ static caracal_status crl_sweep_check_slots(const crl_sweep_check *check) {
     return CARACAL_OK;
 }
 
-/* Replays a subtree's use of shared memory from its root down. Returns its fault, or NULL. */
+/* Replays a grove's use of shared memory from its roots down. Returns its fault, or NULL. */
 static const char *crl_sweep_check_local_rows(const crl_sweep_check *check,
-                                              const crl_subtree *subtree) {
+                                              const crl_grove *grove) {
     const crl_sweeps *sweeps = &check->plan->sweeps;
-    const uint8_t *local_row = sweeps->local_row + subtree->first_update;
+    const uint8_t *local_row = sweeps->local_row + grove->first_update;
+    const int has_diagonal = check->plan->symmetry != CARACAL_GENERAL;
     int32_t row_in[2 * (UINT8_MAX + 1)];
-    int32_t rows = subtree->boundary;
-    int32_t values = 0;
+    int32_t subtree_in[2 * (UINT8_MAX + 1)]; /* subtrees run side by side, and may share no row */
+    char is_factor[CRL_GROVE_BYTES / sizeof(float)] = {0};
+    int32_t subtree = 0;
     crl_fill(row_in, CRL_COUNT_OF(row_in), -1);
-    for (int32_t u = 0; u < CRL_MIN(subtree->boundary, UINT8_MAX); u++) {
-        row_in[u] = check->tree->row[subtree->first_boundary + u];
-    }
-    for (int32_t i = subtree->steps - 1; i >= 0; i--) {
-        const crl_subtree_step *step = &sweeps->step[subtree->first_step + i];
-        const int32_t *row = check->tree->row + check->tree->first_row[step->front];
+    for (int32_t i = grove->steps - 1; i >= 0; i--) {
+        const crl_grove_step *step = &sweeps->step[grove->first_step + i];
+        const int32_t *row = check->tree->row + step->first_row;
+        int32_t boundary = step->is_root ? step->updates : 0;
+        int32_t values = step->pivots * (step->pivots + step->updates + has_diagonal);
+        if (step->first_boundary + boundary > grove->boundary ||
+            step->first_local + step->pivots > grove->rows ||
+            step->first_factor + values > grove->factor_values ||
+            step->first_update + step->updates > grove->updates) {
+            return "outgrows its shared memory";
+        }
+        int overlaps = step->first_local < grove->boundary ||
+                       memchr(is_factor + step->first_factor, 1, (size_t)values);
+        memset(is_factor + step->first_factor, 1, (size_t)values);
+        subtree += step->is_root;
+        for (int32_t j = 0; j < boundary + step->pivots; j++) {
+            int32_t at = j < boundary ? step->first_boundary + j : step->first_local + j - boundary;
+            overlaps |= row_in[at] >= 0;
+            row_in[at] = j < boundary ? row[j] : step->first_pivot + j - boundary;
+            subtree_in[at] = subtree;
+        }
+        if (overlaps) {
+            return "has fronts that overlap in shared memory";
+        }
         for (int32_t u = 0; u < step->updates; u++) {
-            if (step->first_update + u >= subtree->updates ||
-                row_in[local_row[step->first_update + u]] != row[u]) {
+            int32_t at = local_row[step->first_update + u];
+            if (row_in[at] != row[u] || subtree_in[at] != subtree) {
                 return "looks for a row where another is";
             }
         }
-        if (step->first_local != rows || step->first_factor != values) {
-            return "has fronts that overlap in shared memory";
-        }
-        for (int32_t j = 0; j < step->pivots; j++) {
-            row_in[rows++] = step->first_pivot + j;
-        }
-        values += step->pivots *
-                  (step->pivots + step->updates + (check->plan->symmetry != CARACAL_GENERAL));
     }
-    return rows == subtree->rows && values == subtree->factor_values ? NULL
-                                                                     : "outgrows its shared memory";
+    for (int32_t at = 0; at < grove->rows; at++) {
+        if (row_in[at] < 0) {
+            return "has a row that comes from nowhere";
+        }
+    }
+    return NULL;
 }
 
-/* Sweeps a subtree forward. Returns its fault in words, or NULL. */
+/* Sweeps a grove forward. Returns its fault in words, or NULL. */
 static const char *crl_sweep_check_steps(crl_sweep_check *check, int32_t first, int32_t end) {
     const crl_sweeps *sweeps = &check->plan->sweeps;
     int32_t unclaimed = 0; /* fronts whose parent is yet to come */
     for (int32_t i = first; i < end; i++) {
-        const crl_subtree_step *step = &sweeps->step[i];
+        const crl_grove_step *step = &sweeps->step[i];
         const crl_front *front = &check->plan->sweeps.front[step->front];
         if (check->is_bottom[step->front] || step->pivots != front->pivots ||
             step->pivots > CRL_BLOCK || step->updates != front->updates ||
-            step->first_pivot != front->first_pivot || step->inverse != front->inverse) {
+            step->first_pivot != front->first_pivot || step->first_row != front->first_row ||
+            step->inverse != front->inverse) {
             return "has a step that is repeated or unlike its front";
         }
         for (int32_t c = 0; c < front->children; c++) {
@@ -102,7 +119,10 @@ static const char *crl_sweep_check_steps(crl_sweep_check *check, int32_t first, 
                 return "lists a front before a child";
             }
         }
-        unclaimed += 1 - front->children;
+        unclaimed += !step->is_root - front->children;
+        if (unclaimed != 0 && (step->is_root || i == end - 1)) {
+            return "has a subtree that is not whole";
+        }
         check->is_bottom[step->front] = 1;
         memset(check->is_forward + front->first_pivot, 1, (size_t)front->pivots);
         for (int32_t u = 0; u < front->updates; u++) {
@@ -115,20 +135,20 @@ static const char *crl_sweep_check_steps(crl_sweep_check *check, int32_t first, 
         check->bottom_pivots += front->pivots;
         check->bottom_updates += front->updates;
     }
-    return unclaimed == 1 ? NULL : "is not one whole tree";
+    return end - first <= CRL_GROVE_STEPS ? NULL : "has more steps than a warp has lanes";
 }
 
 static caracal_status crl_sweep_check_bottom(crl_sweep_check *check) {
     const crl_sweeps *sweeps = &check->plan->sweeps;
-    for (int32_t s = 0; s < sweeps->subtrees; s++) {
-        const crl_subtree *subtree = &sweeps->subtree[s];
+    for (int32_t g = 0; g < sweeps->groves; g++) {
+        const crl_grove *grove = &sweeps->grove[g];
         const char *fault =
-            crl_sweep_check_steps(check, subtree->first_step, subtree->first_step + subtree->steps);
+            crl_sweep_check_steps(check, grove->first_step, grove->first_step + grove->steps);
         if (!fault) {
-            fault = crl_sweep_check_local_rows(check, subtree);
+            fault = crl_sweep_check_local_rows(check, grove);
         }
         if (fault) {
-            return crl_fail(check->message, CARACAL_INTERNAL_ERROR, "subtree %d %s", s, fault);
+            return crl_fail(check->message, CARACAL_INTERNAL_ERROR, "grove %d %s", g, fault);
         }
     }
     return CARACAL_OK;
@@ -141,18 +161,17 @@ static const char *crl_sweep_check_place(const crl_sweep_check *check, crl_sweep
         return "has no front";
     }
     const crl_front *front = &check->plan->sweeps.front[task.front];
-    int32_t start = task.position < front->pivots ? 0 : front->pivots;
-    if (task.position < 0 || task.position >= front->pivots + front->updates ||
-        (task.position - start) % CRL_BLOCK != 0) {
+    int32_t left = front->pivots + front->updates - task.position;
+    if (task.position < 0 || left <= 0 ||
+        (task.position < front->pivots && task.position % CRL_BLOCK != 0)) {
         return "does not start a block of rows";
     }
-    int32_t left = front->pivots + front->updates - task.position;
-    int is_tall = kind == CRL_FORWARD_NARROW && task.position >= front->pivots &&
-                  task.rows == CRL_MIN(left, CRL_TALL_ROWS);
+    int is_tall = kind == CRL_FORWARD_NARROW && task.rows == CRL_MIN(left, CRL_TALL_ROWS) &&
+                  (task.position >= front->pivots || front->pivots <= CRL_BLOCK);
     if (task.rows != crl_sweep_rows(front, task.position) && !is_tall) {
         return "has a number of rows that no kernel takes";
     }
-    return check->is_bottom[task.front] ? "belongs to a subtree" : NULL;
+    return check->is_bottom[task.front] ? "belongs to a grove" : NULL;
 }
 
 static const char *crl_sweep_check_forward(crl_sweep_check *check, crl_sweep_task task) {
@@ -166,7 +185,7 @@ static const char *crl_sweep_check_forward(crl_sweep_check *check, crl_sweep_tas
     }
     for (int32_t i = 0; i < rows; i++) {
         int32_t r = front->first_row + task.position - front->pivots + i;
-        char *is_written = task.position < front->pivots
+        char *is_written = task.position + i < front->pivots
                                ? &check->is_forward[pivot + i]
                                : &check->is_filled[check->plan->sweeps.slot_of_row[r]];
         if (*is_written) {
@@ -271,14 +290,14 @@ static int crl_sweep_check_sends(const crl_sweep_check *check, int32_t l, int32_
 static caracal_status crl_sweep_check_devices(const crl_sweep_check *check) {
     const crl_spread *spread = check->spread;
     const crl_sweeps *sweeps = &check->plan->sweeps;
-    int32_t subtrees = 0;
+    int32_t groves = 0;
     for (int32_t l = 0; l < spread->segments; l++) {
         const crl_sweep_segment *segment = &spread->segment[l];
-        const char *fault = segment->first_subtree == subtrees ? NULL : "skips or repeats subtrees";
-        for (; subtrees < segment->first_subtree + segment->subtrees; subtrees++) {
-            if (spread->device_of_subfront[sweeps->step[sweeps->subtree[subtrees].first_step]
-                                               .front] != segment->device) {
-                fault = "runs a subtree on a device that lacks its factors";
+        const char *fault = segment->first_grove == groves ? NULL : "skips or repeats groves";
+        for (; groves < segment->first_grove + segment->groves; groves++) {
+            if (spread->device_of_subfront[sweeps->step[sweeps->grove[groves].first_step].front] !=
+                segment->device) {
+                fault = "runs a grove on a device that lacks its factors";
             }
         }
         for (int32_t device = 0; device < spread->devices; device++) {
@@ -290,9 +309,9 @@ static caracal_status crl_sweep_check_devices(const crl_sweep_check *check) {
             return crl_fail(check->message, CARACAL_INTERNAL_ERROR, "segment %d %s", l, fault);
         }
     }
-    return subtrees == sweeps->subtrees ? CARACAL_OK
-                                        : crl_fail(check->message, CARACAL_INTERNAL_ERROR,
-                                                   "the segments leave subtrees out");
+    return groves == sweeps->groves
+               ? CARACAL_OK
+               : crl_fail(check->message, CARACAL_INTERNAL_ERROR, "the segments leave groves out");
 }
 
 /* The flags of `check` lie together, in that many bytes. */

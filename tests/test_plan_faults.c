@@ -209,12 +209,21 @@ static void shift_a_local_row(crl_plan *plan) {
 }
 
 static void list_a_bottom_front_too_soon(crl_plan *plan) {
-    const crl_subtree *subtree = plan->sweeps.subtree;
-    while (subtree->steps < 2) {
-        subtree++;
+    crl_grove_step *parent = plan->sweeps.step;
+    while (plan->front[parent->front].children == 0) {
+        parent++;
     }
-    crl_subtree_step *step = plan->sweeps.step + subtree->first_step;
-    step[0] = step[subtree->steps - 1];
+    crl_grove_step child = parent[-1];
+    parent[-1] = *parent;
+    *parent = child;
+}
+
+static void cut_a_subtree_in_two(crl_plan *plan) {
+    crl_grove_step *step = plan->sweeps.step;
+    while (step->is_root) {
+        step++;
+    }
+    step->is_root = 1;
 }
 
 static void write_the_slot_of_another_row(crl_plan *plan) {
@@ -330,10 +339,11 @@ static const fault faults[] = {FAULT(wait_for_a_later_launch, "not issued before
                                FAULT(reorder_the_backward_sweep, "no earlier task gives"),
                                FAULT(solve_a_child_before_its_parent, "no earlier task gives"),
                                FAULT(drop_a_sweep_task, "leaves rows out"),
-                               FAULT(sweep_a_bottom_front_twice, "belongs to a subtree"),
+                               FAULT(sweep_a_bottom_front_twice, "belongs to a grove"),
                                FAULT(shorten_a_sweep_task, "no kernel takes"),
                                FAULT(shift_a_local_row, "where another is"),
                                FAULT(list_a_bottom_front_too_soon, "before a child"),
+                               FAULT(cut_a_subtree_in_two, "not whole"),
                                FAULT(write_the_slot_of_another_row, "sums into another row"),
                                FAULT(share_a_slot, "second writer")};
 

@@ -15,6 +15,10 @@
 #define CRL_FREE_ZEROS_ON_GPU 500
 #define CRL_FREE_ZEROS_ON_CPU 24
 #define CRL_ZERO_SHARE 0.12
+/* Factors with fewer entries a row than this, as a circuit's, would be mostly those zeros. So a GPU
+ * gets only a CPU's for free, and more up to this share of a front. */
+#define CRL_SPARSE_ENTRIES_A_ROW 20
+#define CRL_SPARSE_ZERO_SHARE 0.5
 /* The order from which one update matrix matters to the memory of a GPU. */
 #define CRL_HUGE_UPDATE 4096
 
@@ -44,6 +48,7 @@ typedef struct crl_node_forest {
     const crl_elimination *elimination;
     crl_supernodes *result;
     double free_zeros;
+    double free_share; /* of a front's entries; it limits them */
     int keeps_columns;
     int32_t *pivots; /* of the supernode that ends at each step, or 0 */
     crl_node *node;  /* room for the stacks: each starts at its part's first step */
@@ -71,8 +76,8 @@ static int crl_spares_huge_update(const crl_node *parent, const crl_node *child)
 
 /* `path_beside` is the longest path among the parent's other children. Costs are in units of one
  * entry moved to or from memory. */
-static inline int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t path_beside,
-                                 double free_zeros) {
+static inline int crl_merge_pays(const crl_node_forest *forest, const crl_node *parent,
+                                 const crl_node *child, int64_t path_beside) {
     if (crl_spares_huge_update(parent, child)) {
         return 1;
     }
@@ -88,6 +93,8 @@ static inline int crl_merge_pays(const crl_node *parent, const crl_node *child, 
     double entries = pivots * (pivots + 2.0 * parent->updates);
     int outgrows_one_block =
         pivots > (double)CRL_BLOCK && CRL_MAX(parent->pivots, child->pivots) <= CRL_BLOCK;
+    double free_zeros =
+        CRL_MIN(forest->free_zeros, CRL_MAX(CRL_FREE_ZEROS_ON_CPU, forest->free_share * entries));
     if (zeros > CRL_MAX(free_zeros, CRL_ZERO_SHARE * entries) ||
         (outgrows_one_block && added > 0)) {
         return 0;
@@ -119,7 +126,7 @@ static void crl_merge_children(const crl_node_forest *forest, crl_node_stack *st
     for (int32_t i = children - 1; i >= 0; i--) { /* the deepest first */
         const crl_node *child = &family[keys[i] & INT32_MAX];
         int64_t path_beside = CRL_MAX(parent->path_below, i > 0 ? keys[i - 1] >> 32 : 0);
-        if (crl_merge_pays(parent, child, path_beside, forest->free_zeros)) {
+        if (crl_merge_pays(forest, parent, child, path_beside)) {
             crl_merge_child(forest, stack, parent, child);
         } else {
             parent->path_below = CRL_MAX(parent->path_below, crl_node_path(child));
@@ -145,7 +152,7 @@ static void crl_merge_last_children(const crl_node_forest *forest, crl_node_stac
         int32_t last_of_earlier = i > 0 ? vertex[family[i - 1].last_step] : -1;
         int64_t path_beside = CRL_MAX(parent->path_below, path_of_earlier[i]);
         if (child->first_vertex > CRL_MAX(parent->last_vertex_below, last_of_earlier) &&
-            crl_merge_pays(parent, child, path_beside, forest->free_zeros)) {
+            crl_merge_pays(forest, parent, child, path_beside)) {
             crl_merge_child(forest, stack, parent, child);
             parent->first_vertex = child->first_vertex;
             parent->last_vertex_below =
@@ -213,12 +220,11 @@ static int32_t crl_first_shared_step(const crl_node_forest *forest, int64_t part
     return first > 0 ? forest->elimination->parent[first - 1] : -1;
 }
 
-/* Makes the nodes whose subtrees lie wholly in a part. One more job sums the costs meanwhile. */
+/* Makes the nodes whose subtrees lie wholly in a part. One more job sums the flops meanwhile. */
 static void crl_make_nodes_of_part(void *context, int64_t part, int worker) {
     crl_node_forest *forest = (crl_node_forest *)context;
     (void)worker;
     if (part == forest->parts) {
-        forest->result->lu_entries = crl_lu_entries(forest->elimination);
         forest->result->lu_flops = crl_lu_flops(forest->elimination);
         return;
     }
@@ -301,6 +307,9 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
     forest.elimination = elimination;
     forest.result = supernodes;
     forest.free_zeros = for_gpu ? CRL_FREE_ZEROS_ON_GPU : CRL_FREE_ZEROS_ON_CPU;
+    supernodes->lu_entries = crl_lu_entries(elimination);
+    int is_sparse = supernodes->lu_entries < CRL_SPARSE_ENTRIES_A_ROW * (int64_t)elimination->n;
+    forest.free_share = is_sparse ? CRL_SPARSE_ZERO_SHARE : 1;
     forest.keeps_columns = keeps_columns;
     forest.parts = CRL_MAX(CRL_MIN(threads, (int)CRL_MOST_NODE_PARTS), 1);
     forest.pivots = CRL_NEW(mem, int32_t, elimination->n);

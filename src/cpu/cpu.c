@@ -376,8 +376,10 @@ static void crl_cpu_copy_slots(void *context, const crl_vectors *v, int32_t firs
     }
 }
 
-static void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) {
+static void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass *pass,
+                            const caracal_dense *x) {
     const crl_cpu *cpu = (const crl_cpu *)context;
+    (void)x;
     if (crl_iterates(&cpu->resident->values.report->outcome)) {
         cpu->value_routines->correct(cpu->resident, v, pass);
     }

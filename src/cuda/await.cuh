@@ -1,10 +1,10 @@
 // How the tasks of a sweep wait for each other inside one kernel. The dense LU's strips do the
 // same.
 //
-// Above the subtrees, every value of y, z and the slots is written once a sweep, over a bit pattern
+// Above the groves, every value of y, z and the slots is written once a sweep, over a bit pattern
 // that means "not yet". A reader repeats its load until it sees something else, so there are no
-// flags or fences. Tasks are taken by ticket in the plan's order, so whatever a task awaits is
-// already running.
+// flags or fences. Thread blocks start in the order of their indices, as CUB's scans assume too,
+// and that is the plan's order. So whatever a task awaits is already running.
 #ifndef CRL_AWAIT_CUH
 #define CRL_AWAIT_CUH
 
@@ -84,6 +84,13 @@ CRL_DEVICE void crl_publish(Pack *to, Pack pack) {
     }
 }
 
+template <class Pack>
+CRL_DEVICE Pack crl_pending() {
+    Pack pending;
+    memset(&pending, 0xff, sizeof pending);
+    return pending;
+}
+
 // A whole warp awaits N packs a lane. With MAY_BE_NULL, a null address gives zeros. Unless
 // `is_eager`, one lane polls and sleeps in between: many warps polling one address would slow the
 // warp on the critical path.
@@ -114,60 +121,6 @@ CRL_DEVICE void crl_await(Pack (&value)[N], const Pack *const (&from)[N], bool i
             }
         }
         __syncwarp();
-    }
-}
-
-// The thread block's number in the order in which blocks started, or -1 if there is nothing to do.
-CRL_DEVICE int32_t crl_take_ticket(crl_report *report, int counter) {
-    __shared__ int32_t ticket;
-    crl_await_earlier_kernels();
-    if (threadIdx.x == 0) {
-        const int32_t taken = atomicAdd(&report->tickets[counter], 1);
-        ticket = report->outcome.is_settled ? -1 : taken;
-    }
-    __syncthreads();
-    return ticket;
-}
-
-constexpr int crl_reset_warps = 8;
-
-// Marks as pending what the sweeps in `directions` will write: slots, y and z. One warp takes the
-// rows of each forward task.
-template <class T, int WIDTH>
-__global__ void __launch_bounds__(crl_reset_warps *crl_warp)
-    crl_reset_sweep_kernel(const __grid_constant__ crl_resident resident,
-                           const __grid_constant__ crl_vectors v, int directions) {
-    using pack = crl_pack<T, WIDTH == 1 ? 1 : 16 / sizeof(T)>;
-    constexpr int PACKS = WIDTH / pack::COUNT;
-    const crl_sweep_list &list =
-        resident.structure.plan.sweeps.list[crl_sweep_list_for(true, WIDTH)];
-    const int32_t index = blockIdx.x * crl_reset_warps + crl_warp_index();
-    const crl_sweep_task task = list.task[min(index, list.tasks - 1)];
-    const crl_front &front = resident.structure.plan.sweeps.front[task.front];
-    const bool solves = task.position < front.pivots;
-    const int64_t first = int64_t(front.first_pivot + task.position) * PACKS;
-    const int32_t *slot =
-        resident.structure.plan.sweeps.slot_of_row + front.first_row + task.position - front.pivots;
-    crl_await_earlier_kernels();
-    if (index == 0 && crl_lane() < CRL_COUNT_OF(resident.values.report->tickets)) {
-        resident.values.report->tickets[crl_lane()] = 0;
-    }
-    if (index >= list.tasks || resident.values.report->outcome.is_settled) {
-        return;
-    }
-    pack pending;
-    memset(&pending, 0xff, sizeof pending);
-#pragma unroll 4
-    for (int e = crl_lane(); e < task.rows * PACKS; e += crl_warp) {
-        if (solves && (directions & CRL_BACKWARD_SWEEP)) {
-            static_cast<pack *>(v.z)[first + e] = pending;
-        }
-        if (solves && (directions & CRL_FORWARD_SWEEP)) {
-            static_cast<pack *>(v.y)[first + e] = pending;
-        } else if (directions & CRL_FORWARD_SWEEP) {
-            static_cast<pack *>(v.slots)[int64_t(__ldg(slot + e / PACKS)) * PACKS + e % PACKS] =
-                pending;
-        }
     }
 }
 

@@ -99,13 +99,15 @@ struct crl_line_sums {
                     v.x)[int64_t(__ldg(lines.index + entry)) * THREADS + threadIdx.x % THREADS]};
         };
         crl_for_terms(first, end, step, load, [&](const crl_term<T, pack> &term, bool counts) {
-            const T entry = counts ? term.a : T();
+            if (!counts) {
+                return;
+            }
 #pragma unroll
             for (int c = 0; c < pack::COUNT; c++) {
-                crl_add_precise_term<T>(product[c], crl_convert<crl_wide<T>>(entry),
+                crl_add_precise_term<T>(product[c], crl_convert<crl_wide<T>>(term.a),
                                         crl_convert<crl_wide<T>>(term.x.value[c]));
             }
-            line_norm += crl_abs(entry);
+            line_norm += crl_abs(term.a);
         });
     }
 };

@@ -305,7 +305,12 @@ CRL_DEVICE void crl_prefetch_line(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
-// The same for `bytes` from there on, by thread `index` of `threads`.
+// The same into the multiprocessor's own cache.
+CRL_DEVICE void crl_prefetch_near(const void *address) {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
+// Into the L2 cache, for `bytes` from there on, by thread `index` of `threads`.
 CRL_DEVICE void crl_prefetch(const void *address, int bytes, int index, int threads) {
     const int before = int(reinterpret_cast<uintptr_t>(address) % 128);
 #pragma unroll 1

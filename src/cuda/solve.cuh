@@ -4,10 +4,10 @@
 
 #include "context.cuh"
 #include "examine.cuh"
+#include "grove.cuh"
 #include "lines.cuh"
 #include "sweep_narrow.cuh"
 #include "sweep_wide.cuh"
-#include "subtree.cuh"
 #include "teamwork.cuh"
 #include "vectors.cuh"
 
@@ -49,65 +49,75 @@ void crl_gpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
     });
 }
 
-// Resets the tickets, and marks as pending what those directions will write.
-void crl_reset_sweep(void *context, const crl_resident &resident, const crl_vectors *v,
-                     int directions, cudaStream_t stream) {
+// For a kernel of the sweeps, which may want more shared memory than it gets unasked.
+template <class Kernel, class... Arguments>
+void crl_launch_sweep(crl_gpu &gpu, cudaStream_t stream, Kernel kernel, int32_t blocks,
+                      size_t shared_bytes, const Arguments &...arguments) {
+    if (shared_bytes > CRL_GROVE_BYTES) {
+        gpu.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                       int(shared_bytes)));
+    }
+    gpu.launch(stream, kernel, blocks, crl_sweep_threads, shared_bytes, arguments...);
+}
+
+template <class T, int WIDTH, bool FORWARD>
+void crl_sweep_top(crl_gpu &gpu, const crl_resident &resident, const crl_vectors &v,
+                   cudaStream_t stream) {
+    const crl_sweeps &sweeps = resident.structure.plan.sweeps;
+    const int32_t tasks = sweeps.list[crl_sweep_list_for(FORWARD, WIDTH)].tasks;
+    if constexpr (WIDTH <= CRL_FEW) {
+        crl_launch_sweep(gpu, stream, crl_narrow_sweep_kernel<T, WIDTH, FORWARD>, tasks,
+                         sizeof(crl_narrow_memory<T, WIDTH>), resident, v);
+    } else {
+        crl_launch_sweep(gpu, stream, crl_wide_sweep_kernel<T, FORWARD>, tasks,
+                         crl_wide_sweep_bytes<T>, resident, v);
+    }
+}
+
+size_t crl_most_grove_bytes(const crl_sweeps &sweeps, int width) {
+    return width == 1         ? sweeps.narrow_bytes
+           : width == CRL_FEW ? sweeps.few_bytes
+                              : sweeps.wide_bytes;
+}
+
+// Marks as pending what those directions will write above the groves of `resident`. If forward is
+// one of them, it sweeps that way too.
+void crl_start_sweeps(void *context, crl_resident resident, const crl_vectors *v, int directions,
+                      cudaStream_t stream) {
+    crl_sweeps &sweeps = resident.structure.plan.sweeps;
+    sweeps.groves = directions & CRL_FORWARD_SWEEP ? sweeps.groves : 0;
     crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        const int32_t tasks =
-            resident.structure.plan.sweeps.list[crl_sweep_list_for(true, width)].tasks;
-        gpu.launch(stream, crl_reset_sweep_kernel<decltype(zero), width>,
-                   CRL_CEIL_DIV(tasks, crl_reset_warps), crl_reset_warps * crl_warp, 0, resident,
-                   *v, directions);
+        using T = decltype(zero);
+        constexpr int WIDTH = decltype(width)::value; // to CUDA 12.0, a parameter is no constant
+        const int32_t tasks = sweeps.list[crl_sweep_list_for(true, WIDTH)].tasks;
+        // It has at least one thread block, since the later kernels count on it.
+        crl_launch_sweep(gpu, stream, crl_forward_grove_kernel<T, WIDTH>,
+                         CRL_MAX(sweeps.groves, tasks / crl_sweep_warps + 1),
+                         crl_most_grove_bytes(sweeps, WIDTH), resident, *v, directions);
+        if (directions & CRL_FORWARD_SWEEP) {
+            crl_sweep_top<T, WIDTH, true>(gpu, resident, *v, stream);
+        }
     });
 }
 
-// One direction over the subtrees and tasks that `resident` lists.
-void crl_issue_sweep(void *context, const crl_resident &resident, const crl_vectors *v,
-                     bool is_backward, cudaStream_t stream) {
+// Follows crl_start_sweeps.
+void crl_sweep_backward(void *context, const crl_resident &resident, const crl_vectors *v,
+                        cudaStream_t stream) {
+    const crl_sweeps &sweeps = resident.structure.plan.sweeps;
     crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         using T = decltype(zero);
-        using Width = decltype(width); // to CUDA 12.0, a captured variable is no constant
-        const crl_sweeps &sweeps = resident.structure.plan.sweeps;
-        const size_t subtree_bytes = width == 1         ? sweeps.narrow_bytes
-                                     : width == CRL_FEW ? sweeps.few_bytes
-                                                        : sweeps.wide_bytes;
-        const int32_t tasks = sweeps.list[crl_sweep_list_for(!is_backward, width)].tasks;
-        auto launch = [&](auto kernel, int32_t blocks, int threads, size_t shared_bytes) {
-            if (shared_bytes > CRL_SUBTREE_BYTES) { // more than a kernel gets unasked
-                gpu.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                               int(shared_bytes)));
-            }
-            gpu.launch(stream, kernel, blocks, threads, shared_bytes, resident, *v);
-        };
-        auto launch_top = [&](auto is_forward) {
-            if constexpr (Width::value <= CRL_FEW) {
-                launch(crl_narrow_sweep_kernel<T, Width::value, is_forward>, tasks,
-                       crl_sweep_threads, 0);
-            } else {
-                launch(crl_wide_sweep_kernel<T, is_forward>, tasks, crl_sweep_threads,
-                       crl_wide_sweep_bytes<T>);
-            }
-        };
-        if (is_backward) {
-            launch_top(std::false_type());
-            launch(crl_subtree_kernel<T, width, false>, sweeps.subtrees, crl_subtree_threads<width>,
-                   subtree_bytes);
-            return;
-        }
-        launch(crl_subtree_kernel<T, width, true>, sweeps.subtrees, crl_subtree_threads<width>,
-               subtree_bytes);
-        launch_top(std::true_type());
+        constexpr int WIDTH = decltype(width)::value;
+        crl_sweep_top<T, WIDTH, false>(gpu, resident, *v, stream);
+        crl_launch_sweep(gpu, stream, crl_backward_grove_kernel<T, WIDTH>, sweeps.groves,
+                         crl_most_grove_bytes(sweeps, WIDTH), resident, *v);
     });
 }
 
 void crl_gpu_sweep(void *context, const crl_vectors *v, int directions) {
     const crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    crl_reset_sweep(context, *gpu.resident, v, directions, gpu.caller);
-    if (directions & CRL_FORWARD_SWEEP) {
-        crl_issue_sweep(context, *gpu.resident, v, false, gpu.caller);
-    }
+    crl_start_sweeps(context, *gpu.resident, v, directions, gpu.caller);
     if (directions & CRL_BACKWARD_SWEEP) {
-        crl_issue_sweep(context, *gpu.resident, v, true, gpu.caller);
+        crl_sweep_backward(context, *gpu.resident, v, gpu.caller);
     }
 }
 
@@ -131,22 +141,41 @@ void crl_gpu_solve_levels(void *context, const crl_vectors *v, const crl_level_r
     });
 }
 
-void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) {
+// The first x is the best so far whatever the verdict, so the caller gets it at once.
+void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass,
+                     const caracal_dense *x) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        const int64_t blocks =
-            gpu.blocks_for(int64_t(gpu.resident->structure.system.n) * width, crl_vector_threads);
-        gpu.launch(gpu.caller, crl_correct_kernel<decltype(zero), width>, blocks,
-                   crl_vector_threads, 0, *gpu.resident, *v, *pass);
+        if (pass->step == 0) {
+            gpu.launch(gpu.caller, crl_first_x_kernel<decltype(zero), width>,
+                       gpu.blocks_for(x->rows, crl_moved_rows<width>), crl_vector_threads, 0,
+                       *gpu.resident, *v, *x);
+            return;
+        }
+        gpu.launch(gpu.caller, crl_correct_kernel<decltype(zero), width>,
+                   gpu.blocks_for(x->rows * width, crl_vector_threads), crl_vector_threads, 0,
+                   *gpu.resident, *v, *pass);
     });
+}
+
+// The lanes that share a line, each of `threads` threads. Joining their sums costs as much as
+// several entries do, so there are fewer as long as the GPU stays full.
+int crl_residual_lanes(const crl_gpu &gpu, int width, int threads) {
+    const crl_system &system = gpu.resident->structure.system;
+    const int64_t filling = 2048 * int64_t(gpu.multiprocessors) / (int64_t(system.n) * threads);
+    const int64_t of_eight_entries =
+        width == CRL_WIDE ? 1 : system.entries / (8 * int64_t(system.n));
+    int lanes = CRL_MIN(crl_lanes_a_line(system.n, system.entries), crl_warp / threads);
+    while (lanes > 1 && lanes > filling && lanes > of_eight_entries) {
+        lanes /= 2;
+    }
+    return lanes;
 }
 
 void crl_gpu_residual(void *context, const crl_vectors *v, const crl_pass *pass) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         const crl_system &system = gpu.resident->structure.system;
         constexpr int THREADS = crl_line_sums<decltype(zero), decltype(width)::value>::THREADS;
-        const int lanes = width <= CRL_FEW ? CRL_MIN(crl_lanes_a_line(system.n, system.entries),
-                                                     crl_warp / THREADS)
-                                           : 1;
+        const int lanes = crl_residual_lanes(gpu, width, THREADS);
         const int64_t blocks = gpu.blocks_for(system.n, crl_vector_threads / (lanes * THREADS));
         gpu.launch(gpu.caller, crl_residual_kernel<decltype(zero), width>, blocks,
                    crl_vector_threads, 0, *gpu.resident, *v, *pass, lanes);
@@ -167,9 +196,11 @@ void crl_gpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
         gpu.launch(gpu.caller, crl_judge_pass_kernel, 1, crl_vector_threads, 0,
                    gpu.resident->values.report, *pass, v->width, gpu.outcome);
         gpu.sends_outcome = true;
-        gpu.launch(gpu.caller, crl_store_kernel<decltype(zero), width>,
-                   gpu.blocks_for(x->rows, crl_moved_rows<width>), crl_vector_threads, 0,
-                   *gpu.resident, *v, *x);
+        if (pass->step > 0) {
+            gpu.launch(gpu.caller, crl_store_kernel<decltype(zero), width>,
+                       gpu.blocks_for(x->rows, crl_moved_rows<width>), crl_vector_threads, 0,
+                       *gpu.resident, *v, *x);
+        }
     });
 }
 

@@ -30,20 +30,17 @@ void crl_gpu_sweep_segment(void *context, const crl_vectors *v, const crl_sweep_
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     crl_resident resident = *gpu.resident;
     crl_sweeps &sweeps = resident.structure.plan.sweeps;
-    sweeps.subtree += segment->first_subtree;
-    sweeps.subtrees = segment->subtrees;
+    sweeps.grove += segment->first_grove;
+    sweeps.groves = segment->groves;
     for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
         sweeps.list[kind] = {sweeps.list[kind].task + segment->first_task[kind],
                              segment->tasks[kind]};
     }
     if (is_backward) {
-        gpu.check(cudaMemsetAsync(resident.values.report->tickets, 0,
-                                  sizeof resident.values.report->tickets,
-                                  static_cast<cudaStream_t>(stream)));
+        crl_sweep_backward(context, resident, v, static_cast<cudaStream_t>(stream));
     } else {
-        crl_reset_sweep(context, resident, v, CRL_BOTH_SWEEPS, static_cast<cudaStream_t>(stream));
+        crl_start_sweeps(context, resident, v, CRL_BOTH_SWEEPS, static_cast<cudaStream_t>(stream));
     }
-    crl_issue_sweep(context, resident, v, is_backward, static_cast<cudaStream_t>(stream));
 }
 
 void crl_gpu_copy_slots(void *context, const crl_vectors *v, int32_t first, int32_t count,

@@ -1,4 +1,4 @@
-// What both kernels for the sweeps above the subtrees know of their task.
+// What both kernels for the sweeps above the groves know of their task.
 #ifndef CRL_SWEEP_TASK_CUH
 #define CRL_SWEEP_TASK_CUH
 
@@ -10,18 +10,39 @@ constexpr int crl_sweep_warps = 4;
 constexpr int crl_sweep_threads = crl_sweep_warps * crl_warp;
 static_assert(crl_sweep_threads == CRL_TALL_ROWS, "a tall task has a thread a row");
 
-template <class T, bool FORWARD>
+// The kernel just ahead of a sweep's first one may write this, but no later one. So only the first
+// must call crl_await_earlier_kernels before.
+CRL_DEVICE bool crl_is_settled(const crl_resident &resident) {
+    return __ldcg(&resident.values.report->outcome.is_settled);
+}
+
+// Thread blocks ask for the front of a task that is so much later, which then finds it in the
+// cache.
+constexpr int crl_tasks_ahead = 1024;
+
+template <class T, int WIDTH, bool FORWARD>
 struct crl_sweep_view {
     const crl_resident &resident;
     const crl_vectors &v;
     crl_sweep_task task;
     crl_front front;
+    bool is_settled;
 
-    CRL_DEVICE crl_sweep_view(const crl_resident &resident, const crl_vectors &v, int32_t ticket)
-        : resident(resident), v(v),
-          task(resident.structure.plan.sweeps.list[crl_sweep_list_for(FORWARD, v.width)]
-                   .task[ticket]),
-          front(resident.structure.plan.sweeps.front[task.front]) {
+    CRL_DEVICE crl_sweep_view(const crl_resident &resident, const crl_vectors &v)
+        : resident(resident), v(v) {
+        const crl_sweeps &sweeps = resident.structure.plan.sweeps;
+        const crl_sweep_list &list = sweeps.list[crl_sweep_list_for(FORWARD, WIDTH)];
+        const int32_t ahead = list.task[min(blockIdx.x + crl_tasks_ahead, gridDim.x - 1)].front;
+        task = list.task[blockIdx.x];
+        is_settled = crl_is_settled(resident);
+        front = sweeps.front[task.front];
+        crl_prefetch(sweeps.front + ahead, sizeof front, threadIdx.x, crl_sweep_threads);
+    }
+
+    // The row of y or z for one of the front's pivots.
+    CRL_DEVICE T *solved_row(int32_t position) const {
+        return static_cast<T *>(FORWARD ? v.y : v.z) +
+               int64_t(front.first_pivot + position) * WIDTH;
     }
 
     CRL_DEVICE int side() const {
@@ -57,13 +78,18 @@ struct crl_sweep_view {
                crl_panel_offset(&front, side(), stored_row, col);
     }
 
+    CRL_DEVICE int block_order() const {
+        return min(task.rows, front.pivots - task.position);
+    }
+
     // An entry of this sweep's inverse of the diagonal block, or the nearest that there is.
     CRL_DEVICE const T *inverse_at(int row, int col) const {
-        row = min(row, task.rows - 1);
-        col = min(col, task.rows - 1);
+        const int order = block_order();
+        row = min(row, order - 1);
+        col = min(col, order - 1);
         return static_cast<const T *>(resident.values.store) +
                crl_inverse_offset(&front, side(), task.position) +
-               (FORWARD ? col + row * task.rows : row + col * task.rows);
+               (FORWARD ? col + row * order : row + col * order);
     }
 
     // Row i of the task sums the slots from first_slots()[i] to below first_slots()[i + 1].
@@ -72,13 +98,22 @@ struct crl_sweep_view {
                task.position;
     }
 
+    // One for each of the task's rows, but valid only for its update rows.
+    CRL_DEVICE const int32_t *slots_of_rows() const {
+        return resident.structure.plan.sweeps.slot_of_row + front.first_row + task.position -
+               front.pivots;
+    }
+
     CRL_DEVICE int32_t slot_of(int row) const {
-        return __ldg(resident.structure.plan.sweeps.slot_of_row + front.first_row + position(row) -
-                     front.pivots);
+        return __ldg(slots_of_rows() + min(row, task.rows - 1));
+    }
+
+    CRL_DEVICE const int32_t *update_rows() const {
+        return resident.structure.tree.row + front.first_row;
     }
 
     CRL_DEVICE int32_t update_row(int32_t index) const {
-        return __ldg(resident.structure.tree.row + front.first_row + index);
+        return __ldg(update_rows() + index);
     }
 };
 

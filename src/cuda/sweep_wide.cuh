@@ -1,4 +1,4 @@
-// The sweeps above the subtrees for many right-hand sides, a thread block a task. Each warp owns
+// The sweeps above the groves for many right-hand sides, a thread block a task. Each warp owns
 // eight of the task's rows and multiplies on the tensor cores, so the factors are read once.
 //
 // The product is formed transposed, so that the right-hand sides fill the tensor cores' long side.
@@ -13,8 +13,8 @@
 namespace {
 
 template <class T, bool FORWARD>
-struct crl_wide_sweep : crl_sweep_view<T, FORWARD> {
-    using view = crl_sweep_view<T, FORWARD>;
+struct crl_wide_sweep : crl_sweep_view<T, CRL_WIDE, FORWARD> {
+    using view = crl_sweep_view<T, CRL_WIDE, FORWARD>;
     using view::front;
     using view::task;
     using view::v;
@@ -68,6 +68,12 @@ struct crl_wide_sweep : crl_sweep_view<T, FORWARD> {
     template <class Known>
     CRL_DEVICE void add_block(sums &terms, const T *factors, int32_t stride, int32_t first,
                               int32_t end, Known known, bool is_eager) {
+        // The factors of the next block but one.
+        const int32_t ahead =
+            FORWARD ? first + 2 * CRL_BLOCK + crl_lane() : first - 2 * CRL_BLOCK + 8 * crl_member();
+        if (ahead >= 0 && ahead < end) {
+            crl_prefetch_line(factors + int64_t(ahead) * stride);
+        }
         T own[STEPS];
         factors += int64_t(first + crl_member()) * stride;
 #pragma unroll
@@ -160,6 +166,18 @@ struct crl_wide_sweep : crl_sweep_view<T, FORWARD> {
         }
     }
 
+    // They are needed right after the slots.
+    CRL_DEVICE void prefetch_first_factors() const {
+        if (crl_lane() < min(task.position, front.pivots)) {
+            const int32_t row = crl_stored_row(&front, this->position(factor_row()));
+            crl_prefetch_line(this->factors(row, crl_lane()));
+        }
+        if (this->solves()) {
+            crl_prefetch(this->inverse_at(0, 0), task.rows * task.rows * sizeof(T), threadIdx.x,
+                         crl_sweep_threads);
+        }
+    }
+
     // The right-hand side joins the terms last, so that they are not each rounded to its size.
     CRL_DEVICE void run() {
         T *waiting = shared_block(2);
@@ -173,6 +191,7 @@ struct crl_wide_sweep : crl_sweep_view<T, FORWARD> {
         const int32_t slot[] = {this->solves() ? 0 : this->slot_of(own_row(0)),
                                 this->solves() ? 0 : this->slot_of(own_row(2))};
         if (FORWARD && front.children > 0) {
+            prefetch_first_factors();
             add_slots(own);
         }
 #pragma unroll
@@ -217,11 +236,11 @@ template <class T, bool FORWARD>
 __global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2 : 4)
     crl_wide_sweep_kernel(const __grid_constant__ crl_resident resident,
                           const __grid_constant__ crl_vectors v) {
-    const int32_t ticket = crl_take_ticket(resident.values.report, FORWARD);
-    if (ticket < 0) {
-        return;
+    crl_wide_sweep<T, FORWARD> sweep(resident, v);
+    crl_await_earlier_kernels();
+    if (!sweep.is_settled) {
+        sweep.run();
     }
-    crl_wide_sweep<T, FORWARD>(resident, v, ticket).run();
 }
 
 } // namespace

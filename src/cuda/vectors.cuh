@@ -11,21 +11,49 @@ namespace {
 template <int WIDTH>
 constexpr int crl_moved_rows = WIDTH == CRL_WIDE ? 32 : crl_vector_threads;
 
-// Calls work(row, column) for the moved rows, with neighbouring threads along a column or a row.
+// Each thread moves this many of their values.
+template <int WIDTH>
+constexpr int crl_moved_values = crl_moved_rows<WIDTH> *WIDTH / crl_vector_threads;
+
+// Calls work(row, column, i) for a thread's moved values, with neighbouring threads along a column
+// or a row.
 template <int WIDTH, class Work>
 CRL_DEVICE void crl_for_each_moved(int rows, bool along_columns, Work work) {
     constexpr int ROWS = crl_moved_rows<WIDTH>;
 #pragma unroll
-    for (int first = 0; first < ROWS * WIDTH; first += crl_vector_threads) {
-        const int e = first + threadIdx.x;
+    for (int i = 0; i < crl_moved_values<WIDTH>; i++) {
+        const int e = i * crl_vector_threads + threadIdx.x;
         const int row = along_columns ? e % ROWS : e / WIDTH;
         if (row < rows) {
-            work(row, along_columns ? e / ROWS : e % WIDTH);
+            work(row, along_columns ? e / ROWS : e % WIDTH, i);
         }
     }
+}
+
+// With one right-hand side, a thread reads back only what it has written.
+template <int WIDTH>
+CRL_DEVICE void crl_await_moved() {
     if (WIDTH > 1) {
         __syncthreads();
     }
+}
+
+template <class T, int WIDTH>
+using crl_moved_tile = T[crl_moved_rows<WIDTH>][WIDTH | 1];
+
+// Gives the caller some columns of a tile of x, whose rows start at `first`.
+template <class T, int WIDTH>
+CRL_DEVICE void crl_deliver_tile(const crl_moved_tile<T, WIDTH> &moved, const crl_vectors &v,
+                                 const caracal_dense &x, int32_t first, unsigned columns) {
+    crl_await_moved<WIDTH>();
+    crl_for_each_moved<WIDTH>(
+        int(x.rows) - first, x.col_stride != 1, [&](int row, int column, int) {
+            if (columns >> column & 1) {
+                crl_write_callers(x.values, (first + row) * x.row_stride + column * x.col_stride,
+                                  crl_scale_parts(moved[row][column], 1, v.conjugates ? -1 : 1));
+            }
+        });
+    crl_await_moved<WIDTH>();
 }
 
 template <class T, int WIDTH>
@@ -34,7 +62,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
                     const __grid_constant__ crl_vectors v,
                     const __grid_constant__ caracal_dense b) {
     constexpr int ROWS = crl_moved_rows<WIDTH>;
-    __shared__ T moved[ROWS][WIDTH | 1];
+    __shared__ crl_moved_tile<T, WIDTH> moved;
     crl_await_earlier_kernels();
     if (blockIdx.x == 0 && threadIdx.x == 0) {
         crl_unsettle(&resident.values.report->outcome);
@@ -42,15 +70,27 @@ __global__ void __launch_bounds__(crl_vector_threads)
     crl_norms<WIDTH, CRL_NORM_B, CRL_NORMS_A_STEP> norms;
     for (int32_t first = blockIdx.x * ROWS; first < b.rows; first += gridDim.x * ROWS) {
         const int rows = int(b.rows) - first;
-        crl_for_each_moved<WIDTH>(rows, b.col_stride != 1, [&](int row, int column) {
-            moved[row][column] = column < b.cols
-                                     ? crl_read_callers<T>(b.values, (first + row) * b.row_stride +
-                                                                         column * b.col_stride)
-                                     : T();
+        // All loads come before the first store, so that they are in flight together.
+        T given[crl_moved_values<WIDTH>];
+        int32_t places[crl_moved_values<WIDTH>];
+        double scales[crl_moved_values<WIDTH>];
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int, int i) {
+            places[i] = __ldg(resident.structure.system.place[v.side] + first + row);
         });
-        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column) {
-            const int64_t place = __ldg(resident.structure.system.place[v.side] + first + row);
-            const double scale = resident.values.scale[v.side][place];
+        crl_for_each_moved<WIDTH>(rows, b.col_stride != 1, [&](int row, int column, int i) {
+            const int64_t at = (first + row) * b.row_stride + column * b.col_stride;
+            given[i] = column < b.cols ? crl_read_callers<T>(b.values, at) : T();
+        });
+        crl_for_each_moved<WIDTH>(rows, false, [&](int, int, int i) {
+            scales[i] = resident.values.scale[v.side][places[i]];
+        });
+        crl_for_each_moved<WIDTH>(rows, b.col_stride != 1, [&](int row, int column, int i) {
+            moved[row][column] = given[i];
+        });
+        crl_await_moved<WIDTH>();
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column, int i) {
+            const int64_t place = places[i];
+            const double scale = scales[i];
             const T value = crl_scale_parts(moved[row][column], 1, v.conjugates ? -1 : 1);
             static_cast<T *>(v.b)[place * WIDTH + column] = value;
             static_cast<T *>(v.r)[place * WIDTH + column] = crl_scale(value, scale);
@@ -59,6 +99,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
             norms.raise(CRL_NORM_INVERSE_LOAD, crl_inverse_load(crl_size(value)));
             norms.raise(CRL_NORM_INVERSE_SCALED_LOAD, crl_inverse_load(crl_size(value) * scale));
         });
+        crl_await_moved<WIDTH>();
     }
     norms.report(resident.values.report);
 }
@@ -69,7 +110,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
                      const __grid_constant__ crl_vectors v,
                      const __grid_constant__ caracal_dense x) {
     constexpr int ROWS = crl_moved_rows<WIDTH>;
-    __shared__ T moved[ROWS][WIDTH | 1];
+    __shared__ crl_moved_tile<T, WIDTH> moved;
     crl_await_earlier_kernels();
     const unsigned improved = __ballot_sync(
         crl_all_lanes, crl_lane() < x.cols && resident.values.report->column[crl_lane()].improved);
@@ -77,7 +118,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
     const int exponent = resident.values.report->column[threadIdx.x % WIDTH].exponent;
     for (int32_t first = blockIdx.x * ROWS; improved && first < x.rows; first += gridDim.x * ROWS) {
         const int rows = int(x.rows) - first;
-        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column) {
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column, int) {
             const int64_t place = __ldg(resident.structure.system.place[!v.side] + first + row);
             T value = static_cast<const T *>(v.x)[place * WIDTH + column];
             if (exponent != 0) {
@@ -86,13 +127,64 @@ __global__ void __launch_bounds__(crl_vector_threads)
             }
             moved[row][column] = value;
         });
-        crl_for_each_moved<WIDTH>(rows, x.col_stride != 1, [&](int row, int column) {
-            if (improved >> column & 1) {
-                crl_write_callers(x.values, (first + row) * x.row_stride + column * x.col_stride,
-                                  crl_scale_parts(moved[row][column], 1, v.conjugates ? -1 : 1));
-            }
-        });
+        crl_deliver_tile<T, WIDTH>(moved, v, x, first, improved);
     }
+}
+
+template <int WIDTH>
+using crl_norms_of_x = crl_norms<WIDTH, CRL_NORM_X, CRL_NORMS_A_STEP>;
+
+// A value of x, from the sweep's z and what it was before.
+template <class T, int WIDTH>
+CRL_DEVICE T crl_next_x(T before, T z, double scale, int how, crl_norms_of_x<WIDTH> &norms) {
+    const T value = crl_scale(z, scale) + before;
+    if (how == CRL_CORRECT_X) {
+        norms.raise(CRL_NORM_CHANGE, crl_size(z) * scale);
+        norms.raise(CRL_NORM_SCALED_CHANGE, crl_size(z));
+    } else {
+        norms.raise(CRL_NORM_CHANGE, scale);
+    }
+    norms.raise(CRL_NORM_X, crl_abs(value));
+    norms.raise(CRL_NORM_SCALED_X, crl_size(value) / scale);
+    return value;
+}
+
+// Sets x after the first sweep, and stores it too.
+template <class T, int WIDTH>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_first_x_kernel(const __grid_constant__ crl_resident resident,
+                       const __grid_constant__ crl_vectors v,
+                       const __grid_constant__ caracal_dense x) {
+    constexpr int ROWS = crl_moved_rows<WIDTH>;
+    __shared__ crl_moved_tile<T, WIDTH> moved;
+    crl_await_earlier_kernels();
+    const unsigned columns = __ballot_sync(crl_all_lanes, crl_lane() < x.cols);
+    crl_norms_of_x<WIDTH> norms;
+    for (int32_t first = blockIdx.x * ROWS; first < x.rows; first += gridDim.x * ROWS) {
+        const int rows = int(x.rows) - first;
+        T z[crl_moved_values<WIDTH>];
+        int32_t places[crl_moved_values<WIDTH>];
+        double scales[crl_moved_values<WIDTH>];
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int, int i) {
+            places[i] = __ldg(resident.structure.system.place[!v.side] + first + row);
+        });
+        crl_for_each_moved<WIDTH>(rows, false, [&](int, int column, int i) {
+            z[i] = static_cast<const T *>(v.z)[int64_t(places[i]) * WIDTH + column];
+            scales[i] = resident.values.scale[!v.side][places[i]];
+        });
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column, int i) {
+            moved[row][column] = crl_scale(z[i], scales[i]) + T();
+            if (WIDTH == 1) { // single values are much quicker to read twice than to scatter
+                places[i] = first + row;
+                z[i] = static_cast<const T *>(v.z)[places[i]];
+                scales[i] = resident.values.scale[!v.side][places[i]];
+            }
+            static_cast<T *>(v.x)[int64_t(places[i]) * WIDTH + column] =
+                crl_next_x<T, WIDTH>(T(), z[i], scales[i], CRL_SET_X, norms);
+        });
+        crl_deliver_tile<T, WIDTH>(moved, v, x, first, columns);
+    }
+    norms.report(resident.values.report);
 }
 
 template <class T, int WIDTH>
@@ -105,33 +197,35 @@ __global__ void __launch_bounds__(crl_vector_threads)
         return;
     }
     T *x = static_cast<T *>(v.x);
-    crl_norms<WIDTH, CRL_NORM_X, CRL_NORMS_A_STEP> norms;
+    crl_norms_of_x<WIDTH> norms;
     const int how = crl_change_of_x(resident.values.report, &pass, threadIdx.x % WIDTH);
     const int64_t count = int64_t(resident.structure.system.n) * WIDTH;
     for (int64_t i = blockIdx.x * crl_vector_threads + threadIdx.x; how != CRL_KEEP_X && i < count;
          i += gridDim.x * crl_vector_threads) {
         const double scale = resident.values.scale[!v.side][i / WIDTH];
         const T z = static_cast<const T *>(v.z)[i];
-        const T value = crl_scale(z, scale) + (how == CRL_SET_X ? T() : x[i]);
-        x[i] = value;
-        if (how == CRL_CORRECT_X) {
-            norms.raise(CRL_NORM_CHANGE, crl_size(z) * scale);
-            norms.raise(CRL_NORM_SCALED_CHANGE, crl_size(z));
-        } else {
-            norms.raise(CRL_NORM_CHANGE, scale);
-        }
-        norms.raise(CRL_NORM_X, crl_abs(value));
-        norms.raise(CRL_NORM_SCALED_X, crl_size(value) / scale);
+        x[i] = crl_next_x<T, WIDTH>(how == CRL_SET_X ? T() : x[i], z, scale, how, norms);
     }
     norms.report(resident.values.report);
 }
 
-// The whole thread block must call it.
-CRL_DEVICE void crl_copy_report(crl_report *to, const crl_report *from) {
-    for (int i = threadIdx.x; i < int(sizeof(crl_report) / sizeof(uint64_t)); i += blockDim.x) {
-        reinterpret_cast<uint64_t *>(to)[i] = reinterpret_cast<const uint64_t *>(from)[i];
+// The whole thread block must call it. All loads are in flight together.
+template <class Record>
+CRL_DEVICE void crl_copy_record(Record *to, const Record *from) {
+    constexpr int WORDS = sizeof(Record) / sizeof(uint64_t);
+    uint64_t word[CRL_CEIL_DIV(WORDS, crl_vector_threads)];
+#pragma unroll
+    for (int i = 0; i < CRL_COUNT_OF(word); i++) {
+        const int at = min(i * crl_vector_threads + int(threadIdx.x), WORDS - 1);
+        word[i] = reinterpret_cast<const uint64_t *>(from)[at];
     }
-    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < CRL_COUNT_OF(word); i++) {
+        const int at = i * crl_vector_threads + threadIdx.x;
+        if (at < WORDS) {
+            reinterpret_cast<uint64_t *>(to)[at] = word[i];
+        }
+    }
 }
 
 // One thread block, with a thread a right-hand side. The rules are a long chain of dependent loads,
@@ -141,7 +235,8 @@ __global__ void __launch_bounds__(crl_vector_threads)
                           crl_outcome *on_host) {
     __shared__ crl_report copy;
     crl_await_earlier_kernels();
-    crl_copy_report(&copy, report);
+    crl_copy_record(&copy, report);
+    __syncthreads();
     const bool was_settled = copy.outcome.is_settled;
     if (threadIdx.x < width && was_settled) {
         copy.column[threadIdx.x].improved = 0;
@@ -149,14 +244,12 @@ __global__ void __launch_bounds__(crl_vector_threads)
         crl_judge_column(&copy, threadIdx.x, &pass);
     }
     __syncthreads();
-    if (threadIdx.x == 0) {
-        if (!was_settled) {
-            crl_judge_pass(&copy, &pass);
-        }
-        *on_host = copy.outcome;
+    if (threadIdx.x == 0 && !was_settled) {
+        crl_judge_pass(&copy, &pass);
     }
     __syncthreads();
-    crl_copy_report(report, &copy);
+    crl_copy_record(on_host, &copy.outcome);
+    crl_copy_record(report, &copy);
 }
 
 __global__ void crl_judge_factors_kernel(crl_report *report) {

@@ -215,7 +215,9 @@ typedef struct crl_executor {
     void (*sweep)(void *context, const crl_vectors *v, int directions);
     /* Takes the couplings out of r in those levels, and solves their small blocks for z. */
     void (*solve_levels)(void *context, const crl_vectors *v, const crl_level_run *run);
-    void (*correct)(void *context, const crl_vectors *v, const crl_pass *pass);  /* x from z */
+    /* x from z. In the first pass it may give x to the caller, in place of `judge`. */
+    void (*correct)(void *context, const crl_vectors *v, const crl_pass *pass,
+                    const caracal_dense *x);
     void (*residual)(void *context, const crl_vectors *v, const crl_pass *pass); /* r from x */
     /* Before a sweep it sets r, and after one it reads z, where the report asks for that. */
     void (*examine)(void *context, const crl_vectors *v, const crl_pass *pass, int half);

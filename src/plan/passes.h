@@ -16,7 +16,7 @@ typedef struct crl_planner {
     int32_t largest_small; /* the order of the largest class that fits in shared memory */
     /* These two are NULL except in a spread plan, and have an item for each front. */
     const int32_t *block_of; /* its coarse block */
-    const uint8_t *is_top;   /* whether a solve's subtrees must leave it out */
+    const uint8_t *is_top;   /* whether a solve's groves must leave it out */
 } crl_planner;
 
 CRL_INTERNAL crl_planner crl_planner_of(crl_pool *pool, const crl_tree *tree,
@@ -118,7 +118,7 @@ CRL_INTERNAL void crl_describe_children(const crl_planner *planner);
 CRL_INTERNAL void crl_list_launches(const crl_planner *planner);
 /* Puts launches on streams, and keeps only the waits that the streams' order does not imply. */
 CRL_INTERNAL void crl_assign_streams(const crl_planner *planner);
-/* Plans a solve: its slots, its subtrees and its tasks. */
+/* Plans a solve: its slots, its groves and its tasks. */
 CRL_INTERNAL void crl_plan_sweeps(const crl_planner *planner);
 
 /* ---- The parts of crl_describe_children and crl_plan_sweeps, which a plain plan runs side by side
@@ -147,9 +147,9 @@ CRL_INTERNAL void crl_locate_children(const crl_planner *planner);
 
 CRL_INTERNAL void crl_start_slots(const crl_planner *planner, int32_t *first_slot);
 CRL_INTERNAL void crl_assign_slots(const crl_planner *planner, int piece, int32_t next_slot);
-/* Finds the subtrees, by the next, and lists the tasks of the fronts above them. */
+/* Finds the groves, by the next, and lists the tasks of the fronts above them. */
 CRL_INTERNAL void crl_divide_sweeps(const crl_planner *planner);
-/* subtree[f] becomes the one that front f belongs to, or -1. */
-CRL_INTERNAL void crl_find_subtrees(const crl_planner *planner, int32_t *subtree);
+/* grove[f] becomes the one that front f belongs to, or -1. */
+CRL_INTERNAL void crl_find_groves(const crl_planner *planner, int32_t *grove);
 
 #endif

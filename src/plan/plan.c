@@ -119,8 +119,8 @@ CRL_INTERNAL crl_plan crl_map_plan(const crl_plan *plan, int32_t n, crl_array_ma
     CRL_MAP(crl_panel_task, panel_task, plan->panel_tasks);
     CRL_MAP(crl_update_task, update_task, plan->update_tasks);
     CRL_MAP(int32_t, task_of_block, plan->blocks);
-    CRL_MAP(crl_subtree, sweeps.subtree, sweeps->subtrees);
-    CRL_MAP(crl_subtree_step, sweeps.step, sweeps->steps);
+    CRL_MAP(crl_grove, sweeps.grove, sweeps->groves);
+    CRL_MAP(crl_grove_step, sweeps.step, sweeps->steps);
     CRL_MAP(uint8_t, sweeps.local_row, sweeps->local_rows);
     for (int i = 0; i < CRL_SWEEP_LISTS; i++) {
         CRL_MAP(crl_sweep_task, sweeps.list[i].task, sweeps->list[i].tasks);

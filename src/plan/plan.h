@@ -81,13 +81,18 @@ CRL_SHARED int64_t crl_update_offset(int32_t ld, int32_t mask, int32_t row, int3
     return row + (int64_t)col * ld - ((int64_t)first * (2 * (col + 1) - first + mask) >> 1);
 }
 
+/* Most fronts have one block column, and need no division. */
+CRL_SHARED int32_t crl_start_of_block_column(const crl_front *front, int32_t col) {
+    return col < front->width ? 0 : col / front->width * front->width;
+}
+
 CRL_SHARED int32_t crl_panel_ld(const crl_front *front, int32_t col) {
-    return front->height - col / front->width * front->width;
+    return front->height - crl_start_of_block_column(front, col);
 }
 
 /* `row` counts the gap, as crl_stored_row gives it. */
 CRL_SHARED int64_t crl_panel_offset(const crl_front *front, int side, int32_t row, int32_t col) {
-    int64_t first = (int64_t)(col / front->width) * front->width;
+    int64_t first = crl_start_of_block_column(front, col);
     int64_t before = first * front->height - first * (first - front->width) / 2;
     return front->panel + side * front->side_step + before +
            (col - first) * (front->height - first) + (row - first);
@@ -229,8 +234,9 @@ typedef struct crl_launch {
     double values_moved;
 } crl_launch;
 
-/* Solves a diagonal block's rows of a front, or updates some of its update rows: a block of them,
- * or for a few right-hand sides and a front with few pivots, up to CRL_TALL_ROWS. */
+/* Solves a diagonal block's rows of a front, or updates a block of its update rows. For a few
+ * right-hand sides, a front with few pivots has tall tasks, of up to CRL_TALL_ROWS. If it has only
+ * one diagonal block, the first of those takes the pivots too. */
 typedef struct crl_sweep_task {
     int32_t front;
     int32_t position;
@@ -259,43 +265,45 @@ CRL_SHARED int32_t crl_sweep_rows(const crl_front *front, int32_t position) {
     return CRL_MIN(end - position, CRL_BLOCK);
 }
 
-/* The most shared memory for a subtree. Every GPU has this much. */
-enum { CRL_SUBTREE_BYTES = 48 * 1024 };
+/* The most shared memory for a grove, which every GPU has, and the most fronts in one. */
+enum { CRL_GROVE_BYTES = 48 * 1024, CRL_GROVE_STEPS = 32 };
 
-/* A subtree of small fronts. Its local rows are its boundary, the root's update rows, and then the
- * pivots of its fronts. */
-typedef struct crl_subtree {
+/* Whole subtrees of small fronts, which fit in shared memory together. Its local rows are its
+ * boundary, the update rows of all its roots, and then the pivots of its fronts. */
+typedef struct crl_grove {
     int32_t first_step;
     int32_t steps;
-    int32_t first_update;   /* into the sweeps' local_row; a multiple of 4 */
-    int32_t updates;        /* of all its fronts */
-    int32_t first_boundary; /* into the tree's rows */
+    int32_t first_update; /* into the sweeps' local_row; a multiple of 4 */
+    int32_t updates;      /* of all its fronts */
     int32_t boundary;
     int32_t rows;
     int32_t factor_values; /* of one side */
-} crl_subtree;
+} crl_grove;
 
-/* A front in a subtree. Side U of its factors follows side L, or else D does. */
-typedef struct crl_subtree_step {
+/* A front in a grove. Side U of its factors follows side L, or else D does. */
+typedef struct crl_grove_step {
     int64_t inverse;
     int32_t front;
     int32_t first_pivot;
-    uint16_t first_factor; /* these three count within the subtree */
+    int32_t first_row;
+    uint16_t first_factor; /* these four count within the grove */
     uint16_t first_update;
     uint8_t first_local;
+    uint8_t first_boundary; /* of a root */
     uint8_t pivots;
     uint8_t updates;
-    uint8_t unused;
-} crl_subtree_step;
+    int32_t is_root;
+} crl_grove_step;
 
-/* Its rows, one side of its factors, its steps and their local rows, in that order. */
-static inline size_t crl_subtree_bytes(const crl_subtree *subtree, int width, size_t value_bytes) {
-    size_t values = (size_t)subtree->rows * width + subtree->factor_values;
-    return CRL_ROUND_UP(values, 2) * value_bytes + subtree->steps * sizeof(crl_subtree_step) +
-           CRL_ROUND_UP((size_t)subtree->updates, 4);
+/* Its rows, one side of its factors, its steps, where each row comes from, and the steps' local
+ * rows, in that order. */
+static inline size_t crl_grove_bytes(const crl_grove *grove, int width, size_t value_bytes) {
+    size_t values = (size_t)grove->rows * width + grove->factor_values;
+    return CRL_ROUND_UP(values, 2) * value_bytes + grove->steps * sizeof(crl_grove_step) +
+           grove->rows * sizeof(int32_t) + CRL_ROUND_UP((size_t)grove->updates, 4);
 }
 
-/* A solve is a forward and a backward sweep over the tree. Its bottom is cut into subtrees, which
+/* A solve is a forward and a backward sweep over the tree. Its bottom is cut into groves, which
  * are swept front by front and independently. The fronts above them are cut into tasks, listed so
  * that a task needs earlier ones only.
  *
@@ -304,14 +312,13 @@ static inline size_t crl_subtree_bytes(const crl_subtree *subtree, int width, si
 typedef struct crl_sweeps {
     crl_front *front; /* the plan's own, unless it is spread */
     int32_t fronts;
-    int32_t subtrees;
-    crl_subtree *subtree;
-    crl_subtree_step *step; /* each subtree's fronts, children first */
+    int32_t groves;
+    crl_grove *grove;
+    crl_grove_step *step; /* each grove's fronts, a subtree at a time and children first */
     int32_t steps;
     uint8_t *local_row; /* of each of their update rows */
     int32_t local_rows;
-    size_t
-        narrow_bytes; /* the most that a subtree takes for one right-hand side, a few, and many */
+    size_t narrow_bytes; /* the most that a grove takes for one right-hand side, a few, and many */
     size_t few_bytes;
     size_t wide_bytes;
     crl_sweep_list list[CRL_SWEEP_LISTS];
@@ -322,13 +329,13 @@ typedef struct crl_sweeps {
     int32_t sent_slots;
 } crl_sweeps;
 
-/* The fronts that one device can sweep without data from another. Subtrees and tasks are sorted
+/* The fronts that one device can sweep without data from another. Groves and tasks are sorted
  * by segment. */
 typedef struct crl_sweep_segment {
     int32_t device;
     int32_t stage; /* it needs only segments of earlier ones */
-    int32_t first_subtree;
-    int32_t subtrees;
+    int32_t first_grove;
+    int32_t groves;
     int32_t first_task[CRL_SWEEP_LISTS];
     int32_t tasks[CRL_SWEEP_LISTS];
     const int32_t *front; /* ascending, on the host */

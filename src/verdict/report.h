@@ -179,7 +179,6 @@ typedef struct crl_report {
     int32_t pivots_so_far[CRL_PIVOT_KINDS]; /* each counts under its own kind only */
     float largest_multiplier_so_far;
     int32_t not_finite_entry; /* one more than such an entry's index, or 0 */
-    int32_t tickets[2];       /* hand out the tasks of the sweeps */
     double norm[CRL_NORMS][CRL_WIDE];
     crl_column_state column[CRL_WIDE];
     crl_probe_result probe[CRL_SIDES];

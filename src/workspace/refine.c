@@ -62,7 +62,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
  * skips those that its report does not ask for. */
 static caracal_status crl_run_pass(crl_context *ctx, const crl_factors *f, crl_workspace *work,
                                    const crl_vectors *v, const crl_pass *pass,
-                                   const crl_outcome *last) {
+                                   const crl_outcome *last, const caracal_dense *x) {
     const crl_executor *executor = ctx->executor;
     void *context = ctx->executor_state;
     int may_iterate = !last || last->stage == CRL_STAGE_ITERATE;
@@ -79,7 +79,7 @@ static caracal_status crl_run_pass(crl_context *ctx, const crl_factors *f, crl_w
         executor->examine(context, v, pass, CRL_AFTER_SWEEP);
     }
     if (may_iterate) {
-        executor->correct(context, v, pass);
+        executor->correct(context, v, pass, x);
     }
     if (may_iterate && pass->is_checked) {
         executor->residual(context, v, pass);
@@ -103,7 +103,7 @@ static caracal_status crl_refine(crl_context *ctx, const crl_factors *f, crl_wor
         /* GMRES minimizes a norm, and leaves single rows a digit behind. */
         pass.row_tolerance *= pass.uses_gmres && !crl_is_single(pass.type) ? 9 : 1;
         pass.is_last = !pass.is_checked || (!outcome && pass.step == last_step);
-        CRL_TRY(crl_run_pass(ctx, f, work, v, &pass, pass.step == 0 ? &at_first : outcome));
+        CRL_TRY(crl_run_pass(ctx, f, work, v, &pass, pass.step == 0 ? &at_first : outcome, x));
         ctx->executor->judge(ctx->executor_state, v, &pass, x);
         CRL_TRY(outcome ? crl_read_outcome(ctx, f, outcome) : crl_finish_work(ctx, f, NULL));
         is_settled = outcome ? outcome->is_settled : pass.is_last;

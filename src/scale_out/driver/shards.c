@@ -100,10 +100,10 @@ static caracal_status crl_add_host_store(const crl_factors *f, crl_local_device 
     const crl_plan *on_device = &resident->structure.plan;
     void *to[] = {on_device->sweeps.front, on_device->sweeps.step, on_device->update_task};
     size_t bytes[] = {(size_t)plan.sweeps.fronts * sizeof(crl_front),
-                      (size_t)plan.sweeps.steps * sizeof(crl_subtree_step),
+                      (size_t)plan.sweeps.steps * sizeof(crl_grove_step),
                       (size_t)plan.update_tasks * sizeof(crl_update_task)};
     plan.sweeps.front = (crl_front *)crl_duplicate(&ctx->mem, plan.sweeps.front, bytes[0]);
-    plan.sweeps.step = (crl_subtree_step *)crl_duplicate(&ctx->mem, plan.sweeps.step, bytes[1]);
+    plan.sweeps.step = (crl_grove_step *)crl_duplicate(&ctx->mem, plan.sweeps.step, bytes[1]);
     plan.update_task = (crl_update_task *)crl_duplicate(&ctx->mem, plan.update_task, bytes[2]);
     void *from[] = {plan.sweeps.front, plan.sweeps.step, plan.update_task};
     caracal_status status = CARACAL_OUT_OF_MEMORY;

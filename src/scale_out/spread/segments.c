@@ -65,20 +65,19 @@ static void crl_sort_sweeps(const crl_spreader *spreader, const int32_t *segment
     crl_pool *pool = spreader->planner.pool;
     const crl_spread *spread = spreader->spread;
     const crl_sweeps *sweeps = &spreader->planner.plan->sweeps;
-    int32_t most_items = CRL_MAX(sweeps->list[CRL_FORWARD_WIDE].tasks, sweeps->subtrees);
+    int32_t most_items = CRL_MAX(sweeps->list[CRL_FORWARD_WIDE].tasks, sweeps->groves);
     int32_t *key = CRL_TEMPORARY(pool, int32_t, most_items);
     int32_t *start = CRL_TEMPORARY(pool, int32_t, spread->segments + 1);
     if (pool->failed) {
         return;
     }
-    for (int32_t i = 0; i < sweeps->subtrees; i++) {
-        key[i] = segment_of_subfront[sweeps->step[sweeps->subtree[i].first_step].front];
+    for (int32_t i = 0; i < sweeps->groves; i++) {
+        key[i] = segment_of_subfront[sweeps->step[sweeps->grove[i].first_step].front];
     }
-    crl_sort_by_segment(spreader, sweeps->subtree, sweeps->subtrees, sizeof(crl_subtree), key,
-                        start);
+    crl_sort_by_segment(spreader, sweeps->grove, sweeps->groves, sizeof(crl_grove), key, start);
     for (int32_t l = 0; l < spread->segments; l++) {
-        spread->segment[l].first_subtree = start[l];
-        spread->segment[l].subtrees = start[l + 1] - start[l];
+        spread->segment[l].first_grove = start[l];
+        spread->segment[l].groves = start[l + 1] - start[l];
     }
     for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
         const crl_sweep_list *list = &sweeps->list[kind];
