@@ -1226,7 +1226,7 @@ typedef struct crl_sort_pass {
     int32_t *counts; /* room for one by digit and run, and one more */
 } crl_sort_pass;
 
-/* These only enqueue. */
+/* All but the last only enqueue. */
 typedef struct crl_runner_ops {
     void (*run)(void *context, int step, int32_t items, const void *job);
     void (*repeat)(void *context, int step, int32_t items, const void *job, int32_t most_rounds,
@@ -1235,6 +1235,8 @@ typedef struct crl_runner_ops {
     void (*sum_prefixes)(void *context, int32_t *array, int32_t count, int32_t *scratch);
     void (*sort_by_digit)(void *context, const crl_sort_pass *pass, int32_t *scratch);
     void (*set_bytes)(void *context, void *memory, int value, size_t bytes);
+    /* NULL, or quicker than the lender's copy. It returns 0 after a failure, which that reports. */
+    int (*read)(void *context, const int32_t *number, int32_t *copy);
 } crl_runner_ops;
 
 enum { CRL_RUNNER_SCRATCH = 1024 }; /* the length of each `scratch` above */
@@ -1449,7 +1451,10 @@ CRL_INTERNAL void crl_runner_copy(crl_runner *runner, void *to, const void *from
 
 CRL_INTERNAL int32_t crl_runner_read(crl_runner *runner, const int32_t *number) {
     int32_t copy = 0;
-    crl_runner_copy(runner, &copy, number, sizeof copy);
+    int may_read = runner->status == CARACAL_OK && runner->ops->read;
+    if (!may_read || !runner->ops->read(runner->context, number, &copy)) {
+        crl_runner_copy(runner, &copy, number, sizeof copy);
+    }
     return runner->status == CARACAL_OK ? copy : 0;
 }
 
@@ -13101,6 +13106,8 @@ CRL_INTERNAL int crl_place_updates_within(const crl_planner *planner, const int6
 CRL_INTERNAL void crl_describe_children(const crl_planner *planner);
 /* Turns levels into launches, each of which waits for all that it depends on. */
 CRL_INTERNAL void crl_list_launches(const crl_planner *planner);
+/* Makes task_of_block for those launches, in any order. It does nothing after a failure. */
+CRL_INTERNAL void crl_list_blocks(const crl_planner *planner);
 /* Puts launches on streams, and keeps only the waits that the streams' order does not imply. */
 CRL_INTERNAL void crl_assign_streams(const crl_planner *planner);
 /* Plans a solve: its slots, its groves and its tasks. */
@@ -13309,7 +13316,6 @@ typedef struct crl_builder {
 } crl_builder;
 
 CRL_INTERNAL void crl_builder_start(const crl_planner *planner, crl_builder *builder);
-/* Makes the plan's task_of_block, whose size is known only now. */
 CRL_INTERNAL void crl_builder_finish(crl_builder *builder);
 CRL_INTERNAL void crl_begin_level(crl_builder *builder, int32_t level);
 
@@ -13436,8 +13442,14 @@ static void *crl_room_for_task(crl_pool *pool, void *tasks, int64_t count, int64
     return larger ? larger : tasks;
 }
 
-static void crl_list_blocks(const crl_plan *plan, const crl_launch *launch) {
+static void crl_list_blocks_of_launch(void *context, int64_t index, int worker) {
+    const crl_plan *plan = (const crl_plan *)context;
+    const crl_launch *launch = &plan->launch[index];
     int32_t end = launch->blocks;
+    (void)worker;
+    if (launch->kind == CRL_LAUNCH_SMALL || launch->kind == CRL_LAUNCH_GEMM) {
+        return;
+    }
     for (int32_t t = launch->first_task + launch->tasks - 1; t >= launch->first_task; t--) {
         int32_t first = launch->kind == CRL_LAUNCH_PANEL ? plan->panel_task[t].first_block
                                                          : plan->update_task[t].first_block;
@@ -13446,16 +13458,22 @@ static void crl_list_blocks(const crl_plan *plan, const crl_launch *launch) {
     }
 }
 
-CRL_INTERNAL void crl_builder_finish(crl_builder *builder) {
-    crl_pool *pool = builder->planner->pool;
-    crl_plan *plan = builder->planner->plan;
-    crl_free(pool->mem, builder->large);
-    plan->task_of_block = CRL_RAW_LASTING(pool, int32_t, plan->blocks);
-    for (int64_t l = 0; plan->task_of_block && l < plan->launches; l++) {
-        if (plan->launch[l].kind != CRL_LAUNCH_SMALL && plan->launch[l].kind != CRL_LAUNCH_GEMM) {
-            crl_list_blocks(plan, &plan->launch[l]);
-        }
+CRL_INTERNAL void crl_list_blocks(const crl_planner *planner) {
+    crl_pool *pool = planner->pool;
+    crl_plan *plan = planner->plan;
+    if (pool->failed) {
+        return;
     }
+    int threads = crl_threads_for(planner->target->threads, plan->blocks);
+    plan->task_of_block = CRL_NEW_FOR_THREADS(pool->mem, threads, int32_t, plan->blocks);
+    pool->failed = !plan->task_of_block;
+    if (plan->task_of_block) {
+        crl_parallel_for(threads, plan->launches, crl_list_blocks_of_launch, plan);
+    }
+}
+
+CRL_INTERNAL void crl_builder_finish(crl_builder *builder) {
+    crl_free(builder->planner->pool->mem, builder->large);
 }
 
 CRL_INTERNAL void crl_begin_level(crl_builder *builder, int32_t level) {
@@ -13703,15 +13721,21 @@ CRL_INTERNAL void crl_shape_children(const crl_planner *planner, int piece, int3
     }
 }
 
-CRL_INTERNAL void crl_locate_children(const crl_planner *planner) {
-    const crl_tree *tree = planner->tree;
+static void crl_locate_range(void *context, int32_t begin, int32_t end) {
+    const crl_planner *planner = (const crl_planner *)context;
     const crl_plan *plan = planner->plan;
-    for (int32_t c = 0; c < tree->first_child[tree->count]; c++) {
-        const crl_front *child = &plan->front[tree->child[c]];
+    for (int32_t c = begin; c < end; c++) {
+        const crl_front *child = &plan->front[planner->tree->child[c]];
         plan->child[c].update = child->update;
         plan->child[c].update_ld = child->update_ld;
         plan->child[c].update_mask = child->update_mask;
     }
+}
+
+CRL_INTERNAL void crl_locate_children(const crl_planner *planner) {
+    int32_t children = planner->tree->first_child[planner->tree->count];
+    crl_for_ranges(crl_threads_for(planner->target->threads, children), children, crl_locate_range,
+                   (void *)planner);
 }
 
 CRL_INTERNAL void crl_describe_children(const crl_planner *planner) {
@@ -14702,7 +14726,8 @@ CRL_INTERNAL caracal_status crl_make_plan(const crl_memory *mem, const crl_tree 
     CRL_TRY(jobs.status[CRL_JOB_OF_LAUNCHES]);
     CRL_TRY(jobs.status[CRL_JOB_OF_SWEEPS]);
     crl_locate_children(&jobs.planner);
-    return CARACAL_OK;
+    crl_list_blocks(&jobs.planner);
+    return crl_empty_pool(&pool);
 }
 
 #define CRL_MAP(type, field, count)                                                                \
@@ -55394,6 +55419,7 @@ CRL_INTERNAL void crl_schedule_factoring(const crl_spreader *spreader) {
     crl_emit_outputs(&emitter);
 
     crl_builder_finish(&emitter.builder);
+    crl_list_blocks(emitter.builder.planner);
     pool->failed |= crl_finish_dag(emitter.dag, &spreader->hardware, schedule) != CARACAL_OK;
     crl_adopt_streams(schedule, spreader->planner.plan);
 }

@@ -919,7 +919,7 @@ typedef struct crl_sort_pass {
     int32_t *counts; /* room for one by digit and run, and one more */
 } crl_sort_pass;
 
-/* These only enqueue. */
+/* All but the last only enqueue. */
 typedef struct crl_runner_ops {
     void (*run)(void *context, int step, int32_t items, const void *job);
     void (*repeat)(void *context, int step, int32_t items, const void *job, int32_t most_rounds,
@@ -928,6 +928,8 @@ typedef struct crl_runner_ops {
     void (*sum_prefixes)(void *context, int32_t *array, int32_t count, int32_t *scratch);
     void (*sort_by_digit)(void *context, const crl_sort_pass *pass, int32_t *scratch);
     void (*set_bytes)(void *context, void *memory, int value, size_t bytes);
+    /* NULL, or quicker than the lender's copy. It returns 0 after a failure, which that reports. */
+    int (*read)(void *context, const int32_t *number, int32_t *copy);
 } crl_runner_ops;
 
 enum { CRL_RUNNER_SCRATCH = 1024 }; /* the length of each `scratch` above */
@@ -5223,14 +5225,20 @@ struct crl_segments {
     int64_t count;
 };
 
+// Pinned memory, in which kernels leave what the host waits for.
+struct crl_inbox {
+    crl_outcome outcome;
+    int32_t number;
+};
+
 struct crl_gpu : crl_gpu_calls {
     crl_setup setup;
     crl_context_state *context;
     cudaStream_t caller; // orders everything
     bool overlaps_nodes; // like overlaps_launches, in a graph
     int multiprocessors;
-    crl_outcome *outcome; // pinned
-    bool sends_outcome;   // the work enqueued last writes it, so crl_gpu_finish need not
+    crl_inbox *inbox;
+    bool sends_outcome; // the work enqueued last writes it there, so crl_gpu_finish need not
 
     // From crl_gpu_prepare on:
     const crl_plan *plan;
@@ -11409,8 +11417,23 @@ void crl_gpu_set_bytes(void *context, void *memory, int value, size_t bytes) {
     gpu.check(cudaMemsetAsync(memory, value, bytes, gpu.caller));
 }
 
-const crl_runner_ops crl_gpu_runner = {crl_gpu_run_step, crl_gpu_repeat_step, crl_gpu_sum_prefixes,
-                                       crl_gpu_sort_by_digit, crl_gpu_set_bytes};
+__global__ void crl_send_number_kernel(const int32_t *number, int32_t *on_host) {
+    crl_await_earlier_kernels();
+    *on_host = *number;
+}
+
+// A kernel follows the one before it sooner than a copy does.
+int crl_gpu_read_number(void *context, const int32_t *number, int32_t *copy) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    gpu.launch(gpu.caller, crl_send_number_kernel, 1, 1, 0, number, &gpu.inbox->number);
+    gpu.check(cudaStreamSynchronize(gpu.caller));
+    *copy = gpu.inbox->number;
+    return !gpu.failure;
+}
+
+const crl_runner_ops crl_gpu_runner = {crl_gpu_run_step,     crl_gpu_repeat_step,
+                                       crl_gpu_sum_prefixes, crl_gpu_sort_by_digit,
+                                       crl_gpu_set_bytes,    crl_gpu_read_number};
 
 } // namespace
 
@@ -13743,7 +13766,7 @@ void crl_gpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
                    const caracal_dense *x) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         gpu.launch(gpu.caller, crl_judge_pass_kernel, 1, crl_vector_threads, 0,
-                   gpu.resident->values.report, *pass, v->width, gpu.outcome);
+                   gpu.resident->values.report, *pass, v->width, &gpu.inbox->outcome);
         gpu.sends_outcome = true;
         if (pass->step > 0) {
             gpu.launch(gpu.caller, crl_store_kernel<decltype(zero), width>,
@@ -14156,7 +14179,7 @@ void crl_gpu_close(void *context) {
     if (gpu->boundary) {
         cudaEventDestroy(gpu->boundary);
     }
-    cudaFreeHost(gpu->outcome);
+    cudaFreeHost(gpu->inbox);
     crl_gpu_delete(gpu->setup.mem, gpu);
 }
 
@@ -14186,7 +14209,7 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
     gpu->check(cudaDriverGetVersion(&driver));
     gpu->overlaps_nodes = gpu->overlaps_launches && driver >= 12030;
     gpu->make_event(gpu->boundary);
-    gpu->check(cudaMallocHost(&gpu->outcome, sizeof *gpu->outcome));
+    gpu->check(cudaMallocHost(&gpu->inbox, sizeof *gpu->inbox));
     const caracal_status status = crl_gpu_report(*gpu, message);
     if (status != CARACAL_OK) {
         crl_gpu_close(gpu);
@@ -14206,12 +14229,12 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
 caracal_status crl_gpu_finish(void *context, crl_outcome *outcome, crl_message *message) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     if (outcome && !gpu.sends_outcome) {
-        gpu.check(cudaMemcpyAsync(gpu.outcome, &gpu.resident->values.report->outcome,
+        gpu.check(cudaMemcpyAsync(&gpu.inbox->outcome, &gpu.resident->values.report->outcome,
                                   sizeof *outcome, cudaMemcpyDeviceToHost, gpu.caller));
     }
     if (outcome) {
         gpu.check(cudaStreamSynchronize(gpu.caller));
-        *outcome = *gpu.outcome;
+        *outcome = gpu.inbox->outcome;
     }
     gpu.sends_outcome = false;
     return crl_gpu_report(gpu, message);

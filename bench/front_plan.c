@@ -84,8 +84,8 @@ static caracal_status plan_by_fronts(caracal_solver *s) {
 
     crl_target target = crl_target_of(&s->context.device, s->factors.shard.resident.structure.type);
     void (*const passes[])(const crl_planner *) = {crl_lay_out_factors, give_each_front_a_level,
-                                                   place_updates, crl_describe_children,
-                                                   crl_list_launches};
+                                                   place_updates,       crl_describe_children,
+                                                   crl_list_launches,   crl_list_blocks};
     crl_pool pool = {.mem = &s->context.mem};
     crl_planner planner = crl_planner_of(&pool, &s->factors.symbolic->analysis.tree, &target, plan);
     for (int i = 0; i < CRL_COUNT_OF(passes); i++) {

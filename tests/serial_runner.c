@@ -73,7 +73,8 @@ static void set_bytes(void *context, void *memory, int value, size_t bytes) {
     memset(memory, value, bytes);
 }
 
-const crl_runner_ops serial_runner_ops = {run, repeat, sum_prefixes, sort_by_digit, set_bytes};
+const crl_runner_ops serial_runner_ops = {run,           repeat,    sum_prefixes,
+                                          sort_by_digit, set_bytes, NULL};
 
 /* Each buffer follows a pointer to the one that was lent before it. */
 static void *lend(void *owner, int64_t bytes) {

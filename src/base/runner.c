@@ -147,6 +147,9 @@ CRL_INTERNAL void crl_runner_copy(crl_runner *runner, void *to, const void *from
 
 CRL_INTERNAL int32_t crl_runner_read(crl_runner *runner, const int32_t *number) {
     int32_t copy = 0;
-    crl_runner_copy(runner, &copy, number, sizeof copy);
+    int may_read = runner->status == CARACAL_OK && runner->ops->read;
+    if (!may_read || !runner->ops->read(runner->context, number, &copy)) {
+        crl_runner_copy(runner, &copy, number, sizeof copy);
+    }
     return runner->status == CARACAL_OK ? copy : 0;
 }

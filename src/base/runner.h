@@ -29,7 +29,7 @@ typedef struct crl_sort_pass {
     int32_t *counts; /* room for one by digit and run, and one more */
 } crl_sort_pass;
 
-/* These only enqueue. */
+/* All but the last only enqueue. */
 typedef struct crl_runner_ops {
     void (*run)(void *context, int step, int32_t items, const void *job);
     void (*repeat)(void *context, int step, int32_t items, const void *job, int32_t most_rounds,
@@ -38,6 +38,8 @@ typedef struct crl_runner_ops {
     void (*sum_prefixes)(void *context, int32_t *array, int32_t count, int32_t *scratch);
     void (*sort_by_digit)(void *context, const crl_sort_pass *pass, int32_t *scratch);
     void (*set_bytes)(void *context, void *memory, int value, size_t bytes);
+    /* NULL, or quicker than the lender's copy. It returns 0 after a failure, which that reports. */
+    int (*read)(void *context, const int32_t *number, int32_t *copy);
 } crl_runner_ops;
 
 enum { CRL_RUNNER_SCRATCH = 1024 }; /* the length of each `scratch` above */

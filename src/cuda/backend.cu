@@ -108,7 +108,7 @@ void crl_gpu_close(void *context) {
     if (gpu->boundary) {
         cudaEventDestroy(gpu->boundary);
     }
-    cudaFreeHost(gpu->outcome);
+    cudaFreeHost(gpu->inbox);
     crl_gpu_delete(gpu->setup.mem, gpu);
 }
 
@@ -138,7 +138,7 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
     gpu->check(cudaDriverGetVersion(&driver));
     gpu->overlaps_nodes = gpu->overlaps_launches && driver >= 12030;
     gpu->make_event(gpu->boundary);
-    gpu->check(cudaMallocHost(&gpu->outcome, sizeof *gpu->outcome));
+    gpu->check(cudaMallocHost(&gpu->inbox, sizeof *gpu->inbox));
     const caracal_status status = crl_gpu_report(*gpu, message);
     if (status != CARACAL_OK) {
         crl_gpu_close(gpu);
@@ -158,12 +158,12 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
 caracal_status crl_gpu_finish(void *context, crl_outcome *outcome, crl_message *message) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     if (outcome && !gpu.sends_outcome) {
-        gpu.check(cudaMemcpyAsync(gpu.outcome, &gpu.resident->values.report->outcome,
+        gpu.check(cudaMemcpyAsync(&gpu.inbox->outcome, &gpu.resident->values.report->outcome,
                                   sizeof *outcome, cudaMemcpyDeviceToHost, gpu.caller));
     }
     if (outcome) {
         gpu.check(cudaStreamSynchronize(gpu.caller));
-        *outcome = *gpu.outcome;
+        *outcome = gpu.inbox->outcome;
     }
     gpu.sends_outcome = false;
     return crl_gpu_report(gpu, message);

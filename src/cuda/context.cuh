@@ -18,14 +18,20 @@ struct crl_segments {
     int64_t count;
 };
 
+// Pinned memory, in which kernels leave what the host waits for.
+struct crl_inbox {
+    crl_outcome outcome;
+    int32_t number;
+};
+
 struct crl_gpu : crl_gpu_calls {
     crl_setup setup;
     crl_context_state *context;
     cudaStream_t caller; // orders everything
     bool overlaps_nodes; // like overlaps_launches, in a graph
     int multiprocessors;
-    crl_outcome *outcome; // pinned
-    bool sends_outcome;   // the work enqueued last writes it, so crl_gpu_finish need not
+    crl_inbox *inbox;
+    bool sends_outcome; // the work enqueued last writes it there, so crl_gpu_finish need not
 
     // From crl_gpu_prepare on:
     const crl_plan *plan;

@@ -118,8 +118,23 @@ void crl_gpu_set_bytes(void *context, void *memory, int value, size_t bytes) {
     gpu.check(cudaMemsetAsync(memory, value, bytes, gpu.caller));
 }
 
-const crl_runner_ops crl_gpu_runner = {crl_gpu_run_step, crl_gpu_repeat_step, crl_gpu_sum_prefixes,
-                                       crl_gpu_sort_by_digit, crl_gpu_set_bytes};
+__global__ void crl_send_number_kernel(const int32_t *number, int32_t *on_host) {
+    crl_await_earlier_kernels();
+    *on_host = *number;
+}
+
+// A kernel follows the one before it sooner than a copy does.
+int crl_gpu_read_number(void *context, const int32_t *number, int32_t *copy) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    gpu.launch(gpu.caller, crl_send_number_kernel, 1, 1, 0, number, &gpu.inbox->number);
+    gpu.check(cudaStreamSynchronize(gpu.caller));
+    *copy = gpu.inbox->number;
+    return !gpu.failure;
+}
+
+const crl_runner_ops crl_gpu_runner = {crl_gpu_run_step,     crl_gpu_repeat_step,
+                                       crl_gpu_sum_prefixes, crl_gpu_sort_by_digit,
+                                       crl_gpu_set_bytes,    crl_gpu_read_number};
 
 } // namespace
 

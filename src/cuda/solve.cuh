@@ -194,7 +194,7 @@ void crl_gpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
                    const caracal_dense *x) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         gpu.launch(gpu.caller, crl_judge_pass_kernel, 1, crl_vector_threads, 0,
-                   gpu.resident->values.report, *pass, v->width, gpu.outcome);
+                   gpu.resident->values.report, *pass, v->width, &gpu.inbox->outcome);
         gpu.sends_outcome = true;
         if (pass->step > 0) {
             gpu.launch(gpu.caller, crl_store_kernel<decltype(zero), width>,

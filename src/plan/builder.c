@@ -50,8 +50,14 @@ static void *crl_room_for_task(crl_pool *pool, void *tasks, int64_t count, int64
     return larger ? larger : tasks;
 }
 
-static void crl_list_blocks(const crl_plan *plan, const crl_launch *launch) {
+static void crl_list_blocks_of_launch(void *context, int64_t index, int worker) {
+    const crl_plan *plan = (const crl_plan *)context;
+    const crl_launch *launch = &plan->launch[index];
     int32_t end = launch->blocks;
+    (void)worker;
+    if (launch->kind == CRL_LAUNCH_SMALL || launch->kind == CRL_LAUNCH_GEMM) {
+        return;
+    }
     for (int32_t t = launch->first_task + launch->tasks - 1; t >= launch->first_task; t--) {
         int32_t first = launch->kind == CRL_LAUNCH_PANEL ? plan->panel_task[t].first_block
                                                          : plan->update_task[t].first_block;
@@ -60,16 +66,22 @@ static void crl_list_blocks(const crl_plan *plan, const crl_launch *launch) {
     }
 }
 
-CRL_INTERNAL void crl_builder_finish(crl_builder *builder) {
-    crl_pool *pool = builder->planner->pool;
-    crl_plan *plan = builder->planner->plan;
-    crl_free(pool->mem, builder->large);
-    plan->task_of_block = CRL_RAW_LASTING(pool, int32_t, plan->blocks);
-    for (int64_t l = 0; plan->task_of_block && l < plan->launches; l++) {
-        if (plan->launch[l].kind != CRL_LAUNCH_SMALL && plan->launch[l].kind != CRL_LAUNCH_GEMM) {
-            crl_list_blocks(plan, &plan->launch[l]);
-        }
+CRL_INTERNAL void crl_list_blocks(const crl_planner *planner) {
+    crl_pool *pool = planner->pool;
+    crl_plan *plan = planner->plan;
+    if (pool->failed) {
+        return;
     }
+    int threads = crl_threads_for(planner->target->threads, plan->blocks);
+    plan->task_of_block = CRL_NEW_FOR_THREADS(pool->mem, threads, int32_t, plan->blocks);
+    pool->failed = !plan->task_of_block;
+    if (plan->task_of_block) {
+        crl_parallel_for(threads, plan->launches, crl_list_blocks_of_launch, plan);
+    }
+}
+
+CRL_INTERNAL void crl_builder_finish(crl_builder *builder) {
+    crl_free(builder->planner->pool->mem, builder->large);
 }
 
 CRL_INTERNAL void crl_begin_level(crl_builder *builder, int32_t level) {

@@ -43,7 +43,6 @@ typedef struct crl_builder {
 } crl_builder;
 
 CRL_INTERNAL void crl_builder_start(const crl_planner *planner, crl_builder *builder);
-/* Makes the plan's task_of_block, whose size is known only now. */
 CRL_INTERNAL void crl_builder_finish(crl_builder *builder);
 CRL_INTERNAL void crl_begin_level(crl_builder *builder, int32_t level);
 

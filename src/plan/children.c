@@ -69,15 +69,21 @@ CRL_INTERNAL void crl_shape_children(const crl_planner *planner, int piece, int3
     }
 }
 
-CRL_INTERNAL void crl_locate_children(const crl_planner *planner) {
-    const crl_tree *tree = planner->tree;
+static void crl_locate_range(void *context, int32_t begin, int32_t end) {
+    const crl_planner *planner = (const crl_planner *)context;
     const crl_plan *plan = planner->plan;
-    for (int32_t c = 0; c < tree->first_child[tree->count]; c++) {
-        const crl_front *child = &plan->front[tree->child[c]];
+    for (int32_t c = begin; c < end; c++) {
+        const crl_front *child = &plan->front[planner->tree->child[c]];
         plan->child[c].update = child->update;
         plan->child[c].update_ld = child->update_ld;
         plan->child[c].update_mask = child->update_mask;
     }
+}
+
+CRL_INTERNAL void crl_locate_children(const crl_planner *planner) {
+    int32_t children = planner->tree->first_child[planner->tree->count];
+    crl_for_ranges(crl_threads_for(planner->target->threads, children), children, crl_locate_range,
+                   (void *)planner);
 }
 
 CRL_INTERNAL void crl_describe_children(const crl_planner *planner) {

@@ -116,6 +116,8 @@ CRL_INTERNAL int crl_place_updates_within(const crl_planner *planner, const int6
 CRL_INTERNAL void crl_describe_children(const crl_planner *planner);
 /* Turns levels into launches, each of which waits for all that it depends on. */
 CRL_INTERNAL void crl_list_launches(const crl_planner *planner);
+/* Makes task_of_block for those launches, in any order. It does nothing after a failure. */
+CRL_INTERNAL void crl_list_blocks(const crl_planner *planner);
 /* Puts launches on streams, and keeps only the waits that the streams' order does not imply. */
 CRL_INTERNAL void crl_assign_streams(const crl_planner *planner);
 /* Plans a solve: its slots, its groves and its tasks. */

@@ -95,7 +95,8 @@ CRL_INTERNAL caracal_status crl_make_plan(const crl_memory *mem, const crl_tree 
     CRL_TRY(jobs.status[CRL_JOB_OF_LAUNCHES]);
     CRL_TRY(jobs.status[CRL_JOB_OF_SWEEPS]);
     crl_locate_children(&jobs.planner);
-    return CARACAL_OK;
+    crl_list_blocks(&jobs.planner);
+    return crl_empty_pool(&pool);
 }
 
 #define CRL_MAP(type, field, count)                                                                \

@@ -203,6 +203,7 @@ CRL_INTERNAL void crl_schedule_factoring(const crl_spreader *spreader) {
     crl_emit_outputs(&emitter);
 
     crl_builder_finish(&emitter.builder);
+    crl_list_blocks(emitter.builder.planner);
     pool->failed |= crl_finish_dag(emitter.dag, &spreader->hardware, schedule) != CARACAL_OK;
     crl_adopt_streams(schedule, spreader->planner.plan);
 }
