@@ -125,23 +125,16 @@ CRL_INTERNAL double crl_first_shift(const crl_recovery *r) {
 
 /* ---- The steps. Each returns at once if it does not apply. ---- */
 
-/* Takes new scales and a new matching. With `must_mend_zeros`, only if they leave no zero pivot. */
-static caracal_status crl_review_matching(crl_recovery *r, int does_as_new_solver,
-                                          int must_mend_zeros) {
-    crl_trial trial;
-    memset(&trial, 0, sizeof trial);
-    caracal_status status = crl_try_matching(r, &trial, does_as_new_solver);
-    int keeps = status == CARACAL_OK && !(must_mend_zeros && crl_zero_pivots(r->factors) > 0);
-    return crl_end_trial(r, &trial, status, keeps);
-}
-
 /* Under the scales of earlier values, pivots can lose digits that no check would then win back. */
 static caracal_status crl_review_unchecked_scales(crl_recovery *r) {
     if (crl_checks(r->ctx, r->factors) || !r->has_history || !crl_needs_new_pivots(r) ||
         !crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
         return CARACAL_OK;
     }
-    return crl_review_matching(r, 1, 0);
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    caracal_status status = crl_try_matching(r, &trial, 1);
+    return crl_end_trial(r, &trial, status, status == CARACAL_OK);
 }
 
 static caracal_status crl_review_multipliers(crl_recovery *r) {
@@ -163,7 +156,10 @@ static caracal_status crl_review_zero_pivots(crl_recovery *r) {
     CRL_TRY(crl_zero_pivots(f) > 0 ? crl_find_plain_cause(r->ctx, f, &cause) : CARACAL_OK);
     if (cause == CRL_DEPENDENT_LINES && !r->ladder.has_rematched &&
         crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
-        CRL_TRY(crl_review_matching(r, f->found.looks_singular, 1));
+        crl_trial trial;
+        memset(&trial, 0, sizeof trial);
+        caracal_status status = crl_try_matching(r, &trial, f->found.looks_singular);
+        CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK && crl_zero_pivots(f) == 0));
     }
     int is_singular = cause != CRL_NO_PLAIN_CAUSE && crl_zero_pivots(f) > 0;
     r->inertia.is_of_singular = is_singular;
