@@ -65,8 +65,8 @@ static caracal_status crl_plan_within(crl_context *ctx, crl_factors *f, crl_spre
     f->summary.least_memory_limit = least;
     return crl_fail(
         &ctx->message, CARACAL_OUT_OF_MEMORY,
-        "out of device memory: the limit or the free memory is about %lld bytes, and the "
-        "least that would do is %lld",
+        "out of %s is about %lld bytes, and the least that would do is %lld",
+        crl_runs_on_gpu(ctx) ? "device memory: the limit or the free memory" : "memory: the limit",
         (long long)crl_limit_that_gives(ctx, available), (long long)least);
 }
 
