@@ -2,11 +2,6 @@
 #include "ladder_cases.h"
 #include "verdict_cases.h"
 
-static void add_arc(triplets *t, int from, int to, double rate) {
-    triplets_add(t, from, from, rate);
-    triplets_add(t, from, to, -rate);
-}
-
 static void divide_rows_by_diagonals(matrix *a) {
     for (int row = 0; row < a->rows; row++) {
         int entries = a->row_start[row + 1] - a->row_start[row];
@@ -68,16 +63,6 @@ static void a_chain_that_is_let_go_takes_no_load(caracal_solver *s) {
     }
 }
 
-static matrix birth_and_death(int nodes, double birth, double death, double first_loss) {
-    triplets t = {0};
-    for (int node = 1; node < nodes; node++) {
-        add_arc(&t, node - 1, node, birth);
-        add_arc(&t, node, node - 1, death);
-    }
-    triplets_add(&t, 0, 0, first_loss);
-    return built_from(&t, nodes);
-}
-
 /* The weight of the loaded node is below the range of floats. */
 static void a_markov_chain_takes_no_load_of_one_sign(caracal_solver *s) {
     for (int i = 0; i < FORMS; i++) {
@@ -111,6 +96,95 @@ static void a_leak_of_a_few_roundings_clears_no_later_values(caracal_solver *s) 
             CHECK((solve_as(s, f, NODES, x, x) == CARACAL_OK) == (roundings > 2));
             matrix_free(&a);
         }
+    }
+}
+
+/* Each node but the last two has arcs to its neighbours, and the weights rise with its number.
+ * Those two are held, and may feed the first. */
+static matrix drifting_block(uint64_t *seed, int width, int length, bool is_fed) {
+    triplets t = {0};
+    int nodes = width * length;
+    for (int node = 0; node < nodes; node++) {
+        if (node >= width) {
+            add_arc(&t, node - width, node, 4 + random_value(seed));
+            add_arc(&t, node, node - width, 1 + random_value(seed) / 5);
+        }
+        if (node % width > 0) {
+            add_conductance(&t, node - 1, node, 1);
+        }
+    }
+    add_conductance(&t, nodes, nodes + 1, 1);
+    triplets_add(&t, nodes, nodes, 1);
+    triplets_add(&t, 0, nodes, is_fed ? -1 : 0);
+    return built_from(&t, nodes + 2);
+}
+
+static void give_units_to_unknowns(uint64_t *seed, matrix *a) {
+    double *unit = random_values(seed, a->rows);
+    for (int p = 0; p < matrix_entries(a); p++) {
+        a->values[p] *= 2 + unit[a->col[p]];
+    }
+    free(unit);
+}
+
+/* The longest have weights beyond the range of their type. */
+static void no_feed_and_no_units_hide_a_floating_block(caracal_solver *s) {
+    uint64_t seed = 1;
+    for (int i = 0; i < 3 * FORMS; i++) {
+        int kind = i / FORMS % 3;
+        matrix a = drifting_block(&seed, 1 + i % 5 / 3, 25 + 15 * (7 * i % 36), kind != 0);
+        double *x = filled(a.rows, 0);
+        if (kind != 1) {
+            give_units_to_unknowns(&seed, &a);
+        }
+        x[kind != 0 && i % 2 ? a.rows - 1 : 1] = 1;
+        CHECK(solve_anew(s, form_number(i % FORMS), &a, x, x) != CARACAL_OK);
+        matrix_free(&a);
+        free(x);
+    }
+}
+
+/* With a unit diagonal, the null vector of a graded chain falls by many decades towards the load.
+ */
+static void no_symmetric_scaling_hides_a_floating_chain(caracal_solver *s) {
+    enum { NODES = 80 };
+    for (int i = 0; i < FORMS; i++) {
+        form f = form_number(i);
+        double ratio = is_single(f) ? 1.6 + 0.1 * i : 3 + i;
+        triplets t = {0};
+        for (int node = 1; node < NODES; node++) {
+            double before = node == 1 ? 1 : 1 + 1 / ratio;
+            double after = node == NODES - 1 ? 1 : 1 + ratio;
+            triplets_add(&t, node - 1, node, -1 / sqrt(before * after));
+            triplets_add(&t, node, node - 1, -1 / sqrt(before * after));
+            triplets_add(&t, node, node, 1);
+        }
+        triplets_add(&t, 0, 0, 1);
+        matrix a = built_from(&t, NODES);
+        double x[NODES] = {1};
+        CHECK(solve_anew(s, f, &a, x, x) != CARACAL_OK);
+        matrix_free(&a);
+    }
+}
+
+/* The block is too wide for the step `exact`, so the weights must reach the loads. */
+static void slight_loads_that_cancel_are_solved(caracal_solver *s) {
+    enum { WIDTH = 60, LENGTH_OF_BLOCK = 70 };
+    uint64_t seed = 2;
+    for (int i = 0; i < FORMS; i += 2) {
+        matrix a = drifting_block(&seed, WIDTH, LENGTH_OF_BLOCK, false);
+        double *b = filled(a.rows, 0);
+        double *x = filled(a.rows, 0);
+        for (int row = 0; row < a.rows; row++) {
+            for (int p = a.row_start[row]; p < a.row_start[row + 1]; p++) {
+                b[row] += a.col[p] == 1 ? a.values[p] : 0;
+            }
+        }
+        CHECK(is_status(s, solve_anew(s, form_number(i), &a, b, x), CARACAL_OK));
+        CHECK(fabs(x[1] - x[WIDTH * LENGTH_OF_BLOCK - 1] - 1) < 1e-9);
+        matrix_free(&a);
+        free(b);
+        free(x);
     }
 }
 
@@ -179,12 +253,32 @@ static void new_values_with_the_old_grounding_are_not_probed(caracal_solver *s) 
     }
 }
 
+/* No row of these sums to zero, so only a b that leaves rows without loads can hide anything. */
+static void only_the_first_values_are_probed_for_unloaded_rows(caracal_solver *s) {
+    enum { NODES = 50 };
+    form f = form_number(0);
+    matrix a = rod(NODES, 1, 1);
+    double *ones = filled(NODES, 1);
+    double lone[NODES] = {1};
+    double x[NODES];
+    CHECK(solve_anew(s, f, &a, ones, x) == CARACAL_OK && !has_probed(s, f));
+    CHECK(solve_as(s, f, NODES, lone, x) == CARACAL_OK && has_probed(s, f));
+    CHECK(factor_as(s, f, &a, false) == CARACAL_OK);
+    CHECK(solve_as(s, f, NODES, lone, x) == CARACAL_OK && !has_probed(s, f));
+    matrix_free(&a);
+    free(ones);
+}
+
 int main(void) {
     RUN_ON_BACKENDS(a_chain_that_is_let_go_takes_no_load);
     RUN_ON_BACKENDS(a_markov_chain_takes_no_load_of_one_sign);
     RUN_ON_BACKENDS(a_leak_of_a_few_roundings_clears_no_later_values);
+    RUN_ON_BACKENDS(no_feed_and_no_units_hide_a_floating_block);
+    RUN_ON_BACKENDS(no_symmetric_scaling_hides_a_floating_chain);
+    RUN_ON_BACKENDS(slight_loads_that_cancel_are_solved);
     RUN_ON_BACKENDS(a_held_chain_with_a_drift_is_solved);
     RUN_ON_BACKENDS(gains_beyond_the_range_refuse_no_exact_x);
     RUN_ON_BACKENDS(new_values_with_the_old_grounding_are_not_probed);
+    RUN_ON_BACKENDS(only_the_first_values_are_probed_for_unloaded_rows);
     return check_exit_code();
 }

@@ -109,6 +109,45 @@ static void a_chain_of_high_contrast_carries_a_current(caracal_solver *s) {
     }
 }
 
+/* Rounding x leaves more than b, but each link shows in a diagonal entry. */
+static void floats_take_a_contrast_of_a_million(caracal_solver *s) {
+    uint64_t seed = 6;
+    for (int i = 0; i < 2 * FORMS; i++) {
+        int nodes = 30 + 40 * i;
+        double *conductance = drawn_sizes(&seed, nodes, 6);
+        double *b = filled(nodes, 0);
+        double *x = filled(nodes, 0);
+        triplets t = chain_of(conductance, nodes);
+        matrix a = built_from(&t, nodes);
+        b[0] = 1;
+        b[nodes - 1] = -1;
+        CHECK(is_status(s, solve_anew(s, form_number((2 * i + 1) % FORMS), &a, b, x), CARACAL_OK));
+        CHECK(error_of_chain(conductance, nodes, b, x) < 0.1);
+        free(conductance);
+        free(b);
+        free(x);
+        matrix_free(&a);
+    }
+}
+
+/* The entry between two rods may be noise, and would carry the whole current. */
+static void a_lost_link_joins_no_parts(caracal_solver *s) {
+    enum { NODES = 60 };
+    uint64_t seed = 8;
+    for (int i = 0; i < FORMS; i++) {
+        form f = form_number(i);
+        double *conductance = drawn_sizes(&seed, NODES, 0.5);
+        conductance[NODES / 2] = (is_single(f) ? FLT_EPSILON : DBL_EPSILON) / 10;
+        triplets t = chain_of(conductance, NODES);
+        matrix a = built_from(&t, NODES);
+        double b[NODES] = {1};
+        b[NODES - 1] = -1;
+        CHECK(solve_anew(s, f, &a, b, b) != CARACAL_OK);
+        free(conductance);
+        matrix_free(&a);
+    }
+}
+
 /* The held rod has a load of its own, which is for the factors. */
 static void a_held_part_keeps_no_chain_from_its_links(caracal_solver *s) {
     enum { NODES = 40, HELD = 9, N = NODES + HELD };
@@ -277,6 +316,8 @@ static void small_pivots_refuse_no_x_that_leaves_only_rounding(caracal_solver *s
 int main(void) {
     RUN_ON_BACKENDS(a_rod_of_floats_is_solved_at_any_length);
     RUN_ON_BACKENDS(a_chain_of_high_contrast_carries_a_current);
+    RUN_ON_BACKENDS(floats_take_a_contrast_of_a_million);
+    RUN_ON_BACKENDS(a_lost_link_joins_no_parts);
     RUN_ON_BACKENDS(a_held_part_keeps_no_chain_from_its_links);
     RUN_ON_BACKENDS(a_chain_of_two_materials_does_not_drift);
     RUN_ON_BACKENDS(no_stiff_row_drains_a_load);

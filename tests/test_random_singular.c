@@ -106,9 +106,35 @@ static void repeated_unknowns_keep_their_solutions(caracal_solver *s) {
     }
 }
 
+/* The last row is a multiple of the first, so their weights are equal but for the sign. Rounding
+ * leaves A regular, with an x that refinement finds. */
+static void a_rounded_repeated_equation_takes_no_load(caracal_solver *s) {
+    enum { LAST = UNKNOWNS - 1 };
+    for (uint64_t trial = 0; trial < (on_gpu() ? 100 : 2000); trial++) {
+        uint64_t seed = trial + 1;
+        triplets t = {0};
+        double multiple = 2 + random_value(&seed);
+        for (int i = 0; i < LAST; i++) {
+            for (int k = 0; k < 4; k++) {
+                int j = k == 0 ? i : i == 0 && k == 1 ? LAST : random_below(&seed, UNKNOWNS);
+                double value = 2 + random_value(&seed);
+                triplets_add(&t, i, j, value);
+                if (i == 0) {
+                    triplets_add(&t, LAST, j, multiple * value);
+                }
+            }
+        }
+        matrix a = built_from(&t, UNKNOWNS);
+        double b[UNKNOWNS] = {1};
+        CHECK(solve_anew(s, form_number((int)(trial % FORMS)), &a, b, b) != CARACAL_OK);
+        matrix_free(&a);
+    }
+}
+
 int main(void) {
     RUN_ON_BACKENDS(repeated_unknowns_keep_their_solutions);
     RUN_ON_BACKENDS(balanced_parts_are_solved_together);
     RUN_ON_BACKENDS(no_loads_are_met_by_zero);
+    RUN_ON_BACKENDS(a_rounded_repeated_equation_takes_no_load);
     return check_exit_code();
 }

@@ -120,6 +120,27 @@ static inline void add_conductance(triplets *t, int i, int j, double conductance
     triplets_add(t, j, i, -conductance);
 }
 
+static inline void add_arc(triplets *t, int from, int to, double rate) {
+    triplets_add(t, from, from, rate);
+    triplets_add(t, from, to, -rate);
+}
+
+/* The first node has a loss, which holds the chain unless it is zero. */
+static inline void add_birth_and_death(triplets *t, int nodes, double birth, double death,
+                                       double first_loss) {
+    for (int node = 1; node < nodes; node++) {
+        add_arc(t, node - 1, node, birth);
+        add_arc(t, node, node - 1, death);
+    }
+    triplets_add(t, 0, 0, first_loss);
+}
+
+static inline matrix birth_and_death(int nodes, double birth, double death, double first_loss) {
+    triplets t = {0};
+    add_birth_and_death(&t, nodes, birth, death, first_loss);
+    return built_from(&t, nodes);
+}
+
 static inline void add_voltage_source(triplets *t, int source, int plus, int minus) {
     triplets_add(t, source, plus, 1);
     triplets_add(t, plus, source, 1);

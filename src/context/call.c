@@ -127,7 +127,7 @@ CRL_INTERNAL caracal_status crl_explain_solution(crl_context *ctx, const crl_ver
         if (verdict->cause == CRL_CAUSE_UNBALANCED) {
             return crl_fail(message, has_zero_pivot ? CARACAL_SINGULAR : status,
                             "the matrix is singular to working precision, and right-hand side %d "
-                            "has no solution: x grows without bound",
+                            "has no solution that can be trusted: x grows too large",
                             column);
         }
         return crl_fail(message, status,

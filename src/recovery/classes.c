@@ -1,9 +1,16 @@
-/* The floating classes of op(A), which need no symmetry and no weights.
+/* The classes of op(A), whose lines tell whether they are held or float. That takes no symmetry and
+ * no weights.
  *
- * A class is a strong component of the entries that are not negligible. It floats if none leads out
- * of it and all its rows sum to zero, since a vector of ones on it then shows that A is singular.
- * If its links are also positive it is a Markov chain's, and all its weights have one sign, however
- * slight they are (Perron and Frobenius). Loads of one sign on it have no solution. */
+ * A class is a strong component of the entries that are not negligible. So the classes are the
+ * diagonal blocks of a triangular form, and A is singular if one of them is.
+ *
+ * - A class floats if all its rows sum to zero, or all its columns do. The entries that couple it
+ *   to others do not count in those sums.
+ * - It is held if each diagonal entry outweighs the rest of its row, and one clearly outweighs the
+ *   rest within the class; or if the same is true of the columns (Shivakumar and Chew, 1974).
+ * - If it floats by its rows and its links are positive, it is a Markov chain's. All its weights
+ *   then have one sign, however slight they are (Perron and Frobenius). Unless another class feeds
+ *   it, loads of one sign on it have no solution. */
 #include "links.h"
 
 #include "../../ordering/components.h"
@@ -33,41 +40,74 @@ static void crl_list_strong_entries(const crl_links *links, crl_pattern *strong)
     strong->start[strong->n] = count;
 }
 
-static void crl_add_to_class(const crl_links *links, int32_t node) {
-    crl_class *own = &links->classes[links->class_of_node[node]];
+/* The lines of a node within its class. */
+typedef struct crl_class_lines {
+    crl_node_line line[CRL_NODE_LINES];
+    double couplings[CRL_NODE_LINES]; /* the size of the entries that they leave out */
+} crl_class_lines;
+
+/* Adds the entries of the node's row to their rows and columns, but for the couplings. */
+static void crl_spread_row(const crl_links *links, int32_t node, crl_class_lines *lines) {
+    crl_class *own = crl_class_of_node(links, node);
     crl_entry_range row = crl_row_of_node(links, node);
     crl_number weight = crl_unit_weight(links, node);
     double negligible = crl_negligible_at_node(links, node);
-    double epsilon = crl_epsilon(links->type);
-    crl_line_product total = {{0, 0}, {0, 0}, 0};
-    int32_t terms = 0;
     for (int32_t p = row.first; p < row.end; p++) {
         crl_number entry = crl_linking_entry(links, p);
-        crl_add_twofold_term(&total, entry, crl_number_of(1, 0));
-        terms += crl_number_size(entry) != 0;
+        int32_t other = crl_far_node(links, p);
+        int leads_out = crl_class_of_node(links, other) != own;
+        if (leads_out && crl_number_abs(entry) > negligible) {
+            lines[node].couplings[CRL_ROW_OF_NODE] += crl_number_abs(entry);
+            lines[other].couplings[CRL_COLUMN_OF_NODE] += crl_number_abs(entry);
+        } else {
+            crl_add_to_node_line(&lines[node].line[CRL_ROW_OF_NODE], entry, other == node);
+            crl_add_to_node_line(&lines[other].line[CRL_COLUMN_OF_NODE], entry, other == node);
+        }
         if (crl_is_link(links, node, p)) {
             crl_number link = crl_number_product(entry, weight);
-            int leads_out = &links->classes[links->class_of_node[crl_far_node(links, p)]] != own;
-            own->is_held |= leads_out && crl_number_abs(entry) > negligible;
-            own->is_no_chain |= leads_out || !(fabs(link.im) < -4 * epsilon * link.re);
+            int is_positive = fabs(link.im) < -4 * crl_epsilon(links->type) * link.re;
+            own->is_no_chain |= leads_out || !is_positive;
         }
     }
-    crl_number sum = crl_remainder_of(crl_number_of(0, 0), &total, 1);
-    own->is_held |= crl_number_abs(sum) > negligible;
-    own->is_no_chain |= crl_number_size(sum) > epsilon * total.terms * crl_epsilons_of_sum(terms);
-    own->bias += crl_number_product(sum, crl_number_sign(weight)).re / total.terms;
+}
+
+static void crl_add_to_class(const crl_links *links, int32_t node, const crl_class_lines *lines) {
+    crl_class *own = crl_class_of_node(links, node);
+    double epsilon = crl_epsilon(links->type);
+    for (int kind = 0; kind < CRL_NODE_LINES; kind++) {
+        const crl_node_line *line = &lines->line[kind];
+        double couplings = lines->couplings[kind];
+        double size = line->total.terms + couplings;
+        double negligible = crl_negligible_in_line(line->entries, line->total.terms, epsilon);
+        own->is_coupled |= couplings != 0;
+        own->has_sum[kind] |= !(crl_number_abs(crl_sum_of_line(line)) <= negligible);
+        own->has_surplus[kind] |=
+            line->surplus > crl_negligible_in_line(line->entries, size, epsilon);
+        own->has_deficit[kind] |=
+            !(line->surplus - couplings >= -CRL_ROUNDING_OF_PART * epsilon * size);
+    }
+    const crl_node_line *row = &lines->line[CRL_ROW_OF_NODE];
+    crl_number sign = crl_number_sign(crl_unit_weight(links, node));
+    own->is_no_chain |= !crl_line_floats(row, links->type);
+    own->bias += crl_number_product(crl_sum_of_line(row), sign).re / row->total.terms;
     own->nodes++;
 }
 
-static void crl_classify_nodes(crl_links *links) {
+static void crl_classify_nodes(crl_links *links, crl_class_lines *lines) {
     for (int32_t node = 0; node < links->system->n; node++) {
-        crl_add_to_class(links, node);
+        crl_spread_row(links, node, lines);
+    }
+    for (int32_t node = 0; node < links->system->n; node++) {
+        crl_add_to_class(links, node, &lines[node]);
     }
     for (int32_t index = 0; index < links->class_count; index++) {
         crl_class *each = &links->classes[index];
         double most_bias = CRL_MOST_BIAS * crl_epsilon(links->type) * each->nodes;
-        each->is_no_chain |= each->is_held || !(fabs(each->bias) < most_bias);
-        links->floating_classes += !each->is_held;
+        each->is_no_chain |= !(fabs(each->bias) < most_bias);
+        links->floating_classes += crl_class_floats(each);
+        links->held_classes += crl_class_is_held(each);
+        links->has_deficit[CRL_ROW_OF_NODE] |= each->has_deficit[CRL_ROW_OF_NODE];
+        links->has_deficit[CRL_COLUMN_OF_NODE] |= each->has_deficit[CRL_COLUMN_OF_NODE];
     }
 }
 
@@ -91,10 +131,12 @@ CRL_INTERNAL caracal_status crl_find_classes(const crl_memory *mem, crl_links *l
     if (links->class_count >= 0) {
         links->classes = CRL_NEW_ZEROED(mem, crl_class, links->class_count);
     }
-    if (!links->classes) {
+    crl_class_lines *lines = links->classes ? CRL_NEW_ZEROED(mem, crl_class_lines, n) : NULL;
+    if (!lines) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    crl_classify_nodes(links);
+    crl_classify_nodes(links, lines);
+    crl_free(mem, lines);
     return CARACAL_OK;
 }
 
@@ -106,7 +148,7 @@ CRL_INTERNAL int crl_has_one_signed_class(const crl_links *links, const crl_clim
         links->classes[index].has_clear_load = 0;
     }
     for (int32_t node = 0; node < links->system->n; node++) {
-        crl_class *own = &links->classes[links->class_of_node[node]];
+        crl_class *own = crl_class_of_node(links, node);
         crl_number load = crl_value_at_node(climb, &climb->b, node);
         if (own->is_no_chain || crl_number_size(load) == 0) {
             continue;

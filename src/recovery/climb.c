@@ -323,6 +323,11 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
         CRL_TRY(crl_climb_to_double(r, "refinement falls short"));
         has_new_factors = 1;
     }
+    int may_float = 0;
+    for (int32_t c = 0; c < group->b.cols; c++) {
+        may_float |= states[c].cause == CRL_CAUSE_MAY_FLOAT;
+    }
+    CRL_TRY(may_float ? crl_settle_grounding(r, group->op) : CARACAL_OK);
     crl_verdict verdict = crl_no_verdict();
     for (int32_t c = 0; c < group->b.cols; c++) {
         crl_climb climb;
@@ -357,6 +362,9 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
         if (!asks_links && crl_may_judge_by_links(r, group->op, &climb.best)) {
             CRL_TRY(crl_judge_by_links(r, &climb));
         }
+        if (!climb.is_refuted && crl_may_solve_exactly(r, &climb.best)) {
+            CRL_TRY(crl_solve_exactly(r, &climb));
+        }
         crl_merge_column(&verdict, &climb.best, c, climb.steps);
     }
     outcome->last = verdict;
@@ -388,6 +396,7 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
         wants_more |= crl_is_for_host(f, &states[c]) || states[c].cause == CRL_CAUSE_MAY_FLOAT;
         wants_more |= crl_may_judge_by_links(r, group->op, &states[c]);
         wants_more |= crl_may_need_fresh_start(r, group->op, &states[c]);
+        wants_more |= crl_may_solve_exactly(r, &states[c]);
     }
     if (!wants_more) {
         return CARACAL_OK;

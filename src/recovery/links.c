@@ -3,10 +3,6 @@
 
 #include "../verdict/iterates.h"
 
-static int crl_side_of_op(int op) {
-    return op == CARACAL_PLAIN ? (int)CRL_L : (int)CRL_U;
-}
-
 /* No null vector reaches a source's voltage. */
 static crl_number crl_weighted_load(const crl_links *links, const crl_climb *climb, int32_t node) {
     crl_number weight = links->is_source[node] ? crl_number_of(0, 0) : links->weight[node];
@@ -131,28 +127,36 @@ static crl_row crl_linked_residual(const crl_links *links, const crl_climb *clim
     return row;
 }
 
-/* x is accurate for the links, which excuses a residual near b. But a diagonal that has swallowed a
- * link does not confirm it, and the currents that sources drive can cancel and cost x its digits.
- */
+/* x is accurate for the links, which excuses a residual near b. But no diagonal confirms a lost
+ * link, and the currents that sources drive can cancel and cost x its digits. */
 static int crl_is_plain_network(const crl_linked_part *part) {
-    return !part->swallows_links && !part->has_sources;
+    return !part->hangs_by_lost_links && !part->has_sources;
 }
 
-/* Holds the candidate to the tests of any x, with A as it is stored. */
-static int crl_passes_as_stored(const crl_links *links, const crl_climb *climb, double tolerance,
-                                crl_column_state *state) {
+static int crl_leaves_little_of_loads(const crl_links *links, const crl_climb *climb) {
+    for (int32_t node = 0; node < links->system->n; node++) {
+        const crl_linked_part *part = crl_part_of_node(links, node);
+        if (!part->floats || crl_is_plain_network(part)) {
+            continue;
+        }
+        double left =
+            crl_linked_residual(links, climb, node).residual * crl_number_abs(links->weight[node]);
+        if (!(left <= CRL_MOST_MODERATE_RESIDUAL * part->largest_load)) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+CRL_INTERNAL caracal_status crl_take_if_it_passes(crl_recovery *r, crl_climb *climb) {
+    const crl_links *links = r->links;
     double norm[CRL_NORMS] = {0};
     for (int32_t node = 0; node < links->system->n; node++) {
         crl_number x = crl_value_at_node(climb, &climb->candidate, node);
         crl_raise_norm(&norm[CRL_NORM_X], crl_number_abs(x));
     }
-    int leaves_little = 1;
     for (int32_t node = 0; node < links->system->n; node++) {
-        const crl_linked_part *part = crl_part_of_node(links, node);
         crl_row row = crl_linked_residual(links, climb, node);
-        double left = row.residual * crl_number_abs(links->weight[node]);
-        leaves_little &= left <= CRL_MOST_MODERATE_RESIDUAL * part->largest_load || !part->floats ||
-                         crl_is_plain_network(part);
         crl_raise_norm(&norm[CRL_NORM_A], row.norm);
         crl_raise_norm(&norm[CRL_NORM_B], row.load);
         crl_raise_norm(&norm[CRL_NORM_RESIDUAL], row.residual);
@@ -162,11 +166,16 @@ static int crl_passes_as_stored(const crl_links *links, const crl_climb *climb, 
     crl_pass pass;
     memset(&pass, 0, sizeof pass);
     pass.type = links->type;
-    pass.tolerance = tolerance;
+    pass.tolerance = crl_tolerance(r->ctx, r->factors);
     pass.is_checked = 1;
-    memset(state, 0, sizeof *state);
-    crl_weigh_errors(state, norm, &pass);
-    return leaves_little && state->status == CARACAL_OK;
+    crl_column_state state;
+    memset(&state, 0, sizeof state);
+    crl_weigh_errors(&state, norm, &pass);
+    if (state.status != CARACAL_OK) {
+        return CARACAL_OK;
+    }
+    climb->best = state;
+    return crl_copy_column(r->ctx, &climb->x, &climb->candidate, &climb->x);
 }
 
 /* ---- The verdict ---- */
@@ -174,7 +183,7 @@ static int crl_passes_as_stored(const crl_links *links, const crl_climb *climb, 
 CRL_INTERNAL int crl_may_judge_by_links(const crl_recovery *r, int op,
                                         const crl_column_state *state) {
     const crl_factors *f = r->factors;
-    int has_none = (r->ladder.useless_links >> crl_side_of_op(op) & 1U) != 0;
+    int has_none = (r->ladder.useless_links & crl_bit_of_side(op)) != 0;
     int has_small_pivots = f->reviewed.pivots[CRL_SMALL_PIVOT] > 0;
     int looks_singular = crl_doubts_b(state) || state->status == CARACAL_ILL_CONDITIONED ||
                          state->status == CARACAL_SINGULAR ||
@@ -183,31 +192,12 @@ CRL_INTERNAL int crl_may_judge_by_links(const crl_recovery *r, int op,
            crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPIVOT);
 }
 
-/* Leaves `r->links` NULL if nothing floats. */
-static caracal_status crl_need_floating_links(crl_recovery *r, int side) {
-    CRL_TRY(crl_need_links(r, side));
-    if (r->links->floating_parts + r->links->floating_classes == 0) {
-        r->ladder.useless_links |= 1U << side;
-        crl_forget_links(r);
-    }
-    return CARACAL_OK;
-}
-
-CRL_INTERNAL caracal_status crl_settle_grounding(crl_recovery *r, int op) {
-    crl_factors *f = r->factors;
-    int side = crl_side_of_op(op);
-    const int32_t is_new = 0;
-    CRL_TRY(crl_need_floating_links(r, side));
-    f->found.has_floating_part |= r->links != NULL;
-    crl_grounding *grounding = &f->shard.resident.values.report->grounding[side];
-    return r->links ? CARACAL_OK : crl_memcpy(r->ctx, &grounding->is_new, &is_new, sizeof is_new);
-}
-
 CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb) {
     crl_factors *f = r->factors;
-    CRL_TRY(crl_need_floating_links(r, crl_side_of_op(climb->op)));
+    CRL_TRY(crl_need_links(r, crl_side_of_op(climb->op)));
     crl_links *links = r->links;
-    if (!links) {
+    if (links->floating_parts + links->floating_classes == 0) {
+        r->ladder.useless_links |= crl_bit_of_side(climb->op);
         return CARACAL_OK;
     }
     double faint = crl_faint_load(links, climb);
@@ -215,6 +205,7 @@ CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb
     if (crl_has_unbalanced_part(links) || crl_has_one_signed_class(links, climb, faint)) {
         f->found.rank_deficiency = CRL_MAX(f->found.rank_deficiency, links->floating_parts);
         climb->best.is_final = 1;
+        climb->is_refuted = 1;
         if (climb->best.status >= CARACAL_OK) {
             crl_find_unbalanced(&climb->best);
         }
@@ -228,11 +219,6 @@ CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb
     if (status != CARACAL_OK) {
         return crl_fatal_part(status);
     }
-    crl_column_state state;
     crl_solve_for_linked_loads(links, climb);
-    if (!crl_passes_as_stored(links, climb, crl_tolerance(r->ctx, f), &state)) {
-        return CARACAL_OK;
-    }
-    climb->best = state;
-    return crl_copy_column(r->ctx, &climb->x, &climb->candidate, &climb->x);
+    return crl_leaves_little_of_loads(links, climb) ? crl_take_if_it_passes(r, climb) : CARACAL_OK;
 }

@@ -21,7 +21,7 @@ typedef struct crl_linked_part {
     /* Its rows sum to zero but for rounding, and weights make its links symmetric and positive. It
      * then has one null vector on each side: ones, and the weights. */
     int floats;
-    int swallows_links;
+    int hangs_by_lost_links; /* which no diagonal entry shows, so that they may be noise */
     int has_sources;
     int32_t stiffest; /* node, where x is zero */
 
@@ -31,9 +31,30 @@ typedef struct crl_linked_part {
     double largest_load;  /* times its weight, which undoes the scale of its row */
 } crl_linked_part;
 
+/* Some entries of a node's row or column. All zero at first. */
+typedef struct crl_node_line {
+    crl_line_product total;
+    double surplus;  /* of the diagonal entry over the others */
+    int32_t entries; /* that are not zero */
+} crl_node_line;
+
+enum { CRL_ROW_OF_NODE, CRL_COLUMN_OF_NODE, CRL_NODE_LINES };
+
+/* How the loads pass through a floating class: see network.c. */
+typedef struct crl_class_flow {
+    crl_line_total loads;
+    crl_number leak;
+    double most;
+    double most_leak;
+} crl_class_flow;
+
 /* Nodes that all lead to each other: see classes.c. */
 typedef struct crl_class {
-    int is_held;
+    /* Whether any of its rows has that, and any of its columns. */
+    uint8_t has_sum[CRL_NODE_LINES];
+    uint8_t has_surplus[CRL_NODE_LINES];
+    uint8_t has_deficit[CRL_NODE_LINES];
+    int is_coupled; /* to another, either way */
     int is_no_chain;
     int32_t nodes;
     double bias; /* the sum of its rows' sums, each over its size */
@@ -42,6 +63,7 @@ typedef struct crl_class {
     crl_number sign; /* that makes its first load positive */
     int has_both_signs;
     int has_clear_load;
+    crl_class_flow flow;
 } crl_class;
 
 /* What elimination leaves: each node's links to those after it. Nodes go by their places. */
@@ -59,7 +81,8 @@ typedef struct crl_links {
     void *values;
     int32_t *node_of_column; /* in pivot order */
     int32_t *part_of_node;
-    uint8_t *is_source; /* its row has two entries, and none on the diagonal */
+    int32_t *by_distance; /* the nodes of each part in turn, from its first */
+    uint8_t *is_source;   /* its row has two entries, and none on the diagonal */
     crl_number *weight; /* it makes the rows symmetric; a source's is no part of the null vector */
     double *row_size;
     double *stiffness; /* the sum of the weighted links */
@@ -70,6 +93,8 @@ typedef struct crl_links {
     crl_class *classes;
     int32_t class_count;
     int32_t floating_classes;
+    int32_t held_classes;
+    uint8_t has_deficit[CRL_NODE_LINES];
 
     int has_no_stars; /* they would be too large, or sources form a loop */
     int32_t *order;   /* of the nodes in the elimination, or NULL before it */
@@ -103,6 +128,58 @@ static inline crl_number crl_linking_entry(const crl_links *links, int32_t p) {
 
 static inline crl_linked_part *crl_part_of_node(const crl_links *links, int32_t node) {
     return &links->part[links->part_of_node[node]];
+}
+
+static inline crl_class *crl_class_of_node(const crl_links *links, int32_t node) {
+    return &links->classes[links->class_of_node[node]];
+}
+
+static inline int crl_class_floats(const crl_class *each) {
+    return !each->has_sum[CRL_ROW_OF_NODE] || !each->has_sum[CRL_COLUMN_OF_NODE];
+}
+
+static inline int crl_class_is_held(const crl_class *each) {
+    int by_rows = each->has_surplus[CRL_ROW_OF_NODE] && !each->has_deficit[CRL_ROW_OF_NODE];
+    int by_columns =
+        each->has_surplus[CRL_COLUMN_OF_NODE] && !each->has_deficit[CRL_COLUMN_OF_NODE];
+    return (by_rows || by_columns) && !crl_class_floats(each);
+}
+
+/* Otherwise gains could lift a negligible entry, and make held classes singular together. */
+static inline int crl_is_dominant(const crl_links *links) {
+    return !links->has_deficit[CRL_ROW_OF_NODE] || !links->has_deficit[CRL_COLUMN_OF_NODE];
+}
+
+static inline void crl_add_to_node_line(crl_node_line *line, crl_number entry, int is_diagonal) {
+    double size = crl_number_abs(entry);
+    crl_add_twofold_term(&line->total, entry, crl_number_of(1, 0));
+    line->surplus += is_diagonal ? size : -size;
+    line->entries += size != 0;
+}
+
+static inline crl_number crl_sum_of_line(const crl_node_line *line) {
+    return crl_remainder_of(crl_number_of(0, 0), &line->total, -1);
+}
+
+/* The most by which its diagonal entry can miss, if that is the rounded sum of the others. */
+static inline double crl_rounding_of_line(const crl_node_line *line, int type) {
+    return crl_epsilon(type) * line->total.terms * crl_epsilons_of_sum(line->entries);
+}
+
+static inline int crl_line_floats(const crl_node_line *line, int type) {
+    return crl_number_size(crl_sum_of_line(line)) <= crl_rounding_of_line(line, type);
+}
+
+static inline crl_node_line crl_row_without_sources(const crl_links *links, int32_t node) {
+    crl_entry_range row = crl_row_of_node(links, node);
+    crl_node_line line = {{{0, 0}, {0, 0}, 0}, 0, 0};
+    for (int32_t p = row.first; p < row.end; p++) {
+        int32_t other = crl_far_node(links, p);
+        if (!links->is_source[other]) {
+            crl_add_to_node_line(&line, crl_linking_entry(links, p), other == node);
+        }
+    }
+    return line;
 }
 
 /* Whether entry p of the node's row leads to another. */
@@ -142,6 +219,12 @@ CRL_INTERNAL caracal_status crl_find_classes(const crl_memory *mem, crl_links *l
 /* Whether b loads a Markov chain with one sign. Some load must exceed `faint` times its row. */
 CRL_INTERNAL int crl_has_one_signed_class(const crl_links *links, const crl_climb *climb,
                                           double faint);
+
+/* ---- links.c ---- */
+
+/* Holds the candidate to the tests of any x, with A as it is stored. If it passes, it is the best.
+ */
+CRL_INTERNAL caracal_status crl_take_if_it_passes(crl_recovery *r, crl_climb *climb);
 
 /* ---- parts.c ---- */
 

@@ -167,7 +167,12 @@ static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *do
         crl_measure_leak(r->weights);
     }
     *answer = status == CARACAL_OK ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
-    if (status == CARACAL_OK && *answer == CRL_UNDECIDED) {
+    for (int weighings = 1; status == CARACAL_OK && *answer == CRL_UNDECIDED; weighings++) {
+        /* An x that leaves much of b is no sign of loads with slight weights. */
+        int may_be_slight = crl_leaves_little(doubted->state, r->weights->type);
+        if (weighings > 1 && !(may_be_slight && crl_may_weigh_again(r->weights, weighings))) {
+            break;
+        }
         status = crl_weigh_rows_again(r, r->weights);
         *answer = status == CARACAL_OK ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
     }
@@ -208,7 +213,7 @@ static caracal_status crl_weigh_without_noise(crl_recovery *r, const crl_doubted
 }
 
 static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubted, int *answer) {
-    int side = doubted->op == CARACAL_PLAIN ? CRL_L : CRL_U;
+    int side = crl_side_of_op(doubted->op);
     int has_weights = r->weights && r->weights->are_current && r->weights->side == side;
     *answer = has_weights ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
     if (*answer == CRL_HAS_SOLUTION || *answer == CRL_HAS_NO_SOLUTION ||

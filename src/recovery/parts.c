@@ -11,8 +11,9 @@
 typedef struct crl_part_search {
     crl_links *links;
     int32_t *node_of_row; /* in pivot order */
-    int32_t *queue;
-    int32_t queued;
+    int32_t queued;       /* in `by_distance` */
+    int32_t *stack;
+    uint8_t *is_joined;   /* to its part's first node, by links that are not lost */
     int32_t *mirrored_by; /* the last node in whose column it has an entry */
     int32_t *mirror;      /* that entry, among the columns' */
     crl_number bias;      /* of the part in hand: the sum of its rows' sums, each over its size */
@@ -21,7 +22,7 @@ typedef struct crl_part_search {
 static void crl_add_node(crl_part_search *s, int32_t node, crl_number weight) {
     s->links->part_of_node[node] = s->links->parts - 1;
     s->links->weight[node] = weight;
-    s->queue[s->queued++] = node;
+    s->links->by_distance[s->queued++] = node;
 }
 
 static crl_number crl_entry_of_column(const crl_links *links, int32_t p) {
@@ -88,37 +89,21 @@ static void crl_follow_entries(crl_part_search *s, int32_t node) {
     }
 }
 
-/* Measures the row without its sources. */
 static void crl_measure_linked_row(crl_part_search *s, int32_t node) {
     const crl_links *links = s->links;
     crl_linked_part *part = crl_part_of_node(links, node);
-    crl_entry_range row = crl_row_of_node(links, node);
-    crl_line_product total = {{0, 0}, {0, 0}, 0};
-    double weakest = HUGE_VAL;
-    int32_t terms = 0;
-    for (int32_t p = row.first; p < row.end; p++) {
-        crl_number entry = crl_linking_entry(links, p);
-        if (crl_number_size(entry) != 0 && !links->is_source[crl_far_node(links, p)]) {
-            crl_add_twofold_term(&total, entry, crl_number_of(1, 0));
-            weakest = fmin(weakest, crl_number_size(entry));
-            terms++;
-        }
-    }
-    double rounding = crl_epsilon(links->type) * total.terms;
-    crl_number sum = crl_remainder_of(crl_number_of(0, 0), &total, 1);
-    part->floats &= crl_number_size(sum) <= rounding * crl_epsilons_of_sum(terms);
+    crl_node_line row = crl_row_without_sources(links, node);
+    part->floats &= crl_line_floats(&row, links->type);
     part->has_sources |= links->is_source[node];
     if (links->is_source[node]) {
         return;
     }
-    double stiffness = crl_number_size(links->weight[node]) * total.terms;
-    crl_number share =
-        crl_number_scaled(crl_number_product(links->weight[node], sum), 1 / stiffness);
+    double stiffness = crl_number_size(links->weight[node]) * row.total.terms;
+    crl_number sum = crl_number_product(links->weight[node], crl_sum_of_line(&row));
     links->stiffness[node] = stiffness;
     part->floats &= stiffness < CRL_MOST_STIFFNESS && stiffness > 1 / CRL_MOST_STIFFNESS;
     part->stiffest = stiffness > links->stiffness[part->stiffest] ? node : part->stiffest;
-    part->swallows_links |= rounding > crl_swallowed_share(links->type) * weakest;
-    s->bias = crl_number_sum(s->bias, share);
+    s->bias = crl_number_sum(s->bias, crl_number_scaled(sum, 1 / stiffness));
 }
 
 static void crl_classify_row(const crl_links *links, int32_t node) {
@@ -135,6 +120,31 @@ static void crl_classify_row(const crl_links *links, int32_t node) {
     links->is_source[node] = entries == 2 && off_diagonal == 2;
 }
 
+/* Counts the nodes that the first reaches without a link that is lost in the rounding of both its
+ * rows. */
+static int32_t crl_count_joined_nodes(const crl_part_search *s, int32_t first) {
+    const crl_links *links = s->links;
+    int32_t joined = 0;
+    int32_t stacked = 0;
+    s->stack[stacked++] = first;
+    s->is_joined[first] = 1;
+    for (; stacked > 0; joined++) {
+        int32_t node = s->stack[--stacked];
+        crl_entry_range row = crl_row_of_node(links, node);
+        for (int32_t p = row.first; p < row.end; p++) {
+            int32_t other = crl_far_node(links, p);
+            crl_number link = crl_number_product(links->weight[node], crl_linking_entry(links, p));
+            double stiffness = fmin(links->stiffness[node], links->stiffness[other]);
+            if (!s->is_joined[other] &&
+                crl_number_size(link) > crl_epsilon(links->type) * stiffness) {
+                s->is_joined[other] = 1;
+                s->stack[stacked++] = other;
+            }
+        }
+    }
+    return joined;
+}
+
 static void crl_trace_part(crl_part_search *s, int32_t first) {
     crl_links *links = s->links;
     crl_linked_part *part = &links->part[links->parts++];
@@ -146,12 +156,14 @@ static void crl_trace_part(crl_part_search *s, int32_t first) {
     crl_add_node(s, first, crl_unit_weight(links, first));
     for (int32_t next = start; next < s->queued; next++) {
         if (part->floats) {
-            crl_measure_linked_row(s, s->queue[next]);
+            crl_measure_linked_row(s, links->by_distance[next]);
         }
-        crl_follow_entries(s, s->queue[next]);
+        crl_follow_entries(s, links->by_distance[next]);
     }
     double bias = crl_number_size(s->bias) / (s->queued - start);
     part->floats &= bias < CRL_MOST_BIAS * crl_epsilon(links->type);
+    part->hangs_by_lost_links =
+        part->floats && crl_count_joined_nodes(s, first) < s->queued - start;
     links->floating_parts += part->floats;
 }
 
@@ -179,26 +191,30 @@ static void crl_search_parts(crl_part_search *s) {
 
 static caracal_status crl_find_parts(const crl_memory *mem, crl_links *links) {
     int32_t n = links->system->n;
-    crl_part_search s = {links, NULL, NULL, 0, NULL, NULL, {0, 0}};
+    crl_part_search s = {links, NULL, 0, NULL, NULL, NULL, NULL, {0, 0}};
     s.node_of_row = CRL_NEW(mem, int32_t, n);
-    s.queue = CRL_NEW(mem, int32_t, n);
+    s.stack = CRL_NEW(mem, int32_t, n);
+    s.is_joined = CRL_NEW_ZEROED(mem, uint8_t, n);
     s.mirrored_by = CRL_NEW(mem, int32_t, n);
     s.mirror = CRL_NEW(mem, int32_t, n);
     links->node_of_column = CRL_NEW(mem, int32_t, n);
     links->part_of_node = CRL_NEW(mem, int32_t, n);
+    links->by_distance = CRL_NEW(mem, int32_t, n);
     links->weight = CRL_NEW(mem, crl_number, n);
     links->row_size = CRL_NEW(mem, double, n);
     links->stiffness = CRL_NEW_ZEROED(mem, double, n);
     links->is_source = CRL_NEW(mem, uint8_t, n);
     links->part = CRL_NEW(mem, crl_linked_part, n);
-    int has_memory = s.node_of_row && s.queue && s.mirrored_by && s.mirror &&
-                     links->node_of_column && links->part_of_node && links->weight &&
-                     links->row_size && links->stiffness && links->is_source && links->part;
+    int has_memory = s.node_of_row && s.stack && s.is_joined && links->by_distance &&
+                     s.mirrored_by && s.mirror && links->node_of_column && links->part_of_node &&
+                     links->weight && links->row_size && links->stiffness && links->is_source &&
+                     links->part;
     if (has_memory) {
         crl_search_parts(&s);
     }
     crl_free(mem, s.node_of_row);
-    crl_free(mem, s.queue);
+    crl_free(mem, s.stack);
+    crl_free(mem, s.is_joined);
     crl_free(mem, s.mirrored_by);
     crl_free(mem, s.mirror);
     return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
@@ -214,6 +230,7 @@ CRL_INTERNAL void crl_forget_links(crl_recovery *r) {
     crl_free(mem, links->values);
     crl_free(mem, links->node_of_column);
     crl_free(mem, links->part_of_node);
+    crl_free(mem, links->by_distance);
     crl_free(mem, links->weight);
     crl_free(mem, links->row_size);
     crl_free(mem, links->stiffness);

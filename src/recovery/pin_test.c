@@ -4,7 +4,7 @@
 /* b = op(A) x, for a random x whose scaled entries are near 1. */
 static void crl_make_solvable_loads(const crl_factors *f, int op, const void *values,
                                     const double *scale, void *b) {
-    int side = op == CARACAL_PLAIN ? CRL_L : CRL_U;
+    int side = crl_side_of_op(op);
     const crl_lines *rows = &f->system.lines[side];
     for (int32_t i = 0; i < f->system.n; i++) {
         int32_t row = f->system.place[side][i];

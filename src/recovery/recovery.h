@@ -18,6 +18,7 @@ enum {
     CRL_STEP_REMATCH,
     CRL_STEP_REPLAN,
     CRL_STEP_PIN,
+    CRL_STEP_EXACT,
     CRL_STEPS
 };
 
@@ -68,8 +69,8 @@ typedef struct crl_recovery {
     int may_be_in_graph;         /* an asynchronous call has used the solver's memory */
     crl_host_array columns;      /* the right-hand sides that are climbing, and a candidate for x */
     struct crl_weights *weights; /* of the present factors, or NULL */
-    struct crl_network *network; /* likewise */
     struct crl_links *links;     /* likewise */
+    struct crl_exact *exact;     /* likewise */
 } crl_recovery;
 
 /* Of a step's status, only a failure that ends the call. */
@@ -77,8 +78,12 @@ static inline caracal_status crl_fatal_part(caracal_status status) {
     return status < 0 ? status : CARACAL_OK;
 }
 
+static inline int crl_side_of_op(int op) {
+    return op == CARACAL_PLAIN ? (int)CRL_L : (int)CRL_U;
+}
+
 static inline unsigned crl_bit_of_side(int op) {
-    return op == CARACAL_PLAIN ? 1U << CRL_L : 1U << CRL_U;
+    return 1U << crl_side_of_op(op);
 }
 
 static inline int crl_has_given_up(const crl_recovery *r, int op) {
@@ -203,6 +208,7 @@ typedef struct crl_climb {
     crl_column_state best;
     crl_column_state last; /* of the candidate */
     int32_t steps;
+    int is_refuted; /* the links have shown that b has no solution */
     crl_trial trial;
 } crl_climb;
 
@@ -270,7 +276,7 @@ CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale);
 
 /* ---- weights.c and loads.c: the host's verdict on a singular system ---- */
 
-/* With the network and the links, which last as long. */
+/* With the links and the exact factors, which last as long. */
 CRL_INTERNAL void crl_forget_weights(crl_recovery *r);
 /* Whether the left null vectors may settle a doubt about b. */
 CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state *state);
@@ -280,7 +286,6 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
 
 /* ---- network.c: the verdict on long chains of floats ---- */
 
-CRL_INTERNAL void crl_forget_network(crl_recovery *r);
 /* Whether a network's structure may settle the doubt. */
 CRL_INTERNAL int crl_may_be_network(const crl_factors *f, const crl_column_state *state);
 /* Whether it shows that b has a solution, and that the climb's candidate is of moderate size. The
@@ -291,14 +296,24 @@ CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *
 /* ---- links.c, parts.c, classes.c and stars.c: floating networks, without their diagonals ---- */
 
 CRL_INTERNAL void crl_forget_links(crl_recovery *r);
-/* Follows a solve that has ended with CRL_CAUSE_MAY_FLOAT, so that the next one will not. */
-CRL_INTERNAL caracal_status crl_settle_grounding(crl_recovery *r, int op);
 /* Whether they may settle what the factors have made of a right-hand side. */
 CRL_INTERNAL int crl_may_judge_by_links(const crl_recovery *r, int op,
                                         const crl_column_state *state);
 /* Refuses the climb's b for good if a floating part's loads plainly do not cancel. If all loads do,
  * it solves for them, unless the best x is ok. Otherwise it changes only the candidate. */
 CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb);
+
+/* ---- exact.c: the last step, for thin matrices ---- */
+
+CRL_INTERNAL void crl_forget_exact(crl_recovery *r);
+CRL_INTERNAL int crl_may_solve_exactly(const crl_recovery *r, const crl_column_state *state);
+/* Makes the solution of the stored system the climb's best, unless rounding has decided it. */
+CRL_INTERNAL caracal_status crl_solve_exactly(crl_recovery *r, crl_climb *climb);
+
+/* ---- floating.c ---- */
+
+/* Follows a solve that has ended with CRL_CAUSE_MAY_FLOAT, so that the next one will not. */
+CRL_INTERNAL caracal_status crl_settle_grounding(crl_recovery *r, int op);
 
 /* ---- inspected.c ---- */
 

@@ -17,6 +17,9 @@
  * which weak links can amplify nearly as much. */
 #define CRL_MARGIN_OF_FLOATS 1e3
 
+/* These reach through the range of doubles. */
+enum { CRL_MOST_WEIGHINGS = 24 };
+
 static const crl_lines *crl_weighed_columns(const crl_weights *w) {
     return &w->system->lines[!w->side];
 }
@@ -295,6 +298,14 @@ CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w
     return crl_weigh(r, w);
 }
 
+CRL_INTERNAL int crl_may_weigh_again(const crl_weights *w, int weighings) {
+    int is_unfinished = 0;
+    for (int32_t row = 0; row < w->system->n; row++) {
+        is_unfinished |= w->part[row].is_amplified && !w->part[row].is_null;
+    }
+    return is_unfinished && weighings < CRL_MOST_WEIGHINGS;
+}
+
 /* ---- Their memory ---- */
 
 static void crl_free_weights(const crl_memory *mem, crl_weights *w) {
@@ -361,6 +372,6 @@ CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int me
 CRL_INTERNAL void crl_forget_weights(crl_recovery *r) {
     crl_free_weights(&r->ctx->mem, r->weights);
     r->weights = NULL;
-    crl_forget_network(r);
     crl_forget_links(r);
+    crl_forget_exact(r);
 }

@@ -130,6 +130,10 @@ CRL_INTERNAL void crl_measure_leak(crl_weights *w);
  * weight has reached loads in proportion to their terms. */
 CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w);
 
+/* Whether that may still help, after so many weighings. Each takes a null vector a dozen decades
+ * further into weak rows, until its part is null. */
+CRL_INTERNAL int crl_may_weigh_again(const crl_weights *w, int weighings);
+
 /* ---- dependent.c ---- */
 
 /* For pinned factors that have weights. CARACAL_INACCURATE means that rounding does not explain the

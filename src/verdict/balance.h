@@ -79,7 +79,9 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         has_ended = !tries_other_signs && !probe->is_repeated;
     }
     probe->method = has_ended ? crl_method_of(pass) : 0;
-    report->grounding[pass->side].is_new &= !(has_ended && crl_clears_grounding(probe, pass));
+    if (has_ended && crl_clears_grounding(probe, pass)) {
+        report->grounding[pass->side].clearance = CRL_CLEARED;
+    }
 }
 
 /* Whether x is little but a null vector. Its ratio to the solution for |b| is then the same in all

@@ -142,8 +142,12 @@ CRL_SHARED double crl_random_load(int32_t row) {
     return 0.5 + (double)(bits >> 12) / (1 << 20);
 }
 
+/* The second signs get other sizes too. A repeated equation has two equal weights, under which
+ * errors of nearly equal sizes would cancel both times. */
 CRL_SHARED double crl_probe_load(const crl_report *report, int side, int32_t row) {
-    return crl_random_load(report->probe[side].is_redrawn ? ~row : row);
+    int is_other =
+        report->probe[side].is_redrawn != (report->outcome.stage == CRL_STAGE_OTHER_SIGNS);
+    return crl_random_load(is_other ? ~row : row);
 }
 
 CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
@@ -300,15 +304,18 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     double noise = crl_noise_of_row(&row, type);
     int is_loose = !(residual <= CRL_ROUNDING_OF_PINNED_ROW * crl_epsilon(type) * row.terms);
     int is_graded = report->probe[pass->side].grading >= CRL_GRADED_ROW;
-    int is_faint = !is_graded &&
-                   noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
+    double faint = CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
+    int is_faint = !is_graded && noise * row.scale <= faint;
+    /* A faint reach may be the sweep's own rounding, or what underflow has left of the true one. */
+    int is_reached = load > 0 || reach * row.scale > faint;
     int may_overlap = crl_may_overlap(report, &report->column[column], pass);
     double most = is_loose ? crl_excused_imbalance(type, may_overlap) : crl_most_imbalance(type);
     crl_raise_norm(&norm[CRL_NORM_RESIDUAL], residual);
-    if (noise <= most * reach) {
+    if (is_reached && noise <= most * reach) {
         return;
     }
-    if (!is_faint && reach > pass->row_tolerance * summed->with_z.terms) {
+    if (!is_faint && !(noise <= most * reach) &&
+        reach > pass->row_tolerance * summed->with_z.terms) {
         crl_raise_norm(&norm[CRL_NORM_IMBALANCE], noise / reach);
         return;
     }
@@ -345,8 +352,13 @@ CRL_SHARED int crl_grading_of_row(const crl_report *report, const crl_examined_r
 }
 
 /* The share of the probe that rounding A may change. Under a matching, or with a replaced pivot,
- * the sweeps can understate it. */
+ * the sweeps can understate it. If a small pivot has made the probe huge, rounding changes it by
+ * either all or next to nothing, and what lies between is errors that have cancelled by chance. */
 CRL_SHARED double crl_most_sensitivity(const crl_report *report, const crl_pass *pass) {
+    int is_huge = crl_epsilon(pass->type) * report->probe[pass->side].size > 0.5;
+    if (is_huge && pass->is_lopsided) {
+        return report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ? 1e-3 : 0.1;
+    }
     int kind = pass->is_matched ? CRL_SMALL_PIVOT : CRL_REPLACED_PIVOT;
     return report->outcome.pivots[kind] > 0 ? 0.1 : 1;
 }

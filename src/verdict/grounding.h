@@ -7,7 +7,11 @@
  *
  * The rows of such a part sum to zero, and no entry of any size leads out of it. So staging sums a
  * hash of the lines that sum to zero, and of their negligible entries. While that grounding is one
- * that has been cleared, no part floats. */
+ * that has been cleared, no such part floats.
+ *
+ * Where the unknowns have units of their own, no row need sum to zero. But a floating part can only
+ * hide if its heavy rows have no loads. So until A has once been cleared, a row without a load asks
+ * for the probe too. */
 #ifndef CRL_GROUNDING_H
 #define CRL_GROUNDING_H
 
@@ -42,8 +46,11 @@ CRL_SHARED void crl_note_grounding(crl_report *report) {
     int has_staged = report->grounding[CRL_L].so_far != 0;
     for (int side = 0; side < CRL_SIDES && has_staged; side++) {
         crl_grounding *grounding = &report->grounding[side];
-        if (grounding->so_far == 0 || grounding->so_far != grounding->hash) {
-            grounding->is_new = grounding->so_far != CRL_WHOLLY_GROUNDED;
+        int has_changed = grounding->so_far == 0 || grounding->so_far != grounding->hash;
+        if (has_changed && grounding->so_far != CRL_WHOLLY_GROUNDED) {
+            grounding->clearance = CRL_NEW_GROUNDING;
+        } else if (has_changed && grounding->clearance == CRL_NEW_GROUNDING) {
+            grounding->clearance = CRL_NEVER_CLEARED;
         }
         grounding->hash = grounding->so_far;
         grounding->so_far = 0;

@@ -202,7 +202,11 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
                       crl_may_hide_gains(report, pass) ||
                       report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
     state->is_plausible = !is_examined;
-    return is_examined || report->grounding[pass->side].is_new ? CRL_WAITING : CRL_DONE;
+    int32_t clearance = report->grounding[pass->side].clearance;
+    int may_be_unloaded = norm[CRL_NORM_DOUBT] >= (double)CRL_ROW_UNLOADED;
+    int may_float = clearance == CRL_NEW_GROUNDING ||
+                    (clearance == CRL_NEVER_CLEARED && may_be_unloaded && !pass->is_dense);
+    return is_examined || may_float ? CRL_WAITING : CRL_DONE;
 }
 
 /* Whether the corrections fall so steeply that the next would be slight, and is not worth a sweep.
@@ -280,6 +284,7 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
     state->last_correction = state->change;
     state->largest_scale = is_first ? norm[CRL_NORM_CHANGE] : state->largest_scale;
     state->doubt = (int32_t)norm[CRL_NORM_DOUBT];
+    state->doubt = state->doubt == CRL_ROW_UNLOADED ? (int32_t)CRL_ROW_CLEAR : state->doubt;
     state->sweeps++;
     if (report->outcome.has_no_factors) {
         state->status = CARACAL_OUT_OF_ORDER;

@@ -42,6 +42,7 @@ enum {
  * the rounding of its terms, and a load is an entry of b that is not zero. */
 enum {
     CRL_ROW_CLEAR,
+    CRL_ROW_UNLOADED, /* b says nothing of it; this counts only until A is first cleared */
     CRL_ROW_STRAINED, /* its noise could hide a slight imbalance of the loads */
     CRL_ROW_DROWNED,  /* its noise could hide a load */
     CRL_ROW_LOOSE,    /* its residual is more than rounding explains */
@@ -157,11 +158,14 @@ typedef struct crl_probe_result {
     double null_growth;         /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
 
+/* What the probe or the host has said of a grounding. */
+enum { CRL_NEVER_CLEARED, CRL_CLEARED, CRL_NEW_GROUNDING };
+
 /* Of the rows or the columns of A: see grounding.h. */
 typedef struct crl_grounding {
     uint64_t hash;
     uint64_t so_far;
-    int32_t is_new; /* neither the probe nor the host has cleared it */
+    int32_t clearance; /* CRL_NEVER_CLEARED, ... */
 } crl_grounding;
 
 /* All zero at first, but for the limits. Each verdict clears what it has used. */
