@@ -129,6 +129,35 @@ static void refuses_a_load_of_slight_weight(const site *at) {
     caracal_dense_destroy(lu);
 }
 
+/* No row sums to zero, and the weights of the rows rise by up to 45 decades from the loaded one. */
+static void refuses_a_slight_load_in_any_units(const site *at) {
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    for (int trial = 0; trial < 6 * TYPES; trial++) {
+        uint64_t seed = (uint64_t)trial + 1;
+        dense_system s = zero_system(at, trial % TYPES, 20 + 2 * trial, 1);
+        int last = s.n - 1;
+        bool is_reversed = trial / TYPES % 2;
+        for (int i = 1; i < s.n; i++) {
+            int heavy = is_reversed ? last - i : i;
+            int light = is_reversed ? heavy + 1 : heavy - 1;
+            double drift = 3 + 2 * drawn(&seed);
+            join_nodes(&s, light, heavy, 1);
+            s.a[light + light * s.n] += drift;
+            s.a[light + heavy * s.n] -= drift;
+        }
+        for (int j = 0; j < s.n; j++) {
+            double unit = 0.5 + drawn(&seed);
+            for (int i = 0; i < s.n; i++) {
+                s.a[i + j * s.n] *= unit;
+            }
+        }
+        s.b[is_reversed ? last : 0] = 1;
+        CHECK(is_refused(status_of(at, lu, &s)));
+        free_system(&s);
+    }
+    caracal_dense_destroy(lu);
+}
+
 /* The null vector of a drifting chain's transpose is steep, and adds much to x at one end. */
 static void solves_a_drifting_chain_moderately(const site *at) {
     caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
@@ -583,6 +612,7 @@ static void run_on_grid(way by, int rows, int cols) {
     RUN_AT(by, rows, cols, refuses_floating_chains);
     RUN_AT(by, rows, cols, refuses_floating_stars);
     RUN_AT(by, rows, cols, refuses_a_load_of_slight_weight);
+    RUN_AT(by, rows, cols, refuses_a_slight_load_in_any_units);
     RUN_AT(by, rows, cols, refuses_one_of_two_floating_parts);
     RUN_AT(by, rows, cols, refuses_scaled_singular_systems);
     RUN_AT(by, rows, cols, refuses_a_loose_part);

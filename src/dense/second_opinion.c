@@ -10,6 +10,12 @@
 enum { CRL_MOST_ROWS_FOR_OPINION = 8192, CRL_MOST_ENTRIES_A_ROW = 64 };
 #define CRL_MOST_FLOPS_FOR_OPINION 1e10
 
+/* The sparse solver takes a zero pivot in a tiny matrix for a mistake, and then has no opinion. So
+ * its matrix is filled up with rows of the identity. */
+static int32_t crl_rows_for_opinion(const caracal_dense_lu *lu) {
+    return CRL_MAX(lu->layout.n, CRL_BLOCK + 1);
+}
+
 /* Two columns on the host: a whole one, and one member's rows of it. */
 typedef struct crl_host_column {
     void *whole;
@@ -89,6 +95,11 @@ static caracal_status crl_copy_sparsely(caracal_dense_lu *lu, const crl_host_col
         CRL_TRY(crl_gather_column(lu, k, array, column));
         crl_append_column(layout, j, column->whole, copy);
     }
+    for (int32_t j = layout->n; j < crl_rows_for_opinion(lu); j++) {
+        copy->row[copy->col_start[j]] = j;
+        crl_number_put(layout->type, copy->values, copy->col_start[j], crl_number_of(1, 0));
+        copy->col_start[j + 1] = copy->col_start[j] + 1;
+    }
     return CARACAL_OK;
 }
 
@@ -106,7 +117,7 @@ static caracal_status crl_unless_out_of_memory(caracal_status status) {
 }
 
 static caracal_status crl_factor_sparsely(caracal_dense_lu *lu, const crl_sparse_copy *copy) {
-    int32_t n = lu->layout.n;
+    int32_t n = crl_rows_for_opinion(lu);
     caracal_options options = caracal_defaults();
     options.backend = CARACAL_BACKEND_CPU;
     options.memory = CARACAL_MEMORY_HOST;
@@ -134,7 +145,8 @@ static caracal_status crl_factor_sparsely(caracal_dense_lu *lu, const crl_sparse
 static caracal_status crl_seek_opinion(caracal_dense_lu *lu, const crl_host_column *column) {
     const crl_memory *mem = &lu->context.mem;
     int64_t room = (int64_t)CRL_MOST_ENTRIES_A_ROW * lu->layout.n;
-    crl_sparse_copy copy = {CRL_NEW_ZEROED(mem, int, lu->layout.n + 1), CRL_NEW(mem, int, room),
+    crl_sparse_copy copy = {CRL_NEW_ZEROED(mem, int, crl_rows_for_opinion(lu) + 1),
+                            CRL_NEW(mem, int, room),
                             crl_alloc(mem, room, crl_value_bytes(lu->layout.type)), 1};
     int has_memory = copy.col_start && copy.row && copy.values;
     caracal_status status = crl_dense_agree(lu, has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY);
@@ -160,10 +172,11 @@ static caracal_status crl_seek_opinion(caracal_dense_lu *lu, const crl_host_colu
  * Only loads that seemed to miss can be refuted. */
 static caracal_status crl_solve_sparsely(caracal_dense_lu *lu, void *b, crl_column_state *state) {
     int type = lu->layout.type;
-    for (int32_t i = 0; i < lu->layout.n; i++) {
-        crl_number_put(type, b, i, crl_number_shifted(crl_number_at(type, b, i), -state->exponent));
+    caracal_dense x = crl_host_columns(type, crl_rows_for_opinion(lu), 1, b);
+    for (int32_t i = 0; i < x.rows; i++) {
+        crl_number load = i < lu->layout.n ? crl_number_at(type, b, i) : crl_number_of(0, 0);
+        crl_number_put(type, b, i, crl_number_shifted(load, -state->exponent));
     }
-    caracal_dense x = crl_host_columns(type, lu->layout.n, 1, b);
     caracal_status status = caracal_solve_view(lu->sparse, CARACAL_PLAIN, &x, &x);
     int is_refuted = status == CARACAL_SINGULAR || status == CARACAL_ILL_CONDITIONED;
     if (state->seems_to_miss && is_refuted) {
@@ -220,7 +233,7 @@ CRL_INTERNAL int crl_may_gain_by_opinion(const caracal_dense_lu *lu, const crl_p
 CRL_INTERNAL caracal_status crl_take_second_opinion(caracal_dense_lu *lu, const crl_pass *pass) {
     const crl_memory *mem = &lu->context.mem;
     size_t size = crl_value_bytes(lu->layout.type);
-    crl_host_column column = {crl_alloc(mem, lu->layout.n, size),
+    crl_host_column column = {crl_alloc(mem, crl_rows_for_opinion(lu), size),
                               crl_alloc(mem, lu->layout.n, size)};
     int has_memory = column.whole && column.share;
     caracal_status status = crl_dense_agree(lu, has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY);
