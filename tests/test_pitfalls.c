@@ -334,6 +334,29 @@ static void a_zero_right_hand_side_gives_zero(caracal_solver *s) {
     CHECK(caracal_get_real(s, "backward_error") == 0);
 }
 
+/* Each part is finite. The first size overflows in |re| + |im|, and the second in the modulus. */
+static void huge_complex_entries_are_finite(caracal_solver *s) {
+    const double sizes[] = {1e308, 1.5e308};
+    for (int i = 0; i < LENGTH(sizes); i++) {
+        double big = sizes[i];
+        const double values[] = {big, big, big / 8, 0, 0, big / 2, big / 4, big / 4};
+        double b[] = {big / 1024, big / 1024, 0, big / 2048};
+        double x[4] = {0};
+        caracal_matrix A = full_2x2(values);
+        A.type = CARACAL_COMPLEX_DOUBLE;
+        caracal_dense entries = caracal_columns(A.type, 4, 1, values);
+        caracal_dense B = caracal_columns(A.type, 2, 1, b);
+        caracal_dense X = caracal_columns(A.type, 2, 1, x);
+        CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_OK));
+        CHECK(is_status(s, caracal_factor_view(s, &entries), CARACAL_OK));
+        CHECK(is_status(s, caracal_solve_view(s, CARACAL_PLAIN, &B, &X), CARACAL_OK));
+        CHECK(fabs(1024 * x[0] - 1) + 1024 * (fabs(x[1]) + fabs(x[2]) + fabs(x[3])) < 1e-14);
+        b[2] = b[3] = 1.5e308;
+        CHECK(caracal_solve_view(s, CARACAL_PLAIN, &B, &X) == CARACAL_NOT_FINITE);
+        CHECK(strstr(caracal_message(s), "modulus overflows, in row 1"));
+    }
+}
+
 int main(void) {
     RUN_ON_BACKENDS(every_diagonal_order_meets_a_zero_pivot);
     RUN_ON_BACKENDS(random_matrices_without_a_strong_diagonal);
@@ -358,5 +381,6 @@ int main(void) {
     RUN_ON_BACKENDS(tiny_rows_are_right_or_say_so);
     RUN_ON_BACKENDS(one_subnormal_row_proves_nothing);
     RUN_ON_BACKENDS(a_zero_right_hand_side_gives_zero);
+    RUN_ON_BACKENDS(huge_complex_entries_are_finite);
     return check_exit_code();
 }

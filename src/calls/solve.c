@@ -45,18 +45,20 @@ static caracal_status crl_solve_and_wait(caracal_solver *s, crl_group group, crl
     return CARACAL_OK;
 }
 
-/* Ends the message with some words and the index of a column's largest entry, or of a NaN. */
-static void crl_name_largest_entry(crl_context *ctx, caracal_dense column, int32_t base,
-                                   const char *words) {
+/* Ends the message with some words and the index of a column's largest entry, or of a NaN. Returns
+ * whether it has found all parts finite. */
+static int crl_name_largest_entry(crl_context *ctx, caracal_dense column, int32_t base,
+                                  const char *words) {
     crl_message message = ctx->message;
     const void *values = column.values;
     void *copy = NULL;
     size_t bytes = (size_t)crl_dense_span(&column) * crl_value_bytes(column.type);
+    double largest = HUGE_VAL;
     if (crl_bring_to_host(ctx, &values, column.memory, bytes, &copy) == CARACAL_OK) {
-        double largest = 0;
+        largest = 0;
         for (int64_t i = 0; i < column.rows && crl_is_finite(largest); i++) {
-            double size =
-                crl_number_size(crl_number_at(column.type, values, i * column.row_stride));
+            crl_number entry = crl_number_at(column.type, values, i * column.row_stride);
+            double size = crl_number_size(crl_number_scaled(entry, 0.5)); /* not to overflow */
             if (i == 0 || !(size <= largest)) {
                 largest = size;
                 message.index = i + base;
@@ -66,6 +68,16 @@ static void crl_name_largest_entry(crl_context *ctx, caracal_dense column, int32
     }
     crl_free(&ctx->mem, copy);
     ctx->message = message;
+    return crl_is_finite(largest);
+}
+
+static void crl_name_infinite_load(crl_context *ctx, const caracal_dense *b, int32_t column,
+                                   int32_t base) {
+    if (crl_name_largest_entry(ctx, crl_some_columns(b, column, 1), base, ", in row")) {
+        crl_fail(&ctx->message, CARACAL_NOT_FINITE,
+                 "right-hand side %d has an entry whose modulus overflows, in row %lld",
+                 column + base, (long long)ctx->message.index);
+    }
 }
 
 /* Ends the message of a failed solve with what was tried, and with what is left to try. */
@@ -114,7 +126,7 @@ CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_d
     caracal_status status = crl_explain(s, &verdict, accuracy);
     int32_t base = f->symbolic->input.base;
     if (status == CARACAL_NOT_FINITE && x->values != b->values) {
-        crl_name_largest_entry(ctx, crl_some_columns(b, verdict.index, 1), base, ", in row");
+        crl_name_infinite_load(ctx, b, verdict.index, base);
     } else if (status == CARACAL_ILL_CONDITIONED || status == CARACAL_SINGULAR) {
         if (!f->reviewed.is_pinned) { /* a pinned x does not show where A is singular */
             crl_name_largest_entry(ctx, crl_some_columns(x, verdict.index, 1), base,

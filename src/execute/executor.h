@@ -15,10 +15,11 @@
  * two. Exchanges are dear, and a matching has put large entries on the diagonal. */
 enum { CRL_DIAGONAL_BONUS_BITS = 3 };
 
-/* The power of two that brings a row's largest entry to between 1/2 and 1. */
+/* The power of two that brings a row's largest entry to between 1/2 and 1. The size of a finite
+ * complex entry can overflow. */
 CRL_SHARED double crl_row_scale(double largest) {
     int exponent = 0;
-    frexp(crl_is_finite(largest) ? largest : 1.0, &exponent);
+    frexp(crl_is_finite(largest) ? largest : DBL_MAX, &exponent);
     return ldexp(1.0, -CRL_MAX(exponent, DBL_MIN_EXP));
 }
 

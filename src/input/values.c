@@ -10,6 +10,13 @@ CRL_INTERNAL caracal_status crl_not_finite_entry(const crl_input *input, int32_t
                     row + input->base, col + input->base);
 }
 
+/* It is finite if both parts are, although their modulus may overflow. */
+static double crl_magnitude_of(crl_number value) {
+    double modulus = crl_number_abs(value);
+    int overflows = modulus > DBL_MAX && crl_is_finite(value.re) && crl_is_finite(value.im);
+    return overflows ? DBL_MAX : modulus;
+}
+
 CRL_INTERNAL caracal_status crl_check_diagonal(const crl_input *input, int type, const void *values,
                                                crl_message *message) {
     int is_skew = input->symmetry == CARACAL_SKEW_SYMMETRIC;
@@ -22,7 +29,7 @@ CRL_INTERNAL caracal_status crl_check_diagonal(const crl_input *input, int type,
             continue;
         }
         crl_number value = crl_entry_value(&input->sources, (int32_t)p, type, values);
-        if (!crl_is_finite(hypot(value.re, value.im))) {
+        if (!crl_is_finite(crl_magnitude_of(value))) {
             return crl_not_finite_entry(input, i, i, message);
         }
         if (!crl_suits_diagonal(input->symmetry, type, value)) {
@@ -47,7 +54,7 @@ static double crl_entry_magnitude(const crl_measuring *work, int32_t entry) {
     if (work->type == CARACAL_DOUBLE && !work->sources->source) {
         return fabs(((const double *)work->values)[entry]);
     }
-    return crl_number_abs(crl_entry_value(work->sources, entry, work->type, work->values));
+    return crl_magnitude_of(crl_entry_value(work->sources, entry, work->type, work->values));
 }
 
 /* Returns whether they are all finite. */

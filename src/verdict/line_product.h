@@ -50,7 +50,8 @@ CRL_SHARED void crl_add_twofold_term(crl_line_product *product, crl_number a, cr
         product->im = crl_twofold_sum(product->im, crl_twofold_product(a.re, x.im));
         product->im = crl_twofold_sum(product->im, crl_twofold_product(a.im, x.re));
     }
-    product->terms += crl_number_size(a) * crl_number_abs(x); /* whatever the phase of x */
+    double of_x = crl_number_abs(x);                         /* whatever its phase */
+    product->terms += fabs(a.re) * of_x + fabs(a.im) * of_x; /* the size of a may overflow */
 }
 
 CRL_SHARED crl_line_product crl_join_products(crl_line_product one, crl_line_product other) {

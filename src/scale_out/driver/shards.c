@@ -63,11 +63,11 @@ static caracal_status crl_plan_within(crl_context *ctx, crl_factors *f, crl_spre
     least = crl_limit_that_gives(ctx, request->devices == 1 ? CRL_MIN(least, plain_bytes) : least);
     f->exceeds_memory = 1;
     f->summary.least_memory_limit = least;
-    return crl_fail(
-        &ctx->message, CARACAL_OUT_OF_MEMORY,
-        "out of %s is about %lld bytes, and the least that would do is %lld",
-        crl_runs_on_gpu(ctx) ? "device memory: the limit or the free memory" : "memory: the limit",
-        (long long)crl_limit_that_gives(ctx, available), (long long)least);
+    return crl_fail(&ctx->message, CARACAL_OUT_OF_MEMORY,
+                    "out of %s is about %lld bytes, and the least that would do is %lld",
+                    crl_runs_on_gpu(ctx) ? "device memory: the limit or the free memory"
+                                         : "memory: the limit",
+                    (long long)crl_limit_that_gives(ctx, available), (long long)least);
 }
 
 CRL_INTERNAL caracal_status crl_spread_factors_out(crl_context *ctx, crl_factors *f,
