@@ -358,6 +358,7 @@ spreads_over_devices_and_a_cache() {
     on_cpu 1 solve cd3d-14 --devices 0,1,2 --memory-limit 10kB --json || return 1
     least=$(member least_memory_limit)
     has status '"out_of_memory"' && holds err "the least that would do is $least" &&
+        holds err 'out of memory: the limit is' &&
         on_cpu 0 solve cd3d-14 --devices 0,1,2 --memory-limit "$least" --json &&
         has devices 3 && is_tiny peak_device_bytes "$least" && is_tiny backward_error 1e-14 &&
         on_cpu 0 solve cd3d-14 --devices 0,1 --memory-limit 1MiB &&
