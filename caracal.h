@@ -8063,6 +8063,13 @@ CRL_INTERNAL caracal_status crl_not_finite_entry(const crl_input *input, int32_t
                     row + input->base, col + input->base);
 }
 
+/* It is finite if both parts are, although their modulus may overflow. */
+static double crl_magnitude_of(crl_number value) {
+    double modulus = crl_number_abs(value);
+    int overflows = modulus > DBL_MAX && crl_is_finite(value.re) && crl_is_finite(value.im);
+    return overflows ? DBL_MAX : modulus;
+}
+
 CRL_INTERNAL caracal_status crl_check_diagonal(const crl_input *input, int type, const void *values,
                                                crl_message *message) {
     int is_skew = input->symmetry == CARACAL_SKEW_SYMMETRIC;
@@ -8075,7 +8082,7 @@ CRL_INTERNAL caracal_status crl_check_diagonal(const crl_input *input, int type,
             continue;
         }
         crl_number value = crl_entry_value(&input->sources, (int32_t)p, type, values);
-        if (!crl_is_finite(hypot(value.re, value.im))) {
+        if (!crl_is_finite(crl_magnitude_of(value))) {
             return crl_not_finite_entry(input, i, i, message);
         }
         if (!crl_suits_diagonal(input->symmetry, type, value)) {
@@ -8100,7 +8107,7 @@ static double crl_entry_magnitude(const crl_measuring *work, int32_t entry) {
     if (work->type == CARACAL_DOUBLE && !work->sources->source) {
         return fabs(((const double *)work->values)[entry]);
     }
-    return crl_number_abs(crl_entry_value(work->sources, entry, work->type, work->values));
+    return crl_magnitude_of(crl_entry_value(work->sources, entry, work->type, work->values));
 }
 
 /* Returns whether they are all finite. */
@@ -13787,7 +13794,7 @@ static int32_t crl_most_grove_steps(const crl_planner *planner) {
     return planner->is_top ? 0 : CRL_MIN(share, (int32_t)CRL_GROVE_STEPS);
 }
 
-static int crl_has_few_rows(const crl_subtree_size *size) {
+static int crl_may_fit(const crl_subtree_size *size) {
     return size->rows <= UINT8_MAX;
 }
 
@@ -13807,7 +13814,7 @@ static int crl_add_to_grove(const crl_planner *planner, const crl_subtree_size *
 static int crl_subtree_fits(const crl_grove_finder *finder, int32_t f, crl_subtree_size *size) {
     const crl_planner *planner = finder->planner;
     const crl_front *front = &planner->plan->front[f];
-    if (!crl_has_few_rows(size) || !crl_is_small_front(planner, f) ||
+    if (!crl_may_fit(size) || !crl_is_small_front(planner, f) ||
         (planner->is_top && planner->is_top[f]) ||
         !crl_is_in_core(planner->tree, front->first_pivot)) {
         return 0;
@@ -13829,7 +13836,7 @@ static void crl_size_subtrees(const crl_grove_finder *finder) {
         if (!crl_subtree_fits(finder, f, size)) {
             *size = too_large;
         }
-        if (tree->parent[f] >= 0 && crl_has_few_rows(&finder->size[tree->parent[f]])) {
+        if (tree->parent[f] >= 0 && crl_may_fit(&finder->size[tree->parent[f]])) {
             crl_subtree_size *above = &finder->size[tree->parent[f]];
             above->steps += size->steps;
             above->rows += size->rows;
@@ -13857,7 +13864,7 @@ static void crl_number_groves(const crl_grove_finder *finder, int32_t *grove, in
             grove[f] = grove[tree->parent[f]];
             end_step[f] = end_step[tree->parent[f]];
             end_step[tree->parent[f]] -= size->steps;
-        } else if (crl_has_few_rows(size)) {
+        } else if (crl_may_fit(size)) {
             int32_t boundary = crl_tree_updates(tree, f);
             if (sweeps->groves == 0 ||
                 !crl_add_to_grove(planner, size, boundary, finder->most_steps, &open)) {
@@ -15650,7 +15657,8 @@ CRL_SHARED void crl_add_twofold_term(crl_line_product *product, crl_number a, cr
         product->im = crl_twofold_sum(product->im, crl_twofold_product(a.re, x.im));
         product->im = crl_twofold_sum(product->im, crl_twofold_product(a.im, x.re));
     }
-    product->terms += crl_number_size(a) * crl_number_abs(x); /* whatever the phase of x */
+    double of_x = crl_number_abs(x);                         /* whatever its phase */
+    product->terms += fabs(a.re) * of_x + fabs(a.im) * of_x; /* the size of a may overflow */
 }
 
 CRL_SHARED crl_line_product crl_join_products(crl_line_product one, crl_line_product other) {
@@ -15921,6 +15929,7 @@ enum {
  * the rounding of its terms, and a load is an entry of b that is not zero. */
 enum {
     CRL_ROW_CLEAR,
+    CRL_ROW_UNLOADED, /* b says nothing of it; this counts only until A is first cleared */
     CRL_ROW_STRAINED, /* its noise could hide a slight imbalance of the loads */
     CRL_ROW_DROWNED,  /* its noise could hide a load */
     CRL_ROW_LOOSE,    /* its residual is more than rounding explains */
@@ -16036,11 +16045,14 @@ typedef struct crl_probe_result {
     double null_growth;         /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
 
+/* What the probe or the host has said of a grounding. */
+enum { CRL_NEVER_CLEARED, CRL_CLEARED, CRL_NEW_GROUNDING };
+
 /* Of the rows or the columns of A: see grounding.h. */
 typedef struct crl_grounding {
     uint64_t hash;
     uint64_t so_far;
-    int32_t is_new; /* neither the probe nor the host has cleared it */
+    int32_t clearance; /* CRL_NEVER_CLEARED, ... */
 } crl_grounding;
 
 /* All zero at first, but for the limits. Each verdict clears what it has used. */
@@ -16282,6 +16294,8 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
     if (crl_hides_load(report, column, row, noise, crl_straining_share(pass->type))) {
         int is_drowned = crl_hides_load(report, column, row, noise, crl_drowning_share(pass->type));
         verdict.doubt = is_drowned ? CRL_ROW_DROWNED : CRL_ROW_STRAINED;
+    } else if (report->grounding[pass->side].clearance == CRL_NEVER_CLEARED && row->load == 0) {
+        verdict.doubt = CRL_ROW_UNLOADED;
     }
     return verdict;
 }
@@ -16414,8 +16428,12 @@ CRL_SHARED double crl_random_load(int32_t row) {
     return 0.5 + (double)(bits >> 12) / (1 << 20);
 }
 
+/* The second signs get other sizes too. A repeated equation has two equal weights, under which
+ * errors of nearly equal sizes would cancel both times. */
 CRL_SHARED double crl_probe_load(const crl_report *report, int side, int32_t row) {
-    return crl_random_load(report->probe[side].is_redrawn ? ~row : row);
+    int is_other =
+        report->probe[side].is_redrawn != (report->outcome.stage == CRL_STAGE_OTHER_SIGNS);
+    return crl_random_load(is_other ? ~row : row);
 }
 
 CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
@@ -16572,15 +16590,18 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     double noise = crl_noise_of_row(&row, type);
     int is_loose = !(residual <= CRL_ROUNDING_OF_PINNED_ROW * crl_epsilon(type) * row.terms);
     int is_graded = report->probe[pass->side].grading >= CRL_GRADED_ROW;
-    int is_faint = !is_graded &&
-                   noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
+    double faint = CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
+    int is_faint = !is_graded && noise * row.scale <= faint;
+    /* A faint reach may be the sweep's own rounding, or what underflow has left of the true one. */
+    int is_reached = load > 0 || reach * row.scale > faint;
     int may_overlap = crl_may_overlap(report, &report->column[column], pass);
     double most = is_loose ? crl_excused_imbalance(type, may_overlap) : crl_most_imbalance(type);
     crl_raise_norm(&norm[CRL_NORM_RESIDUAL], residual);
-    if (noise <= most * reach) {
+    if (is_reached && noise <= most * reach) {
         return;
     }
-    if (!is_faint && reach > pass->row_tolerance * summed->with_z.terms) {
+    if (!is_faint && !(noise <= most * reach) &&
+        reach > pass->row_tolerance * summed->with_z.terms) {
         crl_raise_norm(&norm[CRL_NORM_IMBALANCE], noise / reach);
         return;
     }
@@ -16617,8 +16638,13 @@ CRL_SHARED int crl_grading_of_row(const crl_report *report, const crl_examined_r
 }
 
 /* The share of the probe that rounding A may change. Under a matching, or with a replaced pivot,
- * the sweeps can understate it. */
+ * the sweeps can understate it. If a small pivot has made the probe huge, rounding changes it by
+ * either all or next to nothing, and what lies between is errors that have cancelled by chance. */
 CRL_SHARED double crl_most_sensitivity(const crl_report *report, const crl_pass *pass) {
+    int is_huge = crl_epsilon(pass->type) * report->probe[pass->side].size > 0.5;
+    if (is_huge && pass->is_lopsided) {
+        return report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ? 1e-3 : 0.1;
+    }
     int kind = pass->is_matched ? CRL_SMALL_PIVOT : CRL_REPLACED_PIVOT;
     return report->outcome.pivots[kind] > 0 ? 0.1 : 1;
 }
@@ -16673,7 +16699,11 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
  *
  * The rows of such a part sum to zero, and no entry of any size leads out of it. So staging sums a
  * hash of the lines that sum to zero, and of their negligible entries. While that grounding is one
- * that has been cleared, no part floats. */
+ * that has been cleared, no such part floats.
+ *
+ * Where the unknowns have units of their own, no row need sum to zero. But a floating part can only
+ * hide if its heavy rows have no loads. So until A has once been cleared, a row without a load asks
+ * for the probe too. */
 #ifndef CRL_GROUNDING_H
 #define CRL_GROUNDING_H
 
@@ -16707,8 +16737,11 @@ CRL_SHARED void crl_note_grounding(crl_report *report) {
     int has_staged = report->grounding[CRL_L].so_far != 0;
     for (int side = 0; side < CRL_SIDES && has_staged; side++) {
         crl_grounding *grounding = &report->grounding[side];
-        if (grounding->so_far == 0 || grounding->so_far != grounding->hash) {
-            grounding->is_new = grounding->so_far != CRL_WHOLLY_GROUNDED;
+        int has_changed = grounding->so_far == 0 || grounding->so_far != grounding->hash;
+        if (has_changed && grounding->so_far != CRL_WHOLLY_GROUNDED) {
+            grounding->clearance = CRL_NEW_GROUNDING;
+        } else if (has_changed && grounding->clearance == CRL_NEW_GROUNDING) {
+            grounding->clearance = CRL_NEVER_CLEARED;
         }
         grounding->hash = grounding->so_far;
         grounding->so_far = 0;
@@ -16914,7 +16947,11 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
                       crl_may_hide_gains(report, pass) ||
                       report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
     state->is_plausible = !is_examined;
-    return is_examined || report->grounding[pass->side].is_new ? CRL_WAITING : CRL_DONE;
+    int32_t clearance = report->grounding[pass->side].clearance;
+    int may_be_unloaded = norm[CRL_NORM_DOUBT] >= (double)CRL_ROW_UNLOADED;
+    int may_float = clearance == CRL_NEW_GROUNDING ||
+                    (clearance == CRL_NEVER_CLEARED && may_be_unloaded && !pass->is_dense);
+    return is_examined || may_float ? CRL_WAITING : CRL_DONE;
 }
 
 /* Whether the corrections fall so steeply that the next would be slight, and is not worth a sweep.
@@ -16992,6 +17029,7 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
     state->last_correction = state->change;
     state->largest_scale = is_first ? norm[CRL_NORM_CHANGE] : state->largest_scale;
     state->doubt = (int32_t)norm[CRL_NORM_DOUBT];
+    state->doubt = state->doubt == CRL_ROW_UNLOADED ? (int32_t)CRL_ROW_CLEAR : state->doubt;
     state->sweeps++;
     if (report->outcome.has_no_factors) {
         state->status = CARACAL_OUT_OF_ORDER;
@@ -17102,7 +17140,9 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         has_ended = !tries_other_signs && !probe->is_repeated;
     }
     probe->method = has_ended ? crl_method_of(pass) : 0;
-    report->grounding[pass->side].is_new &= !(has_ended && crl_clears_grounding(probe, pass));
+    if (has_ended && crl_clears_grounding(probe, pass)) {
+        report->grounding[pass->side].clearance = CRL_CLEARED;
+    }
 }
 
 /* Whether x is little but a null vector. Its ratio to the solution for |b| is then the same in all
@@ -17864,10 +17904,11 @@ CRL_SHARED crl_number crl_number_root(crl_number a) {
  * two. Exchanges are dear, and a matching has put large entries on the diagonal. */
 enum { CRL_DIAGONAL_BONUS_BITS = 3 };
 
-/* The power of two that brings a row's largest entry to between 1/2 and 1. */
+/* The power of two that brings a row's largest entry to between 1/2 and 1. The size of a finite
+ * complex entry can overflow. */
 CRL_SHARED double crl_row_scale(double largest) {
     int exponent = 0;
-    frexp(crl_is_finite(largest) ? largest : 1.0, &exponent);
+    frexp(crl_is_finite(largest) ? largest : DBL_MAX, &exponent);
     return ldexp(1.0, -CRL_MAX(exponent, DBL_MIN_EXP));
 }
 
@@ -18070,7 +18111,7 @@ typedef struct crl_executor {
     void (*residual)(void *context, const crl_vectors *v, const crl_pass *pass); /* r from x */
     /* Before a sweep it sets r, and after one it reads z, where the report asks for that. */
     void (*examine)(void *context, const crl_vectors *v, const crl_pass *pass, int half);
-    /* Judges the pass, and gives the caller each column of x that is the best so far. */
+    /* Judges the pass. The caller then has each column of x that is the best so far. */
     void (*judge)(void *context, const crl_vectors *v, const crl_pass *pass,
                   const caracal_dense *x);
 
@@ -18323,9 +18364,10 @@ CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliar
 CRL_SHARED void crl_aux_conjugate(const crl_resident *resident, const crl_auxiliary *job,
                                   int64_t item) {
     int type = resident->structure.factor_type;
-    if (!resident->values.report->outcome.is_settled) {
-        crl_number_put(type, job->target, item,
-                       crl_number_conjugate(crl_number_at(type, job->target, item)));
+    crl_number value = crl_number_at(type, job->target, item);
+    /* With the other sign, a NaN could be the one for which a GPU's sweeps wait. */
+    if (!resident->values.report->outcome.is_settled && crl_is_finite(value.im)) {
+        crl_number_put(type, job->target, item, crl_number_conjugate(value));
     }
 }
 
@@ -41816,7 +41858,7 @@ CRL_INTERNAL caracal_status crl_explain_solution(crl_context *ctx, const crl_ver
         if (verdict->cause == CRL_CAUSE_UNBALANCED) {
             return crl_fail(message, has_zero_pivot ? CARACAL_SINGULAR : status,
                             "the matrix is singular to working precision, and right-hand side %d "
-                            "has no solution: x grows without bound",
+                            "has no solution that can be trusted: x grows too large",
                             column);
         }
         return crl_fail(message, status,
@@ -46350,6 +46392,7 @@ enum {
     CRL_STEP_REMATCH,
     CRL_STEP_REPLAN,
     CRL_STEP_PIN,
+    CRL_STEP_EXACT,
     CRL_STEPS
 };
 
@@ -46400,8 +46443,8 @@ typedef struct crl_recovery {
     int may_be_in_graph;         /* an asynchronous call has used the solver's memory */
     crl_host_array columns;      /* the right-hand sides that are climbing, and a candidate for x */
     struct crl_weights *weights; /* of the present factors, or NULL */
-    struct crl_network *network; /* likewise */
     struct crl_links *links;     /* likewise */
+    struct crl_exact *exact;     /* likewise */
 } crl_recovery;
 
 /* Of a step's status, only a failure that ends the call. */
@@ -46409,8 +46452,12 @@ static inline caracal_status crl_fatal_part(caracal_status status) {
     return status < 0 ? status : CARACAL_OK;
 }
 
+static inline int crl_side_of_op(int op) {
+    return op == CARACAL_PLAIN ? (int)CRL_L : (int)CRL_U;
+}
+
 static inline unsigned crl_bit_of_side(int op) {
-    return op == CARACAL_PLAIN ? 1U << CRL_L : 1U << CRL_U;
+    return 1U << crl_side_of_op(op);
 }
 
 static inline int crl_has_given_up(const crl_recovery *r, int op) {
@@ -46535,6 +46582,7 @@ typedef struct crl_climb {
     crl_column_state best;
     crl_column_state last; /* of the candidate */
     int32_t steps;
+    int is_refuted; /* the links have shown that b has no solution */
     crl_trial trial;
 } crl_climb;
 
@@ -46602,7 +46650,7 @@ CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale);
 
 /* ---- weights.c and loads.c: the host's verdict on a singular system ---- */
 
-/* With the network and the links, which last as long. */
+/* With the links and the exact factors, which last as long. */
 CRL_INTERNAL void crl_forget_weights(crl_recovery *r);
 /* Whether the left null vectors may settle a doubt about b. */
 CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state *state);
@@ -46612,7 +46660,6 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
 
 /* ---- network.c: the verdict on long chains of floats ---- */
 
-CRL_INTERNAL void crl_forget_network(crl_recovery *r);
 /* Whether a network's structure may settle the doubt. */
 CRL_INTERNAL int crl_may_be_network(const crl_factors *f, const crl_column_state *state);
 /* Whether it shows that b has a solution, and that the climb's candidate is of moderate size. The
@@ -46623,14 +46670,24 @@ CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *
 /* ---- links.c, parts.c, classes.c and stars.c: floating networks, without their diagonals ---- */
 
 CRL_INTERNAL void crl_forget_links(crl_recovery *r);
-/* Follows a solve that has ended with CRL_CAUSE_MAY_FLOAT, so that the next one will not. */
-CRL_INTERNAL caracal_status crl_settle_grounding(crl_recovery *r, int op);
 /* Whether they may settle what the factors have made of a right-hand side. */
 CRL_INTERNAL int crl_may_judge_by_links(const crl_recovery *r, int op,
                                         const crl_column_state *state);
 /* Refuses the climb's b for good if a floating part's loads plainly do not cancel. If all loads do,
  * it solves for them, unless the best x is ok. Otherwise it changes only the candidate. */
 CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb);
+
+/* ---- exact.c: the last step, for thin matrices ---- */
+
+CRL_INTERNAL void crl_forget_exact(crl_recovery *r);
+CRL_INTERNAL int crl_may_solve_exactly(const crl_recovery *r, const crl_column_state *state);
+/* Makes the solution of the stored system the climb's best, unless rounding has decided it. */
+CRL_INTERNAL caracal_status crl_solve_exactly(crl_recovery *r, crl_climb *climb);
+
+/* ---- floating.c ---- */
+
+/* Follows a solve that has ended with CRL_CAUSE_MAY_FLOAT, so that the next one will not. */
+CRL_INTERNAL caracal_status crl_settle_grounding(crl_recovery *r, int op);
 
 /* ---- inspected.c ---- */
 
@@ -46827,12 +46884,19 @@ CRL_INTERNAL caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb 
 }
 
 /* ======== src/recovery/classes.c ======== */
-/* The floating classes of op(A), which need no symmetry and no weights.
+/* The classes of op(A), whose lines tell whether they are held or float. That takes no symmetry and
+ * no weights.
  *
- * A class is a strong component of the entries that are not negligible. It floats if none leads out
- * of it and all its rows sum to zero, since a vector of ones on it then shows that A is singular.
- * If its links are also positive it is a Markov chain's, and all its weights have one sign, however
- * slight they are (Perron and Frobenius). Loads of one sign on it have no solution. */
+ * A class is a strong component of the entries that are not negligible. So the classes are the
+ * diagonal blocks of a triangular form, and A is singular if one of them is.
+ *
+ * - A class floats if all its rows sum to zero, or all its columns do. The entries that couple it
+ *   to others do not count in those sums.
+ * - It is held if each diagonal entry outweighs the rest of its row, and one clearly outweighs the
+ *   rest within the class; or if the same is true of the columns (Shivakumar and Chew, 1974).
+ * - If it floats by its rows and its links are positive, it is a Markov chain's. All its weights
+ *   then have one sign, however slight they are (Perron and Frobenius). Unless another class feeds
+ *   it, loads of one sign on it have no solution. */
 /* ======== src/recovery/links.h ======== */
 /* The floating parts of a network, read from their links alone.
  *
@@ -46977,6 +47041,10 @@ CRL_INTERNAL void crl_measure_leak(crl_weights *w);
  * weight has reached loads in proportion to their terms. */
 CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w);
 
+/* Whether that may still help, after so many weighings. Each takes a null vector a dozen decades
+ * further into weak rows, until its part is null. */
+CRL_INTERNAL int crl_may_weigh_again(const crl_weights *w, int weighings);
+
 /* ---- dependent.c ---- */
 
 /* For pinned factors that have weights. CARACAL_INACCURATE means that rounding does not explain the
@@ -46995,7 +47063,7 @@ typedef struct crl_linked_part {
     /* Its rows sum to zero but for rounding, and weights make its links symmetric and positive. It
      * then has one null vector on each side: ones, and the weights. */
     int floats;
-    int swallows_links;
+    int hangs_by_lost_links; /* which no diagonal entry shows, so that they may be noise */
     int has_sources;
     int32_t stiffest; /* node, where x is zero */
 
@@ -47005,9 +47073,30 @@ typedef struct crl_linked_part {
     double largest_load;  /* times its weight, which undoes the scale of its row */
 } crl_linked_part;
 
+/* Some entries of a node's row or column. All zero at first. */
+typedef struct crl_node_line {
+    crl_line_product total;
+    double surplus;  /* of the diagonal entry over the others */
+    int32_t entries; /* that are not zero */
+} crl_node_line;
+
+enum { CRL_ROW_OF_NODE, CRL_COLUMN_OF_NODE, CRL_NODE_LINES };
+
+/* How the loads pass through a floating class: see network.c. */
+typedef struct crl_class_flow {
+    crl_line_total loads;
+    crl_number leak;
+    double most;
+    double most_leak;
+} crl_class_flow;
+
 /* Nodes that all lead to each other: see classes.c. */
 typedef struct crl_class {
-    int is_held;
+    /* Whether any of its rows has that, and any of its columns. */
+    uint8_t has_sum[CRL_NODE_LINES];
+    uint8_t has_surplus[CRL_NODE_LINES];
+    uint8_t has_deficit[CRL_NODE_LINES];
+    int is_coupled; /* to another, either way */
     int is_no_chain;
     int32_t nodes;
     double bias; /* the sum of its rows' sums, each over its size */
@@ -47016,6 +47105,7 @@ typedef struct crl_class {
     crl_number sign; /* that makes its first load positive */
     int has_both_signs;
     int has_clear_load;
+    crl_class_flow flow;
 } crl_class;
 
 /* What elimination leaves: each node's links to those after it. Nodes go by their places. */
@@ -47033,7 +47123,8 @@ typedef struct crl_links {
     void *values;
     int32_t *node_of_column; /* in pivot order */
     int32_t *part_of_node;
-    uint8_t *is_source; /* its row has two entries, and none on the diagonal */
+    int32_t *by_distance; /* the nodes of each part in turn, from its first */
+    uint8_t *is_source;   /* its row has two entries, and none on the diagonal */
     crl_number *weight; /* it makes the rows symmetric; a source's is no part of the null vector */
     double *row_size;
     double *stiffness; /* the sum of the weighted links */
@@ -47044,6 +47135,8 @@ typedef struct crl_links {
     crl_class *classes;
     int32_t class_count;
     int32_t floating_classes;
+    int32_t held_classes;
+    uint8_t has_deficit[CRL_NODE_LINES];
 
     int has_no_stars; /* they would be too large, or sources form a loop */
     int32_t *order;   /* of the nodes in the elimination, or NULL before it */
@@ -47077,6 +47170,58 @@ static inline crl_number crl_linking_entry(const crl_links *links, int32_t p) {
 
 static inline crl_linked_part *crl_part_of_node(const crl_links *links, int32_t node) {
     return &links->part[links->part_of_node[node]];
+}
+
+static inline crl_class *crl_class_of_node(const crl_links *links, int32_t node) {
+    return &links->classes[links->class_of_node[node]];
+}
+
+static inline int crl_class_floats(const crl_class *each) {
+    return !each->has_sum[CRL_ROW_OF_NODE] || !each->has_sum[CRL_COLUMN_OF_NODE];
+}
+
+static inline int crl_class_is_held(const crl_class *each) {
+    int by_rows = each->has_surplus[CRL_ROW_OF_NODE] && !each->has_deficit[CRL_ROW_OF_NODE];
+    int by_columns =
+        each->has_surplus[CRL_COLUMN_OF_NODE] && !each->has_deficit[CRL_COLUMN_OF_NODE];
+    return (by_rows || by_columns) && !crl_class_floats(each);
+}
+
+/* Otherwise gains could lift a negligible entry, and make held classes singular together. */
+static inline int crl_is_dominant(const crl_links *links) {
+    return !links->has_deficit[CRL_ROW_OF_NODE] || !links->has_deficit[CRL_COLUMN_OF_NODE];
+}
+
+static inline void crl_add_to_node_line(crl_node_line *line, crl_number entry, int is_diagonal) {
+    double size = crl_number_abs(entry);
+    crl_add_twofold_term(&line->total, entry, crl_number_of(1, 0));
+    line->surplus += is_diagonal ? size : -size;
+    line->entries += size != 0;
+}
+
+static inline crl_number crl_sum_of_line(const crl_node_line *line) {
+    return crl_remainder_of(crl_number_of(0, 0), &line->total, -1);
+}
+
+/* The most by which its diagonal entry can miss, if that is the rounded sum of the others. */
+static inline double crl_rounding_of_line(const crl_node_line *line, int type) {
+    return crl_epsilon(type) * line->total.terms * crl_epsilons_of_sum(line->entries);
+}
+
+static inline int crl_line_floats(const crl_node_line *line, int type) {
+    return crl_number_size(crl_sum_of_line(line)) <= crl_rounding_of_line(line, type);
+}
+
+static inline crl_node_line crl_row_without_sources(const crl_links *links, int32_t node) {
+    crl_entry_range row = crl_row_of_node(links, node);
+    crl_node_line line = {{{0, 0}, {0, 0}, 0}, 0, 0};
+    for (int32_t p = row.first; p < row.end; p++) {
+        int32_t other = crl_far_node(links, p);
+        if (!links->is_source[other]) {
+            crl_add_to_node_line(&line, crl_linking_entry(links, p), other == node);
+        }
+    }
+    return line;
 }
 
 /* Whether entry p of the node's row leads to another. */
@@ -47116,6 +47261,12 @@ CRL_INTERNAL caracal_status crl_find_classes(const crl_memory *mem, crl_links *l
 /* Whether b loads a Markov chain with one sign. Some load must exceed `faint` times its row. */
 CRL_INTERNAL int crl_has_one_signed_class(const crl_links *links, const crl_climb *climb,
                                           double faint);
+
+/* ---- links.c ---- */
+
+/* Holds the candidate to the tests of any x, with A as it is stored. If it passes, it is the best.
+ */
+CRL_INTERNAL caracal_status crl_take_if_it_passes(crl_recovery *r, crl_climb *climb);
 
 /* ---- parts.c ---- */
 
@@ -47171,41 +47322,74 @@ static void crl_list_strong_entries(const crl_links *links, crl_pattern *strong)
     strong->start[strong->n] = count;
 }
 
-static void crl_add_to_class(const crl_links *links, int32_t node) {
-    crl_class *own = &links->classes[links->class_of_node[node]];
+/* The lines of a node within its class. */
+typedef struct crl_class_lines {
+    crl_node_line line[CRL_NODE_LINES];
+    double couplings[CRL_NODE_LINES]; /* the size of the entries that they leave out */
+} crl_class_lines;
+
+/* Adds the entries of the node's row to their rows and columns, but for the couplings. */
+static void crl_spread_row(const crl_links *links, int32_t node, crl_class_lines *lines) {
+    crl_class *own = crl_class_of_node(links, node);
     crl_entry_range row = crl_row_of_node(links, node);
     crl_number weight = crl_unit_weight(links, node);
     double negligible = crl_negligible_at_node(links, node);
-    double epsilon = crl_epsilon(links->type);
-    crl_line_product total = {{0, 0}, {0, 0}, 0};
-    int32_t terms = 0;
     for (int32_t p = row.first; p < row.end; p++) {
         crl_number entry = crl_linking_entry(links, p);
-        crl_add_twofold_term(&total, entry, crl_number_of(1, 0));
-        terms += crl_number_size(entry) != 0;
+        int32_t other = crl_far_node(links, p);
+        int leads_out = crl_class_of_node(links, other) != own;
+        if (leads_out && crl_number_abs(entry) > negligible) {
+            lines[node].couplings[CRL_ROW_OF_NODE] += crl_number_abs(entry);
+            lines[other].couplings[CRL_COLUMN_OF_NODE] += crl_number_abs(entry);
+        } else {
+            crl_add_to_node_line(&lines[node].line[CRL_ROW_OF_NODE], entry, other == node);
+            crl_add_to_node_line(&lines[other].line[CRL_COLUMN_OF_NODE], entry, other == node);
+        }
         if (crl_is_link(links, node, p)) {
             crl_number link = crl_number_product(entry, weight);
-            int leads_out = &links->classes[links->class_of_node[crl_far_node(links, p)]] != own;
-            own->is_held |= leads_out && crl_number_abs(entry) > negligible;
-            own->is_no_chain |= leads_out || !(fabs(link.im) < -4 * epsilon * link.re);
+            int is_positive = fabs(link.im) < -4 * crl_epsilon(links->type) * link.re;
+            own->is_no_chain |= leads_out || !is_positive;
         }
     }
-    crl_number sum = crl_remainder_of(crl_number_of(0, 0), &total, 1);
-    own->is_held |= crl_number_abs(sum) > negligible;
-    own->is_no_chain |= crl_number_size(sum) > epsilon * total.terms * crl_epsilons_of_sum(terms);
-    own->bias += crl_number_product(sum, crl_number_sign(weight)).re / total.terms;
+}
+
+static void crl_add_to_class(const crl_links *links, int32_t node, const crl_class_lines *lines) {
+    crl_class *own = crl_class_of_node(links, node);
+    double epsilon = crl_epsilon(links->type);
+    for (int kind = 0; kind < CRL_NODE_LINES; kind++) {
+        const crl_node_line *line = &lines->line[kind];
+        double couplings = lines->couplings[kind];
+        double size = line->total.terms + couplings;
+        double negligible = crl_negligible_in_line(line->entries, line->total.terms, epsilon);
+        own->is_coupled |= couplings != 0;
+        own->has_sum[kind] |= !(crl_number_abs(crl_sum_of_line(line)) <= negligible);
+        own->has_surplus[kind] |=
+            line->surplus > crl_negligible_in_line(line->entries, size, epsilon);
+        own->has_deficit[kind] |=
+            !(line->surplus - couplings >= -CRL_ROUNDING_OF_PART * epsilon * size);
+    }
+    const crl_node_line *row = &lines->line[CRL_ROW_OF_NODE];
+    crl_number sign = crl_number_sign(crl_unit_weight(links, node));
+    own->is_no_chain |= !crl_line_floats(row, links->type);
+    own->bias += crl_number_product(crl_sum_of_line(row), sign).re / row->total.terms;
     own->nodes++;
 }
 
-static void crl_classify_nodes(crl_links *links) {
+static void crl_classify_nodes(crl_links *links, crl_class_lines *lines) {
     for (int32_t node = 0; node < links->system->n; node++) {
-        crl_add_to_class(links, node);
+        crl_spread_row(links, node, lines);
+    }
+    for (int32_t node = 0; node < links->system->n; node++) {
+        crl_add_to_class(links, node, &lines[node]);
     }
     for (int32_t index = 0; index < links->class_count; index++) {
         crl_class *each = &links->classes[index];
         double most_bias = CRL_MOST_BIAS * crl_epsilon(links->type) * each->nodes;
-        each->is_no_chain |= each->is_held || !(fabs(each->bias) < most_bias);
-        links->floating_classes += !each->is_held;
+        each->is_no_chain |= !(fabs(each->bias) < most_bias);
+        links->floating_classes += crl_class_floats(each);
+        links->held_classes += crl_class_is_held(each);
+        links->has_deficit[CRL_ROW_OF_NODE] |= each->has_deficit[CRL_ROW_OF_NODE];
+        links->has_deficit[CRL_COLUMN_OF_NODE] |= each->has_deficit[CRL_COLUMN_OF_NODE];
     }
 }
 
@@ -47229,10 +47413,12 @@ CRL_INTERNAL caracal_status crl_find_classes(const crl_memory *mem, crl_links *l
     if (links->class_count >= 0) {
         links->classes = CRL_NEW_ZEROED(mem, crl_class, links->class_count);
     }
-    if (!links->classes) {
+    crl_class_lines *lines = links->classes ? CRL_NEW_ZEROED(mem, crl_class_lines, n) : NULL;
+    if (!lines) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    crl_classify_nodes(links);
+    crl_classify_nodes(links, lines);
+    crl_free(mem, lines);
     return CARACAL_OK;
 }
 
@@ -47244,7 +47430,7 @@ CRL_INTERNAL int crl_has_one_signed_class(const crl_links *links, const crl_clim
         links->classes[index].has_clear_load = 0;
     }
     for (int32_t node = 0; node < links->system->n; node++) {
-        crl_class *own = &links->classes[links->class_of_node[node]];
+        crl_class *own = crl_class_of_node(links, node);
         crl_number load = crl_value_at_node(climb, &climb->b, node);
         if (own->is_no_chain || crl_number_size(load) == 0) {
             continue;
@@ -47587,6 +47773,11 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
         CRL_TRY(crl_climb_to_double(r, "refinement falls short"));
         has_new_factors = 1;
     }
+    int may_float = 0;
+    for (int32_t c = 0; c < group->b.cols; c++) {
+        may_float |= states[c].cause == CRL_CAUSE_MAY_FLOAT;
+    }
+    CRL_TRY(may_float ? crl_settle_grounding(r, group->op) : CARACAL_OK);
     crl_verdict verdict = crl_no_verdict();
     for (int32_t c = 0; c < group->b.cols; c++) {
         crl_climb climb;
@@ -47621,6 +47812,9 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
         if (!asks_links && crl_may_judge_by_links(r, group->op, &climb.best)) {
             CRL_TRY(crl_judge_by_links(r, &climb));
         }
+        if (!climb.is_refuted && crl_may_solve_exactly(r, &climb.best)) {
+            CRL_TRY(crl_solve_exactly(r, &climb));
+        }
         crl_merge_column(&verdict, &climb.best, c, climb.steps);
     }
     outcome->last = verdict;
@@ -47652,6 +47846,7 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
         wants_more |= crl_is_for_host(f, &states[c]) || states[c].cause == CRL_CAUSE_MAY_FLOAT;
         wants_more |= crl_may_judge_by_links(r, group->op, &states[c]);
         wants_more |= crl_may_need_fresh_start(r, group->op, &states[c]);
+        wants_more |= crl_may_solve_exactly(r, &states[c]);
     }
     if (!wants_more) {
         return CARACAL_OK;
@@ -47752,6 +47947,578 @@ CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_
         }
     }
     return unexplained == 0 ? CARACAL_OK : CARACAL_INACCURATE;
+}
+
+/* ======== src/recovery/exact.c ======== */
+/* The step `exact`, which is the last. It solves a thin system on the host, with as many digits as
+ * that takes. So it needs no pivots, scales or order to suit the values, and no x overflows on the
+ * way.
+ *
+ * That x is the solution for the numbers as they are stored. Where A is singular it leaves the
+ * imbalance of b in the dependent rows. Where rounding has grounded a floating part, it holds a
+ * null vector in proportion to that imbalance. Either must be within what the rounding of b
+ * explains.
+ *
+ * Rows and columns are those of op(A), in pivot order. */
+
+/* ======== src/recovery/long_numbers.h ======== */
+/* Numbers of any precision and range, and a sparse LU in them.
+ *
+ * Each has digits, which are rounded, and a residue modulo a prime, which is not. Every double is a
+ * fraction, so the residue tells exactly whether a result is zero. The residue also fills the last
+ * digits with noise. So no small term is lost unseen, and two precisions agree only where both are
+ * right (Vignes, 1993). */
+#ifndef CRL_LONG_NUMBERS_H
+#define CRL_LONG_NUMBERS_H
+
+
+enum { CRL_LIMB_BITS = 32, CRL_MOST_LIMBS = 400 };
+
+/* Of one set of factors. */
+#define CRL_MOST_LONG_BYTES 2e8
+
+/* A real part. Its limbs follow it in memory, from the most significant on. */
+typedef struct crl_long {
+    uint64_t residue;
+    int32_t exponent; /* the limbs are a fraction of 2 to the CRL_LIMB_BITS times this */
+    int32_t sign;     /* 0 if they are all zero */
+} crl_long;
+
+/* A value is one part, or else two in a row. All bytes zero are the number 0. */
+typedef struct crl_long_format {
+    int limbs; /* a multiple of four, so that parts stay aligned */
+    int parts;
+} crl_long_format;
+
+/* fraction times 2 to the exponent, which is a multiple of CRL_LIMB_BITS. */
+typedef struct crl_wide_number {
+    crl_number fraction;
+    int exponent;
+} crl_wide_number;
+
+static inline size_t crl_long_bytes(crl_long_format format) {
+    return (size_t)format.parts * (sizeof(crl_long) + (size_t)format.limbs * sizeof(uint32_t));
+}
+
+static inline crl_long *crl_long_at(crl_long_format format, crl_long *array, int64_t index) {
+    return array + index * (int64_t)(crl_long_bytes(format) / sizeof(crl_long));
+}
+
+/* ---- long_numbers.c ---- */
+
+CRL_INTERNAL void crl_set_long(crl_long_format format, crl_long *to, crl_number value);
+CRL_INTERNAL void crl_set_wide_long(crl_long_format format, crl_long *to, crl_wide_number value);
+CRL_INTERNAL int crl_long_is_zero(crl_long_format format, const crl_long *value);
+CRL_INTERNAL crl_wide_number crl_round_long(crl_long_format format, const crl_long *value);
+/* c becomes c - a b. It must be neither of them. */
+CRL_INTERNAL void crl_subtract_long_product(crl_long_format format, crl_long *c, const crl_long *a,
+                                            const crl_long *b);
+/* `to` becomes -1 / a, so that subtracting a product from zero divides by a. */
+CRL_INTERNAL void crl_negative_inverse(crl_long_format format, crl_long *to, const crl_long *a);
+
+/* ---- long_factors.c ---- */
+
+typedef struct crl_long_matrix {
+    const crl_lines *rows;
+    int32_t n;
+    int type;
+    const void *values;
+    const int32_t *order;        /* of the rows in the elimination */
+    const int32_t *column_order; /* which is kept where it gives pivots */
+} crl_long_matrix;
+
+/* Each step eliminates one row. Any pivot that is not zero will do, since growth only costs digits.
+ * So the pivots and the pattern are the same in every precision. */
+typedef struct crl_long_factors {
+    crl_long_format format;
+    int32_t n;
+    const int32_t *order;
+    int64_t *start; /* [2 n + 1] of each step's row of L, and then of its row of U */
+    int32_t *index; /* an earlier row in L, and a column in U */
+    crl_long *entry;
+    int32_t *pivot_column; /* of each step, or -1 for a row that depends on earlier ones */
+    crl_long *inverse;     /* crl_negative_inverse of each step's pivot */
+    uint8_t *is_unfixed;   /* of each column: a null vector may reach it */
+    crl_long *x;           /* [2 n + 2] a solution, then y, and two numbers for any use */
+    crl_long *y;           /* the loads of a solve */
+} crl_long_factors;
+
+/* CARACAL_INACCURATE means that it would take too many products or bytes. Free the factors in any
+ * case. */
+CRL_INTERNAL caracal_status crl_factor_long(const crl_memory *mem, const crl_long_matrix *a,
+                                            crl_long_format format, double most_products,
+                                            crl_long_factors *f);
+CRL_INTERNAL void crl_free_long_factors(const crl_memory *mem, crl_long_factors *f);
+/* Solves for y, with the free unknowns at zero. y keeps what that leaves in the dependent rows. */
+CRL_INTERNAL void crl_solve_long(const crl_long_factors *f);
+
+#endif
+/* ======== src/recovery/exact.c, continued ======== */
+
+/* A thin matrix takes at most this many flops for each entry, and the spare ones. */
+#define CRL_THIN_FLOPS 64.0
+#define CRL_SPARE_THIN_FLOPS 1e6
+
+/* It bounds one elimination to a few seconds. */
+#define CRL_MOST_LIMB_PRODUCTS 2e9
+
+/* What a product costs beside its limbs, in products of limbs; and a pivot, in products. */
+enum { CRL_OVERHEAD_OF_PRODUCT = 64, CRL_PRODUCTS_OF_PIVOT = 6 };
+
+/* The fine factors have a step more limbs than the coarse ones. So where the two agree on a few
+ * digits, the fine ones have all that a double holds. */
+enum { CRL_COARSE, CRL_FINE, CRL_PRECISIONS };
+enum { CRL_LIMB_STEP = 4 };
+#define CRL_AGREEMENT 1e-3
+
+/* The first draw of rounding errors takes those that are known, and raises the diagonal elsewhere.
+ * The others are random. Unknown errors are drawn too large, so that chance does not cancel them.
+ */
+enum { CRL_DRAWS_OF_ROUNDING = 4 };
+#define CRL_DRAWN_EPSILONS 16.0
+
+/* They may change the terms of a row by up to this share. Those that have made x change all. */
+#define CRL_MOST_CHANGE_BY_ROUNDING 0.5
+
+/* An imbalance of so many roundings of the loads counts as none. */
+#define CRL_EPSILONS_OF_LOADS 16.0
+
+/* What is known of the rounding of a row or a column. */
+typedef struct crl_rounded_line {
+    double share; /* by which each entry may be off */
+    /* Where it sums to zero but for rounding, its sum is the error of its largest entry. */
+    crl_number error;
+    int32_t largest; /* among the values, or -1 */
+} crl_rounded_line;
+
+typedef struct crl_exact {
+    int side;
+    int is_too_costly; /* in any more digits than the factors have */
+    crl_long_factors factors[CRL_PRECISIONS];
+    int rounded_side;
+    crl_rounded_line *rounded;
+    int32_t *node_of_row;
+    int32_t *order[CRL_SIDES]; /* of A's rows, and of its columns */
+    crl_wide_number *x;        /* [2 n] the fine factors' x and y */
+    crl_wide_number *change;   /* the same, for the rounding of A or of b */
+    uint8_t *is_fickle;
+} crl_exact;
+
+static const crl_lines *crl_exact_rows(const crl_links *links) {
+    return &links->system->lines[links->side];
+}
+
+/* ---- The rounding of A ---- */
+
+static crl_rounded_line crl_rounding_of_entries(const crl_links *links, int side, int32_t line) {
+    const crl_lines *lines = &links->system->lines[side];
+    crl_rounded_line rounded = {0, {0, 0}, -1};
+    crl_line_digits digits;
+    memset(&digits, 0, sizeof digits);
+    double largest = 0;
+    int32_t of_largest = -1;
+    for (int32_t p = lines->start[line]; p < lines->start[line + 1]; p++) {
+        crl_number entry = crl_entry_of_lines(lines, links->type, links->values, p);
+        crl_add_digits(&digits, entry);
+        of_largest = crl_number_size(entry) > largest ? crl_entry_at(lines, p) : of_largest;
+        largest = fmax(largest, crl_number_size(entry));
+    }
+    if (!crl_may_be_rounded(&digits, links->type)) {
+        return rounded;
+    }
+    crl_node_line whole = {digits.sum, 0, (int32_t)digits.entries};
+    if (crl_is_finite(digits.sum.terms) && crl_line_floats(&whole, links->type)) {
+        rounded.error = crl_sum_of_line(&whole);
+        rounded.largest = of_largest;
+    } else {
+        rounded.share = crl_epsilon(links->type) * crl_epsilons_of_sum(digits.entries);
+    }
+    return rounded;
+}
+
+/* Takes the rows, unless more is known of the columns. */
+static void crl_find_rounding(const crl_links *links, crl_exact *e) {
+    int64_t lead_of_columns = 0;
+    for (int32_t line = 0; line < links->system->n; line++) {
+        lead_of_columns += crl_rounding_of_entries(links, !links->side, line).share == 0;
+        lead_of_columns -= crl_rounding_of_entries(links, links->side, line).share == 0;
+    }
+    e->rounded_side = lead_of_columns > 0 ? !links->side : links->side;
+    for (int32_t line = 0; line < links->system->n; line++) {
+        e->rounded[line] = crl_rounding_of_entries(links, e->rounded_side, line);
+    }
+}
+
+static crl_number crl_drawn_error(const crl_links *links, const crl_exact *e, int32_t row,
+                                  int32_t p, int draw) {
+    const crl_lines *rows = crl_exact_rows(links);
+    const crl_rounded_line *line = &e->rounded[e->rounded_side == e->side ? row : rows->index[p]];
+    uint32_t seed = (uint32_t)p * CRL_DRAWS_OF_ROUNDING + (uint32_t)draw;
+    double random = 2 * crl_random_load((int32_t)(seed & INT32_MAX)) - 2;
+    if (line->largest == crl_entry_at(rows, p)) {
+        return crl_number_scaled(line->error, draw == 0 ? 1 : 2 * random);
+    }
+    double drawn = draw == 0 ? crl_far_node(links, p) == e->node_of_row[row] : random;
+    return crl_number_scaled(crl_linking_entry(links, p), CRL_DRAWN_EPSILONS * line->share * drawn);
+}
+
+/* Makes the fine x the change that those errors would make, to the first order. */
+static void crl_solve_for_errors(const crl_links *links, const crl_exact *e, int draw) {
+    const crl_long_factors *f = &e->factors[CRL_FINE];
+    const crl_lines *rows = crl_exact_rows(links);
+    crl_long *error = crl_long_at(f->format, f->y, f->n);
+    crl_long *unknown = crl_long_at(f->format, f->y, f->n + (int64_t)1);
+    memset(f->y, 0, (size_t)f->n * crl_long_bytes(f->format));
+    for (int32_t row = 0; row < f->n; row++) {
+        for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+            crl_set_long(f->format, error, crl_drawn_error(links, e, row, p, draw));
+            if (!crl_long_is_zero(f->format, error)) {
+                crl_set_wide_long(f->format, unknown, e->x[rows->index[p]]);
+                crl_subtract_long_product(f->format, crl_long_at(f->format, f->y, row), error,
+                                          unknown);
+            }
+        }
+    }
+    crl_solve_long(f);
+}
+
+/* A size that may be far outside the range of doubles. */
+static double crl_bits_of(crl_wide_number number) {
+    return log2(crl_number_abs(number.fraction)) + number.exponent;
+}
+
+/* Of the row's largest term. */
+static double crl_bits_of_row(const crl_links *links, int32_t row, const crl_wide_number *x) {
+    const crl_lines *rows = crl_exact_rows(links);
+    double bits = -HUGE_VAL;
+    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+        crl_number entry = crl_linking_entry(links, p);
+        double of_entry = log2(fmax(fabs(entry.re), fabs(entry.im)));
+        bits = fmax(bits, of_entry + crl_bits_of(x[rows->index[p]]));
+    }
+    return bits;
+}
+
+static void crl_round_results(const crl_long_factors *f, crl_wide_number *results) {
+    for (int64_t k = 0; k < 2 * (int64_t)f->n; k++) {
+        results[k] = crl_round_long(f->format, crl_long_at(f->format, f->x, k));
+    }
+}
+
+/* Marks the rows whose terms the rounding of A decides. Each is measured by itself. Where the loads
+ * have slight weights, the null vector that rounding puts into x is tiny, but it is all of x in the
+ * heavy rows. */
+static void crl_find_fickle_rows(const crl_links *links, const crl_exact *e) {
+    memset(e->is_fickle, 0, (size_t)links->system->n);
+    for (int draw = 0; draw < CRL_DRAWS_OF_ROUNDING; draw++) {
+        crl_solve_for_errors(links, e, draw);
+        crl_round_results(&e->factors[CRL_FINE], e->change);
+        for (int32_t row = 0; row < links->system->n; row++) {
+            double most = crl_bits_of_row(links, row, e->x) + log2(CRL_MOST_CHANGE_BY_ROUNDING);
+            e->is_fickle[row] |= !(crl_bits_of_row(links, row, e->change) <= most);
+        }
+    }
+}
+
+/* ---- The factors ---- */
+
+CRL_INTERNAL void crl_forget_exact(crl_recovery *r) {
+    const crl_memory *mem = &r->ctx->mem;
+    crl_exact *e = r->exact;
+    if (!e) {
+        return;
+    }
+    crl_free_long_factors(mem, &e->factors[CRL_COARSE]);
+    crl_free_long_factors(mem, &e->factors[CRL_FINE]);
+    crl_free(mem, e->rounded);
+    crl_free(mem, e->node_of_row);
+    crl_free(mem, e->order[CRL_L]);
+    crl_free(mem, e->order[CRL_U]);
+    crl_free(mem, e->x);
+    crl_free(mem, e->change);
+    crl_free(mem, e->is_fickle);
+    crl_free(mem, e);
+    r->exact = NULL;
+}
+
+/* A dissection multiplies the gains along each piece of a chain, and the products then cancel,
+ * which takes digits in proportion to its length. So can the rows that a search has chosen. Minimum
+ * degree on the matching goes along the chain. */
+static caracal_status crl_order_along_chains(const crl_memory *mem, const crl_factors *f,
+                                             int32_t *const *order) {
+    const crl_symbolic *symbolic = crl_unpivoted(f->symbolic);
+    crl_graph graph = {0, NULL, NULL};
+    int64_t lone_entries = 0;
+    caracal_status status = crl_matched_graph(mem, &symbolic->input.rows, symbolic->row_of_col, 1,
+                                              &graph, &lone_entries);
+    status = status == CARACAL_OK ? crl_amd(mem, &graph, order[CRL_U]) : status;
+    crl_pattern_free(mem, &graph);
+    for (int32_t step = 0; step < f->system.n && status == CARACAL_OK; step++) {
+        int32_t column = order[CRL_U][step];
+        order[CRL_L][step] = f->system.place[CRL_L][symbolic->row_of_col[column]];
+        order[CRL_U][step] = f->system.place[CRL_U][column];
+    }
+    return status;
+}
+
+static caracal_status crl_need_exact(crl_recovery *r) {
+    const crl_memory *mem = &r->ctx->mem;
+    const crl_links *links = r->links;
+    int32_t n = links->system->n;
+    if (r->exact && r->exact->side == links->side) {
+        return CARACAL_OK;
+    }
+    crl_forget_exact(r);
+    crl_exact *e = CRL_NEW_ZEROED(mem, crl_exact, 1);
+    if (!e) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    r->exact = e;
+    e->side = links->side;
+    e->rounded = CRL_NEW(mem, crl_rounded_line, n);
+    e->node_of_row = CRL_NEW(mem, int32_t, n);
+    e->order[CRL_L] = CRL_NEW(mem, int32_t, n);
+    e->order[CRL_U] = CRL_NEW(mem, int32_t, n);
+    e->x = CRL_NEW(mem, crl_wide_number, 2 * (int64_t)n);
+    e->change = CRL_NEW(mem, crl_wide_number, 2 * (int64_t)n);
+    e->is_fickle = CRL_NEW(mem, uint8_t, n);
+    if (!e->rounded || !e->node_of_row || !e->order[CRL_L] || !e->order[CRL_U] || !e->x ||
+        !e->change || !e->is_fickle) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    for (int32_t node = 0; node < n; node++) {
+        e->node_of_row[links->system->place[e->side][node]] = node;
+    }
+    crl_find_rounding(links, e);
+    return crl_order_along_chains(mem, r->factors, e->order);
+}
+
+static double crl_most_thin_flops(const crl_factors *f) {
+    return CRL_THIN_FLOPS * f->system.entries + CRL_SPARE_THIN_FLOPS;
+}
+
+/* The products that an elimination in that format may take. */
+static double crl_most_long_products(const crl_factors *f, crl_long_format format) {
+    const crl_analysis *analysis = &crl_unpivoted(f->symbolic)->analysis;
+    double cost =
+        format.parts * format.parts * (0.5 * format.limbs * format.limbs + CRL_OVERHEAD_OF_PRODUCT);
+    double numbers = 2.0 * (double)analysis->lu_entries + 3.0 * f->system.n;
+    if (format.limbs > CRL_MOST_LIMBS ||
+        numbers * (double)crl_long_bytes(format) > CRL_MOST_LONG_BYTES) {
+        return -1;
+    }
+    double of_pivots = (double)CRL_PRODUCTS_OF_PIVOT * f->system.n;
+    return fmin(CRL_MOST_LIMB_PRODUCTS / cost - of_pivots, crl_most_thin_flops(f));
+}
+
+/* Doubles the digits of the factors. CARACAL_INACCURATE means that it would cost too much. */
+static caracal_status crl_factor_in_more_digits(crl_recovery *r, crl_exact *e) {
+    const crl_links *links = r->links;
+    const crl_memory *mem = &r->ctx->mem;
+    crl_long_matrix a = {crl_exact_rows(links), links->system->n,  links->type,
+                         links->values,         e->order[e->side], e->order[!e->side]};
+    int limbs = CRL_MAX(2 * e->factors[CRL_COARSE].format.limbs, (int)CRL_LIMB_STEP);
+    crl_long_format fine = {limbs + CRL_LIMB_STEP, crl_is_complex(links->type) ? 2 : 1};
+    double most_products = crl_most_long_products(r->factors, fine);
+    e->is_too_costly |= most_products < crl_unpivoted(r->factors->symbolic)->analysis.lu_flops / 2;
+    if (e->is_too_costly) {
+        return CARACAL_INACCURATE;
+    }
+    crl_long_format coarse = {limbs, fine.parts};
+    crl_free_long_factors(mem, &e->factors[CRL_COARSE]);
+    crl_free_long_factors(mem, &e->factors[CRL_FINE]);
+    caracal_status status = crl_factor_long(mem, &a, fine, most_products, &e->factors[CRL_FINE]);
+    if (status != CARACAL_OK) {
+        crl_free_long_factors(mem, &e->factors[CRL_FINE]);
+        e->is_too_costly = 1;
+        return status;
+    }
+    return crl_factor_long(mem, &a, coarse, most_products, &e->factors[CRL_COARSE]);
+}
+
+/* ---- A right-hand side ---- */
+
+/* What a solve is for. */
+enum { CRL_FOR_B, CRL_FOR_ROUNDING_OF_B };
+
+static void crl_solve_for_long_loads(const crl_exact *e, const crl_climb *climb, int loads,
+                                     const crl_long_factors *f) {
+    double rounding = CRL_EPSILONS_OF_LOADS * crl_epsilon(climb->b.type);
+    for (int32_t row = 0; row < f->n; row++) {
+        crl_number load = crl_value_at_node(climb, &climb->b, e->node_of_row[row]);
+        if (loads == CRL_FOR_ROUNDING_OF_B) {
+            load = crl_number_of(rounding * crl_random_load(row) * crl_number_abs(load), 0);
+        }
+        crl_set_long(f->format, crl_long_at(f->format, f->y, row), load);
+    }
+    crl_solve_long(f);
+}
+
+/* Whether the coarse factors' results agree with those of the fine ones, in every entry. */
+static int crl_agrees_with(const crl_long_factors *coarse, const crl_wide_number *results) {
+    for (int64_t k = 0; k < 2 * (int64_t)coarse->n; k++) {
+        const crl_long *result = crl_long_at(coarse->format, coarse->x, k);
+        crl_wide_number own = crl_round_long(coarse->format, result);
+        crl_number aligned = crl_number_shifted(own.fraction, own.exponent - results[k].exponent);
+        crl_number difference = crl_number_sum(aligned, crl_number_scaled(results[k].fraction, -1));
+        if (!crl_long_is_zero(coarse->format, result) &&
+            !(crl_number_size(difference) < CRL_AGREEMENT * crl_number_size(aligned))) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+/* CARACAL_INACCURATE means that it would take too many digits. */
+static caracal_status crl_solve_until_agreed(crl_recovery *r, const crl_climb *climb, int loads,
+                                             crl_wide_number *results) {
+    crl_exact *e = r->exact;
+    CRL_TRY(e->factors[CRL_FINE].n > 0 ? CARACAL_OK : crl_factor_in_more_digits(r, e));
+    for (;;) {
+        crl_solve_for_long_loads(e, climb, loads, &e->factors[CRL_COARSE]);
+        crl_solve_for_long_loads(e, climb, loads, &e->factors[CRL_FINE]);
+        crl_round_results(&e->factors[CRL_FINE], results);
+        if (crl_agrees_with(&e->factors[CRL_COARSE], results)) {
+            return CARACAL_OK;
+        }
+        CRL_TRY(crl_factor_in_more_digits(r, e));
+    }
+}
+
+/* CARACAL_INACCURATE means that the rounding of b does not explain its imbalance. */
+static caracal_status crl_explain_imbalance(crl_recovery *r, const crl_climb *climb) {
+    const crl_links *links = r->links;
+    const crl_exact *e = r->exact;
+    int32_t n = links->system->n;
+    const crl_wide_number *unmet = e->x + n;
+    int has_some = 0;
+    for (int32_t row = 0; row < n; row++) {
+        has_some |= e->is_fickle[row] || crl_number_size(unmet[row].fraction) != 0;
+    }
+    CRL_TRY(has_some ? crl_solve_until_agreed(r, climb, CRL_FOR_ROUNDING_OF_B, e->change)
+                     : CARACAL_OK);
+    for (int32_t row = 0; row < n && has_some; row++) {
+        int has_null_vector = e->is_fickle[row] && crl_bits_of_row(links, row, e->x) >
+                                                       crl_bits_of_row(links, row, e->change);
+        if (has_null_vector || crl_bits_of(unmet[row]) > crl_bits_of(e->change[n + (int64_t)row])) {
+            return CARACAL_INACCURATE;
+        }
+    }
+    return CARACAL_OK;
+}
+
+/* The free unknowns are wherever the order has left them, so null vectors may have made x large. */
+static int crl_has_moderate_null_part(const crl_links *links, const crl_exact *e,
+                                      const crl_climb *climb) {
+    const crl_lines *rows = crl_exact_rows(links);
+    double bits = -HUGE_VAL;
+    double load = 0;
+    for (int32_t row = 0; row < links->system->n; row++) {
+        int may_be_null = e->is_fickle[row];
+        for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+            may_be_null |= e->factors[CRL_FINE].is_unfixed[rows->index[p]] &&
+                           crl_number_size(crl_linking_entry(links, p)) != 0;
+        }
+        bits = may_be_null ? fmax(bits, crl_bits_of_row(links, row, e->x)) : bits;
+        load = fmax(load, crl_number_abs(crl_value_at_node(climb, &climb->b, e->node_of_row[row])));
+    }
+    return bits <= log2(load) + log2(crl_moderate_share(links->type) / crl_epsilon(links->type));
+}
+
+/* Makes the candidate. CARACAL_INACCURATE means that there is none to trust. */
+static caracal_status crl_find_exact_x(crl_recovery *r, const crl_climb *climb) {
+    const crl_links *links = r->links;
+    CRL_TRY(crl_need_exact(r));
+    const crl_exact *e = r->exact;
+    CRL_TRY(crl_solve_until_agreed(r, climb, CRL_FOR_B, e->x));
+    crl_find_fickle_rows(links, e);
+    CRL_TRY(crl_has_moderate_null_part(links, e, climb) ? crl_explain_imbalance(r, climb)
+                                                        : CARACAL_INACCURATE);
+    for (int32_t j = 0; j < links->system->n; j++) {
+        crl_number x = crl_number_shifted(e->x[j].fraction, e->x[j].exponent);
+        crl_number_put(links->type, climb->candidate.values, links->node_of_column[j],
+                       crl_as_transposed(climb, x));
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL int crl_may_solve_exactly(const crl_recovery *r, const crl_column_state *state) {
+    const crl_factors *f = r->factors;
+    int has_failed = state->status > CARACAL_OK || state->status == CARACAL_SINGULAR;
+    return has_failed && state->cause != CRL_CAUSE_UNDERFLOW &&
+           crl_unpivoted(f->symbolic)->analysis.lu_flops <= crl_most_thin_flops(f) &&
+           crl_checks(r->ctx, f) && !crl_is_mixed(f) &&
+           crl_tolerance(r->ctx, f) >= crl_epsilon(f->type) &&
+           crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN);
+}
+
+CRL_INTERNAL caracal_status crl_solve_exactly(crl_recovery *r, crl_climb *climb) {
+    CRL_TRY(crl_need_links(r, crl_side_of_op(climb->op)));
+    /* A null vector that has refuted b is taken at its word, which spares the digits. But a held
+     * network with a drift has one too, to within rounding. */
+    if (climb->best.is_final && !(crl_is_dominant(r->links) && r->links->held_classes > 0)) {
+        return CARACAL_OK;
+    }
+    caracal_status status = crl_find_exact_x(r, climb);
+    if (status < CARACAL_OK) {
+        crl_forget_exact(r);
+    }
+    CRL_TRY(status == CARACAL_OK ? crl_take_if_it_passes(r, climb) : crl_fatal_part(status));
+    if (climb->best.status == CARACAL_OK) {
+        crl_note_step(r, CRL_STEP_EXACT);
+    }
+    return CARACAL_OK;
+}
+
+/* ======== src/recovery/floating.c ======== */
+/* Whether a part floats, where nothing but the probe speaks against an x. Gains that compound make
+ * singular rows too, but only a floating part has a null vector. */
+
+/* The weights are those of the other side, so their rows are the unknowns. A held class with a
+ * drift is within rounding of a floating one in other units, but is taken as it stands. */
+static int crl_has_null_part(const crl_weights *w, const crl_links *links) {
+    for (int32_t row = 0; row < w->system->n; row++) {
+        int32_t part = w->part_of_row[row];
+        if (part >= 0 && w->part[part].is_null && w->part[part].is_amplified &&
+            !crl_class_is_held(crl_class_of_node(links, w->callers_row[row]))) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* A null vector of ones shows in the classes. This finds it in any units. */
+static caracal_status crl_seek_null_vector(crl_recovery *r, int side, int *is_found) {
+    CRL_TRY(crl_start_weighing(r, !side, CRL_BY_ONE_SWEEP));
+    caracal_status status = crl_weigh_rows(r, r->weights);
+    for (int weighings = 1; status == CARACAL_OK; weighings++) {
+        *is_found = crl_has_null_part(r->weights, r->links);
+        if (*is_found || !crl_may_weigh_again(r->weights, weighings)) {
+            break;
+        }
+        status = crl_weigh_rows_again(r, r->weights);
+    }
+    r->weights->are_current = 0; /* they are too rough to clear a b of the other side */
+    return crl_fatal_part(status);
+}
+
+CRL_INTERNAL caracal_status crl_settle_grounding(crl_recovery *r, int op) {
+    crl_factors *f = r->factors;
+    int side = crl_side_of_op(op);
+    CRL_TRY(crl_need_links(r, side));
+    const crl_links *links = r->links;
+    int floats = links->floating_parts + links->floating_classes > 0;
+    if (!floats && links->held_classes < links->class_count) {
+        CRL_TRY(crl_seek_null_vector(r, side, &floats));
+    }
+    if (floats) {
+        f->found.has_floating_part = 1;
+        return CARACAL_OK;
+    }
+    crl_forget_weights(r);
+    const int32_t clearance = CRL_CLEARED;
+    crl_grounding *grounding = &f->shard.resident.values.report->grounding[side];
+    return crl_memcpy(r->ctx, &grounding->clearance, &clearance, sizeof clearance);
 }
 
 /* ======== src/recovery/inertia.c ======== */
@@ -48252,10 +49019,6 @@ CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_fac
 /* The verdict of a network's links on a right-hand side that the factors have not solved. */
 
 
-static int crl_side_of_op(int op) {
-    return op == CARACAL_PLAIN ? (int)CRL_L : (int)CRL_U;
-}
-
 /* No null vector reaches a source's voltage. */
 static crl_number crl_weighted_load(const crl_links *links, const crl_climb *climb, int32_t node) {
     crl_number weight = links->is_source[node] ? crl_number_of(0, 0) : links->weight[node];
@@ -48380,28 +49143,36 @@ static crl_row crl_linked_residual(const crl_links *links, const crl_climb *clim
     return row;
 }
 
-/* x is accurate for the links, which excuses a residual near b. But a diagonal that has swallowed a
- * link does not confirm it, and the currents that sources drive can cancel and cost x its digits.
- */
+/* x is accurate for the links, which excuses a residual near b. But no diagonal confirms a lost
+ * link, and the currents that sources drive can cancel and cost x its digits. */
 static int crl_is_plain_network(const crl_linked_part *part) {
-    return !part->swallows_links && !part->has_sources;
+    return !part->hangs_by_lost_links && !part->has_sources;
 }
 
-/* Holds the candidate to the tests of any x, with A as it is stored. */
-static int crl_passes_as_stored(const crl_links *links, const crl_climb *climb, double tolerance,
-                                crl_column_state *state) {
+static int crl_leaves_little_of_loads(const crl_links *links, const crl_climb *climb) {
+    for (int32_t node = 0; node < links->system->n; node++) {
+        const crl_linked_part *part = crl_part_of_node(links, node);
+        if (!part->floats || crl_is_plain_network(part)) {
+            continue;
+        }
+        double left =
+            crl_linked_residual(links, climb, node).residual * crl_number_abs(links->weight[node]);
+        if (!(left <= CRL_MOST_MODERATE_RESIDUAL * part->largest_load)) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+CRL_INTERNAL caracal_status crl_take_if_it_passes(crl_recovery *r, crl_climb *climb) {
+    const crl_links *links = r->links;
     double norm[CRL_NORMS] = {0};
     for (int32_t node = 0; node < links->system->n; node++) {
         crl_number x = crl_value_at_node(climb, &climb->candidate, node);
         crl_raise_norm(&norm[CRL_NORM_X], crl_number_abs(x));
     }
-    int leaves_little = 1;
     for (int32_t node = 0; node < links->system->n; node++) {
-        const crl_linked_part *part = crl_part_of_node(links, node);
         crl_row row = crl_linked_residual(links, climb, node);
-        double left = row.residual * crl_number_abs(links->weight[node]);
-        leaves_little &= left <= CRL_MOST_MODERATE_RESIDUAL * part->largest_load || !part->floats ||
-                         crl_is_plain_network(part);
         crl_raise_norm(&norm[CRL_NORM_A], row.norm);
         crl_raise_norm(&norm[CRL_NORM_B], row.load);
         crl_raise_norm(&norm[CRL_NORM_RESIDUAL], row.residual);
@@ -48411,11 +49182,16 @@ static int crl_passes_as_stored(const crl_links *links, const crl_climb *climb, 
     crl_pass pass;
     memset(&pass, 0, sizeof pass);
     pass.type = links->type;
-    pass.tolerance = tolerance;
+    pass.tolerance = crl_tolerance(r->ctx, r->factors);
     pass.is_checked = 1;
-    memset(state, 0, sizeof *state);
-    crl_weigh_errors(state, norm, &pass);
-    return leaves_little && state->status == CARACAL_OK;
+    crl_column_state state;
+    memset(&state, 0, sizeof state);
+    crl_weigh_errors(&state, norm, &pass);
+    if (state.status != CARACAL_OK) {
+        return CARACAL_OK;
+    }
+    climb->best = state;
+    return crl_copy_column(r->ctx, &climb->x, &climb->candidate, &climb->x);
 }
 
 /* ---- The verdict ---- */
@@ -48423,7 +49199,7 @@ static int crl_passes_as_stored(const crl_links *links, const crl_climb *climb, 
 CRL_INTERNAL int crl_may_judge_by_links(const crl_recovery *r, int op,
                                         const crl_column_state *state) {
     const crl_factors *f = r->factors;
-    int has_none = (r->ladder.useless_links >> crl_side_of_op(op) & 1U) != 0;
+    int has_none = (r->ladder.useless_links & crl_bit_of_side(op)) != 0;
     int has_small_pivots = f->reviewed.pivots[CRL_SMALL_PIVOT] > 0;
     int looks_singular = crl_doubts_b(state) || state->status == CARACAL_ILL_CONDITIONED ||
                          state->status == CARACAL_SINGULAR ||
@@ -48432,31 +49208,12 @@ CRL_INTERNAL int crl_may_judge_by_links(const crl_recovery *r, int op,
            crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPIVOT);
 }
 
-/* Leaves `r->links` NULL if nothing floats. */
-static caracal_status crl_need_floating_links(crl_recovery *r, int side) {
-    CRL_TRY(crl_need_links(r, side));
-    if (r->links->floating_parts + r->links->floating_classes == 0) {
-        r->ladder.useless_links |= 1U << side;
-        crl_forget_links(r);
-    }
-    return CARACAL_OK;
-}
-
-CRL_INTERNAL caracal_status crl_settle_grounding(crl_recovery *r, int op) {
-    crl_factors *f = r->factors;
-    int side = crl_side_of_op(op);
-    const int32_t is_new = 0;
-    CRL_TRY(crl_need_floating_links(r, side));
-    f->found.has_floating_part |= r->links != NULL;
-    crl_grounding *grounding = &f->shard.resident.values.report->grounding[side];
-    return r->links ? CARACAL_OK : crl_memcpy(r->ctx, &grounding->is_new, &is_new, sizeof is_new);
-}
-
 CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb) {
     crl_factors *f = r->factors;
-    CRL_TRY(crl_need_floating_links(r, crl_side_of_op(climb->op)));
+    CRL_TRY(crl_need_links(r, crl_side_of_op(climb->op)));
     crl_links *links = r->links;
-    if (!links) {
+    if (links->floating_parts + links->floating_classes == 0) {
+        r->ladder.useless_links |= crl_bit_of_side(climb->op);
         return CARACAL_OK;
     }
     double faint = crl_faint_load(links, climb);
@@ -48464,6 +49221,7 @@ CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb
     if (crl_has_unbalanced_part(links) || crl_has_one_signed_class(links, climb, faint)) {
         f->found.rank_deficiency = CRL_MAX(f->found.rank_deficiency, links->floating_parts);
         climb->best.is_final = 1;
+        climb->is_refuted = 1;
         if (climb->best.status >= CARACAL_OK) {
             crl_find_unbalanced(&climb->best);
         }
@@ -48477,13 +49235,8 @@ CRL_INTERNAL caracal_status crl_judge_by_links(crl_recovery *r, crl_climb *climb
     if (status != CARACAL_OK) {
         return crl_fatal_part(status);
     }
-    crl_column_state state;
     crl_solve_for_linked_loads(links, climb);
-    if (!crl_passes_as_stored(links, climb, crl_tolerance(r->ctx, f), &state)) {
-        return CARACAL_OK;
-    }
-    climb->best = state;
-    return crl_copy_column(r->ctx, &climb->x, &climb->candidate, &climb->x);
+    return crl_leaves_little_of_loads(links, climb) ? crl_take_if_it_passes(r, climb) : CARACAL_OK;
 }
 
 /* ======== src/recovery/loads.c ======== */
@@ -48654,7 +49407,12 @@ static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *do
         crl_measure_leak(r->weights);
     }
     *answer = status == CARACAL_OK ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
-    if (status == CARACAL_OK && *answer == CRL_UNDECIDED) {
+    for (int weighings = 1; status == CARACAL_OK && *answer == CRL_UNDECIDED; weighings++) {
+        /* An x that leaves much of b is no sign of loads with slight weights. */
+        int may_be_slight = crl_leaves_little(doubted->state, r->weights->type);
+        if (weighings > 1 && !(may_be_slight && crl_may_weigh_again(r->weights, weighings))) {
+            break;
+        }
         status = crl_weigh_rows_again(r, r->weights);
         *answer = status == CARACAL_OK ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
     }
@@ -48695,7 +49453,7 @@ static caracal_status crl_weigh_without_noise(crl_recovery *r, const crl_doubted
 }
 
 static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubted, int *answer) {
-    int side = doubted->op == CARACAL_PLAIN ? CRL_L : CRL_U;
+    int side = crl_side_of_op(doubted->op);
     int has_weights = r->weights && r->weights->are_current && r->weights->side == side;
     *answer = has_weights ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
     if (*answer == CRL_HAS_SOLUTION || *answer == CRL_HAS_NO_SOLUTION ||
@@ -48777,199 +49535,495 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
     return CARACAL_OK;
 }
 
+/* ======== src/recovery/long_factors.c ======== */
+/* Sparse elimination in long numbers, one row at a time. */
+
+
+/* The row in hand. Arrays go by column. */
+typedef struct crl_long_row {
+    int32_t step;
+    crl_long *entry;
+    int32_t *place;      /* in the order */
+    int32_t *seen_by;    /* the last step that had an entry there */
+    int32_t *pivot_step; /* or -1 */
+    crl_heap earlier;    /* the steps in whose pivots' columns it has entries */
+    int32_t *rest;       /* a list of its other columns */
+    int32_t rest_count;
+    int64_t index_room; /* of the factors' arrays */
+    int64_t entry_room;
+    double products; /* so far, of all rows */
+} crl_long_row;
+
+static crl_long *crl_entry_of_row(const crl_long_factors *f, crl_long_row *row, int32_t column) {
+    crl_long *entry = crl_long_at(f->format, row->entry, column);
+    if (row->seen_by[column] == row->step) {
+        return entry;
+    }
+    row->seen_by[column] = row->step;
+    memset(entry, 0, crl_long_bytes(f->format));
+    if (row->pivot_step[column] >= 0) {
+        crl_heap_offer(&row->earlier, row->pivot_step[column], row->pivot_step[column], 1);
+    } else {
+        row->rest[row->rest_count++] = column;
+    }
+    return entry;
+}
+
+/* Appends a zero to the line of L or U that ends at `*end`. Returns it, or NULL without memory. */
+static crl_long *crl_append_long(const crl_memory *mem, crl_long_factors *f, crl_long_row *row,
+                                 int64_t *end, int32_t index) {
+    size_t bytes = crl_long_bytes(f->format);
+    void *indices = crl_grow(mem, f->index, &row->index_room, *end + 1, sizeof *f->index);
+    f->index = indices ? (int32_t *)indices : f->index;
+    void *entries = indices ? crl_grow(mem, f->entry, &row->entry_room, *end + 1, bytes) : NULL;
+    if (!entries) {
+        return NULL;
+    }
+    f->entry = (crl_long *)entries;
+    f->index[*end] = index;
+    return (crl_long *)memset(crl_long_at(f->format, f->entry, (*end)++), 0, bytes);
+}
+
+static caracal_status crl_subtract_earlier_rows(const crl_memory *mem, crl_long_factors *f,
+                                                crl_long_row *row) {
+    int64_t *end = &f->start[2 * (int64_t)row->step + 1];
+    end[0] = end[-1];
+    while (row->earlier.size > 0) {
+        int32_t k = crl_heap_pop(&row->earlier).vertex;
+        const crl_long *entry = crl_long_at(f->format, row->entry, f->pivot_column[k]);
+        if (crl_long_is_zero(f->format, entry)) {
+            continue;
+        }
+        crl_long *multiplier = crl_append_long(mem, f, row, end, f->order[k]);
+        if (!multiplier) {
+            return CARACAL_OUT_OF_MEMORY;
+        }
+        crl_subtract_long_product(f->format, multiplier, entry,
+                                  crl_long_at(f->format, f->inverse, k));
+        const int64_t *of_u = &f->start[2 * (int64_t)k + 1];
+        for (int64_t p = of_u[0]; p < of_u[1]; p++) {
+            crl_subtract_long_product(f->format, crl_entry_of_row(f, row, f->index[p]), multiplier,
+                                      crl_long_at(f->format, f->entry, p));
+        }
+        row->products += (double)(1 + of_u[1] - of_u[0]);
+    }
+    return CARACAL_OK;
+}
+
+/* The first column is the diagonal one as a rule, which keeps the fill of the order. */
+static int32_t crl_first_column_left(const crl_long_factors *f, const crl_long_row *row) {
+    int32_t first = -1;
+    for (int32_t next = 0; next < row->rest_count; next++) {
+        int32_t column = row->rest[next];
+        if (!crl_long_is_zero(f->format, crl_long_at(f->format, row->entry, column))) {
+            first = first < 0 || row->place[column] < row->place[first] ? column : first;
+        }
+    }
+    return first;
+}
+
+static caracal_status crl_keep_rest_of_row(const crl_memory *mem, crl_long_factors *f,
+                                           crl_long_row *row) {
+    int64_t *end = &f->start[2 * (int64_t)row->step + 2];
+    int32_t pivot_column = crl_first_column_left(f, row);
+    end[0] = end[-1];
+    f->pivot_column[row->step] = pivot_column;
+    for (int32_t next = 0; next < row->rest_count; next++) {
+        int32_t column = row->rest[next];
+        const crl_long *entry = crl_long_at(f->format, row->entry, column);
+        if (column == pivot_column) {
+            row->pivot_step[column] = row->step;
+            crl_negative_inverse(f->format, crl_long_at(f->format, f->inverse, row->step), entry);
+        } else if (!crl_long_is_zero(f->format, entry)) {
+            crl_long *kept = crl_append_long(mem, f, row, end, column);
+            if (!kept) {
+                return CARACAL_OUT_OF_MEMORY;
+            }
+            memcpy(kept, entry, crl_long_bytes(f->format));
+        }
+    }
+    return CARACAL_OK;
+}
+
+static void crl_find_unfixed_columns(const crl_long_factors *f) {
+    memset(f->is_unfixed, 1, (size_t)f->n);
+    for (int64_t i = f->n - 1; i >= 0; i--) {
+        uint8_t is_unfixed = 0;
+        for (int64_t p = f->start[2 * i + 1]; p < f->start[2 * i + 2]; p++) {
+            is_unfixed |= f->is_unfixed[f->index[p]];
+        }
+        if (f->pivot_column[i] >= 0) {
+            f->is_unfixed[f->pivot_column[i]] = is_unfixed;
+        }
+    }
+}
+
+static caracal_status crl_eliminate_long_rows(const crl_memory *mem, const crl_long_matrix *a,
+                                              double most_products, crl_long_factors *f,
+                                              crl_long_row *row) {
+    crl_fill(row->seen_by, f->n, -1);
+    crl_fill(row->pivot_step, f->n, -1);
+    for (int32_t step = 0; step < f->n; step++) {
+        row->place[a->column_order[step]] = step;
+    }
+    for (; row->step < f->n; row->step++) {
+        const int32_t *start = &a->rows->start[f->order[row->step]];
+        row->rest_count = 0;
+        for (int32_t p = start[0]; p < start[1]; p++) {
+            crl_set_long(f->format, crl_entry_of_row(f, row, a->rows->index[p]),
+                         crl_number_at(a->type, a->values, crl_entry_at(a->rows, p)));
+        }
+        CRL_TRY(crl_subtract_earlier_rows(mem, f, row));
+        CRL_TRY(crl_keep_rest_of_row(mem, f, row));
+        double entries = (double)f->start[2 * (int64_t)row->step + 2];
+        if (row->products > most_products ||
+            entries * (double)crl_long_bytes(f->format) > CRL_MOST_LONG_BYTES) {
+            return CARACAL_INACCURATE;
+        }
+    }
+    crl_find_unfixed_columns(f);
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_factor_long(const crl_memory *mem, const crl_long_matrix *a,
+                                            crl_long_format format, double most_products,
+                                            crl_long_factors *f) {
+    int32_t n = a->n;
+    size_t bytes = crl_long_bytes(format);
+    f->format = format;
+    f->n = n;
+    f->order = a->order;
+    f->start = CRL_NEW_ZEROED(mem, int64_t, 2 * (int64_t)n + 1);
+    f->pivot_column = CRL_NEW(mem, int32_t, n);
+    f->is_unfixed = CRL_NEW(mem, uint8_t, n);
+    f->inverse = (crl_long *)crl_alloc(mem, n, bytes);
+    f->x = (crl_long *)crl_alloc(mem, 2 * (int64_t)n + 2, bytes);
+    f->y = f->x ? crl_long_at(format, f->x, n) : NULL;
+    crl_scratch scratch;
+    memset(&scratch, 0, sizeof scratch);
+    scratch.mem = mem;
+    crl_long_row row;
+    memset(&row, 0, sizeof row);
+    row.entry = f->x;
+    row.place = CRL_PUSH(&scratch, int32_t, n);
+    row.seen_by = CRL_PUSH(&scratch, int32_t, n);
+    row.pivot_step = CRL_PUSH(&scratch, int32_t, n);
+    row.rest = CRL_PUSH(&scratch, int32_t, n);
+    row.earlier = crl_heap_on(&scratch, n);
+    int has_memory =
+        f->start && f->pivot_column && f->is_unfixed && f->inverse && f->x && !scratch.failed;
+    caracal_status status = has_memory ? crl_eliminate_long_rows(mem, a, most_products, f, &row)
+                                       : CARACAL_OUT_OF_MEMORY;
+    crl_scratch_free(&scratch);
+    return status;
+}
+
+CRL_INTERNAL void crl_free_long_factors(const crl_memory *mem, crl_long_factors *f) {
+    void *arrays[] = {f->start,   f->index,      f->entry, f->pivot_column,
+                      f->inverse, f->is_unfixed, f->x};
+    for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
+        crl_free(mem, arrays[i]);
+    }
+    memset(f, 0, sizeof *f);
+}
+
+/* Takes the product of a line of L or U with a vector from one number. */
+static void crl_subtract_long_line(const crl_long_factors *f, int64_t line, crl_long *vector,
+                                   crl_long *from) {
+    for (int64_t p = f->start[line]; p < f->start[line + 1]; p++) {
+        crl_subtract_long_product(f->format, from, crl_long_at(f->format, f->entry, p),
+                                  crl_long_at(f->format, vector, f->index[p]));
+    }
+}
+
+CRL_INTERNAL void crl_solve_long(const crl_long_factors *f) {
+    for (int64_t i = 0; i < f->n; i++) {
+        crl_subtract_long_line(f, 2 * i, f->y, crl_long_at(f->format, f->y, f->order[i]));
+    }
+    memset(f->x, 0, (size_t)f->n * crl_long_bytes(f->format));
+    for (int64_t i = f->n - 1; i >= 0; i--) {
+        crl_long *load = crl_long_at(f->format, f->y, f->order[i]);
+        if (f->pivot_column[i] < 0) {
+            continue;
+        }
+        crl_subtract_long_line(f, 2 * i + 1, f->x, load);
+        crl_subtract_long_product(f->format, crl_long_at(f->format, f->x, f->pivot_column[i]), load,
+                                  crl_long_at(f->format, f->inverse, i));
+        memset(load, 0, crl_long_bytes(f->format));
+    }
+}
+
+/* ======== src/recovery/long_numbers.c ======== */
+/* The arithmetic of long numbers. It has one operation, which adds a product to a number. */
+
+/* ---- Residues ---- */
+
+/* It is 3 modulo 4, so a sum of two squares is zero only if both are. It is also below 2 to the 50,
+ * so that doubles give the quotient of a product to within one. */
+#define CRL_PRIME ((uint64_t)910872158573999)
+
+static uint64_t crl_residue_product(uint64_t a, uint64_t b) {
+    uint64_t quotient = (uint64_t)((double)a * (double)b / (double)CRL_PRIME);
+    return (a * b - quotient * CRL_PRIME + CRL_PRIME) % CRL_PRIME;
+}
+
+static uint64_t crl_residue_power(uint64_t base, uint64_t exponent) {
+    uint64_t power = 1;
+    for (; exponent > 0; exponent /= 2) {
+        power = exponent % 2 ? crl_residue_product(power, base) : power;
+        base = crl_residue_product(base, base);
+    }
+    return power;
+}
+
+static uint64_t crl_signed_residue(uint64_t residue, int sign) {
+    return sign < 0 ? (CRL_PRIME - residue) % CRL_PRIME : residue;
+}
+
+/* Of the value times 2 to the shift. */
+static uint64_t crl_residue_of(double value, int shift) {
+    int exponent = 0;
+    uint64_t digits = (uint64_t)ldexp(frexp(fabs(value), &exponent), DBL_MANT_DIG);
+    exponent += shift - DBL_MANT_DIG;
+    uint64_t base = exponent < 0 ? (CRL_PRIME + 1) / 2 : 2;
+    uint64_t power = crl_residue_power(base, (uint64_t)abs(exponent));
+    return crl_signed_residue(crl_residue_product(digits % CRL_PRIME, power), value < 0 ? -1 : 1);
+}
+
+/* ---- Digits ---- */
+
+#define CRL_LIMB_BASE ((int64_t)1 << CRL_LIMB_BITS)
+
+typedef struct crl_longest {
+    crl_long head;
+    uint32_t limb[CRL_MOST_LIMBS];
+} crl_longest;
+
+static uint32_t *crl_limbs_of(crl_long *a) {
+    return (uint32_t *)(void *)(a + 1);
+}
+
+static const uint32_t *crl_const_limbs_of(const crl_long *a) {
+    return (const uint32_t *)(const void *)(a + 1);
+}
+
+static void crl_clear_part(crl_long *a, int limbs) {
+    memset(a, 0, sizeof *a + (size_t)limbs * sizeof(uint32_t));
+}
+
+static void crl_set_digits(crl_long *a, int limbs, double value) {
+    int bits = 0;
+    frexp(value, &bits);
+    crl_clear_part(a, limbs);
+    a->sign = (value > 0) - (value < 0);
+    a->exponent = (int32_t)ceil((double)bits / CRL_LIMB_BITS);
+    double rest = ldexp(fabs(value), -CRL_LIMB_BITS * a->exponent);
+    for (int k = 0; rest != 0; k++) {
+        rest *= (double)CRL_LIMB_BASE;
+        crl_limbs_of(a)[k] = (uint32_t)rest;
+        rest -= floor(rest);
+    }
+}
+
+/* The limbs as a signed fraction. */
+static double crl_leading_digits(const crl_long *a) {
+    const uint32_t *limb = crl_const_limbs_of(a);
+    double base = (double)CRL_LIMB_BASE;
+    return a->sign * (limb[0] + (limb[1] + limb[2] / base) / base) / base;
+}
+
+/* Multiplies the sums by the sign, and brings all but the first into a limb's range. */
+static void crl_carry(int64_t *sum, int count, int sign) {
+    int64_t carry = 0;
+    for (int k = count - 1; k > 0; k--) {
+        int64_t whole = sign * sum[k] + carry;
+        sum[k] = (uint32_t)whole;
+        carry = (whole - sum[k]) / CRL_LIMB_BASE;
+    }
+    sum[0] = sign * sum[0] + carry;
+}
+
+/* The digits of c become those of c + sign a b. c may be a or b. */
+static void crl_add_digits_of_product(crl_long *c, int sign, const crl_long *a, const crl_long *b,
+                                      int limbs) {
+    sign *= a->sign * b->sign;
+    if (sign == 0) {
+        return;
+    }
+    int64_t sum[CRL_MOST_LIMBS + 3];
+    int count = limbs + 3; /* one more for a carry, and two that the product's first may leave */
+    int32_t of_product = a->exponent + b->exponent;
+    int32_t top = 1 + (c->sign != 0 ? CRL_MAX(c->exponent, of_product) : of_product);
+    memset(sum, 0, (size_t)count * sizeof *sum);
+    for (int k = 0; c->sign != 0 && k < CRL_MIN(limbs, count - (top - c->exponent)); k++) {
+        sum[top - c->exponent + k] = (int64_t)sign * c->sign * crl_limbs_of(c)[k];
+    }
+    for (int i = 0, first = top - of_product; i < limbs && first < count - 1; i++, first++) {
+        uint64_t of_a = crl_const_limbs_of(a)[i];
+        int end = of_a == 0 ? 0 : CRL_MIN(limbs, count - 1 - first);
+        for (int j = 0; j < end; j++) {
+            uint64_t product = of_a * crl_const_limbs_of(b)[j];
+            sum[first + j] += (int64_t)(product >> CRL_LIMB_BITS);
+            sum[first + j + 1] += (uint32_t)product;
+        }
+    }
+    crl_carry(sum, count, 1);
+    if (sum[0] < 0) {
+        crl_carry(sum, count, -1);
+        sign = -sign;
+    }
+    int zeros = 0;
+    while (zeros < count && sum[zeros] == 0) {
+        zeros++;
+    }
+    for (int k = 0; k < limbs; k++) {
+        crl_limbs_of(c)[k] = zeros + k < count ? (uint32_t)sum[zeros + k] : 0;
+    }
+    c->exponent = top - zeros;
+    c->sign = zeros < count ? sign : 0;
+}
+
+/* ---- Real parts ---- */
+
+static void crl_give_residue(crl_long *a, int limbs, uint64_t residue) {
+    uint64_t seed = residue;
+    a->residue = residue;
+    crl_limbs_of(a)[limbs - 1] ^= crl_random(&seed);
+    if (residue == 0) {
+        crl_clear_part(a, limbs);
+    }
+}
+
+static void crl_add_real_product(crl_long *c, int sign, const crl_long *a, const crl_long *b,
+                                 int limbs) {
+    if (a->residue != 0 && b->residue != 0) {
+        uint64_t product = crl_signed_residue(crl_residue_product(a->residue, b->residue), sign);
+        crl_add_digits_of_product(c, sign, a, b, limbs);
+        crl_give_residue(c, limbs, (c->residue + product) % CRL_PRIME);
+    }
+}
+
+/* Each of Newton's steps doubles the digits that are right. */
+static void crl_invert_real(crl_long *to, const crl_long *a, int limbs) {
+    crl_set_digits(to, limbs, a->sign == 0 ? 0 : 1 / crl_leading_digits(a));
+    to->exponent -= a->exponent;
+    for (int right = 1; right < limbs; right *= 2) {
+        int used = CRL_MIN(2 * right + 2, limbs);
+        crl_longest error;
+        crl_set_digits(&error.head, used, 1);
+        crl_add_digits_of_product(&error.head, -1, a, to, used);
+        crl_add_digits_of_product(to, 1, &error.head, to, used);
+    }
+    crl_give_residue(to, limbs, crl_residue_power(a->residue, CRL_PRIME - 2));
+}
+
+/* ---- Values ---- */
+
+static size_t crl_offset_of_part(crl_long_format format, int part) {
+    return (size_t)part * crl_long_bytes(format) / (size_t)format.parts / sizeof(crl_long);
+}
+
+CRL_INTERNAL void crl_set_wide_long(crl_long_format format, crl_long *to, crl_wide_number value) {
+    for (int part = 0; part < format.parts; part++) {
+        crl_long *each = to + crl_offset_of_part(format, part);
+        double real = part == 0 ? value.fraction.re : value.fraction.im;
+        crl_set_digits(each, format.limbs, real);
+        each->exponent += value.exponent / CRL_LIMB_BITS;
+        each->residue = real == 0 ? 0 : crl_residue_of(real, value.exponent);
+    }
+}
+
+CRL_INTERNAL void crl_set_long(crl_long_format format, crl_long *to, crl_number value) {
+    crl_wide_number wide = {value, 0};
+    crl_set_wide_long(format, to, wide);
+}
+
+CRL_INTERNAL int crl_long_is_zero(crl_long_format format, const crl_long *value) {
+    return value->residue == 0 && value[crl_offset_of_part(format, format.parts - 1)].residue == 0;
+}
+
+CRL_INTERNAL crl_wide_number crl_round_long(crl_long_format format, const crl_long *value) {
+    const crl_long *im = value + crl_offset_of_part(format, format.parts - 1);
+    int is_im_larger = im->sign != 0 && (value->sign == 0 || im->exponent > value->exponent);
+    int32_t top = is_im_larger ? im->exponent : value->exponent;
+    crl_wide_number rounded = {crl_number_of(0, 0), CRL_LIMB_BITS * top};
+    rounded.fraction.re = ldexp(crl_leading_digits(value), CRL_LIMB_BITS * (value->exponent - top));
+    if (format.parts == 2) {
+        rounded.fraction.im = ldexp(crl_leading_digits(im), CRL_LIMB_BITS * (im->exponent - top));
+    }
+    return rounded;
+}
+
+CRL_INTERNAL void crl_subtract_long_product(crl_long_format format, crl_long *c, const crl_long *a,
+                                            const crl_long *b) {
+    crl_add_real_product(c, -1, a, b, format.limbs);
+    if (format.parts == 2) {
+        size_t im = crl_offset_of_part(format, 1);
+        crl_add_real_product(c, 1, a + im, b + im, format.limbs);
+        crl_add_real_product(c + im, -1, a, b + im, format.limbs);
+        crl_add_real_product(c + im, -1, a + im, b, format.limbs);
+    }
+}
+
+CRL_INTERNAL void crl_negative_inverse(crl_long_format format, crl_long *to, const crl_long *a) {
+    crl_longest square;
+    crl_longest inverse;
+    crl_clear_part(&square.head, format.limbs);
+    for (int part = 0; part < format.parts; part++) {
+        const crl_long *each = a + crl_offset_of_part(format, part);
+        crl_add_real_product(&square.head, 1, each, each, format.limbs);
+    }
+    crl_invert_real(&inverse.head, &square.head, format.limbs);
+    memset(to, 0, crl_long_bytes(format));
+    for (int part = 0; part < format.parts; part++) {
+        size_t offset = crl_offset_of_part(format, part);
+        crl_add_real_product(to + offset, 2 * part - 1, a + offset, &inverse.head, format.limbs);
+    }
+}
+
 /* ======== src/recovery/network.c ======== */
 /* Networks, whose structure shows whether b has a solution where no probe can.
  *
  * A long rod of floats is within a few roundings of a singular matrix, whether it is held or not.
- * But if each diagonal entry outweighs the rest of its line, the lines tell. Nodes that are linked
- * to one with a surplus make a regular matrix (Shivakumar and Chew, 1974). The other nodes float,
- * and each part of them needs loads that sum to zero.
- *
- * Nodes are numbered as the caller's rows and columns are. */
+ * But its class tells. In a network each class is held, or else floats by itself with rows and
+ * columns that sum to zero. The loads on each of those must sum to zero too. */
 
-/* A floating part's x is of use if rounding diverts no more than this share of its flow. */
+/* A floating class's x is of use if rounding diverts no more than this share of its flow. */
 #define CRL_MOST_LEAK 0.25
 
-typedef struct crl_node_line {
-    crl_line_total total; /* whose size adds moduli */
-    double surplus;       /* of the diagonal entry over the others */
-    int32_t node;         /* of the line that has this index in pivot order */
-    int is_reached;
-} crl_node_line;
-
-typedef struct crl_network {
-    int is_network;
-    int32_t grounded;       /* nodes, which come first */
-    int32_t floating_parts; /* which follow one after another, each in order of distance */
-    int32_t *order;
-    int32_t ordered;
-    uint8_t *starts_part; /* by place in the order */
-    crl_node_line *line[CRL_SIDES];
-} crl_network;
-
-/* ---- Finding the structure ---- */
-
-static double crl_rounding_of_node(const crl_node_line *line, int type) {
-    return CRL_ROUNDING_OF_PART * crl_epsilon(type) * line->total.size;
+static int crl_floats_evenly(const crl_class *each) {
+    return !each->is_coupled && !each->has_sum[CRL_ROW_OF_NODE] &&
+           !each->has_sum[CRL_COLUMN_OF_NODE];
 }
 
-/* Whether a link or a surplus stands clear of the line's rounding. */
-static int crl_counts_in_line(const crl_node_line *line, double size, int type) {
-    return size * crl_swallowed_share(type) > crl_epsilon(type) * line->total.size;
-}
-
-/* Returns whether every diagonal entry outweighs the rest of its line, but for rounding. */
-static int crl_measure_nodes(const crl_factors *f, const void *values, int side, crl_network *net) {
-    const crl_lines *lines = &f->system.lines[side];
-    int is_dominant = 1;
-    for (int32_t node = 0; node < f->system.n; node++) {
-        crl_node_line *line = &net->line[side][node];
-        int32_t i = f->system.place[side][node];
-        net->line[side][i].node = node;
-        for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-            crl_number entry = crl_entry_of_lines(lines, f->type, values, p);
-            double size = crl_number_abs(entry);
-            line->total.sum = crl_number_sum(line->total.sum, entry);
-            line->total.size += size;
-            line->surplus += lines->index[p] == f->system.place[!side][node] ? size : -size;
-        }
-        is_dominant &= line->surplus >= -crl_rounding_of_node(line, f->type);
+/* Nodes come in order of distance. The loads on those so far flow on to the later ones, less what
+ * leaks from rows that do not quite sum to zero. */
+static void crl_follow_flows(const crl_links *links, const crl_climb *climb) {
+    for (int32_t index = 0; index < links->class_count; index++) {
+        memset(&links->classes[index].flow, 0, sizeof(crl_class_flow));
     }
-    return is_dominant;
-}
-
-static void crl_reach_node(crl_network *net, int side, int32_t node) {
-    net->line[side][node].is_reached = 1;
-    net->order[net->ordered++] = node;
-}
-
-/* Appends the nodes whose lines lead to those in the order from `first` on. */
-static void crl_follow_links(const crl_factors *f, const void *values, int side, crl_network *net,
-                             int32_t first) {
-    const crl_lines *across = &f->system.lines[!side];
-    for (int32_t next = first; next < net->ordered; next++) {
-        int32_t j = f->system.place[!side][net->order[next]];
-        for (int32_t p = across->start[j]; p < across->start[j + 1]; p++) {
-            int32_t node = net->line[side][across->index[p]].node;
-            const crl_node_line *line = &net->line[side][node];
-            double size = crl_number_abs(crl_entry_of_lines(across, f->type, values, p));
-            if (!line->is_reached && crl_counts_in_line(line, size, f->type)) {
-                crl_reach_node(net, side, node);
-            }
-        }
+    for (int32_t next = 0; next < links->system->n; next++) {
+        int32_t node = links->by_distance[next];
+        crl_class_flow *flow = &crl_class_of_node(links, node)->flow;
+        crl_node_line row = crl_row_without_sources(links, node);
+        crl_number x = crl_value_at_node(climb, &climb->candidate, node);
+        crl_add_to_total(&flow->loads, crl_value_at_node(climb, &climb->b, node));
+        flow->leak = crl_number_plus(flow->leak, crl_sum_of_line(&row), x);
+        flow->most = fmax(flow->most, crl_number_size(flow->loads.sum));
+        flow->most_leak = crl_larger_error(flow->most_leak, crl_number_size(flow->leak));
     }
 }
 
-/* A deficit counts too, since only one side need be dominant. The other must just not float. */
-static void crl_find_grounded(const crl_factors *f, const void *values, int side,
-                              crl_network *net) {
-    net->ordered = 0;
-    for (int32_t node = 0; node < f->system.n; node++) {
-        const crl_node_line *line = &net->line[side][node];
-        if (crl_counts_in_line(line, fabs(line->surplus), f->type)) {
-            crl_reach_node(net, side, node);
-        }
-    }
-    crl_follow_links(f, values, side, net, 0);
-    net->grounded = net->ordered;
+static int crl_carries_loads(const crl_class_flow *flow, int type) {
+    double imbalance = crl_number_size(flow->loads.sum);
+    return imbalance <= crl_slight_imbalance(type) * flow->loads.size &&
+           flow->most_leak + imbalance <= CRL_MOST_LEAK * flow->most;
 }
 
-static int crl_node_floats(const crl_node_line *line, int type) {
-    return !line->is_reached && crl_number_abs(line->total.sum) <= crl_rounding_of_node(line, type);
-}
-
-static void crl_trace_network(const crl_factors *f, const void *values, crl_network *net) {
-    const crl_node_line *row = net->line[CRL_L];
-    const crl_node_line *column = net->line[CRL_U];
-    for (int side = 0; side < CRL_SIDES; side++) {
-        net->is_network |= crl_measure_nodes(f, values, side, net);
-    }
-    crl_find_grounded(f, values, CRL_U, net);
-    crl_find_grounded(f, values, CRL_L, net);
-    for (int32_t node = 0; node < f->system.n; node++) {
-        net->is_network &=
-            (row[node].is_reached && column[node].is_reached) ||
-            (crl_node_floats(&row[node], f->type) && crl_node_floats(&column[node], f->type));
-    }
-    for (int32_t node = 0; node < f->system.n; node++) {
-        if (!row[node].is_reached) {
-            int32_t first = net->ordered;
-            net->starts_part[first] = 1;
-            net->floating_parts++;
-            crl_reach_node(net, CRL_L, node);
-            crl_follow_links(f, values, CRL_L, net, first);
-        }
-    }
-}
-
-CRL_INTERNAL void crl_forget_network(crl_recovery *r) {
-    const crl_memory *mem = &r->ctx->mem;
-    if (r->network) {
-        crl_free(mem, r->network->order);
-        crl_free(mem, r->network->starts_part);
-        crl_free(mem, r->network->line[CRL_L]);
-        crl_free(mem, r->network->line[CRL_U]);
-    }
-    crl_free(mem, r->network);
-    r->network = NULL;
-}
-
-static caracal_status crl_need_network(crl_recovery *r) {
-    const crl_memory *mem = &r->ctx->mem;
-    crl_factors *f = r->factors;
-    if (r->network) {
-        return CARACAL_OK;
-    }
-    CRL_TRY(crl_need_columns(r->ctx, f));
-    crl_network *net = CRL_NEW_ZEROED(mem, crl_network, 1);
-    if (!net) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    r->network = net;
-    net->order = CRL_NEW(mem, int32_t, f->system.n);
-    net->starts_part = CRL_NEW_ZEROED(mem, uint8_t, f->system.n);
-    net->line[CRL_L] = CRL_NEW_ZEROED(mem, crl_node_line, f->system.n);
-    net->line[CRL_U] = CRL_NEW_ZEROED(mem, crl_node_line, f->system.n);
-    void *values = NULL;
-    caracal_status status = net->order && net->starts_part && net->line[CRL_L] && net->line[CRL_U]
-                                ? crl_read_matrix(r->ctx, f, 0, &values)
-                                : CARACAL_OUT_OF_MEMORY;
-    if (status == CARACAL_OK) {
-        crl_trace_network(f, values, net);
-    } else {
-        crl_forget_network(r);
-    }
-    crl_free(mem, values);
-    return status;
-}
-
-/* ---- Judging a right-hand side ---- */
-
-/* For the part that starts at that place in the order. The loads on the nodes so far flow on to the
- * later ones, less what leaks from rows that do not quite sum to zero. */
-static int crl_part_carries_loads(const crl_network *net, const crl_climb *climb, int32_t first) {
-    int type = climb->b.type;
-    const crl_node_line *rows = net->line[climb->op == CARACAL_PLAIN ? CRL_L : CRL_U];
-    crl_line_total loads = {crl_number_of(0, 0), 0};
-    crl_number leak = crl_number_of(0, 0);
-    double most_flow = 0;
-    double most_leak = 0;
-    for (int32_t k = first; k < net->ordered && (k == first || !net->starts_part[k]); k++) {
-        int32_t node = net->order[k];
-        crl_number sum = rows[node].total.sum;
-        sum = climb->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(sum) : sum;
-        crl_add_to_total(&loads, crl_number_at(type, climb->b.values, node));
-        leak = crl_number_plus(leak, sum, crl_number_at(type, climb->candidate.values, node));
-        most_flow = fmax(most_flow, crl_number_size(loads.sum));
-        most_leak = crl_larger_error(most_leak, crl_number_size(leak));
-    }
-    return crl_number_size(loads.sum) <= crl_slight_imbalance(type) * loads.size &&
-           most_leak + crl_number_size(loads.sum) <= CRL_MOST_LEAK * most_flow;
-}
-
+/* The weights have no last word here, since they take a held class with a drift for a null part. */
 CRL_INTERNAL int crl_may_be_network(const crl_factors *f, const crl_column_state *state) {
     int has_digits = crl_is_widened(f) || (!crl_is_single(f->factor_type) && state->is_moderate);
-    return crl_doubts_b(state) && state->shortfall <= 1 && !state->is_final && has_digits;
+    return crl_doubts_b(state) && state->shortfall <= 1 && has_digits;
 }
 
 CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *climb,
@@ -48979,16 +50033,21 @@ CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *
     if (!crl_may_be_network(f, state)) {
         return CARACAL_OK;
     }
-    CRL_TRY(crl_need_network(r));
-    const crl_network *net = r->network;
-    /* Any pin but a floating part's own would hold a node that is not free. The residual
-     * of a moderate x would show that. */
-    int is_one_part = net->grounded == 0 && net->floating_parts == 1;
-    int has_right_pins =
-        crl_replaced_pivots(f) == net->floating_parts && (is_one_part || state->is_moderate);
-    *has_solution = net->is_network && (!f->reviewed.is_pinned || has_right_pins);
-    for (int32_t k = net->grounded; k < net->ordered && *has_solution; k++) {
-        *has_solution = !net->starts_part[k] || crl_part_carries_loads(net, climb, k);
+    CRL_TRY(crl_need_links(r, crl_side_of_op(climb->op)));
+    const crl_links *links = r->links;
+    /* Any pin but a floating class's own would hold a node that is not free. The residual of a
+     * moderate x would show that. */
+    int has_right_pins = crl_replaced_pivots(f) == links->floating_classes &&
+                         (links->class_count == 1 || state->is_moderate);
+    if (!crl_is_dominant(links) || (f->reviewed.is_pinned && !has_right_pins)) {
+        return CARACAL_OK;
+    }
+    *has_solution = 1;
+    crl_follow_flows(links, climb);
+    for (int32_t index = 0; index < links->class_count; index++) {
+        const crl_class *each = &links->classes[index];
+        *has_solution &= crl_class_is_held(each) ||
+                         (crl_floats_evenly(each) && crl_carries_loads(&each->flow, links->type));
     }
     return CARACAL_OK;
 }
@@ -49006,8 +50065,9 @@ CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *
 typedef struct crl_part_search {
     crl_links *links;
     int32_t *node_of_row; /* in pivot order */
-    int32_t *queue;
-    int32_t queued;
+    int32_t queued;       /* in `by_distance` */
+    int32_t *stack;
+    uint8_t *is_joined;   /* to its part's first node, by links that are not lost */
     int32_t *mirrored_by; /* the last node in whose column it has an entry */
     int32_t *mirror;      /* that entry, among the columns' */
     crl_number bias;      /* of the part in hand: the sum of its rows' sums, each over its size */
@@ -49016,7 +50076,7 @@ typedef struct crl_part_search {
 static void crl_add_node(crl_part_search *s, int32_t node, crl_number weight) {
     s->links->part_of_node[node] = s->links->parts - 1;
     s->links->weight[node] = weight;
-    s->queue[s->queued++] = node;
+    s->links->by_distance[s->queued++] = node;
 }
 
 static crl_number crl_entry_of_column(const crl_links *links, int32_t p) {
@@ -49083,37 +50143,21 @@ static void crl_follow_entries(crl_part_search *s, int32_t node) {
     }
 }
 
-/* Measures the row without its sources. */
 static void crl_measure_linked_row(crl_part_search *s, int32_t node) {
     const crl_links *links = s->links;
     crl_linked_part *part = crl_part_of_node(links, node);
-    crl_entry_range row = crl_row_of_node(links, node);
-    crl_line_product total = {{0, 0}, {0, 0}, 0};
-    double weakest = HUGE_VAL;
-    int32_t terms = 0;
-    for (int32_t p = row.first; p < row.end; p++) {
-        crl_number entry = crl_linking_entry(links, p);
-        if (crl_number_size(entry) != 0 && !links->is_source[crl_far_node(links, p)]) {
-            crl_add_twofold_term(&total, entry, crl_number_of(1, 0));
-            weakest = fmin(weakest, crl_number_size(entry));
-            terms++;
-        }
-    }
-    double rounding = crl_epsilon(links->type) * total.terms;
-    crl_number sum = crl_remainder_of(crl_number_of(0, 0), &total, 1);
-    part->floats &= crl_number_size(sum) <= rounding * crl_epsilons_of_sum(terms);
+    crl_node_line row = crl_row_without_sources(links, node);
+    part->floats &= crl_line_floats(&row, links->type);
     part->has_sources |= links->is_source[node];
     if (links->is_source[node]) {
         return;
     }
-    double stiffness = crl_number_size(links->weight[node]) * total.terms;
-    crl_number share =
-        crl_number_scaled(crl_number_product(links->weight[node], sum), 1 / stiffness);
+    double stiffness = crl_number_size(links->weight[node]) * row.total.terms;
+    crl_number sum = crl_number_product(links->weight[node], crl_sum_of_line(&row));
     links->stiffness[node] = stiffness;
     part->floats &= stiffness < CRL_MOST_STIFFNESS && stiffness > 1 / CRL_MOST_STIFFNESS;
     part->stiffest = stiffness > links->stiffness[part->stiffest] ? node : part->stiffest;
-    part->swallows_links |= rounding > crl_swallowed_share(links->type) * weakest;
-    s->bias = crl_number_sum(s->bias, share);
+    s->bias = crl_number_sum(s->bias, crl_number_scaled(sum, 1 / stiffness));
 }
 
 static void crl_classify_row(const crl_links *links, int32_t node) {
@@ -49130,6 +50174,31 @@ static void crl_classify_row(const crl_links *links, int32_t node) {
     links->is_source[node] = entries == 2 && off_diagonal == 2;
 }
 
+/* Counts the nodes that the first reaches without a link that is lost in the rounding of both its
+ * rows. */
+static int32_t crl_count_joined_nodes(const crl_part_search *s, int32_t first) {
+    const crl_links *links = s->links;
+    int32_t joined = 0;
+    int32_t stacked = 0;
+    s->stack[stacked++] = first;
+    s->is_joined[first] = 1;
+    for (; stacked > 0; joined++) {
+        int32_t node = s->stack[--stacked];
+        crl_entry_range row = crl_row_of_node(links, node);
+        for (int32_t p = row.first; p < row.end; p++) {
+            int32_t other = crl_far_node(links, p);
+            crl_number link = crl_number_product(links->weight[node], crl_linking_entry(links, p));
+            double stiffness = fmin(links->stiffness[node], links->stiffness[other]);
+            if (!s->is_joined[other] &&
+                crl_number_size(link) > crl_epsilon(links->type) * stiffness) {
+                s->is_joined[other] = 1;
+                s->stack[stacked++] = other;
+            }
+        }
+    }
+    return joined;
+}
+
 static void crl_trace_part(crl_part_search *s, int32_t first) {
     crl_links *links = s->links;
     crl_linked_part *part = &links->part[links->parts++];
@@ -49141,12 +50210,14 @@ static void crl_trace_part(crl_part_search *s, int32_t first) {
     crl_add_node(s, first, crl_unit_weight(links, first));
     for (int32_t next = start; next < s->queued; next++) {
         if (part->floats) {
-            crl_measure_linked_row(s, s->queue[next]);
+            crl_measure_linked_row(s, links->by_distance[next]);
         }
-        crl_follow_entries(s, s->queue[next]);
+        crl_follow_entries(s, links->by_distance[next]);
     }
     double bias = crl_number_size(s->bias) / (s->queued - start);
     part->floats &= bias < CRL_MOST_BIAS * crl_epsilon(links->type);
+    part->hangs_by_lost_links =
+        part->floats && crl_count_joined_nodes(s, first) < s->queued - start;
     links->floating_parts += part->floats;
 }
 
@@ -49174,26 +50245,30 @@ static void crl_search_parts(crl_part_search *s) {
 
 static caracal_status crl_find_parts(const crl_memory *mem, crl_links *links) {
     int32_t n = links->system->n;
-    crl_part_search s = {links, NULL, NULL, 0, NULL, NULL, {0, 0}};
+    crl_part_search s = {links, NULL, 0, NULL, NULL, NULL, NULL, {0, 0}};
     s.node_of_row = CRL_NEW(mem, int32_t, n);
-    s.queue = CRL_NEW(mem, int32_t, n);
+    s.stack = CRL_NEW(mem, int32_t, n);
+    s.is_joined = CRL_NEW_ZEROED(mem, uint8_t, n);
     s.mirrored_by = CRL_NEW(mem, int32_t, n);
     s.mirror = CRL_NEW(mem, int32_t, n);
     links->node_of_column = CRL_NEW(mem, int32_t, n);
     links->part_of_node = CRL_NEW(mem, int32_t, n);
+    links->by_distance = CRL_NEW(mem, int32_t, n);
     links->weight = CRL_NEW(mem, crl_number, n);
     links->row_size = CRL_NEW(mem, double, n);
     links->stiffness = CRL_NEW_ZEROED(mem, double, n);
     links->is_source = CRL_NEW(mem, uint8_t, n);
     links->part = CRL_NEW(mem, crl_linked_part, n);
-    int has_memory = s.node_of_row && s.queue && s.mirrored_by && s.mirror &&
-                     links->node_of_column && links->part_of_node && links->weight &&
-                     links->row_size && links->stiffness && links->is_source && links->part;
+    int has_memory = s.node_of_row && s.stack && s.is_joined && links->by_distance &&
+                     s.mirrored_by && s.mirror && links->node_of_column && links->part_of_node &&
+                     links->weight && links->row_size && links->stiffness && links->is_source &&
+                     links->part;
     if (has_memory) {
         crl_search_parts(&s);
     }
     crl_free(mem, s.node_of_row);
-    crl_free(mem, s.queue);
+    crl_free(mem, s.stack);
+    crl_free(mem, s.is_joined);
     crl_free(mem, s.mirrored_by);
     crl_free(mem, s.mirror);
     return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
@@ -49209,6 +50284,7 @@ CRL_INTERNAL void crl_forget_links(crl_recovery *r) {
     crl_free(mem, links->values);
     crl_free(mem, links->node_of_column);
     crl_free(mem, links->part_of_node);
+    crl_free(mem, links->by_distance);
     crl_free(mem, links->weight);
     crl_free(mem, links->row_size);
     crl_free(mem, links->stiffness);
@@ -49404,7 +50480,7 @@ CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb
 /* b = op(A) x, for a random x whose scaled entries are near 1. */
 static void crl_make_solvable_loads(const crl_factors *f, int op, const void *values,
                                     const double *scale, void *b) {
-    int side = op == CARACAL_PLAIN ? CRL_L : CRL_U;
+    int side = crl_side_of_op(op);
     const crl_lines *rows = &f->system.lines[side];
     for (int32_t i = 0; i < f->system.n; i++) {
         int32_t row = f->system.place[side][i];
@@ -49603,23 +50679,16 @@ CRL_INTERNAL double crl_first_shift(const crl_recovery *r) {
 
 /* ---- The steps. Each returns at once if it does not apply. ---- */
 
-/* Takes new scales and a new matching. With `must_mend_zeros`, only if they leave no zero pivot. */
-static caracal_status crl_review_matching(crl_recovery *r, int does_as_new_solver,
-                                          int must_mend_zeros) {
-    crl_trial trial;
-    memset(&trial, 0, sizeof trial);
-    caracal_status status = crl_try_matching(r, &trial, does_as_new_solver);
-    int keeps = status == CARACAL_OK && !(must_mend_zeros && crl_zero_pivots(r->factors) > 0);
-    return crl_end_trial(r, &trial, status, keeps);
-}
-
 /* Under the scales of earlier values, pivots can lose digits that no check would then win back. */
 static caracal_status crl_review_unchecked_scales(crl_recovery *r) {
     if (crl_checks(r->ctx, r->factors) || !r->has_history || !crl_needs_new_pivots(r) ||
         !crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
         return CARACAL_OK;
     }
-    return crl_review_matching(r, 1, 0);
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    caracal_status status = crl_try_matching(r, &trial, 1);
+    return crl_end_trial(r, &trial, status, status == CARACAL_OK);
 }
 
 static caracal_status crl_review_multipliers(crl_recovery *r) {
@@ -49641,7 +50710,10 @@ static caracal_status crl_review_zero_pivots(crl_recovery *r) {
     CRL_TRY(crl_zero_pivots(f) > 0 ? crl_find_plain_cause(r->ctx, f, &cause) : CARACAL_OK);
     if (cause == CRL_DEPENDENT_LINES && !r->ladder.has_rematched &&
         crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
-        CRL_TRY(crl_review_matching(r, f->found.looks_singular, 1));
+        crl_trial trial;
+        memset(&trial, 0, sizeof trial);
+        caracal_status status = crl_try_matching(r, &trial, f->found.looks_singular);
+        CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK && crl_zero_pivots(f) == 0));
     }
     int is_singular = cause != CRL_NO_PLAIN_CAUSE && crl_zero_pivots(f) > 0;
     r->inertia.is_of_singular = is_singular;
@@ -50000,8 +51072,8 @@ CRL_INTERNAL void crl_solve_by_stars(const crl_links *links) {
 #include <stdio.h>
 
 CRL_INTERNAL void crl_note_step(crl_recovery *r, int step) {
-    static const char *const names[CRL_STEPS] = {"double",  "refine",  "gmres",  "regularize",
-                                                 "repivot", "rematch", "replan", "pin"};
+    static const char *const names[CRL_STEPS] = {
+        "double", "refine", "gmres", "regularize", "repivot", "rematch", "replan", "pin", "exact"};
     crl_ladder *ladder = &r->ladder;
     size_t length = 0;
     if (!(ladder->steps >> step & 1U)) {
@@ -50506,6 +51578,9 @@ CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale) {
  * which weak links can amplify nearly as much. */
 #define CRL_MARGIN_OF_FLOATS 1e3
 
+/* These reach through the range of doubles. */
+enum { CRL_MOST_WEIGHINGS = 24 };
+
 static const crl_lines *crl_weighed_columns(const crl_weights *w) {
     return &w->system->lines[!w->side];
 }
@@ -50784,6 +51859,14 @@ CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w
     return crl_weigh(r, w);
 }
 
+CRL_INTERNAL int crl_may_weigh_again(const crl_weights *w, int weighings) {
+    int is_unfinished = 0;
+    for (int32_t row = 0; row < w->system->n; row++) {
+        is_unfinished |= w->part[row].is_amplified && !w->part[row].is_null;
+    }
+    return is_unfinished && weighings < CRL_MOST_WEIGHINGS;
+}
+
 /* ---- Their memory ---- */
 
 static void crl_free_weights(const crl_memory *mem, crl_weights *w) {
@@ -50850,8 +51933,8 @@ CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int me
 CRL_INTERNAL void crl_forget_weights(crl_recovery *r) {
     crl_free_weights(&r->ctx->mem, r->weights);
     r->weights = NULL;
-    crl_forget_network(r);
     crl_forget_links(r);
+    crl_forget_exact(r);
 }
 
 /* ======== src/calls/analyze.c ======== */
@@ -52229,18 +53312,20 @@ static caracal_status crl_solve_and_wait(caracal_solver *s, crl_group group, crl
     return CARACAL_OK;
 }
 
-/* Ends the message with some words and the index of a column's largest entry, or of a NaN. */
-static void crl_name_largest_entry(crl_context *ctx, caracal_dense column, int32_t base,
-                                   const char *words) {
+/* Ends the message with some words and the index of a column's largest entry, or of a NaN. Returns
+ * whether it has found all parts finite. */
+static int crl_name_largest_entry(crl_context *ctx, caracal_dense column, int32_t base,
+                                  const char *words) {
     crl_message message = ctx->message;
     const void *values = column.values;
     void *copy = NULL;
     size_t bytes = (size_t)crl_dense_span(&column) * crl_value_bytes(column.type);
+    double largest = HUGE_VAL;
     if (crl_bring_to_host(ctx, &values, column.memory, bytes, &copy) == CARACAL_OK) {
-        double largest = 0;
+        largest = 0;
         for (int64_t i = 0; i < column.rows && crl_is_finite(largest); i++) {
-            double size =
-                crl_number_size(crl_number_at(column.type, values, i * column.row_stride));
+            crl_number entry = crl_number_at(column.type, values, i * column.row_stride);
+            double size = crl_number_size(crl_number_scaled(entry, 0.5)); /* not to overflow */
             if (i == 0 || !(size <= largest)) {
                 largest = size;
                 message.index = i + base;
@@ -52250,6 +53335,16 @@ static void crl_name_largest_entry(crl_context *ctx, caracal_dense column, int32
     }
     crl_free(&ctx->mem, copy);
     ctx->message = message;
+    return crl_is_finite(largest);
+}
+
+static void crl_name_infinite_load(crl_context *ctx, const caracal_dense *b, int32_t column,
+                                   int32_t base) {
+    if (crl_name_largest_entry(ctx, crl_some_columns(b, column, 1), base, ", in row")) {
+        crl_fail(&ctx->message, CARACAL_NOT_FINITE,
+                 "right-hand side %d has an entry whose modulus overflows, in row %lld",
+                 column + base, (long long)ctx->message.index);
+    }
 }
 
 /* Ends the message of a failed solve with what was tried, and with what is left to try. */
@@ -52298,7 +53393,7 @@ CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_d
     caracal_status status = crl_explain(s, &verdict, accuracy);
     int32_t base = f->symbolic->input.base;
     if (status == CARACAL_NOT_FINITE && x->values != b->values) {
-        crl_name_largest_entry(ctx, crl_some_columns(b, verdict.index, 1), base, ", in row");
+        crl_name_infinite_load(ctx, b, verdict.index, base);
     } else if (status == CARACAL_ILL_CONDITIONED || status == CARACAL_SINGULAR) {
         if (!f->reviewed.is_pinned) { /* a pinned x does not show where A is singular */
             crl_name_largest_entry(ctx, crl_some_columns(x, verdict.index, 1), base,
@@ -56608,7 +57703,7 @@ typedef struct crl_sweep_emitter {
     int64_t row_bytes;
 } crl_sweep_emitter;
 
-/* A device's sweep kernels share its ticket counter, so each declares all of z, which orders them.
+/* A device's sweep kernels share its y and its slots, so each declares all of z, which orders them.
  */
 static void crl_emit_sweep_job(const crl_sweep_emitter *emitter, int32_t device, int32_t index,
                                int kind, double bytes) {
@@ -57372,11 +58467,11 @@ static caracal_status crl_plan_within(crl_context *ctx, crl_factors *f, crl_spre
     least = crl_limit_that_gives(ctx, request->devices == 1 ? CRL_MIN(least, plain_bytes) : least);
     f->exceeds_memory = 1;
     f->summary.least_memory_limit = least;
-    return crl_fail(
-        &ctx->message, CARACAL_OUT_OF_MEMORY,
-        "out of device memory: the limit or the free memory is about %lld bytes, and the "
-        "least that would do is %lld",
-        (long long)crl_limit_that_gives(ctx, available), (long long)least);
+    return crl_fail(&ctx->message, CARACAL_OUT_OF_MEMORY,
+                    "out of %s is about %lld bytes, and the least that would do is %lld",
+                    crl_runs_on_gpu(ctx) ? "device memory: the limit or the free memory"
+                                         : "memory: the limit",
+                    (long long)crl_limit_that_gives(ctx, available), (long long)least);
 }
 
 CRL_INTERNAL caracal_status crl_spread_factors_out(crl_context *ctx, crl_factors *f,
@@ -61050,6 +62145,12 @@ CRL_INTERNAL void crl_add_turns(crl_dense_builder *builder, int32_t grid_row, cr
 enum { CRL_MOST_ROWS_FOR_OPINION = 8192, CRL_MOST_ENTRIES_A_ROW = 64 };
 #define CRL_MOST_FLOPS_FOR_OPINION 1e10
 
+/* The sparse solver takes a zero pivot in a tiny matrix for a mistake, and then has no opinion. So
+ * its matrix is filled up with rows of the identity. */
+static int32_t crl_rows_for_opinion(const caracal_dense_lu *lu) {
+    return CRL_MAX(lu->layout.n, CRL_BLOCK + 1);
+}
+
 /* Two columns on the host: a whole one, and one member's rows of it. */
 typedef struct crl_host_column {
     void *whole;
@@ -61129,6 +62230,11 @@ static caracal_status crl_copy_sparsely(caracal_dense_lu *lu, const crl_host_col
         CRL_TRY(crl_gather_column(lu, k, array, column));
         crl_append_column(layout, j, column->whole, copy);
     }
+    for (int32_t j = layout->n; j < crl_rows_for_opinion(lu); j++) {
+        copy->row[copy->col_start[j]] = j;
+        crl_number_put(layout->type, copy->values, copy->col_start[j], crl_number_of(1, 0));
+        copy->col_start[j + 1] = copy->col_start[j] + 1;
+    }
     return CARACAL_OK;
 }
 
@@ -61146,7 +62252,7 @@ static caracal_status crl_unless_out_of_memory(caracal_status status) {
 }
 
 static caracal_status crl_factor_sparsely(caracal_dense_lu *lu, const crl_sparse_copy *copy) {
-    int32_t n = lu->layout.n;
+    int32_t n = crl_rows_for_opinion(lu);
     caracal_options options = caracal_defaults();
     options.backend = CARACAL_BACKEND_CPU;
     options.memory = CARACAL_MEMORY_HOST;
@@ -61174,7 +62280,8 @@ static caracal_status crl_factor_sparsely(caracal_dense_lu *lu, const crl_sparse
 static caracal_status crl_seek_opinion(caracal_dense_lu *lu, const crl_host_column *column) {
     const crl_memory *mem = &lu->context.mem;
     int64_t room = (int64_t)CRL_MOST_ENTRIES_A_ROW * lu->layout.n;
-    crl_sparse_copy copy = {CRL_NEW_ZEROED(mem, int, lu->layout.n + 1), CRL_NEW(mem, int, room),
+    crl_sparse_copy copy = {CRL_NEW_ZEROED(mem, int, crl_rows_for_opinion(lu) + 1),
+                            CRL_NEW(mem, int, room),
                             crl_alloc(mem, room, crl_value_bytes(lu->layout.type)), 1};
     int has_memory = copy.col_start && copy.row && copy.values;
     caracal_status status = crl_dense_agree(lu, has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY);
@@ -61200,10 +62307,11 @@ static caracal_status crl_seek_opinion(caracal_dense_lu *lu, const crl_host_colu
  * Only loads that seemed to miss can be refuted. */
 static caracal_status crl_solve_sparsely(caracal_dense_lu *lu, void *b, crl_column_state *state) {
     int type = lu->layout.type;
-    for (int32_t i = 0; i < lu->layout.n; i++) {
-        crl_number_put(type, b, i, crl_number_shifted(crl_number_at(type, b, i), -state->exponent));
+    caracal_dense x = crl_host_columns(type, crl_rows_for_opinion(lu), 1, b);
+    for (int32_t i = 0; i < x.rows; i++) {
+        crl_number load = i < lu->layout.n ? crl_number_at(type, b, i) : crl_number_of(0, 0);
+        crl_number_put(type, b, i, crl_number_shifted(load, -state->exponent));
     }
-    caracal_dense x = crl_host_columns(type, lu->layout.n, 1, b);
     caracal_status status = caracal_solve_view(lu->sparse, CARACAL_PLAIN, &x, &x);
     int is_refuted = status == CARACAL_SINGULAR || status == CARACAL_ILL_CONDITIONED;
     if (state->seems_to_miss && is_refuted) {
@@ -61260,7 +62368,7 @@ CRL_INTERNAL int crl_may_gain_by_opinion(const caracal_dense_lu *lu, const crl_p
 CRL_INTERNAL caracal_status crl_take_second_opinion(caracal_dense_lu *lu, const crl_pass *pass) {
     const crl_memory *mem = &lu->context.mem;
     size_t size = crl_value_bytes(lu->layout.type);
-    crl_host_column column = {crl_alloc(mem, lu->layout.n, size),
+    crl_host_column column = {crl_alloc(mem, crl_rows_for_opinion(lu), size),
                               crl_alloc(mem, lu->layout.n, size)};
     int has_memory = column.whole && column.share;
     caracal_status status = crl_dense_agree(lu, has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY);
@@ -62306,11 +63414,22 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_MOST_MODERATE_RESIDUAL
 #undef CRL_MOST_BIAS
 #undef CRL_SAME_SIGN
+#undef CRL_LONG_NUMBERS_H
+#undef CRL_MOST_LONG_BYTES
+#undef CRL_THIN_FLOPS
+#undef CRL_SPARE_THIN_FLOPS
+#undef CRL_MOST_LIMB_PRODUCTS
+#undef CRL_AGREEMENT
+#undef CRL_DRAWN_EPSILONS
+#undef CRL_MOST_CHANGE_BY_ROUNDING
+#undef CRL_EPSILONS_OF_LOADS
 #undef CRL_SURE_SHRINKING
 #undef CRL_GAP_AROUND_ZEROS
 #undef CRL_SAME_SCALES
 #undef CRL_MOST_SCALE_DRIFT
 #undef CRL_MOST_LEAK_OF_WEIGHTS
+#undef CRL_PRIME
+#undef CRL_LIMB_BASE
 #undef CRL_MOST_LEAK
 #undef CRL_ROUNDING_OF_MIRROR
 #undef CRL_MOST_STIFFNESS

@@ -1956,7 +1956,8 @@ CRL_SHARED void crl_add_twofold_term(crl_line_product *product, crl_number a, cr
         product->im = crl_twofold_sum(product->im, crl_twofold_product(a.re, x.im));
         product->im = crl_twofold_sum(product->im, crl_twofold_product(a.im, x.re));
     }
-    product->terms += crl_number_size(a) * crl_number_abs(x); /* whatever the phase of x */
+    double of_x = crl_number_abs(x);                         /* whatever its phase */
+    product->terms += fabs(a.re) * of_x + fabs(a.im) * of_x; /* the size of a may overflow */
 }
 
 CRL_SHARED crl_line_product crl_join_products(crl_line_product one, crl_line_product other) {
@@ -2227,6 +2228,7 @@ enum {
  * the rounding of its terms, and a load is an entry of b that is not zero. */
 enum {
     CRL_ROW_CLEAR,
+    CRL_ROW_UNLOADED, /* b says nothing of it; this counts only until A is first cleared */
     CRL_ROW_STRAINED, /* its noise could hide a slight imbalance of the loads */
     CRL_ROW_DROWNED,  /* its noise could hide a load */
     CRL_ROW_LOOSE,    /* its residual is more than rounding explains */
@@ -2342,11 +2344,14 @@ typedef struct crl_probe_result {
     double null_growth;         /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
 
+/* What the probe or the host has said of a grounding. */
+enum { CRL_NEVER_CLEARED, CRL_CLEARED, CRL_NEW_GROUNDING };
+
 /* Of the rows or the columns of A: see grounding.h. */
 typedef struct crl_grounding {
     uint64_t hash;
     uint64_t so_far;
-    int32_t is_new; /* neither the probe nor the host has cleared it */
+    int32_t clearance; /* CRL_NEVER_CLEARED, ... */
 } crl_grounding;
 
 /* All zero at first, but for the limits. Each verdict clears what it has used. */
@@ -2588,6 +2593,8 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
     if (crl_hides_load(report, column, row, noise, crl_straining_share(pass->type))) {
         int is_drowned = crl_hides_load(report, column, row, noise, crl_drowning_share(pass->type));
         verdict.doubt = is_drowned ? CRL_ROW_DROWNED : CRL_ROW_STRAINED;
+    } else if (report->grounding[pass->side].clearance == CRL_NEVER_CLEARED && row->load == 0) {
+        verdict.doubt = CRL_ROW_UNLOADED;
     }
     return verdict;
 }
@@ -2720,8 +2727,12 @@ CRL_SHARED double crl_random_load(int32_t row) {
     return 0.5 + (double)(bits >> 12) / (1 << 20);
 }
 
+/* The second signs get other sizes too. A repeated equation has two equal weights, under which
+ * errors of nearly equal sizes would cancel both times. */
 CRL_SHARED double crl_probe_load(const crl_report *report, int side, int32_t row) {
-    return crl_random_load(report->probe[side].is_redrawn ? ~row : row);
+    int is_other =
+        report->probe[side].is_redrawn != (report->outcome.stage == CRL_STAGE_OTHER_SIGNS);
+    return crl_random_load(is_other ? ~row : row);
 }
 
 CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
@@ -2878,15 +2889,18 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     double noise = crl_noise_of_row(&row, type);
     int is_loose = !(residual <= CRL_ROUNDING_OF_PINNED_ROW * crl_epsilon(type) * row.terms);
     int is_graded = report->probe[pass->side].grading >= CRL_GRADED_ROW;
-    int is_faint = !is_graded &&
-                   noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
+    double faint = CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
+    int is_faint = !is_graded && noise * row.scale <= faint;
+    /* A faint reach may be the sweep's own rounding, or what underflow has left of the true one. */
+    int is_reached = load > 0 || reach * row.scale > faint;
     int may_overlap = crl_may_overlap(report, &report->column[column], pass);
     double most = is_loose ? crl_excused_imbalance(type, may_overlap) : crl_most_imbalance(type);
     crl_raise_norm(&norm[CRL_NORM_RESIDUAL], residual);
-    if (noise <= most * reach) {
+    if (is_reached && noise <= most * reach) {
         return;
     }
-    if (!is_faint && reach > pass->row_tolerance * summed->with_z.terms) {
+    if (!is_faint && !(noise <= most * reach) &&
+        reach > pass->row_tolerance * summed->with_z.terms) {
         crl_raise_norm(&norm[CRL_NORM_IMBALANCE], noise / reach);
         return;
     }
@@ -2923,8 +2937,13 @@ CRL_SHARED int crl_grading_of_row(const crl_report *report, const crl_examined_r
 }
 
 /* The share of the probe that rounding A may change. Under a matching, or with a replaced pivot,
- * the sweeps can understate it. */
+ * the sweeps can understate it. If a small pivot has made the probe huge, rounding changes it by
+ * either all or next to nothing, and what lies between is errors that have cancelled by chance. */
 CRL_SHARED double crl_most_sensitivity(const crl_report *report, const crl_pass *pass) {
+    int is_huge = crl_epsilon(pass->type) * report->probe[pass->side].size > 0.5;
+    if (is_huge && pass->is_lopsided) {
+        return report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ? 1e-3 : 0.1;
+    }
     int kind = pass->is_matched ? CRL_SMALL_PIVOT : CRL_REPLACED_PIVOT;
     return report->outcome.pivots[kind] > 0 ? 0.1 : 1;
 }
@@ -2979,7 +2998,11 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
  *
  * The rows of such a part sum to zero, and no entry of any size leads out of it. So staging sums a
  * hash of the lines that sum to zero, and of their negligible entries. While that grounding is one
- * that has been cleared, no part floats. */
+ * that has been cleared, no such part floats.
+ *
+ * Where the unknowns have units of their own, no row need sum to zero. But a floating part can only
+ * hide if its heavy rows have no loads. So until A has once been cleared, a row without a load asks
+ * for the probe too. */
 #ifndef CRL_GROUNDING_H
 #define CRL_GROUNDING_H
 
@@ -3013,8 +3036,11 @@ CRL_SHARED void crl_note_grounding(crl_report *report) {
     int has_staged = report->grounding[CRL_L].so_far != 0;
     for (int side = 0; side < CRL_SIDES && has_staged; side++) {
         crl_grounding *grounding = &report->grounding[side];
-        if (grounding->so_far == 0 || grounding->so_far != grounding->hash) {
-            grounding->is_new = grounding->so_far != CRL_WHOLLY_GROUNDED;
+        int has_changed = grounding->so_far == 0 || grounding->so_far != grounding->hash;
+        if (has_changed && grounding->so_far != CRL_WHOLLY_GROUNDED) {
+            grounding->clearance = CRL_NEW_GROUNDING;
+        } else if (has_changed && grounding->clearance == CRL_NEW_GROUNDING) {
+            grounding->clearance = CRL_NEVER_CLEARED;
         }
         grounding->hash = grounding->so_far;
         grounding->so_far = 0;
@@ -3220,7 +3246,11 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
                       crl_may_hide_gains(report, pass) ||
                       report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
     state->is_plausible = !is_examined;
-    return is_examined || report->grounding[pass->side].is_new ? CRL_WAITING : CRL_DONE;
+    int32_t clearance = report->grounding[pass->side].clearance;
+    int may_be_unloaded = norm[CRL_NORM_DOUBT] >= (double)CRL_ROW_UNLOADED;
+    int may_float = clearance == CRL_NEW_GROUNDING ||
+                    (clearance == CRL_NEVER_CLEARED && may_be_unloaded && !pass->is_dense);
+    return is_examined || may_float ? CRL_WAITING : CRL_DONE;
 }
 
 /* Whether the corrections fall so steeply that the next would be slight, and is not worth a sweep.
@@ -3298,6 +3328,7 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
     state->last_correction = state->change;
     state->largest_scale = is_first ? norm[CRL_NORM_CHANGE] : state->largest_scale;
     state->doubt = (int32_t)norm[CRL_NORM_DOUBT];
+    state->doubt = state->doubt == CRL_ROW_UNLOADED ? (int32_t)CRL_ROW_CLEAR : state->doubt;
     state->sweeps++;
     if (report->outcome.has_no_factors) {
         state->status = CARACAL_OUT_OF_ORDER;
@@ -3408,7 +3439,9 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         has_ended = !tries_other_signs && !probe->is_repeated;
     }
     probe->method = has_ended ? crl_method_of(pass) : 0;
-    report->grounding[pass->side].is_new &= !(has_ended && crl_clears_grounding(probe, pass));
+    if (has_ended && crl_clears_grounding(probe, pass)) {
+        report->grounding[pass->side].clearance = CRL_CLEARED;
+    }
 }
 
 /* Whether x is little but a null vector. Its ratio to the solution for |b| is then the same in all
@@ -4218,10 +4251,11 @@ CRL_SHARED crl_number crl_number_root(crl_number a) {
  * two. Exchanges are dear, and a matching has put large entries on the diagonal. */
 enum { CRL_DIAGONAL_BONUS_BITS = 3 };
 
-/* The power of two that brings a row's largest entry to between 1/2 and 1. */
+/* The power of two that brings a row's largest entry to between 1/2 and 1. The size of a finite
+ * complex entry can overflow. */
 CRL_SHARED double crl_row_scale(double largest) {
     int exponent = 0;
-    frexp(crl_is_finite(largest) ? largest : 1.0, &exponent);
+    frexp(crl_is_finite(largest) ? largest : DBL_MAX, &exponent);
     return ldexp(1.0, -CRL_MAX(exponent, DBL_MIN_EXP));
 }
 
@@ -4424,7 +4458,7 @@ typedef struct crl_executor {
     void (*residual)(void *context, const crl_vectors *v, const crl_pass *pass); /* r from x */
     /* Before a sweep it sets r, and after one it reads z, where the report asks for that. */
     void (*examine)(void *context, const crl_vectors *v, const crl_pass *pass, int half);
-    /* Judges the pass, and gives the caller each column of x that is the best so far. */
+    /* Judges the pass. The caller then has each column of x that is the best so far. */
     void (*judge)(void *context, const crl_vectors *v, const crl_pass *pass,
                   const caracal_dense *x);
 
@@ -4783,7 +4817,7 @@ CRL_DEVICE void crl_prefetch_line(const void *address) {
 }
 
 // The same into the multiprocessor's own cache.
-CRL_DEVICE void crl_prefetch_near(const void *address) {
+CRL_DEVICE void crl_prefetch_to_l1(const void *address) {
     asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
 }
 
@@ -4796,8 +4830,9 @@ CRL_DEVICE void crl_prefetch(const void *address, int bytes, int index, int thre
     }
 }
 
-// On Hopper and later a kernel starts before the one ahead of it has ended, and may read the plan
-// meanwhile. Every thread calls this before it touches anything that a kernel writes.
+// On Hopper and later a kernel starts once the one ahead of it has called this, and so all before
+// that one have ended. Every thread calls it before it writes, or reads what the one ahead may
+// write.
 CRL_DEVICE void crl_await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -8909,9 +8944,10 @@ CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliar
 CRL_SHARED void crl_aux_conjugate(const crl_resident *resident, const crl_auxiliary *job,
                                   int64_t item) {
     int type = resident->structure.factor_type;
-    if (!resident->values.report->outcome.is_settled) {
-        crl_number_put(type, job->target, item,
-                       crl_number_conjugate(crl_number_at(type, job->target, item)));
+    crl_number value = crl_number_at(type, job->target, item);
+    /* With the other sign, a NaN could be the one for which a GPU's sweeps wait. */
+    if (!resident->values.report->outcome.is_settled && crl_is_finite(value.im)) {
+        crl_number_put(type, job->target, item, crl_number_conjugate(value));
     }
 }
 
@@ -12385,8 +12421,7 @@ constexpr int crl_sweep_warps = 4;
 constexpr int crl_sweep_threads = crl_sweep_warps * crl_warp;
 static_assert(crl_sweep_threads == CRL_TALL_ROWS, "a tall task has a thread a row");
 
-// The kernel just ahead of a sweep's first one may write this, but no later one. So only the first
-// must call crl_await_earlier_kernels before.
+// Only kernels before a sweep write this, so only the sweep's first kernel must wait to read it.
 CRL_DEVICE bool crl_is_settled(const crl_resident &resident) {
     return __ldcg(&resident.values.report->outcome.is_settled);
 }
@@ -12795,10 +12830,11 @@ CRL_DEVICE void crl_mark_pending(const crl_resident &resident, const crl_vectors
     }
 }
 
-// The thread blocks that should fit a multiprocessor: about as many as its shared memory holds.
+// The thread blocks that should fit a multiprocessor: about as many as its shared memory holds, but
+// no more than the 1,024 threads of sm_75.
 template <class T, int WIDTH>
 constexpr int crl_grove_blocks = WIDTH == CRL_WIDE || sizeof(T) > 8 ? 4
-                                 : WIDTH == 1                       ? 9
+                                 : WIDTH == 1                       ? 8
                                                                     : 7;
 
 // A thread block marks rows above the groves while its own factors are on the way. That can take
@@ -13201,7 +13237,7 @@ struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
             fetch_near(i);
         }
         if (!FORWARD && int(threadIdx.x) < min(front.updates, NEAR * CRL_BLOCK)) {
-            crl_prefetch_near(this->update_rows() + threadIdx.x);
+            crl_prefetch_to_l1(this->update_rows() + threadIdx.x);
         }
         if (this->solves()) {
             fetch_inverse();
@@ -13654,15 +13690,16 @@ size_t crl_most_grove_bytes(const crl_sweeps &sweeps, int width) {
 
 // Marks as pending what those directions will write above the groves of `resident`. If forward is
 // one of them, it sweeps that way too.
-void crl_start_sweeps(void *context, crl_resident resident, const crl_vectors *v, int directions,
-                      cudaStream_t stream) {
+void crl_mark_and_sweep_forward(void *context, crl_resident resident, const crl_vectors *v,
+                                int directions, cudaStream_t stream) {
     crl_sweeps &sweeps = resident.structure.plan.sweeps;
     sweeps.groves = directions & CRL_FORWARD_SWEEP ? sweeps.groves : 0;
     crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         using T = decltype(zero);
-        constexpr int WIDTH = decltype(width)::value; // to CUDA 12.0, a parameter is no constant
+        constexpr int WIDTH = decltype(width)::value;
         const int32_t tasks = sweeps.list[crl_sweep_list_for(true, WIDTH)].tasks;
-        // It has at least one thread block, since the later kernels count on it.
+        // It always runs, so that the factors and the verdict are older than the kernel ahead of
+        // the next ones, which read them early.
         crl_launch_sweep(gpu, stream, crl_forward_grove_kernel<T, WIDTH>,
                          CRL_MAX(sweeps.groves, tasks / crl_sweep_warps + 1),
                          crl_most_grove_bytes(sweeps, WIDTH), resident, *v, directions);
@@ -13672,7 +13709,7 @@ void crl_start_sweeps(void *context, crl_resident resident, const crl_vectors *v
     });
 }
 
-// Follows crl_start_sweeps.
+// Follows crl_mark_and_sweep_forward.
 void crl_sweep_backward(void *context, const crl_resident &resident, const crl_vectors *v,
                         cudaStream_t stream) {
     const crl_sweeps &sweeps = resident.structure.plan.sweeps;
@@ -13687,7 +13724,7 @@ void crl_sweep_backward(void *context, const crl_resident &resident, const crl_v
 
 void crl_gpu_sweep(void *context, const crl_vectors *v, int directions) {
     const crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    crl_start_sweeps(context, *gpu.resident, v, directions, gpu.caller);
+    crl_mark_and_sweep_forward(context, *gpu.resident, v, directions, gpu.caller);
     if (directions & CRL_BACKWARD_SWEEP) {
         crl_sweep_backward(context, *gpu.resident, v, gpu.caller);
     }
@@ -13820,7 +13857,8 @@ void crl_gpu_sweep_segment(void *context, const crl_vectors *v, const crl_sweep_
     if (is_backward) {
         crl_sweep_backward(context, resident, v, static_cast<cudaStream_t>(stream));
     } else {
-        crl_start_sweeps(context, resident, v, CRL_BOTH_SWEEPS, static_cast<cudaStream_t>(stream));
+        crl_mark_and_sweep_forward(context, resident, v, CRL_BOTH_SWEEPS,
+                                   static_cast<cudaStream_t>(stream));
     }
 }
 

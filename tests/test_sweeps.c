@@ -83,7 +83,7 @@ static void check_solve(caracal_solver *s, int n, int op, int columns) {
     free(split.values);
 }
 
-/* The matrix has both subtrees and tiled fronts above them. */
+/* The matrix has both groves and tiled fronts above them. */
 static void check_backend(int backend) {
     matrix a;
     failure why;

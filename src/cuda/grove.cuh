@@ -307,10 +307,11 @@ CRL_DEVICE void crl_mark_pending(const crl_resident &resident, const crl_vectors
     }
 }
 
-// The thread blocks that should fit a multiprocessor: about as many as its shared memory holds.
+// The thread blocks that should fit a multiprocessor: about as many as its shared memory holds, but
+// no more than the 1,024 threads of sm_75.
 template <class T, int WIDTH>
 constexpr int crl_grove_blocks = WIDTH == CRL_WIDE || sizeof(T) > 8 ? 4
-                                 : WIDTH == 1                       ? 9
+                                 : WIDTH == 1                       ? 8
                                                                     : 7;
 
 // A thread block marks rows above the groves while its own factors are on the way. That can take

@@ -306,7 +306,7 @@ CRL_DEVICE void crl_prefetch_line(const void *address) {
 }
 
 // The same into the multiprocessor's own cache.
-CRL_DEVICE void crl_prefetch_near(const void *address) {
+CRL_DEVICE void crl_prefetch_to_l1(const void *address) {
     asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
 }
 
@@ -319,8 +319,9 @@ CRL_DEVICE void crl_prefetch(const void *address, int bytes, int index, int thre
     }
 }
 
-// On Hopper and later a kernel starts before the one ahead of it has ended, and may read the plan
-// meanwhile. Every thread calls this before it touches anything that a kernel writes.
+// On Hopper and later a kernel starts once the one ahead of it has called this, and so all before
+// that one have ended. Every thread calls it before it writes, or reads what the one ahead may
+// write.
 CRL_DEVICE void crl_await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");

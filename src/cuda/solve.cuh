@@ -82,15 +82,16 @@ size_t crl_most_grove_bytes(const crl_sweeps &sweeps, int width) {
 
 // Marks as pending what those directions will write above the groves of `resident`. If forward is
 // one of them, it sweeps that way too.
-void crl_start_sweeps(void *context, crl_resident resident, const crl_vectors *v, int directions,
-                      cudaStream_t stream) {
+void crl_mark_and_sweep_forward(void *context, crl_resident resident, const crl_vectors *v,
+                                int directions, cudaStream_t stream) {
     crl_sweeps &sweeps = resident.structure.plan.sweeps;
     sweeps.groves = directions & CRL_FORWARD_SWEEP ? sweeps.groves : 0;
     crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         using T = decltype(zero);
-        constexpr int WIDTH = decltype(width)::value; // to CUDA 12.0, a parameter is no constant
+        constexpr int WIDTH = decltype(width)::value;
         const int32_t tasks = sweeps.list[crl_sweep_list_for(true, WIDTH)].tasks;
-        // It has at least one thread block, since the later kernels count on it.
+        // It always runs, so that the factors and the verdict are older than the kernel ahead of
+        // the next ones, which read them early.
         crl_launch_sweep(gpu, stream, crl_forward_grove_kernel<T, WIDTH>,
                          CRL_MAX(sweeps.groves, tasks / crl_sweep_warps + 1),
                          crl_most_grove_bytes(sweeps, WIDTH), resident, *v, directions);
@@ -100,7 +101,7 @@ void crl_start_sweeps(void *context, crl_resident resident, const crl_vectors *v
     });
 }
 
-// Follows crl_start_sweeps.
+// Follows crl_mark_and_sweep_forward.
 void crl_sweep_backward(void *context, const crl_resident &resident, const crl_vectors *v,
                         cudaStream_t stream) {
     const crl_sweeps &sweeps = resident.structure.plan.sweeps;
@@ -115,7 +116,7 @@ void crl_sweep_backward(void *context, const crl_resident &resident, const crl_v
 
 void crl_gpu_sweep(void *context, const crl_vectors *v, int directions) {
     const crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    crl_start_sweeps(context, *gpu.resident, v, directions, gpu.caller);
+    crl_mark_and_sweep_forward(context, *gpu.resident, v, directions, gpu.caller);
     if (directions & CRL_BACKWARD_SWEEP) {
         crl_sweep_backward(context, *gpu.resident, v, gpu.caller);
     }

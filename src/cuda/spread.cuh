@@ -39,7 +39,8 @@ void crl_gpu_sweep_segment(void *context, const crl_vectors *v, const crl_sweep_
     if (is_backward) {
         crl_sweep_backward(context, resident, v, static_cast<cudaStream_t>(stream));
     } else {
-        crl_start_sweeps(context, resident, v, CRL_BOTH_SWEEPS, static_cast<cudaStream_t>(stream));
+        crl_mark_and_sweep_forward(context, resident, v, CRL_BOTH_SWEEPS,
+                                   static_cast<cudaStream_t>(stream));
     }
 }
 

@@ -353,7 +353,7 @@ struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
             fetch_near(i);
         }
         if (!FORWARD && int(threadIdx.x) < min(front.updates, NEAR * CRL_BLOCK)) {
-            crl_prefetch_near(this->update_rows() + threadIdx.x);
+            crl_prefetch_to_l1(this->update_rows() + threadIdx.x);
         }
         if (this->solves()) {
             fetch_inverse();

@@ -10,8 +10,7 @@ constexpr int crl_sweep_warps = 4;
 constexpr int crl_sweep_threads = crl_sweep_warps * crl_warp;
 static_assert(crl_sweep_threads == CRL_TALL_ROWS, "a tall task has a thread a row");
 
-// The kernel just ahead of a sweep's first one may write this, but no later one. So only the first
-// must call crl_await_earlier_kernels before.
+// Only kernels before a sweep write this, so only the sweep's first kernel must wait to read it.
 CRL_DEVICE bool crl_is_settled(const crl_resident &resident) {
     return __ldcg(&resident.values.report->outcome.is_settled);
 }

@@ -132,9 +132,10 @@ CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliar
 CRL_SHARED void crl_aux_conjugate(const crl_resident *resident, const crl_auxiliary *job,
                                   int64_t item) {
     int type = resident->structure.factor_type;
-    if (!resident->values.report->outcome.is_settled) {
-        crl_number_put(type, job->target, item,
-                       crl_number_conjugate(crl_number_at(type, job->target, item)));
+    crl_number value = crl_number_at(type, job->target, item);
+    /* With the other sign, a NaN could be the one for which a GPU's sweeps wait. */
+    if (!resident->values.report->outcome.is_settled && crl_is_finite(value.im)) {
+        crl_number_put(type, job->target, item, crl_number_conjugate(value));
     }
 }
 

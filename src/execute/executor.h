@@ -222,7 +222,7 @@ typedef struct crl_executor {
     void (*residual)(void *context, const crl_vectors *v, const crl_pass *pass); /* r from x */
     /* Before a sweep it sets r, and after one it reads z, where the report asks for that. */
     void (*examine)(void *context, const crl_vectors *v, const crl_pass *pass, int half);
-    /* Judges the pass, and gives the caller each column of x that is the best so far. */
+    /* Judges the pass. The caller then has each column of x that is the best so far. */
     void (*judge)(void *context, const crl_vectors *v, const crl_pass *pass,
                   const caracal_dense *x);
 

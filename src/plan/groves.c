@@ -35,7 +35,7 @@ static int32_t crl_most_grove_steps(const crl_planner *planner) {
     return planner->is_top ? 0 : CRL_MIN(share, (int32_t)CRL_GROVE_STEPS);
 }
 
-static int crl_has_few_rows(const crl_subtree_size *size) {
+static int crl_may_fit(const crl_subtree_size *size) {
     return size->rows <= UINT8_MAX;
 }
 
@@ -55,7 +55,7 @@ static int crl_add_to_grove(const crl_planner *planner, const crl_subtree_size *
 static int crl_subtree_fits(const crl_grove_finder *finder, int32_t f, crl_subtree_size *size) {
     const crl_planner *planner = finder->planner;
     const crl_front *front = &planner->plan->front[f];
-    if (!crl_has_few_rows(size) || !crl_is_small_front(planner, f) ||
+    if (!crl_may_fit(size) || !crl_is_small_front(planner, f) ||
         (planner->is_top && planner->is_top[f]) ||
         !crl_is_in_core(planner->tree, front->first_pivot)) {
         return 0;
@@ -77,7 +77,7 @@ static void crl_size_subtrees(const crl_grove_finder *finder) {
         if (!crl_subtree_fits(finder, f, size)) {
             *size = too_large;
         }
-        if (tree->parent[f] >= 0 && crl_has_few_rows(&finder->size[tree->parent[f]])) {
+        if (tree->parent[f] >= 0 && crl_may_fit(&finder->size[tree->parent[f]])) {
             crl_subtree_size *above = &finder->size[tree->parent[f]];
             above->steps += size->steps;
             above->rows += size->rows;
@@ -105,7 +105,7 @@ static void crl_number_groves(const crl_grove_finder *finder, int32_t *grove, in
             grove[f] = grove[tree->parent[f]];
             end_step[f] = end_step[tree->parent[f]];
             end_step[tree->parent[f]] -= size->steps;
-        } else if (crl_has_few_rows(size)) {
+        } else if (crl_may_fit(size)) {
             int32_t boundary = crl_tree_updates(tree, f);
             if (sweeps->groves == 0 ||
                 !crl_add_to_grove(planner, size, boundary, finder->most_steps, &open)) {

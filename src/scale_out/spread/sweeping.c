@@ -10,7 +10,7 @@ typedef struct crl_sweep_emitter {
     int64_t row_bytes;
 } crl_sweep_emitter;
 
-/* A device's sweep kernels share its ticket counter, so each declares all of z, which orders them.
+/* A device's sweep kernels share its y and its slots, so each declares all of z, which orders them.
  */
 static void crl_emit_sweep_job(const crl_sweep_emitter *emitter, int32_t device, int32_t index,
                                int kind, double bytes) {
