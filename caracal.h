@@ -5499,8 +5499,8 @@ CRL_INTERNAL int crl_can_index_graph(int64_t n, int64_t edges) {
  * entry. It grows for a graph that is hard to cut, whose factors are the larger for that. */
 CRL_INTERNAL void crl_open_dissection_stack(crl_runner *runner, int64_t n, int64_t entries,
                                             size_t value_bytes) {
-    const int64_t of_floats = 140 * n + 22 * entries;
-    const int64_t of_doubles = 188 * n + 30 * entries;
+    const int64_t of_floats = 136 * n + 22 * entries;
+    const int64_t of_doubles = 184 * n + 30 * entries;
     int64_t bytes = value_bytes > sizeof(float) ? of_doubles : of_floats;
     crl_open_stack(runner, bytes + CRL_STACK_SLACK);
     runner->may_grow = 1;
@@ -11744,9 +11744,11 @@ CRL_INTERNAL void crl_scaling_free(const crl_memory *mem, crl_scaling *scaling) 
 #define CRL_FREE_ZEROS_ON_GPU 500
 #define CRL_FREE_ZEROS_ON_CPU 24
 #define CRL_ZERO_SHARE 0.12
-/* Factors with fewer entries a row than this, as a circuit's, would be mostly those zeros. So a GPU
- * gets only a CPU's for free, and more up to this share of a front. */
+/* Factors with fewer entries a row than this, as a circuit's, would be mostly those zeros, which
+ * come to megabytes from so many rows on. A GPU then gets only a CPU's for free, and more up to
+ * this share of a front. */
 #define CRL_SPARSE_ENTRIES_A_ROW 20
+#define CRL_LEAST_SPARSE_ROWS 10000
 #define CRL_SPARSE_ZERO_SHARE 0.5
 /* The order from which one update matrix matters to the memory of a GPU. */
 #define CRL_HUGE_UPDATE 4096
@@ -12037,7 +12039,8 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
     forest.result = supernodes;
     forest.free_zeros = for_gpu ? CRL_FREE_ZEROS_ON_GPU : CRL_FREE_ZEROS_ON_CPU;
     supernodes->lu_entries = crl_lu_entries(elimination);
-    int is_sparse = supernodes->lu_entries < CRL_SPARSE_ENTRIES_A_ROW * (int64_t)elimination->n;
+    int is_sparse = elimination->n >= CRL_LEAST_SPARSE_ROWS &&
+                    supernodes->lu_entries < CRL_SPARSE_ENTRIES_A_ROW * (int64_t)elimination->n;
     forest.free_share = is_sparse ? CRL_SPARSE_ZERO_SHARE : 1;
     forest.keeps_columns = keeps_columns;
     forest.parts = CRL_MAX(CRL_MIN(threads, (int)CRL_MOST_NODE_PARTS), 1);
@@ -63275,6 +63278,7 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_FREE_ZEROS_ON_CPU
 #undef CRL_ZERO_SHARE
 #undef CRL_SPARSE_ENTRIES_A_ROW
+#undef CRL_LEAST_SPARSE_ROWS
 #undef CRL_SPARSE_ZERO_SHARE
 #undef CRL_HUGE_UPDATE
 #undef CRL_PASSES_H

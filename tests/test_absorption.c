@@ -1,4 +1,4 @@
-/* A few huge fronts must not make a GPU's store several times its factors. */
+/* Neither a few huge fronts nor many tiny ones may make a GPU's store far exceed its factors. */
 #include "symmetric_cases.h"
 #include "targets.h"
 
@@ -71,10 +71,20 @@ static void small_factors_go_without_the_blas(caracal_solver *s) {
     matrix_free(&a);
 }
 
+/* With the zeros that denser factors may have, it would be six times. */
+static void a_circuit_stores_few_zeros(caracal_solver *s) {
+    matrix a = generated("circuit-20");
+    s->context.setup.hooks.has_gpu_fronts = 1;
+    CHECK(factors(s, &a) && solves(s, &a, CARACAL_PLAIN));
+    CHECK(s->factors.plan.factor_values < 3 * caracal_get_int(s, "lu_entries"));
+    matrix_free(&a);
+}
+
 int main(void) {
     RUN_ON_BACKENDS(random_matrices_need_little_beyond_their_factors);
     RUN_ON_BACKENDS(a_dense_border_is_left_to_collectors);
     RUN_ON_BACKENDS(a_partly_dense_border_keeps_few_update_matrices);
+    RUN_ON_BACKENDS(a_circuit_stores_few_zeros);
     RUN_ON_BACKENDS(small_factors_go_without_the_blas);
     return check_exit_code();
 }

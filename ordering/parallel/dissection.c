@@ -158,8 +158,8 @@ CRL_INTERNAL int crl_can_index_graph(int64_t n, int64_t edges) {
  * entry. It grows for a graph that is hard to cut, whose factors are the larger for that. */
 CRL_INTERNAL void crl_open_dissection_stack(crl_runner *runner, int64_t n, int64_t entries,
                                             size_t value_bytes) {
-    const int64_t of_floats = 140 * n + 22 * entries;
-    const int64_t of_doubles = 188 * n + 30 * entries;
+    const int64_t of_floats = 136 * n + 22 * entries;
+    const int64_t of_doubles = 184 * n + 30 * entries;
     int64_t bytes = value_bytes > sizeof(float) ? of_doubles : of_floats;
     crl_open_stack(runner, bytes + CRL_STACK_SLACK);
     runner->may_grow = 1;

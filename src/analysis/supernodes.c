@@ -15,9 +15,11 @@
 #define CRL_FREE_ZEROS_ON_GPU 500
 #define CRL_FREE_ZEROS_ON_CPU 24
 #define CRL_ZERO_SHARE 0.12
-/* Factors with fewer entries a row than this, as a circuit's, would be mostly those zeros. So a GPU
- * gets only a CPU's for free, and more up to this share of a front. */
+/* Factors with fewer entries a row than this, as a circuit's, would be mostly those zeros, which
+ * come to megabytes from so many rows on. A GPU then gets only a CPU's for free, and more up to
+ * this share of a front. */
 #define CRL_SPARSE_ENTRIES_A_ROW 20
+#define CRL_LEAST_SPARSE_ROWS 10000
 #define CRL_SPARSE_ZERO_SHARE 0.5
 /* The order from which one update matrix matters to the memory of a GPU. */
 #define CRL_HUGE_UPDATE 4096
@@ -308,7 +310,8 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
     forest.result = supernodes;
     forest.free_zeros = for_gpu ? CRL_FREE_ZEROS_ON_GPU : CRL_FREE_ZEROS_ON_CPU;
     supernodes->lu_entries = crl_lu_entries(elimination);
-    int is_sparse = supernodes->lu_entries < CRL_SPARSE_ENTRIES_A_ROW * (int64_t)elimination->n;
+    int is_sparse = elimination->n >= CRL_LEAST_SPARSE_ROWS &&
+                    supernodes->lu_entries < CRL_SPARSE_ENTRIES_A_ROW * (int64_t)elimination->n;
     forest.free_share = is_sparse ? CRL_SPARSE_ZERO_SHARE : 1;
     forest.keeps_columns = keeps_columns;
     forest.parts = CRL_MAX(CRL_MIN(threads, (int)CRL_MOST_NODE_PARTS), 1);
