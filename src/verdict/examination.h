@@ -128,6 +128,16 @@ CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int hal
     }
 }
 
+/* Whether a half reads the sums of its products with x, the probe or z, and not only their terms.
+ */
+CRL_SHARED int crl_examination_needs_sums(const crl_report *report, int side, int half) {
+    int32_t stage = report->outcome.stage;
+    if (stage == CRL_STAGE_CONTRACTION) {
+        return half == CRL_BEFORE_SWEEP || !report->probe[side].inverts_a;
+    }
+    return stage != CRL_STAGE_SENSITIVITY && stage != CRL_STAGE_OTHER_SIGNS;
+}
+
 /* What `with_z` multiplies. */
 CRL_SHARED crl_number crl_examined_result(int needs, crl_number z, crl_number probe) {
     return needs & CRL_NEEDS_ERROR ? crl_number_sum(z, crl_number_scaled(probe, -1)) : z;

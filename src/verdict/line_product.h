@@ -88,16 +88,25 @@ typedef struct crl_line_digits {
     crl_number dominant;   /* a sum of the terms with the probe, in which the largest outweighs */
 } crl_line_digits;
 
+/* Clearing the lowest bit that is set takes that digit off. A power of two has no such bit. */
 CRL_SHARED double crl_inverse_of_last_digit(double value) {
-    int exponent = 0;
-    uint64_t digits = (uint64_t)ldexp(frexp(fabs(value), &exponent), DBL_MANT_DIG);
-    return digits == 0 ? 0 : 1 / ldexp((double)(digits & (~digits + 1)), exponent - DBL_MANT_DIG);
+    double size = fabs(value);
+    uint64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    bits = bits << (64 - (DBL_MANT_DIG - 1)) == 0 ? 0 : bits & (bits - 1);
+    double rest;
+    memcpy(&rest, &bits, sizeof rest);
+    return size == 0 ? 0 : 1 / (size - rest);
 }
 
+/* The entries are finite, so a plain maximum serves, where fmax would cost a CPU a call. */
 CRL_SHARED void crl_add_digits(crl_line_digits *digits, crl_number a) {
-    double inverse = fmax(crl_inverse_of_last_digit(a.re), crl_inverse_of_last_digit(a.im));
-    digits->inverse_finest = fmax(digits->inverse_finest, inverse);
-    digits->inverse_least = fmax(digits->inverse_least, inverse > 0 ? 1 / crl_number_size(a) : 0);
+    double of_re = crl_inverse_of_last_digit(a.re);
+    double of_im = crl_inverse_of_last_digit(a.im);
+    double inverse = CRL_MAX(of_re, of_im);
+    double inverse_size = inverse > 0 ? 1 / crl_number_size(a) : 0;
+    digits->inverse_finest = CRL_MAX(digits->inverse_finest, inverse);
+    digits->inverse_least = CRL_MAX(digits->inverse_least, inverse_size);
     digits->entries += inverse > 0;
     crl_add_twofold_term(&digits->sum, a, crl_number_of(1, 0));
 }
