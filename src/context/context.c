@@ -41,6 +41,7 @@ CRL_INTERNAL caracal_status crl_check_fork(const crl_context *ctx, crl_message *
 CRL_INTERNAL caracal_status crl_open_executor(crl_context *ctx, const crl_executor *executor) {
     ctx->setup.mem = &ctx->mem;
     ctx->setup.stream = ctx->options.stream;
+    memset(&ctx->device, 0, sizeof ctx->device); /* of what another executor has said */
     CRL_TRY(executor->open(&ctx->setup, &ctx->executor_state, &ctx->device, &ctx->message));
     ctx->executor = executor;
     return CARACAL_OK;

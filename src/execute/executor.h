@@ -82,7 +82,7 @@ CRL_SHARED int crl_converts_values(const crl_structure *structure) {
 /* The work vectors of a solve, in pivot order. Each has `width` values a row, side by side.
  * Those that a sweep is given have the factors' type. */
 typedef struct crl_vectors {
-    int32_t width;      /* 1, CRL_FEW or CRL_WIDE; columns beyond the caller's are zero */
+    int32_t width;      /* 1, or see crl_device; columns beyond the caller's are zero */
     int32_t side;       /* CRL_L solves with A, and CRL_U with its transpose */
     int32_t conjugates; /* b on the way in, and x on the way out */
     void *b;
@@ -111,9 +111,10 @@ typedef struct crl_copy {
  */
 enum { CRL_BLAS_WORKSPACE_BYTES = 1 << 20 };
 
-/* The row and the column of an entry of the vectors. Constant divisors are quicker. */
+/* The row and the column of an entry of the vectors. The width is a power of two. */
 CRL_SHARED int64_t crl_row_of_item(const crl_vectors *v, int64_t item) {
-    return v->width == 1 ? item : v->width == CRL_FEW ? item / CRL_FEW : item / CRL_WIDE;
+    int32_t width = v->width;
+    return item >> ((width > 1) + (width > 2) + (width > 4) + (width > 8) + (width > 16));
 }
 
 CRL_SHARED int32_t crl_column_of_item(const crl_vectors *v, int64_t item) {
@@ -132,6 +133,7 @@ typedef struct crl_device {
     int multiprocessors;
     int64_t blas_bytes; /* about what its BLAS takes for itself, if a plan calls it */
     int solves_few;     /* it takes vectors of width CRL_FEW too */
+    int solves_between; /* and of each power of two between that and CRL_WIDE */
 } crl_device;
 
 /* The one way in for tests and benchmarks. No public call sets any of it, so users have zeros. */
