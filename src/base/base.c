@@ -6,21 +6,29 @@
 #ifndef MADV_HUGEPAGE /* strict ISO C hides it, and the function too */
 int madvise(void *start, size_t bytes, int advice);
 #endif
+#if !defined(__cplusplus) && !(defined(_POSIX_C_SOURCE) && _POSIX_C_SOURCE >= 200112L)
+int posix_memalign(void **memory, size_t alignment, size_t bytes);
+#endif
 #endif
 
 /* Analysis goes over most of its arrays only once or twice, so faulting them in and giving them
- * back is much of its time. Huge pages make that quicker, but Linux may want to be asked. */
+ * back is much of its time. Huge pages make that quicker, but Linux may want to be asked. An
+ * array that fills most of one gets all of it. */
 static void *crl_malloc(size_t bytes) {
-    char *memory = (char *)malloc(bytes);
 #ifdef __linux__
     enum { CRL_ADVISE_HUGE_PAGES = 14 };
-    size_t skipped = (0 - (uintptr_t)memory) % CRL_HUGE_PAGE;
-    if (memory && bytes >= skipped + CRL_HUGE_PAGE) {
-        madvise(memory + skipped, (bytes - skipped) / CRL_HUGE_PAGE * CRL_HUGE_PAGE,
-                CRL_ADVISE_HUGE_PAGES);
+    const size_t most_spare = (size_t)CRL_HUGE_PAGE / 8 * 3;
+    size_t in_huge_pages = (bytes + most_spare) / CRL_HUGE_PAGE * CRL_HUGE_PAGE;
+    if (in_huge_pages > 0 && !CRL_CHECKS_ADDRESSES) {
+        void *memory = NULL;
+        if (posix_memalign(&memory, CRL_HUGE_PAGE, CRL_MAX(bytes, in_huge_pages)) != 0) {
+            return NULL;
+        }
+        madvise(memory, in_huge_pages, CRL_ADVISE_HUGE_PAGES);
+        return memory;
     }
 #endif
-    return memory;
+    return malloc(bytes);
 }
 
 CRL_INTERNAL void *crl_alloc(const crl_memory *mem, int64_t count, size_t size) {

@@ -49,6 +49,14 @@
 
 enum { CRL_HUGE_PAGE = 1 << 21 };
 
+/* A sanitizer can guard only the ends of allocations, so each array then has one of its own size.
+ */
+#ifdef __SANITIZE_ADDRESS__
+#define CRL_CHECKS_ADDRESSES 1
+#else
+#define CRL_CHECKS_ADDRESSES 0
+#endif
+
 /* The caller's hooks, or malloc and free where they are NULL. */
 typedef caracal_allocator crl_memory;
 
