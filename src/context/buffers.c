@@ -113,9 +113,12 @@ CRL_INTERNAL void crl_release_buffers(crl_context *ctx, int kept) {
 enum { CRL_SLAB_ALIGNMENT = 256 };
 
 /* Each call of CUDA's allocator takes long, and rounds up to 2 MiB. A caller's pool is left to
- * itself. The gaps between the arrays count as CUDA's own rounding does. */
+ * itself. The gaps between the arrays count as CUDA's own rounding does. On the CPU, arrays
+ * that share one allocation can share huge pages. */
 CRL_INTERNAL void crl_open_slab(crl_placer *placer, int64_t bytes) {
-    if (crl_allocates_from_cuda(placer->ctx)) {
+    const crl_context *ctx = placer->ctx;
+    int allocates_from_c = !crl_has_own_memory(ctx) && !ctx->mem.allocate && !CRL_CHECKS_ADDRESSES;
+    if (crl_allocates_from_cuda(ctx) || allocates_from_c) {
         size_t gaps = (size_t)CRL_MOST_BUFFERS * CRL_SLAB_ALIGNMENT;
         placer->slab = (char *)crl_hold_buffer_in(placer->ctx, (size_t)bytes, gaps, 0);
         placer->status = placer->slab ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;

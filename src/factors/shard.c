@@ -225,7 +225,8 @@ CRL_INTERNAL int64_t crl_count_shard(crl_context *ctx, const crl_factors *f, int
 CRL_INTERNAL caracal_status crl_place_shard(crl_context *ctx, const crl_factors *f,
                                             int64_t store_values, crl_shard *shard) {
     crl_memory_use *memory = &ctx->memory;
-    memory->predicted_bytes = crl_has_own_memory(ctx) ? crl_count_shard(ctx, f, store_values) : 0;
+    int64_t bytes = crl_count_shard(ctx, f, store_values);
+    memory->predicted_bytes = crl_has_own_memory(ctx) ? bytes : 0;
     int64_t blas_bytes = crl_new_blas_bytes(ctx, &f->plan);
     memory->held_bytes += blas_bytes; /* until the executor is closed */
     memory->includes_blas |= blas_bytes > 0;
@@ -240,7 +241,7 @@ CRL_INTERNAL caracal_status crl_place_shard(crl_context *ctx, const crl_factors 
     }
     crl_placer placer = {ctx, 0, 0, CARACAL_OK, NULL};
     if (!f->spread) {
-        crl_open_slab(&placer, memory->predicted_bytes - memory->held_bytes);
+        crl_open_slab(&placer, bytes - memory->held_bytes);
     }
     void *scratch = crl_place_everything(&placer, f, store_values, col_scale, shard);
     crl_free(&ctx->mem, col_scale);
