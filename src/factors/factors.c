@@ -39,6 +39,7 @@ CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type) {
     target.gemm_flops = 8e6 * device->multiprocessors / (crl_is_complex(type) ? 2 : 1);
     target.block_column_width = 512;
     target.threads = 1;
+    target.sweeps_by_fronts = 0;
     target.symmetry = CARACAL_GENERAL;
     return target;
 }
@@ -54,6 +55,7 @@ CRL_INTERNAL crl_target crl_target_in(const crl_context *ctx, int type) {
 static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
     crl_target target = crl_target_in(ctx, f->factor_type);
     target.symmetry = crl_symmetry_for(f->scaling.symmetry, f->type);
+    target.sweeps_by_fronts = !crl_has_own_memory(ctx) && !ctx->setup.hooks.target;
     /* In double precision the BLAS gains on our own tiles only in far larger products, since those
      * of a symmetric plan are narrow and need their signs first. */
     if (target.symmetry != CARACAL_GENERAL && !crl_is_single(f->factor_type)) {

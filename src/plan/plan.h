@@ -356,6 +356,7 @@ typedef struct crl_target {
     double gemm_flops;          /* updates from this size on go to the BLAS */
     int32_t block_column_width; /* a multiple of CRL_TILE; the largest fronts double it */
     int threads;                /* that may make the plan, which does not depend on them */
+    int sweeps_by_fronts;       /* so its sweeps need no groves and no tasks */
     int symmetry;               /* of the factors: CARACAL_GENERAL, _SYMMETRIC or _HERMITIAN */
 } crl_target;
 

@@ -88,11 +88,14 @@ CRL_INTERNAL void crl_divide_sweeps(const crl_planner *planner) {
     crl_pool *pool = planner->pool;
     crl_plan *plan = planner->plan;
     crl_sweeps *sweeps = &plan->sweeps;
+    sweeps->front = plan->front;
+    sweeps->fronts = plan->fronts;
+    if (planner->target->sweeps_by_fronts) {
+        return;
+    }
     int32_t *rank = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts);
     int32_t *first_of_rank = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts + 1);
     int32_t *order = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts);
-    sweeps->front = plan->front;
-    sweeps->fronts = plan->fronts;
     crl_find_groves(planner, rank);
     if (pool->failed) {
         return;
