@@ -18,7 +18,7 @@ static bool solves_count(caracal_solver *s, const matrix *a, int op, int columns
 }
 
 static void check_counts(caracal_solver *s, matrix a) {
-    const int counts[] = {2, 3, 4, 5, 33, 34, 37};
+    const int counts[] = {2, 3, 4, 5, 9, 18, 33, 34, 37};
     CHECK(factors(s, &a));
     for (int k = 0; k < LENGTH(counts); k++) {
         CHECK(solves_count(s, &a, k % 3, counts[k]));
@@ -42,14 +42,32 @@ static void complex_symmetries_solve_every_count(caracal_solver *s) {
 
 /* The wide vectors would take eight times as much. */
 static void two_columns_take_few_vectors(caracal_solver *s) {
-    if (!on_gpu()) {
-        check_skip("only a GPU has vectors for a few");
-        return;
-    }
     matrix a = generated("cd2d-60");
     CHECK(factors(s, &a) && solves_count(s, &a, CARACAL_PLAIN, 2));
     CHECK(s->factors.shard.few.width == CRL_FEW && s->factors.shard.wide.width == 0);
     matrix_free(&a);
+}
+
+static int width_after(caracal_solver *s, const matrix *a, int columns) {
+    CHECK(solves_count(s, a, CARACAL_PLAIN, columns));
+    return s->factors.shard.few.width;
+}
+
+/* The last group's width stays behind. */
+static void a_cpu_takes_the_width_that_it_needs(caracal_solver *s) {
+    if (on_gpu()) {
+        check_skip("a GPU has no widths in between");
+        return;
+    }
+    matrix sparse = generated("cd2d-20");
+    CHECK(factors(s, &sparse));
+    CHECK(width_after(s, &sparse, 3) == 4 && width_after(s, &sparse, 5) == 8);
+    CHECK(width_after(s, &sparse, 32) == 8 && width_after(s, &sparse, 11) == 4);
+    matrix dense = generated("fem3d-9");
+    CHECK(factors(s, &dense));
+    CHECK(width_after(s, &dense, 11) == 16 && width_after(s, &dense, 17) == CRL_WIDE);
+    matrix_free(&sparse);
+    matrix_free(&dense);
 }
 
 /* Any of them may then be captured in a graph. */
@@ -66,6 +84,7 @@ int main(void) {
     RUN_ON_BACKENDS(every_kind_of_plan_solves_every_count);
     RUN_ON_BACKENDS(complex_symmetries_solve_every_count);
     RUN_ON_BACKENDS(two_columns_take_few_vectors);
+    RUN_ON_BACKENDS(a_cpu_takes_the_width_that_it_needs);
     RUN_ON_BACKENDS(many_columns_prepare_all_counts);
     return check_exit_code();
 }

@@ -4,7 +4,7 @@
 #include "check.h"
 #include "systems.h"
 
-enum { COLUMNS = 3 };
+enum { COLUMNS = 2 * CRL_FEW + 1 };
 
 /* A system of one value type, with room for its solutions. */
 typedef struct typed_system {
@@ -114,11 +114,19 @@ static bool solves_columns(caracal_solver *solver, typed_system *s, int columns)
     return ok;
 }
 
+/* One column, and vectors of each width. Only dense factors take that of 16. */
+static bool solves_at_every_width(caracal_solver *solver, typed_system *s) {
+    bool holds = solves_columns(solver, s, 1) && solves_columns(solver, s, CRL_FEW - 1) &&
+                 solves_columns(solver, s, COLUMNS) && solves_columns(solver, s, CRL_FEW + 1);
+    solver->context.device.solves_between = 0; /* so that any factors take the wide vectors */
+    return holds && solves_columns(solver, s, COLUMNS);
+}
+
 static void check_shape(int pivots, int border, int type) {
     typed_system s = bordered_system(pivots, border, type);
     for (int isa = 0; isa <= crl_best_isa(); isa++) {
         caracal_solver *solver = factored(&s, CARACAL_ORDERING_NATURAL, 1, isa);
-        if (!CHECK(solves_columns(solver, &s, 1) && solves_columns(solver, &s, COLUMNS))) {
+        if (!CHECK(solves_at_every_width(solver, &s))) {
             printf("  %d pivots, border %d, type %d, instructions %d\n", pivots, border, type, isa);
         }
         caracal_destroy(solver);
@@ -162,7 +170,7 @@ static void check_tiny_shape(int pivots, int border, int type, int symmetry) {
     typed_system s = dominant_system(pivots, border, type, symmetry);
     for (int isa = 0; isa <= crl_best_isa(); isa++) {
         caracal_solver *solver = factored(&s, CARACAL_ORDERING_NATURAL, 1, isa);
-        if (!CHECK(solves_columns(solver, &s, 1) && solves_columns(solver, &s, COLUMNS))) {
+        if (!CHECK(solves_at_every_width(solver, &s))) {
             printf("  %d pivots, border %d, type %d, symmetry %d, instructions %d\n", pivots,
                    border, type, symmetry, isa);
         }
@@ -248,14 +256,109 @@ static void norms_by_bits_are_the_usual_ones(void) {
             double expected = isnan(sizes[i]) ? NAN : crl_larger_error(sizes[i], sizes[j]);
             double found = crl_number_of_bits(largest);
             CHECK(isnan(expected) ? isnan(found) : found == expected);
-            uint64_t inverse = 0;
-            crl_lower_load(&inverse, sizes[i]);
-            crl_lower_load(&inverse, sizes[j]);
-            crl_invert_least_load(&inverse);
-            CHECK(crl_number_of_bits(inverse) ==
+            double least =
+                crl_lesser_load(1, crl_lesser_load(CRL_FEW, HUGE_VAL, sizes[i]), sizes[j]);
+            CHECK(crl_inverse_load(least) ==
                   fmax(crl_inverse_load(sizes[i]), crl_inverse_load(sizes[j])));
         }
     }
+}
+
+/* Mostly near 1, but also zero, subnormal, huge or not finite. */
+static double any_size(uint64_t *seed) {
+    const double odd[] = {0, 0, DBL_MIN / 64, DBL_MIN, 1e-200, 1e200, DBL_MAX, INFINITY, NAN};
+    int kind = (int)(fabs(random_value(seed)) * 6 * CRL_COUNT_OF(odd));
+    return kind < CRL_COUNT_OF(odd) ? odd[kind] : pow(10, 12 * random_value(seed));
+}
+
+static void the_sieve_passes_no_row_that_matters(void) {
+    static crl_report report;
+    crl_resident resident = {.values.report = &report};
+    crl_pass pass = {.row_tolerance = 1e-14, .type = CARACAL_DOUBLE};
+    crl_patch_job job = {.resident = &resident, .pass = &pass};
+    crl_patch patch = {CRL_ONE_ENTRY, 0, 1, 0, 1};
+    uint64_t seed = 1;
+    int passed = 0;
+    int missed = 0;
+    for (int i = 0; i < 300000; i++) {
+        int doubt = i / 2 % (CRL_ROW_UNMET + 1);
+        job.norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][0] = 0;
+        crl_raise_bits(&job.norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][0], doubt);
+        for (int norm = 0; norm < CRL_NORM_A; norm++) {
+            report.norm[norm][0] = any_size(&seed);
+        }
+        crl_row row = {0, 0, any_size(&seed), 1, pow(10, 20 * random_value(&seed))};
+        row.terms = row.load + any_size(&seed);
+        row.residual = row.terms * 1e-15 * any_size(&seed);
+        /* After the first row without a load, others like it are let through. */
+        job.has_judged_unloaded[0] = doubt != CRL_ROW_CLEAR;
+        crl_sieve sieve = crl_sieve_for(&job, patch);
+        if (crl_passes_sieve(&sieve, i % 2 ? 1 : CRL_FEW, 0, &row, pass.type)) {
+            crl_row_verdict verdict = crl_judge_row(&report, &pass, 0, &row);
+            missed += verdict.doubt > doubt || verdict.componentwise != 0;
+            passed++;
+        }
+    }
+    CHECK(missed == 0);
+    CHECK(passed > 10000);
+}
+
+static void anchored_sums_have_twice_the_precision(void) {
+    uint64_t seed = 1;
+    for (int count = 1; count <= 200; count++) {
+        double a[200];
+        double b[200];
+        crl_line_product expected = {{0, 0}, {0, 0}, 0};
+        for (int i = 0; i < count; i++) {
+            a[i] = random_value(&seed) * pow(10, 8 * random_value(&seed));
+            b[i] = random_value(&seed);
+            crl_add_twofold_term(&expected, crl_number_of(a[i], 0), crl_number_of(b[i], 0));
+        }
+        crl_anchored_sums sum;
+        crl_anchor_sum(&sum, 0, expected.terms);
+        for (int i = 0; i < count; i++) {
+            crl_add_anchored(&sum, 0, a[i], b[i]);
+        }
+        double rest = crl_less_anchored(expected.re.high, &sum, 0);
+        CHECK(fabs(rest + expected.re.low) <=
+              8 * count * DBL_EPSILON * DBL_EPSILON * expected.terms);
+    }
+}
+
+static void last_digits_are_found(void) {
+    for (int exponent = -1000; exponent <= 960; exponent += 7) {
+        for (int digits = 0; digits < DBL_MANT_DIG; digits++) {
+            double odd = digits == 0 ? 1 : ldexp(1, digits) + 1;
+            CHECK(crl_inverse_of_last_digit(ldexp(-odd, exponent)) == ldexp(1, -exponent));
+        }
+    }
+    CHECK(crl_inverse_of_last_digit(0) == 0);
+}
+
+/* One thread visits only the rows near those whose scales change, and several visit all. */
+static void threads_do_not_change_rebalanced_scales(void) {
+    typed_system s = generated_system("shift2d-90", CARACAL_DOUBLE);
+    caracal_solver *alone = factored(&s, CARACAL_ORDERING_AMD, 1, crl_best_isa());
+    caracal_solver *together = factored(&s, CARACAL_ORDERING_AMD, 3, crl_best_isa());
+    double *values = s.values;
+    for (int i = 0; i < s.a.rows; i++) {
+        for (int p = s.a.row_start[i]; p < s.a.row_start[i + 1]; p++) {
+            values[p] = ldexp(values[p], 40 * ((i % 97 == 0) + (s.a.col[p] % 97 == 0)));
+        }
+    }
+    alone->context.executor->stage(alone->context.executor_state, values);
+    together->context.executor->stage(together->context.executor_state, values);
+    const crl_resident *one = &alone->factors.shard.resident;
+    const crl_resident *other = &together->factors.shard.resident;
+    size_t scaled_bytes = one->structure.scaled_entries * sizeof(double);
+    CHECK(memcmp(one->values.scale[CRL_L], one->values.given_scale, s.column_bytes) != 0);
+    for (int side = 0; side < CRL_SIDES; side++) {
+        CHECK(memcmp(one->values.scale[side], other->values.scale[side], s.column_bytes) == 0);
+    }
+    CHECK(memcmp(one->values.scaled, other->values.scaled, scaled_bytes) == 0);
+    caracal_destroy(alone);
+    caracal_destroy(together);
+    system_free(&s);
 }
 
 static void threads_do_not_change_the_bits(void) {
@@ -264,7 +367,7 @@ static void threads_do_not_change_the_bits(void) {
         caracal_solver *alone = factored(&s, CARACAL_ORDERING_ND, 1, crl_best_isa());
         caracal_solver *together = factored(&s, CARACAL_ORDERING_ND, 3, crl_best_isa());
         void *expected = zeroed(COLUMNS, s.column_bytes);
-        for (int columns = 1; columns <= COLUMNS; columns += COLUMNS - 1) {
+        for (int columns = 1; columns <= COLUMNS; columns += 2) {
             CHECK(solves_columns(alone, &s, columns));
             memcpy(expected, s.x, columns * s.column_bytes);
             CHECK(solves_columns(together, &s, columns));
@@ -293,6 +396,10 @@ int main(void) {
     RUN(earlier_values_do_not_change_the_bits);
     RUN(any_loss_of_symmetry_is_seen);
     RUN(norms_by_bits_are_the_usual_ones);
+    RUN(the_sieve_passes_no_row_that_matters);
+    RUN(anchored_sums_have_twice_the_precision);
+    RUN(last_digits_are_found);
+    RUN(threads_do_not_change_rebalanced_scales);
     RUN(threads_do_not_change_the_bits);
     RUN(quick_row_scales_are_the_usual_ones);
     return check_exit_code();

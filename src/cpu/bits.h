@@ -35,42 +35,24 @@ static inline double crl_number_of_bits(uint64_t bits) {
     return value;
 }
 
-/* The greatest inverse is that of the least load. Negated bits put the sizes in falling order, but
- * leave zero, which is no load, below all. */
-static inline void crl_lower_load(uint64_t *negated, double size) {
-    uint64_t bits;
-    memcpy(&bits, &size, sizeof bits);
-    *negated = CRL_MAX(*negated, 0 - bits);
-}
-
-static inline void crl_invert_least_load(uint64_t *negated) {
-    double inverse = crl_inverse_load(crl_number_of_bits(0 - *negated));
-    memcpy(negated, &inverse, sizeof inverse);
-}
-
-/* A step of a solve gathers its norms apart, where the compiler can see that no vector overlaps
- * them. */
-typedef struct crl_step_norms {
-    uint64_t bits[CRL_NORMS_A_STEP][CRL_WIDE];
-} crl_step_norms;
-
-static CRL_ALWAYS_INLINE void crl_clear_step_norms(crl_step_norms *norm, int64_t width) {
-    CRL_UNROLL
-    for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
-        for (int c = 0; c < width; c++) {
-            norm->bits[i][c] = 0;
-        }
+/* Compilers turn a choice between numbers into a branch. That is best for one lane, but keeps a
+ * loop over several out of vectors. */
+static inline double crl_choose(int lanes, int takes_first, double first, double second) {
+    if (lanes == 1) {
+        return takes_first ? first : second;
     }
+    uint64_t mask = 0 - (uint64_t)takes_first;
+    uint64_t one;
+    uint64_t other;
+    memcpy(&one, &first, sizeof one);
+    memcpy(&other, &second, sizeof other);
+    return crl_number_of_bits((one & mask) | (other & ~mask));
 }
 
-static CRL_ALWAYS_INLINE void crl_report_step_norms(crl_report *report, int first, int64_t width,
-                                                    const crl_step_norms *norm) {
-    CRL_UNROLL
-    for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
-        for (int c = 0; c < width; c++) {
-            report->norm[first + i][c] = crl_number_of_bits(norm->bits[i][c]);
-        }
-    }
+/* Zero is no load. */
+static inline double crl_lesser_load(int lanes, double least, double size) {
+    double load = crl_choose(lanes, size == 0, HUGE_VAL, size);
+    return load < least ? load : least;
 }
 
 /* The same for (col, row). All that depends only on the row leaves a loop over its entries. */

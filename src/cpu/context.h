@@ -8,7 +8,8 @@
 #include "../execute/neighbours.h"
 #include "../plan/tasks.h"
 #include "../verdict/line_product.h"
-#include "bits.h"
+#include "anchored.h"
+#include "sieve.h"
 
 enum {
     CRL_CPU_GRAIN = 4, /* the most tiles, each way, that one thread updates at a time */
@@ -50,14 +51,6 @@ enum {
     CRL_UPDATING
 };
 
-/* One line's residuals, and what they are judged by. Sums are in double for every type. */
-typedef struct crl_line_sums {
-    double re[CRL_WIDE];
-    double im[CRL_WIDE];
-    double terms[CRL_WIDE]; /* |A| |x| + |b| */
-    double norm;            /* of the line */
-} crl_line_sums;
-
 /* A matrix in the store. */
 typedef struct crl_cpu_matrix {
     int64_t offset;
@@ -83,9 +76,7 @@ typedef struct crl_cpu_routines {
                          int is_backward, int worker);
     void (*solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl_level_run run, int32_t share,
                         int worker);
-    void (*correct)(const crl_resident *resident, const crl_vectors *v, const crl_pass *pass);
-    void (*residual)(const crl_resident *resident, const crl_vectors *v, const crl_pass *pass);
-    void (*extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column);
+    void (*run_patches)(const crl_cpu *cpu, crl_patch_job *job);
     void (*examine)(const crl_cpu *cpu, const crl_examiner *examiner);
     void (*store)(const crl_resident *resident, const crl_vectors *v, const caracal_dense *x);
 } crl_cpu_routines;
@@ -105,6 +96,9 @@ struct crl_cpu {
     /* In the front that sums it, where that is tiny. One loop then takes all of a front's slots. */
     uint8_t *position_of_slot;
     crl_range core; /* its fronts, among the sweeps' */
+    /* The couplings of a block triangular form, by rows and by columns. Their entries count from
+     * the first coupling's place. All share the allocation of the first `start`. */
+    crl_lines couplings[CRL_SIDES];
 };
 
 static inline void *crl_cpu_scratch(const crl_cpu *cpu, int worker) {
@@ -112,7 +106,7 @@ static inline void *crl_cpu_scratch(const crl_cpu *cpu, int worker) {
 }
 
 /* The end of a thread's scratch, for the sums of a tiny front's rows. Between fronts it is zero. */
-enum { CRL_TINY_SUM_BYTES = (CRL_TINY_PIVOTS + CRL_TINY_UPDATES) * 2 * sizeof(double) };
+enum { CRL_TINY_SUM_BYTES = (CRL_TINY_PIVOTS + CRL_TINY_UPDATES) * CRL_FEW * sizeof(double) };
 
 static inline void *crl_tiny_sums(const crl_cpu *cpu, int worker) {
     return (char *)crl_cpu_scratch(cpu, worker + 1) - CRL_TINY_SUM_BYTES;
@@ -128,10 +122,38 @@ static inline int crl_is_swept_as_tiny(const crl_front *front) {
            front->pivots * front->updates <= CRL_TINY_PANEL;
 }
 
-/* Calls function(arguments, v->width) with the width as a constant. That puts one column's numbers
- * in registers, and many columns' in vectors. */
-#define CRL_WITH_WIDTH(v, function, ...)                                                           \
-    ((v)->width == 1 ? function(__VA_ARGS__, 1) : function(__VA_ARGS__, CRL_WIDE))
+/* Adds the rows that a symmetric plan's next step of rebalancing must visit: those with an entry
+ * whose scale is no longer the analysis's. They are few, as a rule, and all others stay as staged.
+ */
+static inline void crl_mark_stirred_rows(const crl_resident *resident, int step,
+                                         uint8_t *is_stirred) {
+    const crl_lines *rows = &resident->structure.system.lines[CRL_L];
+    const double *scale = resident->values.scale[step % CRL_SIDES];
+    const double *given_scale = resident->values.given_scale;
+    for (int32_t i = 0, n = resident->structure.system.n; i < n; i++) {
+        if (scale[i] == given_scale[i]) {
+            continue;
+        }
+        is_stirred[i] = 1;
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            is_stirred[rows->index[p]] = 1;
+        }
+    }
+}
+
+/* A copy of A's rows, in which the compiler can see that their values stand in order. */
+static inline crl_lines crl_as_rows(const crl_lines *lines) {
+    crl_lines rows = *lines;
+    rows.entry = NULL;
+    return rows;
+}
+
+/* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
+ * for gets it. A residual of floats is summed in double already, and single factors gain nothing
+ * from it. */
+static inline int crl_extends_residuals(const crl_structure *structure) {
+    return !crl_is_single(structure->type) && !crl_is_single(structure->factor_type);
+}
 
 /* hypot, which is slow, is needed only where the squares overflow or underflow. */
 static inline double crl_modulus(double re, double im) {

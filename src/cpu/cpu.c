@@ -84,13 +84,17 @@ static caracal_status crl_cpu_open(const crl_setup *setup, void **context, crl_d
              cpu->threads == 1 ? "" : "s");
     device->shared_bytes =
         crl_small_front_bytes(CRL_LARGEST_SMALL, crl_value_bytes(CARACAL_COMPLEX_DOUBLE));
+    device->solves_few = 1;
+    device->solves_between = 1;
     device->multiprocessors = 1; /* whatever the threads, so that they do not change the plan */
     *context = cpu;
     return CARACAL_OK;
 }
 
 static void crl_cpu_close(void *context) {
-    crl_free(((crl_cpu *)context)->mem, context);
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_free(cpu->mem, cpu->couplings[CRL_L].start);
+    crl_free(cpu->mem, context);
 }
 
 static size_t crl_cpu_scratch_bytes(const crl_plan *plan, int type) {
@@ -103,11 +107,13 @@ static size_t crl_cpu_scratch_bytes(const crl_plan *plan, int type) {
     return CRL_ROUND_UP(bytes + CRL_TINY_SUM_BYTES, CRL_STRIP_BYTES);
 }
 
+enum { CRL_SLOT_RUN = 8 };
+
 /* With room to align it. */
 static size_t crl_cpu_workspace_bytes(const void *context, const crl_plan *plan, int type) {
     size_t threads = (size_t)((const crl_cpu *)context)->threads;
     return threads * crl_cpu_scratch_bytes(plan, type) + CRL_STRIP_BYTES +
-           (size_t)plan->sweeps.slots;
+           (size_t)plan->sweeps.slots + CRL_SLOT_RUN;
 }
 
 static void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
@@ -124,9 +130,12 @@ static void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
         int32_t order = front->pivots + front->updates;
         int has_slots = first_slot[order] > first_slot[0];
         for (int32_t p = 0; has_slots && crl_is_swept_as_tiny(front) && p < order; p++) {
-            for (int32_t slot = first_slot[p]; slot < first_slot[p + 1]; slot++) {
-                cpu->position_of_slot[slot] = (uint8_t)p;
-            }
+            /* Few rows have more slots than a run, and later rows overwrite what is too much. */
+            int32_t slot = first_slot[p];
+            do {
+                memset(cpu->position_of_slot + slot, p, CRL_SLOT_RUN);
+                slot += CRL_SLOT_RUN;
+            } while (slot < first_slot[p + 1]);
         }
         if (crl_is_in_core(&cpu->resident->structure.tree, front->first_pivot)) {
             cpu->core.first = cpu->core.end == 0 ? f : cpu->core.first;
@@ -135,11 +144,68 @@ static void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
     }
 }
 
+/* Couplings have the last places among the scaled values, in the order of the rows' entries. */
+static void crl_list_couplings(const crl_system *system, crl_lines *by_rows,
+                               crl_lines *by_columns) {
+    const crl_lines *rows = &system->lines[CRL_L];
+    int32_t first_place = system->entries - system->couplings;
+    int32_t count = 0;
+    by_rows->start[0] = 0;
+    for (int32_t i = 0; i < system->n; i++) {
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            by_rows->index[count] = rows->index[p];
+            count += system->arrowheads.of_entry[p] >= first_place;
+        }
+        by_rows->start[i + 1] = count;
+    }
+    int32_t *next = by_columns->start + 1;
+    by_columns->start[0] = 0;
+    crl_bucket_starts(system->n, count, by_rows->index, next);
+    for (int32_t i = 0; i < system->n; i++) {
+        for (int32_t k = by_rows->start[i]; k < by_rows->start[i + 1]; k++) {
+            int32_t at = next[by_rows->index[k]]++;
+            by_columns->index[at] = i;
+            by_columns->entry[at] = k;
+        }
+    }
+}
+
+/* Only the lead has A's rows, and solves the small blocks. */
+static caracal_status crl_cpu_prepare_couplings(crl_cpu *cpu) {
+    const crl_structure *structure = &cpu->resident->structure;
+    const crl_system *system = &structure->system;
+    if (!structure->level_start || !system->lines[CRL_L].start) {
+        return CARACAL_OK;
+    }
+    int64_t starts = (int64_t)system->n + 2;
+    int64_t room = (int64_t)system->couplings + 1;
+    crl_lines *by_rows = &cpu->couplings[CRL_L];
+    crl_lines *by_columns = &cpu->couplings[CRL_U];
+    by_rows->start = CRL_NEW(cpu->mem, int32_t, 2 * starts + 3 * room);
+    if (!by_rows->start) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    by_rows->index = by_rows->start + starts;
+    by_columns->start = by_rows->index + room;
+    by_columns->index = by_columns->start + starts;
+    by_columns->entry = by_columns->index + room;
+    crl_list_couplings(system, by_rows, by_columns);
+    return CARACAL_OK;
+}
+
+static void crl_cpu_unprepare(void *context) {
+    crl_cpu *cpu = (crl_cpu *)context;
+    crl_free(cpu->mem, cpu->couplings[CRL_L].start);
+    memset(cpu->couplings, 0, sizeof cpu->couplings);
+    cpu->resident = NULL;
+}
+
 static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
                                       const crl_resident *resident, void *workspace,
                                       crl_message *message) {
     (void)message;
     crl_cpu *cpu = (crl_cpu *)context;
+    crl_cpu_unprepare(cpu);
     cpu->plan = plan;
     cpu->resident = resident;
     cpu->routines = crl_cpu_routines_of[resident->structure.factor_type];
@@ -151,11 +217,7 @@ static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
     for (int32_t i = 0; row_scale && i < resident->structure.system.n; i++) {
         row_scale[i] = 1;
     }
-    return CARACAL_OK;
-}
-
-static void crl_cpu_unprepare(void *context) {
-    ((crl_cpu *)context)->resident = NULL;
+    return crl_cpu_prepare_couplings(cpu);
 }
 
 static void crl_cpu_stage(void *context, const void *values) {
@@ -266,9 +328,29 @@ static int crl_cpu_is_settled(const crl_cpu *cpu) {
     return cpu->resident->values.report->outcome.is_settled;
 }
 
+static void crl_cpu_run_patches(const crl_cpu *cpu, int kind, const crl_vectors *v,
+                                const crl_pass *pass, crl_patch_job *job) {
+    for (int c = 0; c < v->width; c++) {
+        for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
+            job->norm.bits[i][c] = 0;
+        }
+        job->has_judged_unloaded[c] = 0;
+    }
+    job->kind = kind;
+    job->resident = cpu->resident;
+    job->v = v;
+    job->pass = pass;
+    cpu->value_routines->run_patches(cpu, job);
+}
+
 static void crl_cpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
     const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_report *report = cpu->resident->values.report;
+    crl_patch_job job;
+    crl_unsettle(&report->outcome);
     cpu->value_routines->load(cpu->resident, v, b);
+    crl_cpu_run_patches(cpu, CRL_LOADING, v, NULL, &job);
+    crl_report_step_norms(report, CRL_NORM_B, v->width, &job.norm);
 }
 
 static void crl_cpu_sweep_front(const crl_cpu *cpu, const crl_vectors *v, int32_t front,
@@ -313,8 +395,11 @@ static void crl_cpu_sweep_level(const crl_cpu *cpu, const crl_vectors *v, int is
 
 /* Threads share out each level. One thread does better to take the factors in their stored order.
  */
-static void crl_cpu_sweep(void *context, const crl_vectors *v, int directions) {
+static void crl_cpu_sweep(void *context, const crl_vectors *given, int directions) {
     const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_vectors in_place = *given; /* a front reads its rows of y before it writes those of z */
+    in_place.y = given->z;
+    const crl_vectors *v = directions == CRL_BOTH_SWEEPS ? &in_place : given;
     const crl_plan *plan = cpu->plan;
     if (crl_cpu_is_settled(cpu)) {
         return;
@@ -381,14 +466,18 @@ static void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass 
     const crl_cpu *cpu = (const crl_cpu *)context;
     (void)x;
     if (crl_iterates(&cpu->resident->values.report->outcome)) {
-        cpu->value_routines->correct(cpu->resident, v, pass);
+        crl_patch_job job;
+        crl_cpu_run_patches(cpu, CRL_CORRECTING, v, pass, &job);
+        crl_report_step_norms(cpu->resident->values.report, CRL_NORM_X, v->width, &job.norm);
     }
 }
 
 static void crl_cpu_residual(void *context, const crl_vectors *v, const crl_pass *pass) {
     const crl_cpu *cpu = (const crl_cpu *)context;
     if (crl_iterates(&cpu->resident->values.report->outcome)) {
-        cpu->value_routines->residual(cpu->resident, v, pass);
+        crl_patch_job job;
+        crl_cpu_run_patches(cpu, CRL_CHECKING, v, pass, &job);
+        crl_report_step_norms(cpu->resident->values.report, CRL_NORM_A, v->width, &job.norm);
     }
 }
 
@@ -415,10 +504,13 @@ static void crl_cpu_judge(void *context, const crl_vectors *v, const crl_pass *p
     }
     crl_judge_pass(cpu->resident->values.report, pass);
     cpu->value_routines->store(cpu->resident, v, x);
+    int refines = 0;
     for (int column = 0; column < pass->columns && !crl_cpu_is_settled(cpu); column++) {
-        if (cpu->resident->values.report->column[column].phase == CRL_REFINING) {
-            cpu->value_routines->extended_residual(cpu, v, column);
-        }
+        refines |= cpu->resident->values.report->column[column].phase == CRL_REFINING;
+    }
+    if (refines && crl_extends_residuals(&cpu->resident->structure)) {
+        crl_patch_job job;
+        crl_cpu_run_patches(cpu, CRL_EXTENDING, v, pass, &job);
     }
 }
 

@@ -22,12 +22,15 @@
  * also be kept from making a few vector stores a call of memset. */
 #if !CRL_HAS_VECTORS
 #define CRL_UNROLL
+#define CRL_SIDE_BY_SIDE
 #define CRL_FUSED
 #elif defined(__clang__)
 #define CRL_UNROLL _Pragma("unroll")
+#define CRL_SIDE_BY_SIDE CRL_UNROLL
 #define CRL_FUSED
 #else
 #define CRL_UNROLL _Pragma("GCC unroll 16")
+#define CRL_SIDE_BY_SIDE _Pragma("GCC ivdep") /* the loop's turns may be one vector's lanes */
 #define CRL_FUSED __attribute__((optimize("fp-contract=fast", "no-tree-loop-distribute-patterns")))
 #endif
 

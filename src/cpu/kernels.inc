@@ -50,11 +50,27 @@ typedef struct {
                              int32_t cols);
     void (*subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
                           int32_t cols);
+    /* The same for `width` vectors side by side, which is a multiple of `lanes`. */
+    void (*subtract_from_several)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x,
+                                  int64_t width);
+    int32_t lanes;
     /* Factors a sequence of small fronts up to the first that is not tiny or needs pivoting, and
      * returns how many it has done. NULL without vectors, and for floats. */
     int32_t (*factor_tiny_fronts)(const crl_resident *resident, const int32_t *sequence,
                                   int32_t count, void *scratch, double *largest_multiplier);
 } CRL_TYPED(kernels);
+
+#define CRL_SIMD(name) CRL_TYPED(base_single_##name)
+#define CRL_SIMD_TARGET CRL_FUSED
+#define CRL_UNROLLS_SWEEP (CRL_IS_DOUBLE && !CRL_HAS_AVX)
+#include "single.inc"
+
+#if CRL_IS_DOUBLE && CRL_HAS_AVX
+#define CRL_SIMD(name) CRL_TYPED(avx2_single_##name)
+#define CRL_SIMD_TARGET CRL_FUSED CRL_WITH_AVX2
+#define CRL_UNROLLS_SWEEP 1
+#include "single.inc"
+#endif
 
 #define CRL_SIMD(name) CRL_TYPED(base_##name)
 #define CRL_SIMD_TARGET CRL_FUSED
@@ -82,3 +98,24 @@ static const CRL_TYPED(kernels) *const
                                &CRL_TYPED(avx2_kernels), &CRL_TYPED(avx512_kernels)
 #endif
 };
+
+/* Those with the widest vectors that the processor has, and that a row of `width` values fills. */
+static inline const CRL_TYPED(kernels) * CRL_TYPED(kernels_for)(int isa, int32_t width) {
+    while (width > 1 && CRL_TYPED(kernels_of)[isa]->lanes > width) {
+        isa--;
+    }
+    return CRL_TYPED(kernels_of)[isa];
+}
+
+/* Further copies, for floats or for AVX-512, would gain too little for their time to compile. */
+static inline CRL_TYPED(tiny_sweeper) * CRL_TYPED(tiny_sweeper_for)(int isa, int32_t width) {
+    (void)isa;
+#if CRL_IS_DOUBLE && CRL_HAS_AVX
+    if (isa >= CRL_ISA_AVX2) {
+        return width == 1 ? CRL_TYPED(avx2_single_sweep_tiny_fronts)
+                          : CRL_TYPED(avx2_sweep_tiny_fronts);
+    }
+#endif
+    return width == 1 ? CRL_TYPED(base_single_sweep_tiny_fronts)
+                      : CRL_TYPED(base_sweep_tiny_fronts);
+}

@@ -109,3 +109,9 @@ static inline int CRL_TYPED(is_finite)(CRL_T a) {
 static inline crl_number CRL_TYPED(number)(CRL_T a) {
     return crl_number_of(CRL_TYPED(re)(a), CRL_TYPED(im)(a));
 }
+
+static inline CRL_T CRL_TYPED(choose)(int lanes, int takes_first, CRL_T first, CRL_T second) {
+    return CRL_TYPED(make)(
+        crl_choose(lanes, takes_first, CRL_TYPED(re)(first), CRL_TYPED(re)(second)),
+        crl_choose(lanes, takes_first, CRL_TYPED(im)(first), CRL_TYPED(im)(second)));
+}

@@ -46,6 +46,36 @@ CRL_SIMD_TARGET static inline void CRL_SIMD(store)(CRL_T *to, CRL_V vector) {
     memcpy(to, &vector, sizeof vector);
 }
 
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS
+    return a + b;
+#else
+    return CRL_TYPED(add)(a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Multiplies the real and the imaginary parts by a factor each. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re, double im) {
+#if CRL_HAS_VECTORS
+    CRL_V factor = a;
+    CRL_UNROLL
+    for (int i = 0; i < (int)(sizeof a / sizeof(CRL_REAL)); i++) {
+        factor[i] = (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? im : re);
+    }
+    return a * factor;
+#else
+    return CRL_TYPED(scale_parts)(a, re, im);
+#endif
+}
+
 /* to = from + more, for `count` values. */
 CRL_SIMD_TARGET static inline void CRL_SIMD(add)(CRL_T *to, const CRL_T *from, const CRL_T *more,
                                                  int32_t count) {
@@ -164,20 +194,34 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
+#include "simd_several.inc"
 #include "simd_sweep.inc"
+
+#if CRL_VECTOR_BYTES <= (CRL_IS_DOUBLE ? 32 : 16)
+#define CRL_SWEEPS_SEVERAL 1
+#define CRL_UNROLLS_SWEEP                                                                          \
+    (CRL_IS_DOUBLE && !CRL_IS_COMPLEX && (CRL_VECTOR_BYTES > 16 || !CRL_HAS_AVX))
+#include "sweep_tiny.inc"
+#endif
+
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
 #include "simd_lanes.inc"
 
 #include "simd_tiny.inc"
 #endif
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
-    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
-    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply),
+                                                     CRL_SIMD(eliminate),
+                                                     CRL_SIMD(substitute),
+                                                     CRL_SIMD(scale),
+                                                     CRL_SIMD(subtract_columns),
+                                                     CRL_SIMD(subtract_rows),
+                                                     CRL_SIMD(subtract_from_several),
+                                                     CRL_LANES,
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
-    CRL_SIMD(factor_tiny_fronts)
+                                                     CRL_SIMD(factor_tiny_fronts)
 #else
-    NULL
+                                                     NULL
 #endif
 };
 

@@ -36,14 +36,6 @@ typedef struct {
     double least_pivot; /* of the ordinary ones */
 } CRL_SIMD(tiny_front);
 
-CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
-#if CRL_IS_COMPLEX
-    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
-#else
-    return a * b;
-#endif
-}
-
 /* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
                                                                int is_constant) {

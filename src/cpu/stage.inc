@@ -30,6 +30,7 @@ typedef struct {
     int64_t grounding;
     int64_t rebalanced; /* ranges of rows in which the step in hand has changed a scale */
     int step;
+    uint8_t *is_stirred; /* see crl_mark_stirred_rows; NULL stands for all */
 } CRL_TYPED(staging);
 
 static inline void CRL_TYPED(write_scaled_row)(const crl_resident *resident, int32_t i,
@@ -157,6 +158,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     const int32_t *arrowhead = resident->structure.system.arrowheads.of_entry;
     const double *given_scale = resident->values.given_scale;
     double *scale = resident->values.scale[CRL_L];
+    double *other_scale = resident->values.scale[CRL_U];
     CRL_T *matrix = (CRL_T *)resident->values.matrix;
     CRL_T *scaled = (CRL_T *)resident->values.scaled;
     int32_t scaled_entries = resident->structure.scaled_entries;
@@ -173,7 +175,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     int64_t p = rows.start[begin];
     for (int64_t i = begin; i < end; i++) {
         double guess = is_symmetric ? given_scale[i] : scale[i];
-        uint64_t largest_bits = 0;
+        double largest = 0;
         CRL_TYPED(line_total) total = {CRL_TYPED(make)(0, 0), 0, HUGE_VAL};
         if (is_plain && i < prefetched) { /* the caller's rows are in another order */
             const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
@@ -185,13 +187,11 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
                                    : CRL_TYPED(sum_sources)(&sources, (int32_t)p, values);
             double col_scale = given_scale[rows.index[p]];
             matrix[p] = entry;
-            crl_raise_bits(&largest_bits, CRL_TYPED(size)(entry) * col_scale);
+            largest = CRL_MAX(largest, CRL_TYPED(size)(entry) * col_scale);
             if (checks_symmetry) {
                 asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
             }
-            if (!is_symmetric) {
-                CRL_TYPED(add_to_total)(&total, entry);
-            }
+            CRL_TYPED(add_to_total)(&total, entry);
             if (is_plain) {
                 CRL_T unused;
                 int is_kept = !is_symmetric || arrowhead[p] < scaled_entries;
@@ -202,7 +202,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         if (!is_symmetric) {
             grounding += CRL_TYPED(grounding_of_line)(&rows, (int32_t)i, matrix, epsilon, total);
         }
-        double largest = crl_number_of_bits(largest_bits);
+        largest = total.size >= 0 ? largest : total.size; /* a maximum drops a NaN */
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
                                        : guess * largest >= 0.5 && guess * largest < 1 &&
                                              guess <= CRL_MOST_GUESSED_SCALE;
@@ -211,7 +211,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         }
         if (is_symmetric) {
             scale[i] = is_balanced ? guess : crl_rebalanced_scale(guess, largest);
-            resident->values.scale[CRL_U][i] = scale[i];
+            other_scale[i] = scale[i];
             rebalances |= scale[i] != guess;
         } else if (!is_balanced) {
             scale[i] = crl_quick_row_scale(largest);
@@ -246,9 +246,13 @@ static void CRL_TYPED(rebalance_rows)(void *context, int32_t begin, int32_t end)
     const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
     const double *scale = resident->values.scale[work->step % CRL_SIDES];
     double *next = resident->values.scale[(work->step + 1) % CRL_SIDES];
+    const uint8_t *is_stirred = work->is_stirred;
     int is_last = work->step == CRL_MOST_REBALANCINGS;
     int rebalances = 0;
     for (int32_t i = begin; i < end; i++) {
+        if (is_stirred && !is_stirred[i]) {
+            continue;
+        }
         double largest = 0;
         for (int32_t p = rows->start[i]; !is_last && p < rows->start[i + 1]; p++) {
             largest = CRL_MAX(largest, CRL_TYPED(size)(matrix[p]) * scale[rows->index[p]]);
@@ -267,14 +271,21 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     int32_t n = resident->structure.system.n;
     int32_t p = resident->structure.system.entries;
     int threads = crl_threads_for(cpu->threads, p);
-    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0};
+    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0, NULL};
     int are_finite = crl_all_ranges(threads, n, CRL_TYPED(stage_rows), &work);
     resident->values.report->asymmetry = (uint64_t)work.asymmetry;
     if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
         CRL_TYPED(report_grounding)(&work, threads);
     }
     int has_rebalanced = work.rebalanced > 0;
+    if (has_rebalanced && threads == 1) {
+        work.is_stirred = resident->values.is_singular_row; /* which new values make stale */
+        memset(work.is_stirred, 0, (size_t)n);
+    }
     while (has_rebalanced && work.step < CRL_MOST_REBALANCINGS) {
+        if (work.is_stirred && work.rebalanced > 0) {
+            crl_mark_stirred_rows(resident, work.step + 1, work.is_stirred);
+        }
         work.step = work.rebalanced > 0 ? work.step + 1 : (int)CRL_MOST_REBALANCINGS;
         work.rebalanced = 0;
         crl_for_ranges(threads, n, CRL_TYPED(rebalance_rows), &work);

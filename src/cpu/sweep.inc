@@ -15,22 +15,25 @@ typedef struct {
 static void CRL_TYPED(apply)(const CRL_TYPED(step) * step, CRL_T *y, crl_cpu_matrix m,
                              const CRL_T *x) {
     const CRL_T *at = (const CRL_T *)step->resident->values.store + m.offset;
-    if (step->v->width == CRL_WIDE) {
+    int32_t width = step->v->width;
+    if (width == CRL_WIDE && m.rows >= CRL_CPU_LINES) {
         CRL_TYPED(product) transposed; /* y' -= x' m' */
         transposed.to = y;
-        transposed.to_ld = CRL_WIDE;
+        transposed.to_ld = width;
         transposed.from = y;
-        transposed.from_ld = CRL_WIDE;
+        transposed.from_ld = width;
         transposed.a = x;
         transposed.a_strip_step = CRL_STRIP;
-        transposed.a_ld = CRL_WIDE;
+        transposed.a_ld = width;
         transposed.b = at;
         transposed.b_row_step = m.is_by_rows ? m.ld : 1;
         transposed.b_ld = m.is_by_rows ? 1 : m.ld;
-        transposed.rows = CRL_WIDE;
+        transposed.rows = width;
         transposed.cols = m.rows;
         transposed.depth = m.cols;
         step->kernels->multiply(&transposed);
+    } else if (width > 1) {
+        step->kernels->subtract_from_several(y, at, m, x, width);
     } else if (m.is_by_rows) {
         step->kernels->subtract_rows(y, at, m.ld, x, m.rows, m.cols);
     } else {
@@ -71,8 +74,10 @@ static void CRL_TYPED(solve_block)(const CRL_TYPED(step) * step, int32_t col, CR
 static inline void CRL_TYPED(copy_row)(CRL_T *to, const CRL_T *from, int64_t width) {
     if (width == 1) {
         *to = *from;
-    } else {
-        memcpy(to, from, CRL_WIDE * sizeof *to);
+        return;
+    }
+    for (int64_t first = 0; first < width; first += CRL_FEW) {
+        memcpy(to + first, from + first, CRL_FEW * sizeof *to);
     }
 }
 
@@ -82,8 +87,10 @@ static inline void CRL_TYPED(add_row)(CRL_T *CRL_RESTRICT to, const CRL_T *CRL_R
         *to = CRL_TYPED(add)(*to, *from);
         return;
     }
-    for (int c = 0; c < CRL_WIDE; c++) {
-        to[c] = CRL_TYPED(add)(to[c], from[c]);
+    for (int64_t first = 0; first < width; first += CRL_FEW) {
+        for (int c = 0; c < CRL_FEW; c++) {
+            to[first + c] = CRL_TYPED(add)(to[first + c], from[first + c]);
+        }
     }
 }
 
@@ -139,7 +146,7 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, con
                                    int is_backward, int worker) {
     CRL_TYPED(step) step;
     step.resident = cpu->resident;
-    step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
+    step.kernels = CRL_TYPED(kernels_for)(cpu->isa, v->width);
     step.v = v;
     step.front = front;
     step.side = crl_swept_side(&cpu->resident->structure.plan, v->side, !is_backward);
@@ -156,47 +163,20 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, con
     }
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_in_direction)(const crl_cpu *cpu,
-                                                            const crl_vectors *v, crl_range fronts,
-                                                            int is_backward, int worker) {
-    const crl_structure *structure = &cpu->resident->structure;
-    const crl_sweeps *sweeps = &structure->plan.sweeps;
-    CRL_TYPED(tiny_sweep) tiny;
-    tiny.store = (const CRL_T *)cpu->resident->values.store;
-    tiny.from = (const CRL_T *)(is_backward ? v->y : v->r);
-    tiny.to = (CRL_T *)(is_backward ? v->z : v->y);
-    tiny.slots = (CRL_T *)v->slots;
-    tiny.index = is_backward ? structure->tree.row : sweeps->slot_of_row;
-    tiny.first_slot = sweeps->first_slot;
-    tiny.position_of_slot = cpu->position_of_slot;
-    tiny.side = crl_swept_side(&structure->plan, v->side, !is_backward);
-    tiny.is_hermitian = CRL_TYPED(is_hermitian)(cpu->resident);
-    CRL_T *sum = (CRL_T *)crl_tiny_sums(cpu, worker);
-    int has_tiny = CRL_IS_DOUBLE && v->width == 1;
-    int is_cached = structure->plan.factor_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
-    int64_t step = is_backward ? -1 : 1;
-    const crl_front *first =
-        sweeps->front + (is_backward ? CRL_MAX(fronts.end - 1, 0) : fronts.first);
-    int64_t count = fronts.end - fronts.first;
-    int64_t prefetched = is_cached ? 0 : count - 2 * CRL_CPU_AHEAD;
-    for (int64_t i = 0; i < count; i++) {
-        const crl_front *front = first + i * step;
-        if (i < prefetched) {
-            CRL_TYPED(prefetch_side)(&tiny, front + 2 * CRL_CPU_AHEAD * step);
-        }
-        if (has_tiny && crl_is_swept_as_tiny(front)) {
-            CRL_TYPED(sweep_tiny)(&tiny, front, is_backward, sum);
-        } else {
-            CRL_TYPED(sweep_front)(cpu, v, front, is_backward, worker);
-        }
-    }
-}
-
 static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
                                     int is_backward, int worker) {
-    if (is_backward) {
-        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 1, worker);
-    } else {
-        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 0, worker);
+    CRL_TYPED(sweep_view) view = CRL_TYPED(view_of_sweep)(cpu, v, is_backward, worker);
+    CRL_TYPED(tiny_sweeper) *sweep_tiny_fronts = CRL_TYPED(tiny_sweeper_for)(cpu->isa, v->width);
+    const crl_front *front = cpu->resident->structure.plan.sweeps.front;
+    int32_t left = fronts.end - fronts.first;
+    while (left > 0) {
+        const crl_front *next = front + (is_backward ? fronts.first + left - 1 : fronts.end - left);
+        if (crl_is_swept_as_tiny(next)) {
+            left -= sweep_tiny_fronts(&view, next, left);
+            continue;
+        }
+        CRL_TYPED(prefetch_side)(&view, next, left, is_backward);
+        CRL_TYPED(sweep_front)(cpu, v, next, is_backward, worker);
+        left--;
     }
 }

@@ -1,7 +1,7 @@
 /* The CPU executor's routines for one value type. The includer defines
  *   CRL_TYPED(name)  the name's form for this type
  *   CRL_TYPE         CARACAL_DOUBLE, ...
- *   CRL_IS_DOUBLE    0 or 1. Only doubles get the code for tiny fronts, which is slow to compile
+ *   CRL_IS_DOUBLE    0 or 1. Only doubles get the unrolled code, which is slow to compile
  *   CRL_REAL         float or double
  *   CRL_IS_COMPLEX   0 or 1
  *   CRL_BLAS_GEMM    the name of the BLAS's matrix product */
@@ -14,6 +14,8 @@
 
 #include "assemble.inc"
 #include "pivots.inc"
+
+#include "sweep_view.inc"
 
 #include "kernels.inc"
 
@@ -30,7 +32,9 @@
 #include "factor.inc"
 #include "search.inc"
 #include "stage.inc"
-#include "sweep_tiny.inc"
+
+#include "residual.inc"
+
 #include "vectors.inc"
 
 #include "sweep.inc"
@@ -50,9 +54,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
                                                      CRL_TYPED(load),
                                                      CRL_TYPED(sweep_fronts),
                                                      CRL_TYPED(solve_share),
-                                                     CRL_TYPED(correct),
-                                                     CRL_TYPED(residual),
-                                                     CRL_TYPED(extended_residual),
+                                                     CRL_TYPED(run_patches),
                                                      CRL_TYPED(examine),
                                                      CRL_TYPED(store)};
 
