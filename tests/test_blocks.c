@@ -89,6 +89,39 @@ static void a_long_chain_is_ordered_whole(caracal_solver *s) {
     matrix_free(&a);
 }
 
+/* Their order decides ties in the ordering. */
+static void both_ways_to_the_graph_list_the_same_neighbours(caracal_solver *s) {
+    matrix a = generated("circuit-10");
+    CHECK(factors(s, &a));
+    const crl_memory *mem = &s->context.mem;
+    const crl_symbolic *symbolic = s->factors.symbolic;
+    const crl_pattern *rows = &symbolic->input.rows;
+    crl_blocks blocks;
+    crl_graph graph[3] = {{0}};
+    int64_t lone_entries = 0;
+    CHECK(crl_find_blocks(mem, rows, symbolic->row_of_col, &blocks) == CARACAL_OK);
+    CHECK(crl_matched_graph(mem, rows, symbolic->row_of_col, 1, &graph[0], &lone_entries) ==
+          CARACAL_OK);
+    CHECK(crl_cut_couplings(mem, &graph[0], &blocks, &graph[1]) == CARACAL_OK);
+    CHECK(crl_block_graph(mem, &symbolic->input, symbolic->row_of_col, &blocks, &graph[2]) ==
+          CARACAL_OK);
+    CHECK(memcmp(graph[1].start, graph[2].start, (a.rows + 1) * sizeof(int64_t)) == 0 &&
+          memcmp(graph[1].index, graph[2].index, graph[2].start[a.rows] * sizeof(int32_t)) == 0);
+    for (int i = 0; i < LENGTH(graph); i++) {
+        crl_pattern_free(mem, &graph[i]);
+    }
+    crl_blocks_free(mem, &blocks);
+    matrix_free(&a);
+}
+
+/* Few of its entries lack their mirror image, and it has little fill. */
+static void a_cpu_takes_a_circuit_by_blocks(caracal_solver *s) {
+    matrix a = generated("circuit-10");
+    CHECK(factors(s, &a) && solves_every_way(s, CARACAL_DOUBLE, &a, 1e-14));
+    CHECK(on_gpu() || result(s, "blocks") > 1);
+    matrix_free(&a);
+}
+
 /* Without a matching, and with the diagonal set to zero in all but the singletons. */
 static void blocks_and_the_core_may_need_pivots(caracal_solver *s) {
     matrix a = generated("upwind-24");
@@ -158,6 +191,8 @@ int main(void) {
     RUN(components_agree_with_reachability);
     RUN_ON_BACKENDS(blocks_of_all_sizes_are_solved);
     RUN_ON_BACKENDS(reducible_problems_have_little_fill);
+    RUN_ON_BACKENDS(a_cpu_takes_a_circuit_by_blocks);
+    RUN_ON_BACKENDS(both_ways_to_the_graph_list_the_same_neighbours);
     RUN_ON_BACKENDS(a_long_chain_is_ordered_whole);
     RUN_ON_BACKENDS(blocks_and_the_core_may_need_pivots);
     RUN_ON_BACKENDS(a_zero_singleton_is_singular);

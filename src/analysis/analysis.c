@@ -111,8 +111,23 @@ enum { CRL_LITTLE_FILL = 4 };
 /* Levels of this many small blocks on average are solved as quickly as any ordering would do. */
 enum { CRL_WIDE_LEVEL = 512 };
 
-static int crl_blocks_surely_win(const crl_blocks *blocks, int32_t n) {
-    return blocks->count > 0 && crl_core_order(blocks) <= n / 2 &&
+/* Blocks are worth having if over one entry in this many couples them. */
+enum { CRL_COUPLED_SHARE = 100 };
+
+/* A CPU minds only levels that are narrower than the first, and gains little by fewer blocks than
+ * the second. */
+enum { CRL_NARROW_LEVEL = 4, CRL_FEW_BLOCKS = 32 };
+
+/* The core fills in less than the whole. The small blocks can lose by their levels, or by being
+ * dense. */
+static int crl_blocks_surely_win(const crl_blocks *blocks, const crl_pattern *rows, int for_gpu) {
+    int64_t entries = rows->start[rows->n];
+    if (!for_gpu && CRL_COUPLED_SHARE * blocks->couplings > entries &&
+        blocks->count >= CRL_FEW_BLOCKS && blocks->count / CRL_NARROW_LEVEL >= blocks->levels &&
+        crl_entries_of_small_blocks(blocks) <= entries) {
+        return 1;
+    }
+    return blocks->count > 0 && crl_core_order(blocks) <= rows->n / 2 &&
            blocks->count >= CRL_WIDE_LEVEL * (blocks->levels + blocks->longest_lines / 8);
 }
 
@@ -126,7 +141,7 @@ static double crl_least_seconds_of_core(const crl_blocks *blocks, const crl_orde
 }
 
 /* The whole matrix may take far longer to order than its blocks, so where many entries lack their
- * mirror image, blocks are looked for first. Otherwise that waits until the fill is known. Both
+ * mirror image, blocks are looked for first. Otherwise a GPU waits until the fill is known. Both
  * ways end with a time, unless one is left out. */
 static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input *input,
                                           const int32_t *row_of_col,
@@ -139,18 +154,21 @@ static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input
                     request->ordering == CARACAL_ORDERING_AMD ||
                     request->ordering == CARACAL_ORDERING_ND;
     int64_t lone_entries = may_split && !request->keeps_whole ? whole->lone_entries : 0;
-    int looks_first = 4 * lone_entries > entries;
+    int is_lopsided = 4 * lone_entries > entries;
+    int may_have_blocks = CRL_COUPLED_SHARE * lone_entries > entries;
+    int looks_first = request->for_gpu ? is_lopsided : may_have_blocks;
     CRL_TRY(looks_first ? crl_find_blocks(mem, rows, row_of_col, &split->blocks) : CARACAL_OK);
     double most_seconds = HUGE_VAL;
-    if (!crl_blocks_surely_win(&split->blocks, rows->n)) {
+    if (!crl_blocks_surely_win(&split->blocks, rows, request->for_gpu)) {
         CRL_TRY(crl_order_whole_graph(mem, input, row_of_col, request, whole));
         most_seconds = whole->ordered.seconds;
+        int fills_in = whole->ordered.supernodes.lu_entries > CRL_LITTLE_FILL * entries;
+        if (!is_lopsided && !(may_have_blocks && fills_in)) {
+            return CARACAL_OK;
+        }
+        CRL_TRY(looks_first ? CARACAL_OK : crl_find_blocks(mem, rows, row_of_col, &split->blocks));
     }
-    if (!looks_first && 100 * lone_entries > entries &&
-        whole->ordered.supernodes.lu_entries > CRL_LITTLE_FILL * entries) {
-        CRL_TRY(crl_find_blocks(mem, rows, row_of_col, &split->blocks));
-    }
-    if (100 * split->blocks.couplings <= entries ||
+    if (CRL_COUPLED_SHARE * split->blocks.couplings <= entries ||
         crl_seconds_of_small_blocks(&split->blocks, request->for_gpu) +
                 crl_least_seconds_of_core(&split->blocks, &whole->ordered, rows) >=
             most_seconds) {
@@ -159,7 +177,9 @@ static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input
                    : crl_order_whole_graph(mem, input, row_of_col, request, whole);
     }
     crl_close_device_graph(&whole->device);
-    CRL_TRY(crl_block_graph(mem, input, row_of_col, &split->blocks, &split->graph));
+    CRL_TRY(whole->graph.start
+                ? crl_cut_couplings(mem, &whole->graph, &split->blocks, &split->graph)
+                : crl_block_graph(mem, input, row_of_col, &split->blocks, &split->graph));
     return crl_order_blocks(mem, rows, &split->graph, &split->blocks, request, &split->ordered);
 }
 

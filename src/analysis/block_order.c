@@ -34,6 +34,38 @@ CRL_INTERNAL caracal_status crl_block_graph(const crl_memory *mem, const crl_inp
     return status;
 }
 
+CRL_INTERNAL caracal_status crl_cut_couplings(const crl_memory *mem, const crl_graph *whole,
+                                              const crl_blocks *blocks, crl_graph *graph) {
+    /* A coupling has no mirror image, so it has put an edge into two lists. */
+    int64_t kept = whole->start[whole->n] - 2 * blocks->couplings;
+    graph->n = whole->n;
+    graph->start = CRL_NEW(mem, int64_t, whole->n + 1);
+    graph->index = CRL_NEW(mem, int32_t, kept + 1);
+    if (!graph->start || !graph->index) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    int64_t end = 0;
+    graph->start[0] = 0;
+    for (int32_t v = 0; v < whole->n; v++) {
+        int32_t block = blocks->of_col[v];
+        for (int64_t p = whole->start[v], stop = whole->start[v + 1]; p < stop; p++) {
+            graph->index[end] = whole->index[p];
+            end += blocks->of_col[whole->index[p]] == block;
+        }
+        graph->start[v + 1] = end;
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL int64_t crl_entries_of_small_blocks(const crl_blocks *blocks) {
+    int64_t entries = 0;
+    for (int32_t b = 0; b < blocks->count; b++) {
+        int64_t order = blocks->first_pivot[b + 1] - blocks->first_pivot[b];
+        entries += b == blocks->core ? 0 : order * order;
+    }
+    return entries;
+}
+
 /* A GPU takes a level after another, and a line's couplings too. A CPU pays for each front. */
 CRL_INTERNAL double crl_seconds_of_small_blocks(const crl_blocks *blocks, int for_gpu) {
     if (for_gpu) {

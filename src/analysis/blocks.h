@@ -41,6 +41,10 @@ static inline int32_t crl_core_order(const crl_blocks *blocks) {
 CRL_INTERNAL caracal_status crl_block_graph(const crl_memory *mem, const crl_input *input,
                                             const int32_t *row_of_col, const crl_blocks *blocks,
                                             crl_graph *graph);
+/* The same from the graph of the whole matrix. */
+CRL_INTERNAL caracal_status crl_cut_couplings(const crl_memory *mem, const crl_graph *whole,
+                                              const crl_blocks *blocks, crl_graph *graph);
+CRL_INTERNAL int64_t crl_entries_of_small_blocks(const crl_blocks *blocks);
 /* crl_order for that graph. The outcome's time includes that of the small blocks. */
 CRL_INTERNAL caracal_status crl_order_blocks(const crl_memory *mem, const crl_pattern *rows,
                                              const crl_graph *graph, const crl_blocks *blocks,

@@ -15,10 +15,14 @@ CRL_SHARED int crl_is_strong_diagonal(double diagonal, double largest) {
     return diagonal > 0.1 * largest;
 }
 
+/* It drops all digits but the first. */
 CRL_SHARED double crl_power_of_two_near(double scale) {
-    int exponent = 0;
-    frexp(CRL_MIN(CRL_MAX(scale, 1e-150), 1e150), &exponent);
-    return ldexp(1.0, exponent - 1);
+    double power = CRL_MIN(CRL_MAX(scale, 1e-150), 1e150);
+    uint64_t bits;
+    memcpy(&bits, &power, sizeof bits);
+    bits = bits >> (DBL_MANT_DIG - 1) << (DBL_MANT_DIG - 1);
+    memcpy(&power, &bits, sizeof power);
+    return power;
 }
 
 /* A symmetric matrix has the same scales for its rows and its columns. Each step of Ruiz's

@@ -70,10 +70,10 @@ static void crl_transpose_lone_entries(const crl_symmetrizer *work) {
             continue;
         }
         int32_t row = work->row_of_col[i];
-        for (int64_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+        for (int64_t p = rows->start[row], end = rows->start[row + 1]; p < end; p++) {
             int32_t j = rows->index[p];
             work->incoming[j] += work->is_lone[p];
-            if (work->is_lone[p] && graph->index) {
+            if (graph->index && work->is_lone[p]) {
                 graph->index[graph->start[j + 1] - work->incoming[j]] = i;
             }
         }
