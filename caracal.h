@@ -543,6 +543,14 @@ CARACAL_API double caracal_spmv_bytes_per_entry(const caracal_spmv *p);
 
 enum { CRL_HUGE_PAGE = 1 << 21 };
 
+/* A sanitizer can guard only the ends of allocations, so each array then has one of its own size.
+ */
+#ifdef __SANITIZE_ADDRESS__
+#define CRL_CHECKS_ADDRESSES 1
+#else
+#define CRL_CHECKS_ADDRESSES 0
+#endif
+
 /* The caller's hooks, or malloc and free where they are NULL. */
 typedef caracal_allocator crl_memory;
 
@@ -632,21 +640,29 @@ __attribute__((used)) static void crl_refuse_fast_math(double x) {
 #ifndef MADV_HUGEPAGE /* strict ISO C hides it, and the function too */
 int madvise(void *start, size_t bytes, int advice);
 #endif
+#if !defined(__cplusplus) && !(defined(_POSIX_C_SOURCE) && _POSIX_C_SOURCE >= 200112L)
+int posix_memalign(void **memory, size_t alignment, size_t bytes);
+#endif
 #endif
 
 /* Analysis goes over most of its arrays only once or twice, so faulting them in and giving them
- * back is much of its time. Huge pages make that quicker, but Linux may want to be asked. */
+ * back is much of its time. Huge pages make that quicker, but Linux may want to be asked. An
+ * array that fills most of one gets all of it. */
 static void *crl_malloc(size_t bytes) {
-    char *memory = (char *)malloc(bytes);
 #ifdef __linux__
     enum { CRL_ADVISE_HUGE_PAGES = 14 };
-    size_t skipped = (0 - (uintptr_t)memory) % CRL_HUGE_PAGE;
-    if (memory && bytes >= skipped + CRL_HUGE_PAGE) {
-        madvise(memory + skipped, (bytes - skipped) / CRL_HUGE_PAGE * CRL_HUGE_PAGE,
-                CRL_ADVISE_HUGE_PAGES);
+    const size_t most_spare = (size_t)CRL_HUGE_PAGE / 8 * 3;
+    size_t in_huge_pages = (bytes + most_spare) / CRL_HUGE_PAGE * CRL_HUGE_PAGE;
+    if (in_huge_pages > 0 && !CRL_CHECKS_ADDRESSES) {
+        void *memory = NULL;
+        if (posix_memalign(&memory, CRL_HUGE_PAGE, CRL_MAX(bytes, in_huge_pages)) != 0) {
+            return NULL;
+        }
+        madvise(memory, in_huge_pages, CRL_ADVISE_HUGE_PAGES);
+        return memory;
     }
 #endif
-    return memory;
+    return malloc(bytes);
 }
 
 CRL_INTERNAL void *crl_alloc(const crl_memory *mem, int64_t count, size_t size) {
@@ -8670,6 +8686,10 @@ static inline int32_t crl_core_order(const crl_blocks *blocks) {
 CRL_INTERNAL caracal_status crl_block_graph(const crl_memory *mem, const crl_input *input,
                                             const int32_t *row_of_col, const crl_blocks *blocks,
                                             crl_graph *graph);
+/* The same from the graph of the whole matrix. */
+CRL_INTERNAL caracal_status crl_cut_couplings(const crl_memory *mem, const crl_graph *whole,
+                                              const crl_blocks *blocks, crl_graph *graph);
+CRL_INTERNAL int64_t crl_entries_of_small_blocks(const crl_blocks *blocks);
 /* crl_order for that graph. The outcome's time includes that of the small blocks. */
 CRL_INTERNAL caracal_status crl_order_blocks(const crl_memory *mem, const crl_pattern *rows,
                                              const crl_graph *graph, const crl_blocks *blocks,
@@ -9314,8 +9334,23 @@ enum { CRL_LITTLE_FILL = 4 };
 /* Levels of this many small blocks on average are solved as quickly as any ordering would do. */
 enum { CRL_WIDE_LEVEL = 512 };
 
-static int crl_blocks_surely_win(const crl_blocks *blocks, int32_t n) {
-    return blocks->count > 0 && crl_core_order(blocks) <= n / 2 &&
+/* Blocks are worth having if over one entry in this many couples them. */
+enum { CRL_COUPLED_SHARE = 100 };
+
+/* A CPU minds only levels that are narrower than the first, and gains little by fewer blocks than
+ * the second. */
+enum { CRL_NARROW_LEVEL = 4, CRL_FEW_BLOCKS = 32 };
+
+/* The core fills in less than the whole. The small blocks can lose by their levels, or by being
+ * dense. */
+static int crl_blocks_surely_win(const crl_blocks *blocks, const crl_pattern *rows, int for_gpu) {
+    int64_t entries = rows->start[rows->n];
+    if (!for_gpu && CRL_COUPLED_SHARE * blocks->couplings > entries &&
+        blocks->count >= CRL_FEW_BLOCKS && blocks->count / CRL_NARROW_LEVEL >= blocks->levels &&
+        crl_entries_of_small_blocks(blocks) <= entries) {
+        return 1;
+    }
+    return blocks->count > 0 && crl_core_order(blocks) <= rows->n / 2 &&
            blocks->count >= CRL_WIDE_LEVEL * (blocks->levels + blocks->longest_lines / 8);
 }
 
@@ -9329,7 +9364,7 @@ static double crl_least_seconds_of_core(const crl_blocks *blocks, const crl_orde
 }
 
 /* The whole matrix may take far longer to order than its blocks, so where many entries lack their
- * mirror image, blocks are looked for first. Otherwise that waits until the fill is known. Both
+ * mirror image, blocks are looked for first. Otherwise a GPU waits until the fill is known. Both
  * ways end with a time, unless one is left out. */
 static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input *input,
                                           const int32_t *row_of_col,
@@ -9342,18 +9377,21 @@ static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input
                     request->ordering == CARACAL_ORDERING_AMD ||
                     request->ordering == CARACAL_ORDERING_ND;
     int64_t lone_entries = may_split && !request->keeps_whole ? whole->lone_entries : 0;
-    int looks_first = 4 * lone_entries > entries;
+    int is_lopsided = 4 * lone_entries > entries;
+    int may_have_blocks = CRL_COUPLED_SHARE * lone_entries > entries;
+    int looks_first = request->for_gpu ? is_lopsided : may_have_blocks;
     CRL_TRY(looks_first ? crl_find_blocks(mem, rows, row_of_col, &split->blocks) : CARACAL_OK);
     double most_seconds = HUGE_VAL;
-    if (!crl_blocks_surely_win(&split->blocks, rows->n)) {
+    if (!crl_blocks_surely_win(&split->blocks, rows, request->for_gpu)) {
         CRL_TRY(crl_order_whole_graph(mem, input, row_of_col, request, whole));
         most_seconds = whole->ordered.seconds;
+        int fills_in = whole->ordered.supernodes.lu_entries > CRL_LITTLE_FILL * entries;
+        if (!is_lopsided && !(may_have_blocks && fills_in)) {
+            return CARACAL_OK;
+        }
+        CRL_TRY(looks_first ? CARACAL_OK : crl_find_blocks(mem, rows, row_of_col, &split->blocks));
     }
-    if (!looks_first && 100 * lone_entries > entries &&
-        whole->ordered.supernodes.lu_entries > CRL_LITTLE_FILL * entries) {
-        CRL_TRY(crl_find_blocks(mem, rows, row_of_col, &split->blocks));
-    }
-    if (100 * split->blocks.couplings <= entries ||
+    if (CRL_COUPLED_SHARE * split->blocks.couplings <= entries ||
         crl_seconds_of_small_blocks(&split->blocks, request->for_gpu) +
                 crl_least_seconds_of_core(&split->blocks, &whole->ordered, rows) >=
             most_seconds) {
@@ -9362,7 +9400,9 @@ static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input
                    : crl_order_whole_graph(mem, input, row_of_col, request, whole);
     }
     crl_close_device_graph(&whole->device);
-    CRL_TRY(crl_block_graph(mem, input, row_of_col, &split->blocks, &split->graph));
+    CRL_TRY(whole->graph.start
+                ? crl_cut_couplings(mem, &whole->graph, &split->blocks, &split->graph)
+                : crl_block_graph(mem, input, row_of_col, &split->blocks, &split->graph));
     return crl_order_blocks(mem, rows, &split->graph, &split->blocks, request, &split->ordered);
 }
 
@@ -9617,6 +9657,38 @@ CRL_INTERNAL caracal_status crl_block_graph(const crl_memory *mem, const crl_inp
     crl_pattern_free(mem, &within);
     crl_free(mem, col_of_row);
     return status;
+}
+
+CRL_INTERNAL caracal_status crl_cut_couplings(const crl_memory *mem, const crl_graph *whole,
+                                              const crl_blocks *blocks, crl_graph *graph) {
+    /* A coupling has no mirror image, so it has put an edge into two lists. */
+    int64_t kept = whole->start[whole->n] - 2 * blocks->couplings;
+    graph->n = whole->n;
+    graph->start = CRL_NEW(mem, int64_t, whole->n + 1);
+    graph->index = CRL_NEW(mem, int32_t, kept + 1);
+    if (!graph->start || !graph->index) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    int64_t end = 0;
+    graph->start[0] = 0;
+    for (int32_t v = 0; v < whole->n; v++) {
+        int32_t block = blocks->of_col[v];
+        for (int64_t p = whole->start[v], stop = whole->start[v + 1]; p < stop; p++) {
+            graph->index[end] = whole->index[p];
+            end += blocks->of_col[whole->index[p]] == block;
+        }
+        graph->start[v + 1] = end;
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL int64_t crl_entries_of_small_blocks(const crl_blocks *blocks) {
+    int64_t entries = 0;
+    for (int32_t b = 0; b < blocks->count; b++) {
+        int64_t order = blocks->first_pivot[b + 1] - blocks->first_pivot[b];
+        entries += b == blocks->core ? 0 : order * order;
+    }
+    return entries;
 }
 
 /* A GPU takes a level after another, and a line's couplings too. A CPU pays for each front. */
@@ -10173,10 +10245,14 @@ CRL_SHARED int crl_is_strong_diagonal(double diagonal, double largest) {
     return diagonal > 0.1 * largest;
 }
 
+/* It drops all digits but the first. */
 CRL_SHARED double crl_power_of_two_near(double scale) {
-    int exponent = 0;
-    frexp(CRL_MIN(CRL_MAX(scale, 1e-150), 1e150), &exponent);
-    return ldexp(1.0, exponent - 1);
+    double power = CRL_MIN(CRL_MAX(scale, 1e-150), 1e150);
+    uint64_t bits;
+    memcpy(&bits, &power, sizeof bits);
+    bits = bits >> (DBL_MANT_DIG - 1) << (DBL_MANT_DIG - 1);
+    memcpy(&power, &bits, sizeof power);
+    return power;
 }
 
 /* A symmetric matrix has the same scales for its rows and its columns. Each step of Ruiz's
@@ -10608,10 +10684,10 @@ static void crl_transpose_lone_entries(const crl_symmetrizer *work) {
             continue;
         }
         int32_t row = work->row_of_col[i];
-        for (int64_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+        for (int64_t p = rows->start[row], end = rows->start[row + 1]; p < end; p++) {
             int32_t j = rows->index[p];
             work->incoming[j] += work->is_lone[p];
-            if (work->is_lone[p] && graph->index) {
+            if (graph->index && work->is_lone[p]) {
                 graph->index[graph->start[j + 1] - work->incoming[j]] = i;
             }
         }
@@ -12913,6 +12989,7 @@ typedef struct crl_target {
     double gemm_flops;          /* updates from this size on go to the BLAS */
     int32_t block_column_width; /* a multiple of CRL_TILE; the largest fronts double it */
     int threads;                /* that may make the plan, which does not depend on them */
+    int sweeps_by_fronts;       /* so its sweeps need no groves and no tasks */
     int symmetry;               /* of the factors: CARACAL_GENERAL, _SYMMETRIC or _HERMITIAN */
 } crl_target;
 
@@ -15407,11 +15484,14 @@ CRL_INTERNAL void crl_divide_sweeps(const crl_planner *planner) {
     crl_pool *pool = planner->pool;
     crl_plan *plan = planner->plan;
     crl_sweeps *sweeps = &plan->sweeps;
+    sweeps->front = plan->front;
+    sweeps->fronts = plan->fronts;
+    if (planner->target->sweeps_by_fronts) {
+        return;
+    }
     int32_t *rank = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts);
     int32_t *first_of_rank = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts + 1);
     int32_t *order = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts);
-    sweeps->front = plan->front;
-    sweeps->fronts = plan->fronts;
     crl_find_groves(planner, rank);
     if (pool->failed) {
         return;
@@ -15698,16 +15778,25 @@ typedef struct crl_line_digits {
     crl_number dominant;   /* a sum of the terms with the probe, in which the largest outweighs */
 } crl_line_digits;
 
+/* Clearing the lowest bit that is set takes that digit off. A power of two has no such bit. */
 CRL_SHARED double crl_inverse_of_last_digit(double value) {
-    int exponent = 0;
-    uint64_t digits = (uint64_t)ldexp(frexp(fabs(value), &exponent), DBL_MANT_DIG);
-    return digits == 0 ? 0 : 1 / ldexp((double)(digits & (~digits + 1)), exponent - DBL_MANT_DIG);
+    double size = fabs(value);
+    uint64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    bits = bits << (64 - (DBL_MANT_DIG - 1)) == 0 ? 0 : bits & (bits - 1);
+    double rest;
+    memcpy(&rest, &bits, sizeof rest);
+    return size == 0 ? 0 : 1 / (size - rest);
 }
 
+/* The entries are finite, so a plain maximum serves, where fmax would cost a CPU a call. */
 CRL_SHARED void crl_add_digits(crl_line_digits *digits, crl_number a) {
-    double inverse = fmax(crl_inverse_of_last_digit(a.re), crl_inverse_of_last_digit(a.im));
-    digits->inverse_finest = fmax(digits->inverse_finest, inverse);
-    digits->inverse_least = fmax(digits->inverse_least, inverse > 0 ? 1 / crl_number_size(a) : 0);
+    double of_re = crl_inverse_of_last_digit(a.re);
+    double of_im = crl_inverse_of_last_digit(a.im);
+    double inverse = CRL_MAX(of_re, of_im);
+    double inverse_size = inverse > 0 ? 1 / crl_number_size(a) : 0;
+    digits->inverse_finest = CRL_MAX(digits->inverse_finest, inverse);
+    digits->inverse_least = CRL_MAX(digits->inverse_least, inverse_size);
     digits->entries += inverse > 0;
     crl_add_twofold_term(&digits->sum, a, crl_number_of(1, 0));
 }
@@ -16415,6 +16504,16 @@ CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int hal
     default:
         return after | (is_before ? 0 : CRL_NEEDS_X);
     }
+}
+
+/* Whether a half reads the sums of its products with x, the probe or z, and not only their terms.
+ */
+CRL_SHARED int crl_examination_needs_sums(const crl_report *report, int side, int half) {
+    int32_t stage = report->outcome.stage;
+    if (stage == CRL_STAGE_CONTRACTION) {
+        return half == CRL_BEFORE_SWEEP || !report->probe[side].inverts_a;
+    }
+    return stage != CRL_STAGE_SENSITIVITY && stage != CRL_STAGE_OTHER_SIGNS;
 }
 
 /* What `with_z` multiplies. */
@@ -17974,7 +18073,7 @@ CRL_SHARED int crl_converts_values(const crl_structure *structure) {
 /* The work vectors of a solve, in pivot order. Each has `width` values a row, side by side.
  * Those that a sweep is given have the factors' type. */
 typedef struct crl_vectors {
-    int32_t width;      /* 1, CRL_FEW or CRL_WIDE; columns beyond the caller's are zero */
+    int32_t width;      /* 1, or see crl_device; columns beyond the caller's are zero */
     int32_t side;       /* CRL_L solves with A, and CRL_U with its transpose */
     int32_t conjugates; /* b on the way in, and x on the way out */
     void *b;
@@ -18003,9 +18102,10 @@ typedef struct crl_copy {
  */
 enum { CRL_BLAS_WORKSPACE_BYTES = 1 << 20 };
 
-/* The row and the column of an entry of the vectors. Constant divisors are quicker. */
+/* The row and the column of an entry of the vectors. The width is a power of two. */
 CRL_SHARED int64_t crl_row_of_item(const crl_vectors *v, int64_t item) {
-    return v->width == 1 ? item : v->width == CRL_FEW ? item / CRL_FEW : item / CRL_WIDE;
+    int32_t width = v->width;
+    return item >> ((width > 1) + (width > 2) + (width > 4) + (width > 8) + (width > 16));
 }
 
 CRL_SHARED int32_t crl_column_of_item(const crl_vectors *v, int64_t item) {
@@ -18024,6 +18124,7 @@ typedef struct crl_device {
     int multiprocessors;
     int64_t blas_bytes; /* about what its BLAS takes for itself, if a plan calls it */
     int solves_few;     /* it takes vectors of width CRL_FEW too */
+    int solves_between; /* and of each power of two between that and CRL_WIDE */
 } crl_device;
 
 /* The one way in for tests and benchmarks. No public call sets any of it, so users have zeros. */
@@ -18533,6 +18634,15 @@ CRL_SHARED int crl_has_loaded_neighbour(const crl_resident *resident, const crl_
 
 #endif
 /* ======== src/cpu/context.h, continued ======== */
+/* ======== src/cpu/anchored.h ======== */
+/* Sums of products in twice the precision of a double, where a bound on their terms is known.
+ *
+ * The sum starts from an anchor, which is so much larger than the terms that it changes by less
+ * than a factor of two. The difference of two partial sums is then exact (Sterbenz, 1974), and one
+ * fused operation gives what a term has lost. That is half of the work of crl_add_twofold_term. */
+#ifndef CRL_CPU_ANCHORED_H
+#define CRL_CPU_ANCHORED_H
+
 /* ======== src/cpu/bits.h ======== */
 /* Scales, norms and hashes from the bits of doubles, where arithmetic would branch or be slow. */
 #ifndef CRL_CPU_BITS_H
@@ -18563,12 +18673,15 @@ CRL_SHARED int crl_has_loaded_neighbour(const crl_resident *resident, const crl_
  * also be kept from making a few vector stores a call of memset. */
 #if !CRL_HAS_VECTORS
 #define CRL_UNROLL
+#define CRL_SIDE_BY_SIDE
 #define CRL_FUSED
 #elif defined(__clang__)
 #define CRL_UNROLL _Pragma("unroll")
+#define CRL_SIDE_BY_SIDE CRL_UNROLL
 #define CRL_FUSED
 #else
 #define CRL_UNROLL _Pragma("GCC unroll 16")
+#define CRL_SIDE_BY_SIDE _Pragma("GCC ivdep") /* the loop's turns may be one vector's lanes */
 #define CRL_FUSED __attribute__((optimize("fp-contract=fast", "no-tree-loop-distribute-patterns")))
 #endif
 
@@ -18638,42 +18751,24 @@ static inline double crl_number_of_bits(uint64_t bits) {
     return value;
 }
 
-/* The greatest inverse is that of the least load. Negated bits put the sizes in falling order, but
- * leave zero, which is no load, below all. */
-static inline void crl_lower_load(uint64_t *negated, double size) {
-    uint64_t bits;
-    memcpy(&bits, &size, sizeof bits);
-    *negated = CRL_MAX(*negated, 0 - bits);
-}
-
-static inline void crl_invert_least_load(uint64_t *negated) {
-    double inverse = crl_inverse_load(crl_number_of_bits(0 - *negated));
-    memcpy(negated, &inverse, sizeof inverse);
-}
-
-/* A step of a solve gathers its norms apart, where the compiler can see that no vector overlaps
- * them. */
-typedef struct crl_step_norms {
-    uint64_t bits[CRL_NORMS_A_STEP][CRL_WIDE];
-} crl_step_norms;
-
-static CRL_ALWAYS_INLINE void crl_clear_step_norms(crl_step_norms *norm, int64_t width) {
-    CRL_UNROLL
-    for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
-        for (int c = 0; c < width; c++) {
-            norm->bits[i][c] = 0;
-        }
+/* Compilers turn a choice between numbers into a branch. That is best for one lane, but keeps a
+ * loop over several out of vectors. */
+static inline double crl_choose(int lanes, int takes_first, double first, double second) {
+    if (lanes == 1) {
+        return takes_first ? first : second;
     }
+    uint64_t mask = 0 - (uint64_t)takes_first;
+    uint64_t one;
+    uint64_t other;
+    memcpy(&one, &first, sizeof one);
+    memcpy(&other, &second, sizeof other);
+    return crl_number_of_bits((one & mask) | (other & ~mask));
 }
 
-static CRL_ALWAYS_INLINE void crl_report_step_norms(crl_report *report, int first, int64_t width,
-                                                    const crl_step_norms *norm) {
-    CRL_UNROLL
-    for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
-        for (int c = 0; c < width; c++) {
-            report->norm[first + i][c] = crl_number_of_bits(norm->bits[i][c]);
-        }
-    }
+/* Zero is no load. */
+static inline double crl_lesser_load(int lanes, double least, double size) {
+    double load = crl_choose(lanes, size == 0, HUGE_VAL, size);
+    return load < least ? load : least;
 }
 
 /* The same for (col, row). All that depends only on the row leaves a loop over its entries. */
@@ -18693,6 +18788,204 @@ static inline uint64_t crl_folded_number(double value) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
     return bits << 1 == 0 ? 0 : crl_fold_bits(bits);
+}
+
+#endif
+/* ======== src/cpu/anchored.h, continued ======== */
+
+#define CRL_MOST_ANCHORED_TERMS (DBL_MAX / 8)
+
+/* One sum in each lane. */
+typedef struct crl_anchored_sums {
+    double anchor[CRL_FEW];
+    double high[CRL_FEW];
+    double low[CRL_FEW];
+} crl_anchored_sums;
+
+/* `terms` is about the sum of their sizes, or more. */
+static CRL_ALWAYS_INLINE void crl_anchor_sum(crl_anchored_sums *sums, int lane, double terms) {
+    sums->anchor[lane] = 4 * terms;
+    sums->high[lane] = sums->anchor[lane];
+    sums->low[lane] = 0;
+}
+
+static CRL_ALWAYS_INLINE void crl_add_anchored(crl_anchored_sums *sums, int lane, double a,
+                                               double b) {
+    double high = fma(a, b, sums->high[lane]);
+    sums->low[lane] += fma(a, b, sums->high[lane] - high);
+    sums->high[lane] = high;
+}
+
+static CRL_ALWAYS_INLINE double crl_less_anchored(double from, const crl_anchored_sums *sums,
+                                                  int lane) {
+    return (from - (sums->high[lane] - sums->anchor[lane])) - sums->low[lane];
+}
+
+#endif
+/* ======== src/cpu/context.h, continued ======== */
+/* ======== src/cpu/sieve.h ======== */
+/* Telling without a branch which rows of a residual cannot change the verdict. Nearly all are such,
+ * and only the others need crl_judge_row. */
+#ifndef CRL_CPU_SIEVE_H
+#define CRL_CPU_SIEVE_H
+
+/* ======== src/cpu/patches.h ======== */
+/* Cutting a solve's vectors into patches, whose entries the compiler can take four at a time. */
+#ifndef CRL_CPU_PATCHES_H
+#define CRL_CPU_PATCHES_H
+
+
+/* A patch has at most this many rows. All of one run of rows have at most that many entries
+ * together, so that they share its cache lines. */
+enum { CRL_PATCH_ROWS = 256, CRL_RUN_ENTRIES = 2048 };
+
+/* The first rows mostly show what doubt there is, which makes the sieve coarser for all others. */
+enum { CRL_FIRST_RUN = 16 };
+
+/* What lies side by side in the lanes of one step through a patch. */
+enum { CRL_ONE_ENTRY, CRL_FEW_ROWS, CRL_FEW_COLUMNS };
+
+typedef struct crl_patch {
+    int shape; /* a constant; only vectors of one column have CRL_FEW_ROWS */
+    int64_t first_row;
+    int64_t rows;
+    int64_t first_column;
+    int64_t width; /* of the vectors */
+} crl_patch;
+
+/* The run of rows that starts at `first`, among n. */
+static inline crl_range crl_run_from(const crl_vectors *v, int32_t first, int32_t n) {
+    int32_t most = first == 0 ? (int32_t)CRL_FIRST_RUN
+                              : CRL_MIN(CRL_RUN_ENTRIES / v->width, (int32_t)CRL_PATCH_ROWS);
+    crl_range run = {first, first + CRL_MIN(n - first, most)};
+    return run;
+}
+
+static CRL_ALWAYS_INLINE int crl_lanes_of(crl_patch patch) {
+    return patch.shape == CRL_ONE_ENTRY ? 1 : (int)CRL_FEW;
+}
+
+static CRL_ALWAYS_INLINE int64_t crl_steps_of(crl_patch patch) {
+    return patch.shape == CRL_FEW_ROWS ? patch.rows / CRL_FEW : patch.rows;
+}
+
+static CRL_ALWAYS_INLINE int64_t crl_row_in(crl_patch patch, int64_t step, int lane) {
+    return patch.first_row + (patch.shape == CRL_FEW_ROWS ? step * CRL_FEW + lane : step);
+}
+
+static CRL_ALWAYS_INLINE int crl_column_in(crl_patch patch, int lane) {
+    return (int)patch.first_column + (patch.shape == CRL_FEW_COLUMNS ? lane : 0);
+}
+
+/* Where a lane's entry lies in a vector. */
+static CRL_ALWAYS_INLINE int64_t crl_entry_in(crl_patch patch, int64_t step, int lane) {
+    int64_t first = crl_row_in(patch, step, 0) * patch.width + patch.first_column;
+    return first + lane;
+}
+
+/* The maxima of one part of a solve, such as the loading of b. They are bits: see crl_raise_bits.
+ */
+typedef struct crl_step_norms {
+    uint64_t bits[CRL_NORMS_A_STEP][CRL_WIDE];
+} crl_step_norms;
+
+/* The same for each lane of a patch, where they can stay in registers. A processor's maximum drops
+ * a NaN, so a sum of sizes tells whether there was one. */
+typedef struct crl_lane_norms {
+    double largest[CRL_NORMS_A_STEP][CRL_FEW];
+    double sum[CRL_FEW];
+} crl_lane_norms;
+
+static CRL_ALWAYS_INLINE void crl_raise_lane(crl_lane_norms *norm, int i, int lane, double value) {
+    norm->largest[i][lane] = CRL_MAX(norm->largest[i][lane], value);
+}
+
+/* Takes the norms [first, end), all of which a NaN spoils. */
+static inline void crl_take_lane_norms(crl_step_norms *norm, crl_patch patch,
+                                       const crl_lane_norms *of_lanes, int first, int end) {
+    for (int lane = 0; lane < crl_lanes_of(patch); lane++) {
+        double sum = of_lanes->sum[lane];
+        for (int i = first; i < end; i++) {
+            crl_raise_bits(&norm->bits[i][crl_column_in(patch, lane)],
+                           sum >= 0 ? of_lanes->largest[i][lane] : sum);
+        }
+    }
+}
+
+static inline void crl_report_step_norms(crl_report *report, int first, int64_t width,
+                                         const crl_step_norms *norm) {
+    for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
+        for (int c = 0; c < width; c++) {
+            report->norm[first + i][c] = crl_number_of_bits(norm->bits[i][c]);
+        }
+    }
+}
+
+/* The parts of a solve that go patch by patch. */
+enum { CRL_LOADING, CRL_CORRECTING, CRL_CHECKING, CRL_EXTENDING };
+
+typedef struct crl_patch_job {
+    int kind;
+    const crl_resident *resident;
+    const crl_vectors *v;
+    const crl_pass *pass; /* NULL while loading */
+    crl_step_norms norm;
+    uint8_t has_judged_unloaded[CRL_WIDE]; /* see crl_sieve */
+} crl_patch_job;
+
+#endif
+/* ======== src/cpu/sieve.h, continued ======== */
+
+/* For the lanes of one patch. */
+typedef struct crl_sieve {
+    double row_tolerance;
+    int64_t has_no_loads[CRL_FEW];
+    double barred_load[CRL_FEW]; /* zero, until one row without a load has been judged for all */
+    double share[CRL_FEW];       /* of a load, up to which noise adds nothing to the doubt so far */
+    double inverse_load[CRL_FEW];
+    double inverse_scaled_load[CRL_FEW];
+} crl_sieve;
+
+static inline double crl_harmless_share(double doubt, int type) {
+    if (doubt >= (double)CRL_ROW_DROWNED) {
+        return HUGE_VAL;
+    }
+    return doubt < (double)CRL_ROW_STRAINED ? crl_straining_share(type) : crl_drowning_share(type);
+}
+
+static inline crl_sieve crl_sieve_for(const crl_patch_job *job, crl_patch patch) {
+    const crl_report *report = job->resident->values.report;
+    crl_sieve sieve;
+    sieve.row_tolerance = job->pass->row_tolerance;
+    for (int lane = 0; lane < crl_lanes_of(patch); lane++) {
+        int column = crl_column_in(patch, lane);
+        double doubt = crl_number_of_bits(job->norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][column]);
+        sieve.has_no_loads[lane] = report->norm[CRL_NORM_B][column] == 0;
+        sieve.barred_load[lane] = job->has_judged_unloaded[column] ? -1 : 0;
+        sieve.share[lane] = crl_harmless_share(doubt, job->pass->type);
+        sieve.inverse_load[lane] = report->norm[CRL_NORM_INVERSE_LOAD][column];
+        sieve.inverse_scaled_load[lane] = report->norm[CRL_NORM_INVERSE_SCALED_LOAD][column];
+    }
+    return sieve;
+}
+
+/* A row that passes is not loose, and hides no load at the sieve's share. A NaN does not pass. */
+static CRL_ALWAYS_INLINE int64_t crl_passes_sieve(const crl_sieve *sieve, int lanes, int lane,
+                                                  const crl_row *row, int type) {
+    double share = sieve->share[lane];
+    double noise = crl_noise_of_row(row, type);
+    int is_normal = (row->terms >= DBL_MIN) & (row->terms <= DBL_MAX);
+    int is_small = row->residual <= sieve->row_tolerance * row->terms;
+    int spares_own = noise <= share * row->load;
+    if (lanes == 1 && CRL_IS_LIKELY(is_normal && is_small && spares_own && row->load > 0)) {
+        return 1;
+    }
+    int is_empty = (row->terms == 0) & (row->scale <= 1);
+    int is_tight = is_small & (is_normal | is_empty);
+    int spares_least = (noise * sieve->inverse_load[lane] <= share) &
+                       (noise * row->scale * sieve->inverse_scaled_load[lane] <= share);
+    return (is_tight | sieve->has_no_loads[lane]) & (spares_own | spares_least) &
+           (row->load != sieve->barred_load[lane]);
 }
 
 #endif
@@ -18738,14 +19031,6 @@ enum {
     CRL_UPDATING
 };
 
-/* One line's residuals, and what they are judged by. Sums are in double for every type. */
-typedef struct crl_line_sums {
-    double re[CRL_WIDE];
-    double im[CRL_WIDE];
-    double terms[CRL_WIDE]; /* |A| |x| + |b| */
-    double norm;            /* of the line */
-} crl_line_sums;
-
 /* A matrix in the store. */
 typedef struct crl_cpu_matrix {
     int64_t offset;
@@ -18771,9 +19056,7 @@ typedef struct crl_cpu_routines {
                          int is_backward, int worker);
     void (*solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl_level_run run, int32_t share,
                         int worker);
-    void (*correct)(const crl_resident *resident, const crl_vectors *v, const crl_pass *pass);
-    void (*residual)(const crl_resident *resident, const crl_vectors *v, const crl_pass *pass);
-    void (*extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column);
+    void (*run_patches)(const crl_cpu *cpu, crl_patch_job *job);
     void (*examine)(const crl_cpu *cpu, const crl_examiner *examiner);
     void (*store)(const crl_resident *resident, const crl_vectors *v, const caracal_dense *x);
 } crl_cpu_routines;
@@ -18793,6 +19076,9 @@ struct crl_cpu {
     /* In the front that sums it, where that is tiny. One loop then takes all of a front's slots. */
     uint8_t *position_of_slot;
     crl_range core; /* its fronts, among the sweeps' */
+    /* The couplings of a block triangular form, by rows and by columns. Their entries count from
+     * the first coupling's place. All share the allocation of the first `start`. */
+    crl_lines couplings[CRL_SIDES];
 };
 
 static inline void *crl_cpu_scratch(const crl_cpu *cpu, int worker) {
@@ -18800,7 +19086,7 @@ static inline void *crl_cpu_scratch(const crl_cpu *cpu, int worker) {
 }
 
 /* The end of a thread's scratch, for the sums of a tiny front's rows. Between fronts it is zero. */
-enum { CRL_TINY_SUM_BYTES = (CRL_TINY_PIVOTS + CRL_TINY_UPDATES) * 2 * sizeof(double) };
+enum { CRL_TINY_SUM_BYTES = (CRL_TINY_PIVOTS + CRL_TINY_UPDATES) * CRL_FEW * sizeof(double) };
 
 static inline void *crl_tiny_sums(const crl_cpu *cpu, int worker) {
     return (char *)crl_cpu_scratch(cpu, worker + 1) - CRL_TINY_SUM_BYTES;
@@ -18816,10 +19102,38 @@ static inline int crl_is_swept_as_tiny(const crl_front *front) {
            front->pivots * front->updates <= CRL_TINY_PANEL;
 }
 
-/* Calls function(arguments, v->width) with the width as a constant. That puts one column's numbers
- * in registers, and many columns' in vectors. */
-#define CRL_WITH_WIDTH(v, function, ...)                                                           \
-    ((v)->width == 1 ? function(__VA_ARGS__, 1) : function(__VA_ARGS__, CRL_WIDE))
+/* Adds the rows that a symmetric plan's next step of rebalancing must visit: those with an entry
+ * whose scale is no longer the analysis's. They are few, as a rule, and all others stay as staged.
+ */
+static inline void crl_mark_stirred_rows(const crl_resident *resident, int step,
+                                         uint8_t *is_stirred) {
+    const crl_lines *rows = &resident->structure.system.lines[CRL_L];
+    const double *scale = resident->values.scale[step % CRL_SIDES];
+    const double *given_scale = resident->values.given_scale;
+    for (int32_t i = 0, n = resident->structure.system.n; i < n; i++) {
+        if (scale[i] == given_scale[i]) {
+            continue;
+        }
+        is_stirred[i] = 1;
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            is_stirred[rows->index[p]] = 1;
+        }
+    }
+}
+
+/* A copy of A's rows, in which the compiler can see that their values stand in order. */
+static inline crl_lines crl_as_rows(const crl_lines *lines) {
+    crl_lines rows = *lines;
+    rows.entry = NULL;
+    return rows;
+}
+
+/* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
+ * for gets it. A residual of floats is summed in double already, and single factors gain nothing
+ * from it. */
+static inline int crl_extends_residuals(const crl_structure *structure) {
+    return !crl_is_single(structure->type) && !crl_is_single(structure->factor_type);
+}
 
 /* hypot, which is slow, is needed only where the squares overflow or underflow. */
 static inline double crl_modulus(double re, double im) {
@@ -18875,7 +19189,7 @@ static inline int32_t crl_lowest_bit(uint32_t bits) {
 /* The CPU executor's routines for one value type. The includer defines
  *   CRL_TYPED(name)  the name's form for this type
  *   CRL_TYPE         CARACAL_DOUBLE, ...
- *   CRL_IS_DOUBLE    0 or 1. Only doubles get the code for tiny fronts, which is slow to compile
+ *   CRL_IS_DOUBLE    0 or 1. Only doubles get the unrolled code, which is slow to compile
  *   CRL_REAL         float or double
  *   CRL_IS_COMPLEX   0 or 1
  *   CRL_BLAS_GEMM    the name of the BLAS's matrix product */
@@ -18993,6 +19307,12 @@ static inline int CRL_TYPED(is_finite)(CRL_T a) {
 
 static inline crl_number CRL_TYPED(number)(CRL_T a) {
     return crl_number_of(CRL_TYPED(re)(a), CRL_TYPED(im)(a));
+}
+
+static inline CRL_T CRL_TYPED(choose)(int lanes, int takes_first, CRL_T first, CRL_T second) {
+    return CRL_TYPED(make)(
+        crl_choose(lanes, takes_first, CRL_TYPED(re)(first), CRL_TYPED(re)(second)),
+        crl_choose(lanes, takes_first, CRL_TYPED(im)(first), CRL_TYPED(im)(second)));
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
@@ -19361,6 +19681,77 @@ static inline CRL_T CRL_TYPED(root_of_pivot)(CRL_T pivot, int is_hermitian) {
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
+/* ======== src/cpu/sweep_view.inc ======== */
+/* What the fronts of one sweep share, on one value type. */
+
+typedef struct {
+    const CRL_T *side; /* the store, as seen from side L of a front */
+    int64_t side_mask; /* all ones if the sweep reads side U instead */
+    const CRL_T *from; /* r going forward, and y going backward */
+    CRL_T *to;         /* y, or z */
+    CRL_T *slots;
+    const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
+    const int32_t *first_slot;
+    const uint8_t *position_of_slot;
+    void *sums; /* see crl_tiny_sums */
+    int64_t width;
+    int32_t least_prefetched; /* so many fronts must be left for a later one to be prefetched */
+    int is_backward;
+    int is_hermitian;
+} CRL_TYPED(sweep_view);
+
+/* Goes through up to `count` fronts from `first` on, until one is not tiny. Returns how many it has
+ * done. */
+typedef int32_t CRL_TYPED(tiny_sweeper)(const CRL_TYPED(sweep_view) * view, const crl_front *first,
+                                        int32_t count);
+
+static inline CRL_TYPED(sweep_view)
+    CRL_TYPED(view_of_sweep)(const crl_cpu *cpu, const crl_vectors *v, int is_backward,
+                             int worker) {
+    const crl_structure *structure = &cpu->resident->structure;
+    const crl_plan *plan = &structure->plan;
+    int is_cached = plan->factor_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    CRL_TYPED(sweep_view) view;
+    view.side = (const CRL_T *)cpu->resident->values.store;
+    view.side_mask = crl_swept_side(plan, v->side, !is_backward) == CRL_L ? 0 : -1;
+    view.from = (const CRL_T *)(is_backward ? v->y : v->r);
+    view.to = (CRL_T *)(is_backward ? v->z : v->y);
+    view.slots = (CRL_T *)v->slots;
+    view.index = is_backward ? structure->tree.row : plan->sweeps.slot_of_row;
+    view.first_slot = plan->sweeps.first_slot;
+    view.position_of_slot = cpu->position_of_slot;
+    view.sums = crl_tiny_sums(cpu, worker);
+    view.width = v->width;
+    view.least_prefetched = is_cached ? INT32_MAX : 2 * CRL_CPU_AHEAD + 1;
+    view.is_backward = is_backward;
+    view.is_hermitian = plan->symmetry == CARACAL_HERMITIAN;
+    return view;
+}
+
+/* What a front's offsets count from. */
+static CRL_ALWAYS_INLINE const CRL_T *CRL_TYPED(swept_side)(const CRL_TYPED(sweep_view) * view,
+                                                            const crl_front *front) {
+    return view->side + (front->side_step & view->side_mask);
+}
+
+/* A sweep skips the other side of each front, which defeats the processor's own prefetching. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_side)(const CRL_TYPED(sweep_view) * view,
+                                                       const crl_front *at_hand, int32_t left,
+                                                       int is_backward) {
+    if (left < view->least_prefetched) {
+        return;
+    }
+    const crl_front *front = at_hand + (is_backward ? -2 : 2) * CRL_CPU_AHEAD;
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front) + front->inverse;
+    uint64_t size = (uint64_t)front->side_step;
+    CRL_PREFETCH(side);
+    CRL_PREFETCH(side + size / 4);
+    CRL_PREFETCH(side + size / 2);
+    CRL_PREFETCH(side + size - size / 4);
+    CRL_PREFETCH(side + size);
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
 /* ======== src/cpu/kernels.inc ======== */
 /* What the vector kernels of one value type do, and their copy for each instruction set.
  * Matrices are by columns. "Padded" means that there are rows up to a multiple of CRL_STRIP. */
@@ -19414,11 +19805,487 @@ typedef struct {
                              int32_t cols);
     void (*subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
                           int32_t cols);
+    /* The same for `width` vectors side by side, which is a multiple of `lanes`. */
+    void (*subtract_from_several)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x,
+                                  int64_t width);
+    int32_t lanes;
     /* Factors a sequence of small fronts up to the first that is not tiny or needs pivoting, and
      * returns how many it has done. NULL without vectors, and for floats. */
     int32_t (*factor_tiny_fronts)(const crl_resident *resident, const int32_t *sequence,
                                   int32_t count, void *scratch, double *largest_multiplier);
 } CRL_TYPED(kernels);
+
+#define CRL_SIMD(name) CRL_TYPED(base_single_##name)
+#define CRL_SIMD_TARGET CRL_FUSED
+#define CRL_UNROLLS_SWEEP (CRL_IS_DOUBLE && !CRL_HAS_AVX)
+/* ======== src/cpu/single.inc ======== */
+/* One value in the place of a vector, so that sweep_tiny.inc serves one right-hand side too. The
+ * includer defines CRL_SIMD and CRL_SIMD_TARGET as for simd.inc, and CRL_UNROLLS_SWEEP. */
+#define CRL_V CRL_T
+#define CRL_LANES 1
+#define CRL_SWEEPS_SEVERAL 0
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(zero)(void) {
+    return CRL_TYPED(make)(0, 0);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(load)(const CRL_T *from) {
+    return *from;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(store)(CRL_T *to, CRL_T value) {
+    *to = value;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(plus)(CRL_T a, CRL_T b) {
+    return CRL_TYPED(add)(a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(times)(CRL_T a, CRL_T b) {
+    return CRL_TYPED(mul)(a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(less)(CRL_T c, CRL_T a, CRL_T b) {
+    return CRL_TYPED(less)(c, a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, double re,
+                                                                     double im) {
+    return CRL_TYPED(scale_parts)(a, re, im);
+}
+
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/single.inc, continued ======== */
+
+#undef CRL_V
+#undef CRL_LANES
+#undef CRL_SIMD
+#undef CRL_SIMD_TARGET
+/* ======== src/cpu/kernels.inc, continued ======== */
+
+#if CRL_IS_DOUBLE && CRL_HAS_AVX
+#define CRL_SIMD(name) CRL_TYPED(avx2_single_##name)
+#define CRL_SIMD_TARGET CRL_FUSED CRL_WITH_AVX2
+#define CRL_UNROLLS_SWEEP 1
+/* ======== src/cpu/single.inc ======== */
+/* One value in the place of a vector, so that sweep_tiny.inc serves one right-hand side too. The
+ * includer defines CRL_SIMD and CRL_SIMD_TARGET as for simd.inc, and CRL_UNROLLS_SWEEP. */
+#define CRL_V CRL_T
+#define CRL_LANES 1
+#define CRL_SWEEPS_SEVERAL 0
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(zero)(void) {
+    return CRL_TYPED(make)(0, 0);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(load)(const CRL_T *from) {
+    return *from;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(store)(CRL_T *to, CRL_T value) {
+    *to = value;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(plus)(CRL_T a, CRL_T b) {
+    return CRL_TYPED(add)(a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(times)(CRL_T a, CRL_T b) {
+    return CRL_TYPED(mul)(a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(less)(CRL_T c, CRL_T a, CRL_T b) {
+    return CRL_TYPED(less)(c, a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, double re,
+                                                                     double im) {
+    return CRL_TYPED(scale_parts)(a, re, im);
+}
+
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/single.inc, continued ======== */
+
+#undef CRL_V
+#undef CRL_LANES
+#undef CRL_SIMD
+#undef CRL_SIMD_TARGET
+/* ======== src/cpu/kernels.inc, continued ======== */
+#endif
 
 #define CRL_SIMD(name) CRL_TYPED(base_##name)
 #define CRL_SIMD_TARGET CRL_FUSED
@@ -19471,6 +20338,36 @@ CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(load)(const CRL_T *from) {
 
 CRL_SIMD_TARGET static inline void CRL_SIMD(store)(CRL_T *to, CRL_V vector) {
     memcpy(to, &vector, sizeof vector);
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS
+    return a + b;
+#else
+    return CRL_TYPED(add)(a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Multiplies the real and the imaginary parts by a factor each. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re, double im) {
+#if CRL_HAS_VECTORS
+    CRL_V factor = a;
+    CRL_UNROLL
+    for (int i = 0; i < (int)(sizeof a / sizeof(CRL_REAL)); i++) {
+        factor[i] = (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? im : re);
+    }
+    return a * factor;
+#else
+    return CRL_TYPED(scale_parts)(a, re, im);
+#endif
 }
 
 /* to = from + more, for `count` values. */
@@ -19591,6 +20488,86 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
+/* ======== src/cpu/simd_several.inc ======== */
+/* A matrix times several vectors, on one value type and one instruction set. A CRL_V holds one row
+ * of some of them. As for one vector, several of the matrix's lines are read side by side. */
+
+/* `lines` is a constant in these two. Here they are columns, whose rows of x stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(scatter_lines)(CRL_T *y, const CRL_T *m,
+                                                                      int64_t ld, const CRL_T *x,
+                                                                      int64_t width, int32_t length,
+                                                                      int lines) {
+    CRL_V known[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int j = 0; j < lines; j++) {
+        known[j] = CRL_SIMD(load)(x + j * width);
+    }
+    for (int64_t i = 0; i < length; i++) {
+        CRL_V rest = CRL_SIMD(load)(y + i * width);
+        CRL_PREFETCH(m + i + (lines + (i & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int j = 0; j < lines; j++) {
+            rest = CRL_SIMD(less)(rest, known[j], m[i + j * ld]);
+        }
+        CRL_SIMD(store)(y + i * width, rest);
+    }
+}
+
+/* Here they are rows, whose sums stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(gather_lines)(CRL_T *y, const CRL_T *m,
+                                                                     int64_t ld, const CRL_T *x,
+                                                                     int64_t width, int32_t length,
+                                                                     int lines) {
+    CRL_V sum[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        sum[i] = CRL_SIMD(zero)();
+    }
+    for (int64_t j = 0; j < length; j++) {
+        CRL_V known = CRL_SIMD(load)(x + j * width);
+        CRL_PREFETCH(m + j + (lines + (j & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int i = 0; i < lines; i++) {
+            sum[i] = CRL_SIMD(less)(sum[i], known, m[j + i * ld]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        CRL_SIMD(store)(y + i * width, CRL_SIMD(plus)(CRL_SIMD(load)(y + i * width), sum[i]));
+    }
+}
+
+/* Subtracts the lines from `first` on, as long as that many are left. Returns where it stops. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(subtract_lines)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x, int64_t width,
+                         int32_t first, int lines) {
+    for (; first + lines <= (m.is_by_rows ? m.rows : m.cols); first += lines) {
+        const CRL_T *line = at + first * m.ld;
+        for (int64_t column = 0; column < width; column += CRL_LANES) {
+            int64_t own = first * width + column;
+            if (m.is_by_rows) {
+                CRL_SIMD(gather_lines)(y + own, line, m.ld, x + column, width, m.cols, lines);
+            } else {
+                CRL_SIMD(scatter_lines)(y + column, line, m.ld, x + own, width, m.rows, lines);
+            }
+        }
+    }
+    return first;
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_from_several)(CRL_T *y, const CRL_T *at,
+                                                            crl_cpu_matrix m, const CRL_T *x,
+                                                            int64_t width) {
+    int32_t first = 0;
+    if (!CRL_IS_COMPLEX) { /* complex lines take twice the registers */
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES);
+    }
+    if (CRL_IS_DOUBLE || CRL_IS_COMPLEX) {
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES / 2);
+    }
+    CRL_SIMD(subtract_lines)(y, at, m, x, width, first, 1);
+}
+/* ======== src/cpu/simd.inc, continued ======== */
 /* ======== src/cpu/simd_sweep.inc ======== */
 /* A matrix times one vector, on one value type and one instruction set. The matrix comes from
  * memory, which delivers most when several of its lines are read side by side. */
@@ -19718,6 +20695,202 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
     }
 }
 /* ======== src/cpu/simd.inc, continued ======== */
+
+#if CRL_VECTOR_BYTES <= (CRL_IS_DOUBLE ? 32 : 16)
+#define CRL_SWEEPS_SEVERAL 1
+#define CRL_UNROLLS_SWEEP                                                                          \
+    (CRL_IS_DOUBLE && !CRL_IS_COMPLEX && (CRL_VECTOR_BYTES > 16 || !CRL_HAS_AVX))
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
 /* ======== src/cpu/simd_lanes.inc ======== */
 /* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
@@ -19850,14 +21023,6 @@ typedef struct {
     int is_hermitian;
     double least_pivot; /* of the ordinary ones */
 } CRL_SIMD(tiny_front);
-
-CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
-#if CRL_IS_COMPLEX
-    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
-#else
-    return a * b;
-#endif
-}
 
 /* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
@@ -20202,13 +21367,18 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
-    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
-    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply),
+                                                     CRL_SIMD(eliminate),
+                                                     CRL_SIMD(substitute),
+                                                     CRL_SIMD(scale),
+                                                     CRL_SIMD(subtract_columns),
+                                                     CRL_SIMD(subtract_rows),
+                                                     CRL_SIMD(subtract_from_several),
+                                                     CRL_LANES,
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
-    CRL_SIMD(factor_tiny_fronts)
+                                                     CRL_SIMD(factor_tiny_fronts)
 #else
-    NULL
+                                                     NULL
 #endif
 };
 
@@ -20274,6 +21444,36 @@ CRL_SIMD_TARGET static inline void CRL_SIMD(store)(CRL_T *to, CRL_V vector) {
     memcpy(to, &vector, sizeof vector);
 }
 
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS
+    return a + b;
+#else
+    return CRL_TYPED(add)(a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Multiplies the real and the imaginary parts by a factor each. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re, double im) {
+#if CRL_HAS_VECTORS
+    CRL_V factor = a;
+    CRL_UNROLL
+    for (int i = 0; i < (int)(sizeof a / sizeof(CRL_REAL)); i++) {
+        factor[i] = (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? im : re);
+    }
+    return a * factor;
+#else
+    return CRL_TYPED(scale_parts)(a, re, im);
+#endif
+}
+
 /* to = from + more, for `count` values. */
 CRL_SIMD_TARGET static inline void CRL_SIMD(add)(CRL_T *to, const CRL_T *from, const CRL_T *more,
                                                  int32_t count) {
@@ -20392,6 +21592,86 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
+/* ======== src/cpu/simd_several.inc ======== */
+/* A matrix times several vectors, on one value type and one instruction set. A CRL_V holds one row
+ * of some of them. As for one vector, several of the matrix's lines are read side by side. */
+
+/* `lines` is a constant in these two. Here they are columns, whose rows of x stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(scatter_lines)(CRL_T *y, const CRL_T *m,
+                                                                      int64_t ld, const CRL_T *x,
+                                                                      int64_t width, int32_t length,
+                                                                      int lines) {
+    CRL_V known[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int j = 0; j < lines; j++) {
+        known[j] = CRL_SIMD(load)(x + j * width);
+    }
+    for (int64_t i = 0; i < length; i++) {
+        CRL_V rest = CRL_SIMD(load)(y + i * width);
+        CRL_PREFETCH(m + i + (lines + (i & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int j = 0; j < lines; j++) {
+            rest = CRL_SIMD(less)(rest, known[j], m[i + j * ld]);
+        }
+        CRL_SIMD(store)(y + i * width, rest);
+    }
+}
+
+/* Here they are rows, whose sums stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(gather_lines)(CRL_T *y, const CRL_T *m,
+                                                                     int64_t ld, const CRL_T *x,
+                                                                     int64_t width, int32_t length,
+                                                                     int lines) {
+    CRL_V sum[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        sum[i] = CRL_SIMD(zero)();
+    }
+    for (int64_t j = 0; j < length; j++) {
+        CRL_V known = CRL_SIMD(load)(x + j * width);
+        CRL_PREFETCH(m + j + (lines + (j & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int i = 0; i < lines; i++) {
+            sum[i] = CRL_SIMD(less)(sum[i], known, m[j + i * ld]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        CRL_SIMD(store)(y + i * width, CRL_SIMD(plus)(CRL_SIMD(load)(y + i * width), sum[i]));
+    }
+}
+
+/* Subtracts the lines from `first` on, as long as that many are left. Returns where it stops. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(subtract_lines)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x, int64_t width,
+                         int32_t first, int lines) {
+    for (; first + lines <= (m.is_by_rows ? m.rows : m.cols); first += lines) {
+        const CRL_T *line = at + first * m.ld;
+        for (int64_t column = 0; column < width; column += CRL_LANES) {
+            int64_t own = first * width + column;
+            if (m.is_by_rows) {
+                CRL_SIMD(gather_lines)(y + own, line, m.ld, x + column, width, m.cols, lines);
+            } else {
+                CRL_SIMD(scatter_lines)(y + column, line, m.ld, x + own, width, m.rows, lines);
+            }
+        }
+    }
+    return first;
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_from_several)(CRL_T *y, const CRL_T *at,
+                                                            crl_cpu_matrix m, const CRL_T *x,
+                                                            int64_t width) {
+    int32_t first = 0;
+    if (!CRL_IS_COMPLEX) { /* complex lines take twice the registers */
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES);
+    }
+    if (CRL_IS_DOUBLE || CRL_IS_COMPLEX) {
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES / 2);
+    }
+    CRL_SIMD(subtract_lines)(y, at, m, x, width, first, 1);
+}
+/* ======== src/cpu/simd.inc, continued ======== */
 /* ======== src/cpu/simd_sweep.inc ======== */
 /* A matrix times one vector, on one value type and one instruction set. The matrix comes from
  * memory, which delivers most when several of its lines are read side by side. */
@@ -20519,6 +21799,202 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
     }
 }
 /* ======== src/cpu/simd.inc, continued ======== */
+
+#if CRL_VECTOR_BYTES <= (CRL_IS_DOUBLE ? 32 : 16)
+#define CRL_SWEEPS_SEVERAL 1
+#define CRL_UNROLLS_SWEEP                                                                          \
+    (CRL_IS_DOUBLE && !CRL_IS_COMPLEX && (CRL_VECTOR_BYTES > 16 || !CRL_HAS_AVX))
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
 /* ======== src/cpu/simd_lanes.inc ======== */
 /* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
@@ -20651,14 +22127,6 @@ typedef struct {
     int is_hermitian;
     double least_pivot; /* of the ordinary ones */
 } CRL_SIMD(tiny_front);
-
-CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
-#if CRL_IS_COMPLEX
-    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
-#else
-    return a * b;
-#endif
-}
 
 /* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
@@ -21003,13 +22471,18 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
-    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
-    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply),
+                                                     CRL_SIMD(eliminate),
+                                                     CRL_SIMD(substitute),
+                                                     CRL_SIMD(scale),
+                                                     CRL_SIMD(subtract_columns),
+                                                     CRL_SIMD(subtract_rows),
+                                                     CRL_SIMD(subtract_from_several),
+                                                     CRL_LANES,
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
-    CRL_SIMD(factor_tiny_fronts)
+                                                     CRL_SIMD(factor_tiny_fronts)
 #else
-    NULL
+                                                     NULL
 #endif
 };
 
@@ -21074,6 +22547,36 @@ CRL_SIMD_TARGET static inline void CRL_SIMD(store)(CRL_T *to, CRL_V vector) {
     memcpy(to, &vector, sizeof vector);
 }
 
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS
+    return a + b;
+#else
+    return CRL_TYPED(add)(a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Multiplies the real and the imaginary parts by a factor each. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re, double im) {
+#if CRL_HAS_VECTORS
+    CRL_V factor = a;
+    CRL_UNROLL
+    for (int i = 0; i < (int)(sizeof a / sizeof(CRL_REAL)); i++) {
+        factor[i] = (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? im : re);
+    }
+    return a * factor;
+#else
+    return CRL_TYPED(scale_parts)(a, re, im);
+#endif
+}
+
 /* to = from + more, for `count` values. */
 CRL_SIMD_TARGET static inline void CRL_SIMD(add)(CRL_T *to, const CRL_T *from, const CRL_T *more,
                                                  int32_t count) {
@@ -21192,6 +22695,86 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
+/* ======== src/cpu/simd_several.inc ======== */
+/* A matrix times several vectors, on one value type and one instruction set. A CRL_V holds one row
+ * of some of them. As for one vector, several of the matrix's lines are read side by side. */
+
+/* `lines` is a constant in these two. Here they are columns, whose rows of x stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(scatter_lines)(CRL_T *y, const CRL_T *m,
+                                                                      int64_t ld, const CRL_T *x,
+                                                                      int64_t width, int32_t length,
+                                                                      int lines) {
+    CRL_V known[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int j = 0; j < lines; j++) {
+        known[j] = CRL_SIMD(load)(x + j * width);
+    }
+    for (int64_t i = 0; i < length; i++) {
+        CRL_V rest = CRL_SIMD(load)(y + i * width);
+        CRL_PREFETCH(m + i + (lines + (i & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int j = 0; j < lines; j++) {
+            rest = CRL_SIMD(less)(rest, known[j], m[i + j * ld]);
+        }
+        CRL_SIMD(store)(y + i * width, rest);
+    }
+}
+
+/* Here they are rows, whose sums stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(gather_lines)(CRL_T *y, const CRL_T *m,
+                                                                     int64_t ld, const CRL_T *x,
+                                                                     int64_t width, int32_t length,
+                                                                     int lines) {
+    CRL_V sum[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        sum[i] = CRL_SIMD(zero)();
+    }
+    for (int64_t j = 0; j < length; j++) {
+        CRL_V known = CRL_SIMD(load)(x + j * width);
+        CRL_PREFETCH(m + j + (lines + (j & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int i = 0; i < lines; i++) {
+            sum[i] = CRL_SIMD(less)(sum[i], known, m[j + i * ld]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        CRL_SIMD(store)(y + i * width, CRL_SIMD(plus)(CRL_SIMD(load)(y + i * width), sum[i]));
+    }
+}
+
+/* Subtracts the lines from `first` on, as long as that many are left. Returns where it stops. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(subtract_lines)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x, int64_t width,
+                         int32_t first, int lines) {
+    for (; first + lines <= (m.is_by_rows ? m.rows : m.cols); first += lines) {
+        const CRL_T *line = at + first * m.ld;
+        for (int64_t column = 0; column < width; column += CRL_LANES) {
+            int64_t own = first * width + column;
+            if (m.is_by_rows) {
+                CRL_SIMD(gather_lines)(y + own, line, m.ld, x + column, width, m.cols, lines);
+            } else {
+                CRL_SIMD(scatter_lines)(y + column, line, m.ld, x + own, width, m.rows, lines);
+            }
+        }
+    }
+    return first;
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_from_several)(CRL_T *y, const CRL_T *at,
+                                                            crl_cpu_matrix m, const CRL_T *x,
+                                                            int64_t width) {
+    int32_t first = 0;
+    if (!CRL_IS_COMPLEX) { /* complex lines take twice the registers */
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES);
+    }
+    if (CRL_IS_DOUBLE || CRL_IS_COMPLEX) {
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES / 2);
+    }
+    CRL_SIMD(subtract_lines)(y, at, m, x, width, first, 1);
+}
+/* ======== src/cpu/simd.inc, continued ======== */
 /* ======== src/cpu/simd_sweep.inc ======== */
 /* A matrix times one vector, on one value type and one instruction set. The matrix comes from
  * memory, which delivers most when several of its lines are read side by side. */
@@ -21319,6 +22902,202 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
     }
 }
 /* ======== src/cpu/simd.inc, continued ======== */
+
+#if CRL_VECTOR_BYTES <= (CRL_IS_DOUBLE ? 32 : 16)
+#define CRL_SWEEPS_SEVERAL 1
+#define CRL_UNROLLS_SWEEP                                                                          \
+    (CRL_IS_DOUBLE && !CRL_IS_COMPLEX && (CRL_VECTOR_BYTES > 16 || !CRL_HAS_AVX))
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
 /* ======== src/cpu/simd_lanes.inc ======== */
 /* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
@@ -21451,14 +23230,6 @@ typedef struct {
     int is_hermitian;
     double least_pivot; /* of the ordinary ones */
 } CRL_SIMD(tiny_front);
-
-CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
-#if CRL_IS_COMPLEX
-    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
-#else
-    return a * b;
-#endif
-}
 
 /* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
@@ -21803,13 +23574,18 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
-    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
-    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply),
+                                                     CRL_SIMD(eliminate),
+                                                     CRL_SIMD(substitute),
+                                                     CRL_SIMD(scale),
+                                                     CRL_SIMD(subtract_columns),
+                                                     CRL_SIMD(subtract_rows),
+                                                     CRL_SIMD(subtract_from_several),
+                                                     CRL_LANES,
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
-    CRL_SIMD(factor_tiny_fronts)
+                                                     CRL_SIMD(factor_tiny_fronts)
 #else
-    NULL
+                                                     NULL
 #endif
 };
 
@@ -21828,6 +23604,27 @@ static const CRL_TYPED(kernels) *const
                                &CRL_TYPED(avx2_kernels), &CRL_TYPED(avx512_kernels)
 #endif
 };
+
+/* Those with the widest vectors that the processor has, and that a row of `width` values fills. */
+static inline const CRL_TYPED(kernels) * CRL_TYPED(kernels_for)(int isa, int32_t width) {
+    while (width > 1 && CRL_TYPED(kernels_of)[isa]->lanes > width) {
+        isa--;
+    }
+    return CRL_TYPED(kernels_of)[isa];
+}
+
+/* Further copies, for floats or for AVX-512, would gain too little for their time to compile. */
+static inline CRL_TYPED(tiny_sweeper) * CRL_TYPED(tiny_sweeper_for)(int isa, int32_t width) {
+    (void)isa;
+#if CRL_IS_DOUBLE && CRL_HAS_AVX
+    if (isa >= CRL_ISA_AVX2) {
+        return width == 1 ? CRL_TYPED(avx2_single_sweep_tiny_fronts)
+                          : CRL_TYPED(avx2_sweep_tiny_fronts);
+    }
+#endif
+    return width == 1 ? CRL_TYPED(base_single_sweep_tiny_fronts)
+                      : CRL_TYPED(base_sweep_tiny_fronts);
+}
 /* ======== src/cpu/typed.inc, continued ======== */
 
 /* ======== src/execute/search_choice.inc ======== */
@@ -23342,6 +25139,7 @@ typedef struct {
     int64_t grounding;
     int64_t rebalanced; /* ranges of rows in which the step in hand has changed a scale */
     int step;
+    uint8_t *is_stirred; /* see crl_mark_stirred_rows; NULL stands for all */
 } CRL_TYPED(staging);
 
 static inline void CRL_TYPED(write_scaled_row)(const crl_resident *resident, int32_t i,
@@ -23469,6 +25267,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     const int32_t *arrowhead = resident->structure.system.arrowheads.of_entry;
     const double *given_scale = resident->values.given_scale;
     double *scale = resident->values.scale[CRL_L];
+    double *other_scale = resident->values.scale[CRL_U];
     CRL_T *matrix = (CRL_T *)resident->values.matrix;
     CRL_T *scaled = (CRL_T *)resident->values.scaled;
     int32_t scaled_entries = resident->structure.scaled_entries;
@@ -23485,7 +25284,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     int64_t p = rows.start[begin];
     for (int64_t i = begin; i < end; i++) {
         double guess = is_symmetric ? given_scale[i] : scale[i];
-        uint64_t largest_bits = 0;
+        double largest = 0;
         CRL_TYPED(line_total) total = {CRL_TYPED(make)(0, 0), 0, HUGE_VAL};
         if (is_plain && i < prefetched) { /* the caller's rows are in another order */
             const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
@@ -23497,13 +25296,11 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
                                    : CRL_TYPED(sum_sources)(&sources, (int32_t)p, values);
             double col_scale = given_scale[rows.index[p]];
             matrix[p] = entry;
-            crl_raise_bits(&largest_bits, CRL_TYPED(size)(entry) * col_scale);
+            largest = CRL_MAX(largest, CRL_TYPED(size)(entry) * col_scale);
             if (checks_symmetry) {
                 asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
             }
-            if (!is_symmetric) {
-                CRL_TYPED(add_to_total)(&total, entry);
-            }
+            CRL_TYPED(add_to_total)(&total, entry);
             if (is_plain) {
                 CRL_T unused;
                 int is_kept = !is_symmetric || arrowhead[p] < scaled_entries;
@@ -23514,7 +25311,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         if (!is_symmetric) {
             grounding += CRL_TYPED(grounding_of_line)(&rows, (int32_t)i, matrix, epsilon, total);
         }
-        double largest = crl_number_of_bits(largest_bits);
+        largest = total.size >= 0 ? largest : total.size; /* a maximum drops a NaN */
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
                                        : guess * largest >= 0.5 && guess * largest < 1 &&
                                              guess <= CRL_MOST_GUESSED_SCALE;
@@ -23523,7 +25320,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         }
         if (is_symmetric) {
             scale[i] = is_balanced ? guess : crl_rebalanced_scale(guess, largest);
-            resident->values.scale[CRL_U][i] = scale[i];
+            other_scale[i] = scale[i];
             rebalances |= scale[i] != guess;
         } else if (!is_balanced) {
             scale[i] = crl_quick_row_scale(largest);
@@ -23558,9 +25355,13 @@ static void CRL_TYPED(rebalance_rows)(void *context, int32_t begin, int32_t end)
     const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
     const double *scale = resident->values.scale[work->step % CRL_SIDES];
     double *next = resident->values.scale[(work->step + 1) % CRL_SIDES];
+    const uint8_t *is_stirred = work->is_stirred;
     int is_last = work->step == CRL_MOST_REBALANCINGS;
     int rebalances = 0;
     for (int32_t i = begin; i < end; i++) {
+        if (is_stirred && !is_stirred[i]) {
+            continue;
+        }
         double largest = 0;
         for (int32_t p = rows->start[i]; !is_last && p < rows->start[i + 1]; p++) {
             largest = CRL_MAX(largest, CRL_TYPED(size)(matrix[p]) * scale[rows->index[p]]);
@@ -23579,14 +25380,21 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     int32_t n = resident->structure.system.n;
     int32_t p = resident->structure.system.entries;
     int threads = crl_threads_for(cpu->threads, p);
-    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0};
+    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0, NULL};
     int are_finite = crl_all_ranges(threads, n, CRL_TYPED(stage_rows), &work);
     resident->values.report->asymmetry = (uint64_t)work.asymmetry;
     if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
         CRL_TYPED(report_grounding)(&work, threads);
     }
     int has_rebalanced = work.rebalanced > 0;
+    if (has_rebalanced && threads == 1) {
+        work.is_stirred = resident->values.is_singular_row; /* which new values make stale */
+        memset(work.is_stirred, 0, (size_t)n);
+    }
     while (has_rebalanced && work.step < CRL_MOST_REBALANCINGS) {
+        if (work.is_stirred && work.rebalanced > 0) {
+            crl_mark_stirred_rows(resident, work.step + 1, work.is_stirred);
+        }
         work.step = work.rebalanced > 0 ? work.step + 1 : (int)CRL_MOST_REBALANCINGS;
         work.rebalanced = 0;
         crl_for_ranges(threads, n, CRL_TYPED(rebalance_rows), &work);
@@ -23599,410 +25407,485 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
-/* ======== src/cpu/sweep_tiny.inc ======== */
-/* The sweeps of one right-hand side through tiny fronts, on one value type. Loops and calls would
- * take longer than the arithmetic, so each number of pivots has its own code, with them in
- * registers. `pivots` is always a constant. */
 
-/* What the fronts of one sweep share. */
+/* ======== src/cpu/residual.inc ======== */
+/* The residual in one patch of the vectors, and the verdict on its rows, on one value type. */
+
+/* A x in a patch, by its steps and lanes. Sums are in double for every type. */
 typedef struct {
-    const CRL_T *store;
-    const CRL_T *from; /* r going forward, and y going backward */
-    CRL_T *to;         /* y, or z */
-    CRL_T *slots;
-    const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
-    const int32_t *first_slot;
-    const uint8_t *position_of_slot;
-    int side;
-    int is_hermitian;
-} CRL_TYPED(tiny_sweep);
+    double re[CRL_PATCH_ROWS * CRL_FEW];
+    double im[CRL_IS_COMPLEX ? CRL_PATCH_ROWS * CRL_FEW : 1];
+    double terms[CRL_PATCH_ROWS * CRL_FEW]; /* |A| |x| */
+    double size[CRL_PATCH_ROWS];            /* by rows: the sum of the entries' sizes */
+} CRL_TYPED(products);
 
-/* A sweep skips the other side of each front, which defeats the processor's own prefetching. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_side)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                       const crl_front *front) {
-    const CRL_T *side =
-        sweep->store + front->inverse + (sweep->side == CRL_L ? 0 : front->side_step);
-    int64_t last = CRL_MAX(front->side_step, 1) - 1;
-    CRL_PREFETCH(side);
-    CRL_PREFETCH(side + last / 4);
-    CRL_PREFETCH(side + last / 2);
-    CRL_PREFETCH(side + last - last / 4);
-    CRL_PREFETCH(side + last);
-}
-
-/* `sum` has a zero for each row, before and after. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_forward)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                      const crl_front *front, CRL_T *sum,
-                                                      int pivots) {
-    const CRL_T zero = CRL_TYPED(make)(0, 0);
-    const CRL_T *side = sweep->store + (sweep->side == CRL_L ? 0 : front->side_step);
-    const CRL_T *inverse = side + front->inverse;
-    const CRL_T *panel = side + front->panel + pivots + front->gap;
-    const int32_t *slot = sweep->index + front->first_row;
-    int64_t first_pivot = front->first_pivot;
-    int64_t updates = front->updates;
-    int64_t ld = front->height;
-    CRL_T own[CRL_TINY_PIVOTS];
-    CRL_T x[CRL_TINY_PIVOTS];
-    CRL_UNROLL
-    for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_TYPED(add)(sweep->from[first_pivot + j], sum[j]);
-        sum[j] = zero;
-    }
-#if !CRL_IS_COMPLEX
-    CRL_UNROLL
+/* Sums the entries [p, end) of the patch's i-th line from zero, and sets its products or adds to
+ * them. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(sum_entries)(const crl_lines *lines, int64_t p, int64_t end,
+                                                     const CRL_T *matrix, const CRL_T *x,
+                                                     crl_patch patch, int64_t i,
+                                                     CRL_TYPED(products) * products, int adds) {
+    int lanes = patch.shape == CRL_FEW_COLUMNS ? (int)CRL_FEW : 1;
+    double re[CRL_FEW] = {0};
+    double im[CRL_FEW] = {0};
+    double terms[CRL_FEW] = {0};
+    double size = 0;
+    for (; p < end; p++) {
+        CRL_T a = matrix[lines->entry ? lines->entry[p] : p];
+        const CRL_T *row = x + lines->index[p] * patch.width;
+        CRL_SIDE_BY_SIDE
+        for (int c = 0; c < lanes; c++) {
+#if CRL_IS_COMPLEX
+            re[c] += (double)a.re * row[c].re - (double)a.im * row[c].im;
+            im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
+            terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
+#else
+            double term = (double)a * row[c];
+            re[c] += term;
+            terms[c] += fabs(term);
 #endif
-    for (int i = 0; i < pivots; i++) {
-        x[i] = CRL_TYPED(mul)(inverse[i * pivots], own[0]);
-        CRL_UNROLL
-        for (int j = 1; j < pivots; j++) {
-            x[i] = CRL_TYPED(add)(x[i], CRL_TYPED(mul)(inverse[i * pivots + j], own[j]));
         }
-        sweep->to[first_pivot + i] = x[i];
+        size += CRL_TYPED(size)(a);
     }
-    for (int64_t i = 0; i < updates; i++) {
-        CRL_T rest = sum[pivots + i];
-        sum[pivots + i] = zero;
-        CRL_UNROLL
-        for (int j = 0; j < pivots; j++) {
-            rest = CRL_TYPED(less)(rest, panel[i + j * ld], x[j]);
+    if (adds) {
+        CRL_SIDE_BY_SIDE
+        for (int c = 0; c < lanes; c++) {
+            re[c] += products->re[i * lanes + c];
+            im[c] += CRL_IS_COMPLEX ? products->im[i * lanes + c] : 0;
+            terms[c] += products->terms[i * lanes + c];
         }
-        sweep->slots[slot[i]] = rest;
+        size += products->size[i];
+    }
+    CRL_SIDE_BY_SIDE
+    for (int c = 0; c < lanes; c++) {
+        int64_t at = i * lanes + c;
+        products->re[at] = re[c];
+        products->terms[at] = terms[c];
+        if (CRL_IS_COMPLEX) {
+            products->im[at] = im[c];
+        }
+    }
+    products->size[i] = size;
+}
+
+/* A long line is summed in runs, so that rounding errors do not pile up. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(multiply_lines)(const crl_patch_job *job, crl_patch patch,
+                                                        const crl_lines *lines,
+                                                        CRL_TYPED(products) * products) {
+    const CRL_T *matrix = (const CRL_T *)job->resident->values.matrix;
+    const CRL_T *x = (const CRL_T *)job->v->x + patch.first_column;
+    for (int64_t i = 0; i < patch.rows; i++) {
+        int64_t first = lines->start[patch.first_row + i];
+        int64_t end = lines->start[patch.first_row + i + 1];
+        if (patch.shape == CRL_FEW_ROWS && CRL_IS_LIKELY(end - first <= CRL_CPU_RUN)) {
+            CRL_TYPED(sum_entries)(lines, first, end, matrix, x, patch, i, products, 0);
+            continue;
+        }
+        int64_t p = first;
+        do {
+            int64_t stop = CRL_MIN(p + CRL_CPU_RUN, end);
+            CRL_TYPED(sum_entries)(lines, p, stop, matrix, x, patch, i, products, p > first);
+            p = stop;
+        } while (p < end);
     }
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_backward)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                       const crl_front *front, int pivots) {
-    const CRL_T *side = sweep->store + (sweep->side == CRL_L ? 0 : front->side_step);
-    const CRL_T *inverse = side + front->inverse;
-    const CRL_T *panel = side + front->panel + pivots + front->gap;
-    const int32_t *row = sweep->index + front->first_row;
-    int64_t first_pivot = front->first_pivot;
-    int64_t ld = front->height;
-    CRL_T own[CRL_TINY_PIVOTS];
-    CRL_UNROLL
-    for (int j = 0; j < pivots; j++) {
-        own[j] = sweep->from[first_pivot + j];
+/* The sum of a line's absolute values, given that of their sizes. */
+static inline double CRL_TYPED(norm_of_line)(const crl_patch_job *job, int64_t line, double size) {
+    if (!CRL_IS_COMPLEX) {
+        return size;
     }
-    if (sweep->is_hermitian) {
-        CRL_UNROLL
-        for (int j = 0; j < pivots; j++) {
-            CRL_TYPED(sign_values)(own + j, own + j, inverse[front->to_diagonal + j], 1);
-        }
+    const crl_lines *lines = &job->resident->structure.system.lines[job->v->side];
+    const CRL_T *matrix = (const CRL_T *)job->resident->values.matrix;
+    double norm = 0;
+    for (int32_t p = lines->start[line]; p < lines->start[line + 1]; p++) {
+        norm += CRL_TYPED(abs)(matrix[crl_entry_at(lines, p)]);
     }
-    /* The nearest ancestors' rows come last, since they have only just been solved. */
-    for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_T known = sweep->to[row[i]];
-        CRL_UNROLL
-        for (int j = 0; j < pivots; j++) {
-            own[j] = CRL_TYPED(less)(own[j], panel[i + j * ld], known);
-        }
+    return norm;
+}
+
+/* Gives a row the whole of crl_judge_row. Its `norm` is still the sum of its entries' sizes. */
+static inline void CRL_TYPED(judge_row)(crl_patch_job *job, int64_t line, int column, crl_row row) {
+    uint64_t *doubt = &job->norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][column];
+    row.norm = CRL_TYPED(norm_of_line)(job, line, row.norm);
+    crl_row_verdict verdict = crl_judge_row(job->resident->values.report, job->pass, column, &row);
+    if (verdict.doubt == CRL_ROW_DROWNED && crl_number_of_bits(*doubt) < (double)CRL_ROW_DROWNED &&
+        crl_has_loaded_neighbour(job->resident, job->v, (int32_t)line, column,
+                                 crl_noise_of_row(&row, CRL_TYPE))) {
+        verdict.doubt = CRL_ROW_STRAINED;
     }
-#if !CRL_IS_COMPLEX
-    CRL_UNROLL
-#endif
-    for (int j = 0; j < pivots; j++) {
-        CRL_T z = CRL_TYPED(mul)(inverse[j], own[0]);
-        CRL_UNROLL
-        for (int i = 1; i < pivots; i++) {
-            z = CRL_TYPED(add)(z, CRL_TYPED(mul)(inverse[i * pivots + j], own[i]));
-        }
-        sweep->to[first_pivot + j] = z;
+    job->has_judged_unloaded[column] |= row.load == 0;
+    if (verdict.doubt != CRL_ROW_CLEAR) {
+        crl_raise_bits(&job->norm.bits[CRL_NORM_COMPONENTWISE - CRL_NORM_A][column],
+                       verdict.componentwise);
+        crl_raise_bits(doubt, verdict.doubt);
     }
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_step)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                   const crl_front *front, int is_backward,
-                                                   CRL_T *sum, int pivots) {
-    if (is_backward) {
-        CRL_TYPED(tiny_backward)(sweep, front, pivots);
-    } else {
-        CRL_TYPED(tiny_forward)(sweep, front, sum, pivots);
-    }
+/* Row (step, lane) of a patch, once `re` has the size of its residual and `terms` has b. */
+static CRL_ALWAYS_INLINE crl_row CRL_TYPED(row_in)(const CRL_TYPED(products) * products,
+                                                   const CRL_T *b, const double *scale,
+                                                   crl_patch patch, int64_t step, int lane) {
+    int64_t at = step * crl_lanes_of(patch) + lane;
+    int64_t line = crl_row_in(patch, step, lane);
+    crl_row row = {products->re[at], products->terms[at],
+                   CRL_TYPED(size)(b[crl_entry_in(patch, step, lane)]),
+                   products->size[line - patch.first_row], scale[line]};
+    return row;
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_tiny)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                    const crl_front *front, int is_backward,
-                                                    CRL_T *sum) {
-    if (!is_backward && front->children > 0) {
-        const int32_t *first_slot = sweep->first_slot + front->first_pivot + front->first_row;
-        int64_t end = first_slot[front->pivots + front->updates];
-        for (int64_t slot = first_slot[0]; slot < end; slot++) {
-            CRL_T *to = sum + sweep->position_of_slot[slot];
-            *to = CRL_TYPED(add)(*to, sweep->slots[slot]);
+/* Judges the rows that the sieve has not let through. */
+static void CRL_TYPED(judge_patch)(crl_patch_job *job, crl_patch patch,
+                                   const CRL_TYPED(products) * products, const int64_t *is_quiet) {
+    const CRL_T *b = (const CRL_T *)job->v->b;
+    const double *scale = job->resident->values.scale[job->v->side];
+    int lanes = crl_lanes_of(patch);
+    for (int64_t step = 0; step < crl_steps_of(patch); step++, is_quiet += lanes) {
+        if (lanes == CRL_FEW && (is_quiet[0] & is_quiet[1] & is_quiet[2] & is_quiet[3])) {
+            continue;
         }
-    }
-    switch (front->pivots) {
-    case 0:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 0);
-        break;
-    case 1:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 1);
-        break;
-    case 2:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 2);
-        break;
-    case 3:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 3);
-        break;
-    case 4:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 4);
-        break;
-    case 5:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 5);
-        break;
-    case 6:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 6);
-        break;
-    case 7:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 7);
-        break;
-    default:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, CRL_TINY_PIVOTS);
-    }
-}
-/* ======== src/cpu/typed.inc, continued ======== */
-/* ======== src/cpu/vectors.inc ======== */
-/* Moving the caller's vectors in and out, and residuals, on one value type. */
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resident,
-                                                       const crl_vectors *v, const caracal_dense *b,
-                                                       int64_t width) {
-    crl_step_norms norm;
-    crl_clear_step_norms(&norm, width);
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        int64_t row = resident->structure.system.place[v->side][i];
-        double scale = resident->values.scale[v->side][row];
-        for (int c = 0; c < width; c++) {
-            CRL_T value = CRL_TYPED(make)(0, 0);
-            if (width == 1 || c < b->cols) {
-                value = ((const CRL_T *)b->values)[i * b->row_stride + c * b->col_stride];
-                value = CRL_TYPED(scale_parts)(value, 1, v->conjugates ? -1 : 1);
+        for (int lane = 0; lane < lanes; lane++) {
+            if (!is_quiet[lane]) {
+                crl_row row = CRL_TYPED(row_in)(products, b, scale, patch, step, lane);
+                CRL_TYPED(judge_row)
+                (job, crl_row_in(patch, step, lane), crl_column_in(patch, lane), row);
             }
-            ((CRL_T *)v->b)[row * width + c] = value;
-            ((CRL_T *)v->r)[row * width + c] = CRL_TYPED(scale)(value, scale);
-            double size = CRL_TYPED(size)(value);
-            crl_raise_bits(&norm.bits[CRL_NORM_B][c], CRL_TYPED(abs)(value));
-            crl_raise_bits(&norm.bits[CRL_NORM_SCALED_B][c], size * scale);
-            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c], size);
-            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c], size * scale);
         }
     }
-    for (int c = 0; c < width; c++) {
-        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c]);
-        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c]);
+}
+
+/* The norm of A is the same for all columns. Sizes bound it, and take no roots. */
+static void CRL_TYPED(measure_lines)(crl_patch_job *job, crl_patch patch,
+                                     const CRL_TYPED(products) * products) {
+    uint64_t *of_columns = job->norm.bits[0];
+    for (int64_t i = 0; i < patch.rows; i++) {
+        if (!(products->size[i] <= crl_number_of_bits(of_columns[0]))) {
+            double norm = CRL_TYPED(norm_of_line)(job, patch.first_row + i, products->size[i]);
+            crl_raise_bits(&of_columns[0], norm);
+        }
     }
-    crl_report_step_norms(resident->values.report, CRL_NORM_B, width, &norm);
+    for (int lane = 0; lane < crl_lanes_of(patch); lane++) {
+        of_columns[crl_column_in(patch, lane)] = of_columns[0];
+    }
+}
+
+/* Sets r. Where extend_patch may follow, z keeps each row's terms for it. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(check_patch)(crl_patch_job *job, crl_patch patch) {
+    CRL_TYPED(products) products;
+    crl_lines lines = job->resident->structure.system.lines[job->v->side];
+    if (patch.shape == CRL_FEW_ROWS && !lines.entry) {
+        crl_lines rows = crl_as_rows(&lines);
+        CRL_TYPED(multiply_lines)(job, patch, &rows, &products);
+    } else {
+        CRL_TYPED(multiply_lines)(job, patch, &lines, &products);
+    }
+    const CRL_T *b = (const CRL_T *)job->v->b;
+    CRL_T *r = (CRL_T *)job->v->r;
+    CRL_T *kept = (CRL_T *)(crl_extends_residuals(&job->resident->structure) ? job->v->z : r);
+    const double *scale = job->resident->values.scale[job->v->side];
+    int lanes = crl_lanes_of(patch);
+    crl_sieve sieve = crl_sieve_for(job, patch);
+    crl_lane_norms norm = {{{0}}, {0}};
+    int64_t is_quiet[CRL_PATCH_ROWS * CRL_FEW];
+    int64_t are_quiet[CRL_FEW] = {1, 1, 1, 1};
+    for (int64_t step = 0; step < crl_steps_of(patch); step++) {
+        CRL_SIDE_BY_SIDE
+        for (int lane = 0; lane < lanes; lane++) {
+            int64_t at = step * lanes + lane;
+            int64_t entry = crl_entry_in(patch, step, lane);
+            double re = CRL_TYPED(re)(b[entry]) - products.re[at];
+            double im = CRL_IS_COMPLEX ? CRL_TYPED(im)(b[entry]) - products.im[at] : 0;
+            products.re[at] = CRL_IS_COMPLEX ? crl_modulus(re, im) : fabs(re);
+            products.terms[at] += CRL_TYPED(size)(b[entry]);
+            crl_row row = CRL_TYPED(row_in)(&products, b, scale, patch, step, lane);
+            kept[entry] = CRL_TYPED(make)(row.terms, 0);
+            r[entry] = CRL_TYPED(make)(re * row.scale, im * row.scale);
+            norm.sum[lane] += row.residual;
+            crl_raise_lane(&norm, CRL_NORM_RESIDUAL - CRL_NORM_A, lane, row.residual);
+            crl_raise_lane(&norm, 0, lane, CRL_IS_COMPLEX ? 0 : row.norm);
+            is_quiet[at] = crl_passes_sieve(&sieve, lanes, lane, &row, CRL_TYPE);
+            are_quiet[lane] &= is_quiet[at];
+        }
+    }
+    crl_take_lane_norms(&job->norm, patch, &norm, 0, CRL_NORM_COMPONENTWISE - CRL_NORM_A);
+    if (CRL_IS_COMPLEX) {
+        CRL_TYPED(measure_lines)(job, patch, &products);
+    }
+    if (!(are_quiet[0] & are_quiet[1] & are_quiet[2] & are_quiet[3])) {
+        CRL_TYPED(judge_patch)(job, patch, &products, is_quiet);
+    }
+}
+
+#if CRL_IS_DOUBLE
+/* r again, in twice the precision, for the columns that are still being refined. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(extend_lines)(const crl_patch_job *job, crl_patch patch,
+                                                      crl_lines lines) {
+    const crl_resident *resident = job->resident;
+    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
+    const CRL_T *b = (const CRL_T *)job->v->b + patch.first_column;
+    const CRL_T *x = (const CRL_T *)job->v->x + patch.first_column;
+    const CRL_T *terms = (const CRL_T *)job->v->z + patch.first_column;
+    CRL_T *r = (CRL_T *)job->v->r + patch.first_column;
+    const double *scale = resident->values.scale[job->v->side];
+    int lanes = patch.shape == CRL_FEW_COLUMNS ? (int)CRL_FEW : 1;
+    double most_terms[CRL_FEW]; /* beyond them, the plain residual stays */
+    int refines = 0;
+    for (int c = 0; c < lanes; c++) {
+        int phase = resident->values.report->column[crl_column_in(patch, c)].phase;
+        most_terms[c] = phase == CRL_REFINING ? CRL_MOST_ANCHORED_TERMS : -1;
+        refines |= phase == CRL_REFINING;
+    }
+    for (int64_t i = patch.first_row; refines && i < patch.first_row + patch.rows; i++) {
+        int64_t first = i * patch.width;
+        crl_anchored_sums re;
+        crl_anchored_sums im;
+        CRL_SIDE_BY_SIDE
+        for (int c = 0; c < lanes; c++) {
+            crl_anchor_sum(&re, c, CRL_TYPED(re)(terms[first + c]));
+            crl_anchor_sum(&im, c, CRL_TYPED(re)(terms[first + c]));
+        }
+        for (int64_t p = lines.start[i], end = lines.start[i + 1]; p < end; p++) {
+            CRL_T a = matrix[lines.entry ? lines.entry[p] : p];
+            const CRL_T *row = x + lines.index[p] * patch.width;
+            CRL_SIDE_BY_SIDE
+            for (int c = 0; c < lanes; c++) {
+                crl_add_anchored(&re, c, CRL_TYPED(re)(a), CRL_TYPED(re)(row[c]));
+#if CRL_IS_COMPLEX
+                crl_add_anchored(&re, c, -a.im, row[c].im);
+                crl_add_anchored(&im, c, a.re, row[c].im);
+                crl_add_anchored(&im, c, a.im, row[c].re);
+#endif
+            }
+        }
+        CRL_SIDE_BY_SIDE
+        for (int c = 0; c < lanes; c++) {
+            CRL_T rest = CRL_TYPED(make)(crl_less_anchored(CRL_TYPED(re)(b[first + c]), &re, c),
+                                         crl_less_anchored(CRL_TYPED(im)(b[first + c]), &im, c));
+            CRL_T extended = CRL_TYPED(scale)(rest, scale[i]);
+            int is_extended = CRL_TYPED(re)(terms[first + c]) <= most_terms[c];
+            r[first + c] = CRL_TYPED(choose)(lanes, is_extended, extended, r[first + c]);
+        }
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(extend_patch)(const crl_patch_job *job, crl_patch patch) {
+    crl_lines lines = job->resident->structure.system.lines[job->v->side];
+    if (patch.shape == CRL_FEW_ROWS && !lines.entry) {
+        CRL_TYPED(extend_lines)(job, patch, crl_as_rows(&lines));
+    } else {
+        CRL_TYPED(extend_lines)(job, patch, lines);
+    }
+}
+#endif
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/cpu/vectors.inc ======== */
+/* Moving the caller's vectors in and out, and going through them in patches, on one value type. */
+
+/* Permutes the columns of b from `column` on into some rows. `lanes` is a constant. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(load_lanes)(const int32_t *place, const crl_vectors *v,
+                                                    const caracal_dense *b, crl_range rows,
+                                                    int64_t column, int lanes) {
+    const CRL_T zero = CRL_TYPED(make)(0, 0);
+    double sign = v->conjugates ? -1 : 1;
+    int64_t width = lanes == 1 ? 1 : v->width;
+    CRL_T *to = (CRL_T *)v->b + column;
+    const CRL_T *from[CRL_FEW];
+    int64_t stride[CRL_FEW];
+    CRL_UNROLL
+    for (int c = 0; c < lanes; c++) {
+        int is_given = column + c < b->cols;
+        from[c] = is_given ? (const CRL_T *)b->values + (column + c) * b->col_stride : &zero;
+        stride[c] = is_given ? b->row_stride : 0;
+    }
+    for (int64_t i = rows.first; i < rows.end; i++) {
+        CRL_T row[CRL_FEW];
+        CRL_UNROLL
+        for (int c = 0; c < lanes; c++) {
+            row[c] = CRL_TYPED(scale_parts)(from[c][i * stride[c]], 1, sign);
+        }
+        CRL_UNROLL
+        for (int c = 0; c < lanes; c++) {
+            to[place[i] * width + c] = row[c];
+        }
+    }
 }
 
 static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
                             const caracal_dense *b) {
-    crl_unsettle(&resident->values.report->outcome);
-    CRL_WITH_WIDTH(v, CRL_TYPED(load_of_width), resident, v, b);
-}
-
-/* `how` says for each column what crl_change_of_x does. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *resident,
-                                                          const crl_vectors *v, const int *how,
-                                                          int64_t width) {
-    crl_step_norms norm;
-    crl_clear_step_norms(&norm, width);
-    for (int64_t i = 0; i < resident->structure.system.n; i++) {
-        double scale = resident->values.scale[!v->side][i];
-        double inverse_scale = 1 / scale;
-        for (int c = 0; c < width; c++) {
-            CRL_T *x = (CRL_T *)v->x + i * width + c;
-            CRL_T z = ((const CRL_T *)v->z)[i * width + c];
-            CRL_T change = CRL_TYPED(scale)(z, scale);
-            if (how[c] == CRL_SET_X) {
-                *x = change;
-                crl_raise_bits(&norm.bits[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
-            } else if (how[c] == CRL_CORRECT_X) {
-                *x = CRL_TYPED(add)(*x, change);
-                crl_raise_bits(&norm.bits[CRL_NORM_CHANGE - CRL_NORM_X][c],
-                               CRL_TYPED(size)(change));
-                crl_raise_bits(&norm.bits[CRL_NORM_SCALED_CHANGE - CRL_NORM_X][c],
-                               CRL_TYPED(size)(z));
-            }
-            crl_raise_bits(&norm.bits[0][c], CRL_TYPED(abs)(*x));
-            crl_raise_bits(&norm.bits[CRL_NORM_SCALED_X - CRL_NORM_X][c],
-                           CRL_TYPED(size)(*x) * inverse_scale);
-        }
-    }
-    crl_report_step_norms(resident->values.report, CRL_NORM_X, width, &norm);
-}
-
-static void CRL_TYPED(correct)(const crl_resident *resident, const crl_vectors *v,
-                               const crl_pass *pass) {
-    int how[CRL_WIDE] = {0};
-    for (int c = 0; c < v->width; c++) {
-        how[c] = crl_change_of_x(resident->values.report, pass, c);
-    }
-    CRL_WITH_WIDTH(v, CRL_TYPED(correct_of_width), resident, v, how);
-}
-
-/* Subtracts the entries [p, end) of a line times x. Their sum starts from zero. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_entries)(const crl_lines *lines, int64_t p,
-                                                          int64_t end, const CRL_T *matrix,
-                                                          const CRL_T *x, int64_t width,
-                                                          crl_line_sums *sums) {
-    double re[CRL_WIDE];
-    double im[CRL_WIDE];
-    for (int c = 0; c < width; c++) {
-        re[c] = 0;
-        im[c] = 0;
-    }
-    for (; p < end; p++) {
-        CRL_T a = matrix[crl_entry_at(lines, (int32_t)p)];
-        const CRL_T *row = x + lines->index[p] * width;
-        for (int c = 0; c < width; c++) {
-#if CRL_IS_COMPLEX
-            re[c] += (double)a.re * row[c].re - (double)a.im * row[c].im;
-            im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
-            sums->terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
-#else
-            double term = (double)a * row[c];
-            re[c] += term;
-            sums->terms[c] += fabs(term);
-#endif
-        }
-        sums->norm += CRL_TYPED(abs)(a);
-    }
-    for (int c = 0; c < width; c++) {
-        sums->re[c] -= re[c];
-        sums->im[c] -= im[c];
-    }
-}
-
-/* Subtracts line i times x, in runs, so that rounding errors do not pile up. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, int64_t i,
-                                                       const CRL_T *matrix, const CRL_T *x,
-                                                       int64_t width, crl_line_sums *sums) {
-    int64_t p = lines->start[i];
-    int64_t end = lines->start[i + 1];
-    for (; end - p > CRL_CPU_RUN; p += CRL_CPU_RUN) {
-        CRL_TYPED(subtract_entries)(lines, p, p + CRL_CPU_RUN, matrix, x, width, sums);
-    }
-    CRL_TYPED(subtract_entries)(lines, p, end, matrix, x, width, sums);
-}
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *resident,
-                                                           const crl_vectors *v,
-                                                           const crl_pass *pass,
-                                                           const crl_lines *lines, int64_t width) {
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    crl_step_norms norm;
-    crl_clear_step_norms(&norm, width);
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        const CRL_T *b = (const CRL_T *)v->b + i * width;
-        CRL_T *r = (CRL_T *)v->r + i * width;
-        crl_line_sums sums;
-        sums.norm = 0;
-        for (int c = 0; c < width; c++) {
-            sums.re[c] = CRL_TYPED(re)(b[c]);
-            sums.im[c] = CRL_TYPED(im)(b[c]);
-            sums.terms[c] = CRL_TYPED(size)(b[c]);
-        }
-        CRL_TYPED(subtract_line)(lines, i, matrix, (const CRL_T *)v->x, width, &sums);
-        double scale = resident->values.scale[v->side][i];
-        for (int c = 0; c < width; c++) {
-            double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
-            crl_row row = {size, sums.terms[c], CRL_TYPED(size)(b[c]), sums.norm, scale};
-            crl_row_verdict verdict = crl_judge_row(resident->values.report, pass, c, &row);
-            r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
-            crl_raise_bits(&norm.bits[0][c], sums.norm);
-            crl_raise_bits(&norm.bits[CRL_NORM_RESIDUAL - CRL_NORM_A][c], size);
-            if (verdict.doubt == CRL_ROW_DROWNED &&
-                crl_number_of_bits(norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][c]) <
-                    (double)CRL_ROW_DROWNED &&
-                crl_has_loaded_neighbour(resident, v, i, c, crl_noise_of_row(&row, pass->type))) {
-                verdict.doubt = CRL_ROW_STRAINED;
-            }
-            if (verdict.doubt != CRL_ROW_CLEAR) {
-                crl_raise_bits(&norm.bits[CRL_NORM_COMPONENTWISE - CRL_NORM_A][c],
-                               verdict.componentwise);
-                crl_raise_bits(&norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][c], verdict.doubt);
-            }
-        }
-    }
-    crl_report_step_norms(resident->values.report, CRL_NORM_A, width, &norm);
-}
-
-CRL_INLINES_ALL static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v,
-                                                const crl_pass *pass) {
-    /* The loops see that nothing changes these copies, and which way some of their tests go. */
-    crl_pass own_pass = *pass;
-    own_pass.type = CRL_TYPE;
-    crl_lines lines = resident->structure.system.lines[v->side];
-    if (CRL_IS_DOUBLE && v->width == 1 && !lines.entry) {
-        CRL_TYPED(residual_of_width)(resident, v, &own_pass, &lines, 1);
-    } else {
-        CRL_WITH_WIDTH(v, CRL_TYPED(residual_of_width), resident, v, &own_pass, &lines);
-    }
-}
-
-/* One column of r again, in twice the precision of a double. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *resident,
-                                                          const crl_vectors *v, int column) {
-    const crl_lines *lines = &resident->structure.system.lines[v->side];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    const CRL_T *x = (const CRL_T *)v->x + column;
-    int64_t width = v->width;
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        crl_line_product product = {{0, 0}, {0, 0}, 0};
-        for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
-                                 CRL_TYPED(number)(x[lines->index[p] * width]));
-        }
-        CRL_T b = ((const CRL_T *)v->b)[i * width + column];
-        crl_number r = crl_remainder_of(CRL_TYPED(number)(b), &product, 1);
-        double scale = resident->values.scale[v->side][i];
-        ((CRL_T *)v->r)[i * width + column] = CRL_TYPED(make)(r.re * scale, r.im * scale);
-    }
-}
-
-CRL_INLINES_ALL CRL_WITH_AVX2 static void
-CRL_TYPED(twofold_residual_with_fma)(const crl_resident *resident, const crl_vectors *v,
-                                     int column) {
-    CRL_TYPED(twofold_residual)(resident, v, column);
-}
-
-/* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
- * for gets it. A residual of floats is summed in double already, and single factors gain nothing
- * from it. */
-static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
-    const crl_structure *structure = &cpu->resident->structure;
-    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
+    const int32_t *place = resident->structure.system.place[v->side];
+    crl_range all = {0, resident->structure.system.n};
+    if (v->width == 1) {
+        CRL_TYPED(load_lanes)(place, v, b, all, 0, 1);
         return;
     }
-    if (cpu->isa >= CRL_ISA_AVX2) {
-        CRL_TYPED(twofold_residual_with_fma)(cpu->resident, v, column);
+    for (crl_range rows = crl_run_from(v, 0, all.end); rows.first < all.end;
+         rows = crl_run_from(v, rows.end, all.end)) {
+        for (int64_t column = 0; column < v->width; column += CRL_FEW) {
+            CRL_TYPED(load_lanes)(place, v, b, rows, column, CRL_FEW);
+        }
+    }
+}
+
+/* Raises the first norm of a step, which is `of_earlier` in the patches before. A complex value's
+ * size bounds its absolute value, and mostly spares the root. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(raise_abs)(crl_lane_norms *norm, int lane,
+                                                   uint64_t of_earlier, CRL_T value) {
+    double size = CRL_TYPED(size)(value);
+    norm->sum[lane] += size;
+    if (!CRL_IS_COMPLEX || size > CRL_MAX(norm->largest[0][lane], crl_number_of_bits(of_earlier))) {
+        crl_raise_lane(norm, 0, lane, CRL_TYPED(abs)(value));
+    }
+}
+
+/* Sets r, and measures b. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(load_patch)(crl_patch_job *job, crl_patch patch) {
+    const CRL_T *b = (const CRL_T *)job->v->b;
+    CRL_T *r = (CRL_T *)job->v->r;
+    const double *scales = job->resident->values.scale[job->v->side];
+    const uint64_t *of_earlier = job->norm.bits[CRL_NORM_B];
+    crl_lane_norms norm = {{{0}}, {0}};
+    double least[CRL_FEW] = {HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL};
+    double least_scaled[CRL_FEW] = {HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL};
+    int lanes = crl_lanes_of(patch);
+    for (int64_t step = 0; step < crl_steps_of(patch); step++) {
+        CRL_SIDE_BY_SIDE
+        for (int lane = 0; lane < lanes; lane++) {
+            int64_t at = crl_entry_in(patch, step, lane);
+            double scale = scales[crl_row_in(patch, step, lane)];
+            CRL_T value = b[at];
+            double size = CRL_TYPED(size)(value);
+            r[at] = CRL_TYPED(scale)(value, scale);
+            CRL_TYPED(raise_abs)(&norm, lane, of_earlier[crl_column_in(patch, lane)], value);
+            crl_raise_lane(&norm, CRL_NORM_SCALED_B, lane, size * scale);
+            least[lane] = crl_lesser_load(lanes, least[lane], size);
+            least_scaled[lane] = crl_lesser_load(lanes, least_scaled[lane], size * scale);
+        }
+    }
+    crl_take_lane_norms(&job->norm, patch, &norm, CRL_NORM_B, CRL_NORM_INVERSE_LOAD);
+    for (int lane = 0; lane < lanes; lane++) {
+        int column = crl_column_in(patch, lane);
+        crl_raise_bits(&job->norm.bits[CRL_NORM_INVERSE_LOAD][column],
+                       crl_inverse_load(least[lane]));
+        crl_raise_bits(&job->norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][column],
+                       crl_inverse_load(least_scaled[lane]));
+    }
+}
+
+/* Each column of x is set from z, corrected by it or kept, as crl_change_of_x says. The lanes
+ * differ only in their operands. Adding a negative zero changes nothing, not even a sign. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(correct_patch)(crl_patch_job *job, crl_patch patch) {
+    const CRL_T nothing = CRL_TYPED(make)(-0.0, -0.0);
+    const CRL_T *z = (const CRL_T *)job->v->z;
+    CRL_T *x = (CRL_T *)job->v->x;
+    const double *scales = job->resident->values.scale[!job->v->side];
+    const uint64_t *of_earlier = job->norm.bits[0];
+    crl_lane_norms norm = {{{0}}, {0}};
+    int lanes = crl_lanes_of(patch);
+    int64_t how[CRL_FEW];
+    for (int lane = 0; lane < lanes; lane++) {
+        int column = crl_column_in(patch, lane);
+        how[lane] = crl_change_of_x(job->resident->values.report, job->pass, column);
+    }
+    for (int64_t step = 0; step < crl_steps_of(patch); step++) {
+        CRL_SIDE_BY_SIDE
+        for (int lane = 0; lane < lanes; lane++) {
+            int64_t at = crl_entry_in(patch, step, lane);
+            double scale = scales[crl_row_in(patch, step, lane)];
+            int sets = how[lane] == CRL_SET_X;
+            CRL_T solved = CRL_TYPED(choose)(lanes, how[lane] == CRL_KEEP_X, nothing, z[at]);
+            CRL_T change = CRL_TYPED(scale)(solved, scale);
+            CRL_T sum = CRL_TYPED(add)(CRL_TYPED(choose)(lanes, sets, nothing, x[at]), change);
+            x[at] = sum;
+            CRL_TYPED(raise_abs)(&norm, lane, of_earlier[crl_column_in(patch, lane)], sum);
+            crl_raise_lane(&norm, CRL_NORM_SCALED_X - CRL_NORM_X, lane,
+                           CRL_TYPED(size)(sum) * (1 / scale));
+            crl_raise_lane(&norm, CRL_NORM_CHANGE - CRL_NORM_X, lane,
+                           crl_choose(lanes, sets, scale, CRL_TYPED(size)(change)));
+            crl_raise_lane(&norm, CRL_NORM_SCALED_CHANGE - CRL_NORM_X, lane,
+                           crl_choose(lanes, sets, 0, CRL_TYPED(size)(solved)));
+        }
+    }
+    crl_take_lane_norms(&job->norm, patch, &norm, 0, CRL_NORMS_A_STEP);
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(run_patch)(crl_patch_job *job, crl_patch patch) {
+    if (job->kind == CRL_LOADING) {
+        CRL_TYPED(load_patch)(job, patch);
+    } else if (job->kind == CRL_CORRECTING) {
+        CRL_TYPED(correct_patch)(job, patch);
+    } else if (job->kind == CRL_CHECKING) {
+        CRL_TYPED(check_patch)(job, patch);
     } else {
-        CRL_TYPED(twofold_residual)(cpu->resident, v, column);
+#if CRL_IS_DOUBLE
+        CRL_TYPED(extend_patch)(job, patch);
+#endif
+    }
+}
+
+#if CRL_IS_DOUBLE
+/* Takes as many of the rows as fill lanes, and returns the first of the others. The lanes of one
+ * complex column would gain nothing. Floats go without, since this takes long to compile. */
+CRL_WITH_AVX2 static int32_t CRL_TYPED(run_in_lanes)(crl_patch_job *job, crl_range run) {
+    int64_t width = job->v->width;
+    int32_t rows = run.end - run.first;
+    if (width == 1) {
+        rows -= CRL_IS_COMPLEX ? 0 : rows % CRL_FEW;
+        crl_patch patch = {CRL_IS_COMPLEX ? CRL_ONE_ENTRY : CRL_FEW_ROWS, run.first, rows, 0, 1};
+        CRL_TYPED(run_patch)(job, patch);
+        return run.first + rows;
+    }
+    for (int64_t column = 0; column < width; column += CRL_FEW) {
+        crl_patch patch = {CRL_FEW_COLUMNS, run.first, rows, column, width};
+        CRL_TYPED(run_patch)(job, patch);
+    }
+    return run.end;
+}
+#endif
+
+static void CRL_TYPED(run_patches)(const crl_cpu *cpu, crl_patch_job *job) {
+    int32_t n = cpu->resident->structure.system.n;
+    int64_t width = job->v->width;
+    for (crl_range run = crl_run_from(job->v, 0, n); run.first < n;
+         run = crl_run_from(job->v, run.end, n)) {
+#if CRL_IS_DOUBLE
+        if (!CRL_HAS_AVX || cpu->isa >= CRL_ISA_AVX2) {
+            run.first = CRL_TYPED(run_in_lanes)(job, run);
+        }
+#endif
+        for (int64_t column = 0; run.first < run.end && column < width; column++) {
+            crl_patch patch = {CRL_ONE_ENTRY, run.first, run.end - run.first, column, width};
+            CRL_TYPED(run_patch)(job, patch);
+        }
     }
 }
 
 static inline CRL_T CRL_TYPED(unscaled)(CRL_T a, int exponent) {
-    if (exponent == 0) {
-        return a;
-    }
     return CRL_TYPED(make)(ldexp(CRL_TYPED(re)(a), -exponent), ldexp(CRL_TYPED(im)(a), -exponent));
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(store_of_width)(const crl_resident *resident,
-                                                        const crl_vectors *v,
-                                                        const caracal_dense *x, int64_t width) {
-    const crl_column_state *state = resident->values.report->column;
+/* The reverse of load_lanes, for the columns that have improved. The others go nowhere. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(store_lanes)(const crl_resident *resident,
+                                                     const crl_vectors *v, const caracal_dense *x,
+                                                     crl_range rows, int64_t column, int lanes) {
+    const crl_column_state *state = resident->values.report->column + column;
     const int32_t *place = resident->structure.system.place[!v->side];
-    int64_t cols = width == 1 ? 1 : x->cols;
     double sign = v->conjugates ? -1 : 1;
-    for (int64_t i = 0; i < resident->structure.system.n; i++) {
-        const CRL_T *row = (const CRL_T *)v->x + place[i] * width;
-        for (int c = 0; c < cols; c++) {
-            if (state[c].improved) {
-                ((CRL_T *)x->values)[i * x->row_stride + c * x->col_stride] =
-                    CRL_TYPED(scale_parts)(CRL_TYPED(unscaled)(row[c], state[c].exponent), 1, sign);
-            }
+    int64_t width = lanes == 1 ? 1 : v->width;
+    CRL_T nowhere;
+    CRL_T *to[CRL_FEW];
+    int64_t stride[CRL_FEW];
+    CRL_UNROLL
+    for (int c = 0; c < lanes; c++) {
+        int is_stored = column + c < x->cols && state[c].improved;
+        to[c] = is_stored ? (CRL_T *)x->values + (column + c) * x->col_stride : &nowhere;
+        stride[c] = is_stored ? x->row_stride : 0;
+    }
+    for (int64_t i = rows.first; i < rows.end; i++) {
+        const CRL_T *row = (const CRL_T *)v->x + place[i] * width + column;
+        CRL_UNROLL
+        for (int c = 0; c < lanes; c++) {
+            to[c][i * stride[c]] = CRL_TYPED(scale_parts)(row[c], 1, sign);
         }
     }
 }
@@ -24010,17 +25893,26 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(store_of_width)(const crl_resident *resi
 static void CRL_TYPED(store)(const crl_resident *resident, const crl_vectors *v,
                              const caracal_dense *x) {
     const crl_column_state *state = resident->values.report->column;
-    if (v->width > 1 || state->exponent != 0) {
-        CRL_WITH_WIDTH(v, CRL_TYPED(store_of_width), resident, v, x);
-        return;
+    crl_range all = {0, resident->structure.system.n};
+    int has_improved = 0;
+    for (int64_t c = 0; c < x->cols; c++) {
+        has_improved |= state[c].improved;
     }
-    const int32_t *place = resident->structure.system.place[!v->side];
-    const CRL_T *from = (const CRL_T *)v->x;
-    CRL_T *to = (CRL_T *)x->values;
-    double sign = v->conjugates ? -1 : 1;
-    int64_t n = state->improved ? resident->structure.system.n : 0;
-    for (int64_t i = 0; i < n; i++) {
-        to[i * x->row_stride] = CRL_TYPED(scale_parts)(from[place[i]], 1, sign);
+    if (has_improved && v->width == 1) {
+        CRL_TYPED(store_lanes)(resident, v, x, all, 0, 1);
+    }
+    for (crl_range rows = crl_run_from(v, 0, all.end);
+         has_improved && v->width > 1 && rows.first < all.end;
+         rows = crl_run_from(v, rows.end, all.end)) {
+        for (int64_t column = 0; column < x->cols; column += CRL_FEW) {
+            CRL_TYPED(store_lanes)(resident, v, x, rows, column, CRL_FEW);
+        }
+    }
+    for (int64_t c = 0; c < x->cols; c++) {
+        for (int64_t i = 0; state[c].improved && state[c].exponent != 0 && i < all.end; i++) {
+            CRL_T *entry = (CRL_T *)x->values + i * x->row_stride + c * x->col_stride;
+            *entry = CRL_TYPED(unscaled)(*entry, state[c].exponent);
+        }
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
@@ -24043,22 +25935,25 @@ typedef struct {
 static void CRL_TYPED(apply)(const CRL_TYPED(step) * step, CRL_T *y, crl_cpu_matrix m,
                              const CRL_T *x) {
     const CRL_T *at = (const CRL_T *)step->resident->values.store + m.offset;
-    if (step->v->width == CRL_WIDE) {
+    int32_t width = step->v->width;
+    if (width == CRL_WIDE && m.rows >= CRL_CPU_LINES) {
         CRL_TYPED(product) transposed; /* y' -= x' m' */
         transposed.to = y;
-        transposed.to_ld = CRL_WIDE;
+        transposed.to_ld = width;
         transposed.from = y;
-        transposed.from_ld = CRL_WIDE;
+        transposed.from_ld = width;
         transposed.a = x;
         transposed.a_strip_step = CRL_STRIP;
-        transposed.a_ld = CRL_WIDE;
+        transposed.a_ld = width;
         transposed.b = at;
         transposed.b_row_step = m.is_by_rows ? m.ld : 1;
         transposed.b_ld = m.is_by_rows ? 1 : m.ld;
-        transposed.rows = CRL_WIDE;
+        transposed.rows = width;
         transposed.cols = m.rows;
         transposed.depth = m.cols;
         step->kernels->multiply(&transposed);
+    } else if (width > 1) {
+        step->kernels->subtract_from_several(y, at, m, x, width);
     } else if (m.is_by_rows) {
         step->kernels->subtract_rows(y, at, m.ld, x, m.rows, m.cols);
     } else {
@@ -24099,8 +25994,10 @@ static void CRL_TYPED(solve_block)(const CRL_TYPED(step) * step, int32_t col, CR
 static inline void CRL_TYPED(copy_row)(CRL_T *to, const CRL_T *from, int64_t width) {
     if (width == 1) {
         *to = *from;
-    } else {
-        memcpy(to, from, CRL_WIDE * sizeof *to);
+        return;
+    }
+    for (int64_t first = 0; first < width; first += CRL_FEW) {
+        memcpy(to + first, from + first, CRL_FEW * sizeof *to);
     }
 }
 
@@ -24110,8 +26007,10 @@ static inline void CRL_TYPED(add_row)(CRL_T *CRL_RESTRICT to, const CRL_T *CRL_R
         *to = CRL_TYPED(add)(*to, *from);
         return;
     }
-    for (int c = 0; c < CRL_WIDE; c++) {
-        to[c] = CRL_TYPED(add)(to[c], from[c]);
+    for (int64_t first = 0; first < width; first += CRL_FEW) {
+        for (int c = 0; c < CRL_FEW; c++) {
+            to[first + c] = CRL_TYPED(add)(to[first + c], from[first + c]);
+        }
     }
 }
 
@@ -24167,7 +26066,7 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, con
                                    int is_backward, int worker) {
     CRL_TYPED(step) step;
     step.resident = cpu->resident;
-    step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
+    step.kernels = CRL_TYPED(kernels_for)(cpu->isa, v->width);
     step.v = v;
     step.front = front;
     step.side = crl_swept_side(&cpu->resident->structure.plan, v->side, !is_backward);
@@ -24184,108 +26083,110 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, con
     }
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_in_direction)(const crl_cpu *cpu,
-                                                            const crl_vectors *v, crl_range fronts,
-                                                            int is_backward, int worker) {
-    const crl_structure *structure = &cpu->resident->structure;
-    const crl_sweeps *sweeps = &structure->plan.sweeps;
-    CRL_TYPED(tiny_sweep) tiny;
-    tiny.store = (const CRL_T *)cpu->resident->values.store;
-    tiny.from = (const CRL_T *)(is_backward ? v->y : v->r);
-    tiny.to = (CRL_T *)(is_backward ? v->z : v->y);
-    tiny.slots = (CRL_T *)v->slots;
-    tiny.index = is_backward ? structure->tree.row : sweeps->slot_of_row;
-    tiny.first_slot = sweeps->first_slot;
-    tiny.position_of_slot = cpu->position_of_slot;
-    tiny.side = crl_swept_side(&structure->plan, v->side, !is_backward);
-    tiny.is_hermitian = CRL_TYPED(is_hermitian)(cpu->resident);
-    CRL_T *sum = (CRL_T *)crl_tiny_sums(cpu, worker);
-    int has_tiny = CRL_IS_DOUBLE && v->width == 1;
-    int is_cached = structure->plan.factor_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
-    int64_t step = is_backward ? -1 : 1;
-    const crl_front *first =
-        sweeps->front + (is_backward ? CRL_MAX(fronts.end - 1, 0) : fronts.first);
-    int64_t count = fronts.end - fronts.first;
-    int64_t prefetched = is_cached ? 0 : count - 2 * CRL_CPU_AHEAD;
-    for (int64_t i = 0; i < count; i++) {
-        const crl_front *front = first + i * step;
-        if (i < prefetched) {
-            CRL_TYPED(prefetch_side)(&tiny, front + 2 * CRL_CPU_AHEAD * step);
-        }
-        if (has_tiny && crl_is_swept_as_tiny(front)) {
-            CRL_TYPED(sweep_tiny)(&tiny, front, is_backward, sum);
-        } else {
-            CRL_TYPED(sweep_front)(cpu, v, front, is_backward, worker);
-        }
-    }
-}
-
 static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
                                     int is_backward, int worker) {
-    if (is_backward) {
-        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 1, worker);
-    } else {
-        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 0, worker);
+    CRL_TYPED(sweep_view) view = CRL_TYPED(view_of_sweep)(cpu, v, is_backward, worker);
+    CRL_TYPED(tiny_sweeper) *sweep_tiny_fronts = CRL_TYPED(tiny_sweeper_for)(cpu->isa, v->width);
+    const crl_front *front = cpu->resident->structure.plan.sweeps.front;
+    int32_t left = fronts.end - fronts.first;
+    while (left > 0) {
+        const crl_front *next = front + (is_backward ? fronts.first + left - 1 : fronts.end - left);
+        if (crl_is_swept_as_tiny(next)) {
+            left -= sweep_tiny_fronts(&view, next, left);
+            continue;
+        }
+        CRL_TYPED(prefetch_side)(&view, next, left, is_backward);
+        CRL_TYPED(sweep_front)(cpu, v, next, is_backward, worker);
+        left--;
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
 /* ======== src/cpu/blocks.inc ======== */
-/* Substitution through the levels of a block triangular form, for one right-hand side of one value
- * type. A thread takes a block at a time, where block_levels.inc takes an entry. */
+/* Substitution through the levels of a block triangular form, on one value type. A thread takes a
+ * block at a time, where block_levels.inc takes an entry. */
 
-/* Takes the couplings' share out of r in one block's rows. They are the entries outside it. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_rows)(const crl_resident *resident,
-                                                       const crl_vectors *v, crl_range rows,
-                                                       crl_range block) {
-    const crl_lines lines = resident->structure.system.lines[v->side];
-    const int32_t *place = resident->structure.system.arrowheads.of_entry;
-    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
-    const CRL_T *z = (const CRL_T *)v->z;
-    CRL_T *r = (CRL_T *)v->r;
-    uint32_t order = (uint32_t)(block.end - block.first);
+/* Takes the couplings' share out of r in some rows. `lanes` is a constant, which divides the width.
+ */
+static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_lanes)(const crl_cpu *cpu, const crl_vectors *v,
+                                                        crl_range rows, int lanes) {
+    const crl_system *system = &cpu->resident->structure.system;
+    const crl_lines lines = cpu->couplings[v->side];
+    const CRL_T *coupling =
+        (const CRL_T *)cpu->resident->values.scaled + system->entries - system->couplings;
+    int64_t width = lanes == 1 ? 1 : v->width;
     for (int64_t i = rows.first; i < rows.end; i++) {
-        CRL_T sum = CRL_TYPED(make)(0, 0);
-        for (int32_t p = lines.start[i]; p < lines.start[i + 1]; p++) {
-            if ((uint32_t)(lines.index[p] - block.first) >= order) {
-                sum =
-                    CRL_TYPED(less)(sum, scaled[place[crl_entry_at(&lines, p)]], z[lines.index[p]]);
+        int32_t first = lines.start[i];
+        int32_t end = lines.start[i + 1];
+        for (int64_t column = 0; first < end && column < width; column += lanes) {
+            CRL_T sum[CRL_FEW];
+            for (int c = 0; c < lanes; c++) {
+                sum[c] = CRL_TYPED(make)(0, 0);
+            }
+            for (int32_t p = first; p < end; p++) {
+                CRL_T entry = coupling[crl_entry_at(&lines, p)];
+                const CRL_T *z = (const CRL_T *)v->z + lines.index[p] * width + column;
+                CRL_UNROLL
+                for (int c = 0; c < lanes; c++) {
+                    sum[c] = CRL_TYPED(less)(sum[c], entry, z[c]);
+                }
+            }
+            CRL_T *r = (CRL_T *)v->r + i * width + column;
+            CRL_UNROLL
+            for (int c = 0; c < lanes; c++) {
+                r[c] = CRL_TYPED(add)(r[c], sum[c]);
             }
         }
-        r[i] = CRL_TYPED(add)(r[i], sum);
     }
 }
 
-/* Solves the small blocks in some rows of one level. */
+/* Solves the small blocks in some rows of one level. Most have one row, and need no sweeps. */
 static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, crl_range rows,
                                     int worker) {
     const crl_resident *resident = cpu->resident;
     const crl_front *front = resident->structure.plan.sweeps.front;
-    const int32_t *front_of_row = resident->structure.front_of_row;
-    crl_range fronts = {front_of_row[rows.first], front_of_row[rows.end - 1] + 1};
-    for (int32_t f = fronts.first; f < fronts.end; f++) {
-        crl_range block = {front[f].first_pivot, front[f].first_pivot + front[f].pivots};
-        CRL_TYPED(uncouple_rows)(resident, v, block, block);
+    const CRL_T *store = (const CRL_T *)resident->values.store;
+    const CRL_T *r = (const CRL_T *)v->r;
+    CRL_T *z = (CRL_T *)v->z;
+    int64_t width = v->width;
+    int32_t end = resident->structure.front_of_row[rows.end - 1] + 1;
+    for (int32_t f = resident->structure.front_of_row[rows.first]; f < end;) {
+        for (; f < end && front[f].pivots == 1; f++) {
+            CRL_T inverse = store[crl_inverse_offset(&front[f], CRL_U, 0)];
+            int64_t first = front[f].first_pivot * width;
+            for (int64_t at = first; at < first + width; at++) {
+                z[at] = CRL_TYPED(mul)(inverse, r[at]);
+            }
+        }
+        crl_range larger = {f, f};
+        while (larger.end < end && front[larger.end].pivots > 1) {
+            larger.end++;
+        }
+        if (larger.end > f) {
+            CRL_TYPED(sweep_fronts)(cpu, v, larger, 0, worker);
+            CRL_TYPED(sweep_fronts)(cpu, v, larger, 1, worker);
+        }
+        f = larger.end;
     }
-    CRL_TYPED(sweep_fronts)(cpu, v, fronts, 0, worker);
-    CRL_TYPED(sweep_fronts)(cpu, v, fronts, 1, worker);
 }
 
 static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl_level_run run,
                                    int32_t share, int worker) {
     const crl_resident *resident = cpu->resident;
-    if (v->width > 1) {
+    if (!CRL_IS_DOUBLE && v->width > 1) { /* which keeps the GPU's routine under test */
         CRL_TYPED(solve_levels)(resident, v, run, share);
         return;
     }
-    crl_range core = {resident->structure.tree.core_first, resident->structure.tree.core_end};
     for (int32_t i = 0; i < run.levels; i++) {
         int32_t level = run.first + (v->side == CRL_L ? i : -i);
         crl_range rows = {CRL_TYPED(start_of_share)(resident, level, share, run.shares),
                           CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares)};
-        if (rows.first < rows.end && resident->structure.front_of_row[rows.first] < 0) {
-            CRL_TYPED(uncouple_rows)(resident, v, rows, core);
-        } else if (rows.first < rows.end) {
+        if (v->width == 1) {
+            CRL_TYPED(uncouple_lanes)(cpu, v, rows, 1);
+        } else {
+            CRL_TYPED(uncouple_lanes)(cpu, v, rows, CRL_FEW);
+        }
+        if (rows.first < rows.end && resident->structure.front_of_row[rows.first] >= 0) {
             CRL_TYPED(solve_blocks)(cpu, v, rows, worker);
         }
     }
@@ -24295,20 +26196,108 @@ static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl
 /* The examination of a doubtful x, on one value type. A saddle point's is in doubt after every
  * factorization, so the shared routines are compiled with the type as a constant. */
 
-static void CRL_TYPED(examine_lines)(const crl_examiner *given) {
+#if CRL_IS_DOUBLE && !CRL_IS_COMPLEX
+/* An entry of the vector that a line multiplies: `which` is CRL_NEEDS_X, _PROBE, _Z or _ERROR. */
+static inline double CRL_TYPED(examined_entry)(const crl_examiner *examiner, int which, int64_t j) {
+    const crl_vectors *v = examiner->v;
+    const double *probe = (const double *)examiner->resident->values.probe;
+    const double *scale = examiner->resident->values.scale[!v->side];
+    int64_t at = j * v->width + examiner->column;
+    if (which == CRL_NEEDS_X) {
+        return ((const double *)v->x)[at];
+    }
+    if (which == CRL_NEEDS_PROBE) {
+        return probe[j] * scale[j];
+    }
+    double z = ((const double *)v->z)[at] * scale[j];
+    return which == CRL_NEEDS_ERROR ? z - probe[j] * scale[j] : z;
+}
+
+/* Returns 0 if the terms are too large for an anchor. */
+static inline int CRL_TYPED(multiply_examined)(const crl_examiner *examiner, int which,
+                                               int needs_sums, crl_range entries,
+                                               crl_line_product *product) {
+    const crl_lines *lines = &examiner->resident->structure.system.lines[examiner->v->side];
+    const double *matrix = (const double *)examiner->resident->values.matrix;
+    double terms = 0;
+    for (int32_t p = entries.first; p < entries.end; p++) {
+        double known = CRL_TYPED(examined_entry)(examiner, which, lines->index[p]);
+        terms += fabs(matrix[crl_entry_at(lines, p)] * known);
+    }
+    product->terms = terms;
+    if (!needs_sums) {
+        return 1;
+    }
+    crl_anchored_sums sum;
+    crl_anchor_sum(&sum, 0, terms);
+    for (int32_t p = entries.first; p < entries.end; p++) {
+        double known = CRL_TYPED(examined_entry)(examiner, which, lines->index[p]);
+        crl_add_anchored(&sum, 0, matrix[crl_entry_at(lines, p)], known);
+    }
+    product->re.high = sum.high[0] - sum.anchor[0];
+    product->re.low = sum.low[0];
+    return terms <= CRL_MOST_ANCHORED_TERMS;
+}
+
+/* Does what crl_sum_examined_line does, with less arithmetic. Returns 0 where it cannot. */
+static inline int CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
+                                          crl_range entries, crl_examined_row *row) {
+    const crl_lines *lines = &examiner->resident->structure.system.lines[examiner->v->side];
+    const double *matrix = (const double *)examiner->resident->values.matrix;
+    int needs = examiner->needs;
+    int is_done = 1;
+    if (needs & CRL_NEEDS_X) {
+        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_X, needs_sums, entries,
+                                                &row->with_known);
+    } else if (needs & CRL_NEEDS_PROBE) {
+        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_PROBE, needs_sums, entries,
+                                                &row->with_known);
+    }
+    if (needs & CRL_NEEDS_ERROR) {
+        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_ERROR, needs_sums, entries,
+                                                &row->with_z);
+    } else if (needs & CRL_NEEDS_Z) {
+        is_done &=
+            CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_Z, needs_sums, entries, &row->with_z);
+    }
+    for (int32_t p = entries.first; (needs & CRL_NEEDS_DIGITS) && p < entries.end; p++) {
+        crl_number a = crl_number_of(matrix[crl_entry_at(lines, p)], 0);
+        double probe = CRL_TYPED(examined_entry)(examiner, CRL_NEEDS_PROBE, lines->index[p]);
+        crl_add_digits(&row->digits, a);
+        crl_add_dominant_term(&row->digits, a, crl_number_of(probe, 0));
+    }
+    return is_done;
+}
+#else
+static inline int CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
+                                          crl_range entries, crl_examined_row *row) {
+    (void)examiner;
+    (void)needs_sums;
+    (void)entries;
+    (void)row;
+    return 0;
+}
+#endif
+
+static inline void CRL_TYPED(examine_lines)(const crl_examiner *given, int needs) {
     crl_resident resident = *given->resident;
     resident.structure.type = CRL_TYPE;
     crl_vectors v = *given->v;
     crl_pass pass = *given->pass;
     pass.type = CRL_TYPE;
-    crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, given->needs};
+    crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, needs};
     const int32_t *start = resident.structure.system.lines[v.side].start;
+    int needs_sums = crl_examination_needs_sums(resident.values.report, v.side, given->half);
     double norm[CRL_NORMS] = {0};
     crl_examined_row blank;
     memset(&blank, 0, sizeof blank);
     for (int32_t line = 0; line < resident.structure.system.n; line++) {
         crl_examined_row row = blank; /* quicker than a memset of this size */
-        crl_sum_examined_line(&examiner, start[line], start[line + 1], 1, &row);
+        crl_range entries = {start[line], start[line + 1]};
+        if (!CRL_TYPED(sum_examined)(&examiner, needs_sums, entries, &row)) {
+            row = blank;
+            crl_sum_examined_line(&examiner, entries.first, entries.end, 1, &row);
+        }
         crl_examine_line(&examiner, line, &row, norm);
     }
     for (int i = 0; i < CRL_NORMS; i++) {
@@ -24316,16 +26305,23 @@ static void CRL_TYPED(examine_lines)(const crl_examiner *given) {
     }
 }
 
+/* Most examinations end after the probe's first sweep, so its halves get code of their own. */
 CRL_INLINES_ALL CRL_WITH_AVX2 static void
 CRL_TYPED(examine_with_fma)(const crl_examiner *examiner) {
-    CRL_TYPED(examine_lines)(examiner);
+    if (!CRL_IS_COMPLEX && examiner->needs == CRL_NEEDS_ROW) {
+        CRL_TYPED(examine_lines)(examiner, CRL_NEEDS_ROW);
+    } else if (!CRL_IS_COMPLEX && examiner->needs == (CRL_NEEDS_ROW | CRL_NEEDS_Z)) {
+        CRL_TYPED(examine_lines)(examiner, CRL_NEEDS_ROW | CRL_NEEDS_Z);
+    } else {
+        CRL_TYPED(examine_lines)(examiner, examiner->needs);
+    }
 }
 
 static void CRL_TYPED(examine)(const crl_cpu *cpu, const crl_examiner *examiner) {
     if (CRL_IS_DOUBLE && cpu->isa >= CRL_ISA_AVX2) {
         CRL_TYPED(examine_with_fma)(examiner);
     } else {
-        CRL_TYPED(examine_lines)(examiner);
+        CRL_TYPED(examine_lines)(examiner, examiner->needs);
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
@@ -24342,9 +26338,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
                                                      CRL_TYPED(load),
                                                      CRL_TYPED(sweep_fronts),
                                                      CRL_TYPED(solve_share),
-                                                     CRL_TYPED(correct),
-                                                     CRL_TYPED(residual),
-                                                     CRL_TYPED(extended_residual),
+                                                     CRL_TYPED(run_patches),
                                                      CRL_TYPED(examine),
                                                      CRL_TYPED(store)};
 
@@ -24368,7 +26362,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 /* The CPU executor's routines for one value type. The includer defines
  *   CRL_TYPED(name)  the name's form for this type
  *   CRL_TYPE         CARACAL_DOUBLE, ...
- *   CRL_IS_DOUBLE    0 or 1. Only doubles get the code for tiny fronts, which is slow to compile
+ *   CRL_IS_DOUBLE    0 or 1. Only doubles get the unrolled code, which is slow to compile
  *   CRL_REAL         float or double
  *   CRL_IS_COMPLEX   0 or 1
  *   CRL_BLAS_GEMM    the name of the BLAS's matrix product */
@@ -24486,6 +26480,12 @@ static inline int CRL_TYPED(is_finite)(CRL_T a) {
 
 static inline crl_number CRL_TYPED(number)(CRL_T a) {
     return crl_number_of(CRL_TYPED(re)(a), CRL_TYPED(im)(a));
+}
+
+static inline CRL_T CRL_TYPED(choose)(int lanes, int takes_first, CRL_T first, CRL_T second) {
+    return CRL_TYPED(make)(
+        crl_choose(lanes, takes_first, CRL_TYPED(re)(first), CRL_TYPED(re)(second)),
+        crl_choose(lanes, takes_first, CRL_TYPED(im)(first), CRL_TYPED(im)(second)));
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
@@ -24854,6 +26854,77 @@ static inline CRL_T CRL_TYPED(root_of_pivot)(CRL_T pivot, int is_hermitian) {
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
+/* ======== src/cpu/sweep_view.inc ======== */
+/* What the fronts of one sweep share, on one value type. */
+
+typedef struct {
+    const CRL_T *side; /* the store, as seen from side L of a front */
+    int64_t side_mask; /* all ones if the sweep reads side U instead */
+    const CRL_T *from; /* r going forward, and y going backward */
+    CRL_T *to;         /* y, or z */
+    CRL_T *slots;
+    const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
+    const int32_t *first_slot;
+    const uint8_t *position_of_slot;
+    void *sums; /* see crl_tiny_sums */
+    int64_t width;
+    int32_t least_prefetched; /* so many fronts must be left for a later one to be prefetched */
+    int is_backward;
+    int is_hermitian;
+} CRL_TYPED(sweep_view);
+
+/* Goes through up to `count` fronts from `first` on, until one is not tiny. Returns how many it has
+ * done. */
+typedef int32_t CRL_TYPED(tiny_sweeper)(const CRL_TYPED(sweep_view) * view, const crl_front *first,
+                                        int32_t count);
+
+static inline CRL_TYPED(sweep_view)
+    CRL_TYPED(view_of_sweep)(const crl_cpu *cpu, const crl_vectors *v, int is_backward,
+                             int worker) {
+    const crl_structure *structure = &cpu->resident->structure;
+    const crl_plan *plan = &structure->plan;
+    int is_cached = plan->factor_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    CRL_TYPED(sweep_view) view;
+    view.side = (const CRL_T *)cpu->resident->values.store;
+    view.side_mask = crl_swept_side(plan, v->side, !is_backward) == CRL_L ? 0 : -1;
+    view.from = (const CRL_T *)(is_backward ? v->y : v->r);
+    view.to = (CRL_T *)(is_backward ? v->z : v->y);
+    view.slots = (CRL_T *)v->slots;
+    view.index = is_backward ? structure->tree.row : plan->sweeps.slot_of_row;
+    view.first_slot = plan->sweeps.first_slot;
+    view.position_of_slot = cpu->position_of_slot;
+    view.sums = crl_tiny_sums(cpu, worker);
+    view.width = v->width;
+    view.least_prefetched = is_cached ? INT32_MAX : 2 * CRL_CPU_AHEAD + 1;
+    view.is_backward = is_backward;
+    view.is_hermitian = plan->symmetry == CARACAL_HERMITIAN;
+    return view;
+}
+
+/* What a front's offsets count from. */
+static CRL_ALWAYS_INLINE const CRL_T *CRL_TYPED(swept_side)(const CRL_TYPED(sweep_view) * view,
+                                                            const crl_front *front) {
+    return view->side + (front->side_step & view->side_mask);
+}
+
+/* A sweep skips the other side of each front, which defeats the processor's own prefetching. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_side)(const CRL_TYPED(sweep_view) * view,
+                                                       const crl_front *at_hand, int32_t left,
+                                                       int is_backward) {
+    if (left < view->least_prefetched) {
+        return;
+    }
+    const crl_front *front = at_hand + (is_backward ? -2 : 2) * CRL_CPU_AHEAD;
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front) + front->inverse;
+    uint64_t size = (uint64_t)front->side_step;
+    CRL_PREFETCH(side);
+    CRL_PREFETCH(side + size / 4);
+    CRL_PREFETCH(side + size / 2);
+    CRL_PREFETCH(side + size - size / 4);
+    CRL_PREFETCH(side + size);
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
 /* ======== src/cpu/kernels.inc ======== */
 /* What the vector kernels of one value type do, and their copy for each instruction set.
  * Matrices are by columns. "Padded" means that there are rows up to a multiple of CRL_STRIP. */
@@ -24907,11 +26978,487 @@ typedef struct {
                              int32_t cols);
     void (*subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
                           int32_t cols);
+    /* The same for `width` vectors side by side, which is a multiple of `lanes`. */
+    void (*subtract_from_several)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x,
+                                  int64_t width);
+    int32_t lanes;
     /* Factors a sequence of small fronts up to the first that is not tiny or needs pivoting, and
      * returns how many it has done. NULL without vectors, and for floats. */
     int32_t (*factor_tiny_fronts)(const crl_resident *resident, const int32_t *sequence,
                                   int32_t count, void *scratch, double *largest_multiplier);
 } CRL_TYPED(kernels);
+
+#define CRL_SIMD(name) CRL_TYPED(base_single_##name)
+#define CRL_SIMD_TARGET CRL_FUSED
+#define CRL_UNROLLS_SWEEP (CRL_IS_DOUBLE && !CRL_HAS_AVX)
+/* ======== src/cpu/single.inc ======== */
+/* One value in the place of a vector, so that sweep_tiny.inc serves one right-hand side too. The
+ * includer defines CRL_SIMD and CRL_SIMD_TARGET as for simd.inc, and CRL_UNROLLS_SWEEP. */
+#define CRL_V CRL_T
+#define CRL_LANES 1
+#define CRL_SWEEPS_SEVERAL 0
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(zero)(void) {
+    return CRL_TYPED(make)(0, 0);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(load)(const CRL_T *from) {
+    return *from;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(store)(CRL_T *to, CRL_T value) {
+    *to = value;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(plus)(CRL_T a, CRL_T b) {
+    return CRL_TYPED(add)(a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(times)(CRL_T a, CRL_T b) {
+    return CRL_TYPED(mul)(a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(less)(CRL_T c, CRL_T a, CRL_T b) {
+    return CRL_TYPED(less)(c, a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, double re,
+                                                                     double im) {
+    return CRL_TYPED(scale_parts)(a, re, im);
+}
+
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/single.inc, continued ======== */
+
+#undef CRL_V
+#undef CRL_LANES
+#undef CRL_SIMD
+#undef CRL_SIMD_TARGET
+/* ======== src/cpu/kernels.inc, continued ======== */
+
+#if CRL_IS_DOUBLE && CRL_HAS_AVX
+#define CRL_SIMD(name) CRL_TYPED(avx2_single_##name)
+#define CRL_SIMD_TARGET CRL_FUSED CRL_WITH_AVX2
+#define CRL_UNROLLS_SWEEP 1
+/* ======== src/cpu/single.inc ======== */
+/* One value in the place of a vector, so that sweep_tiny.inc serves one right-hand side too. The
+ * includer defines CRL_SIMD and CRL_SIMD_TARGET as for simd.inc, and CRL_UNROLLS_SWEEP. */
+#define CRL_V CRL_T
+#define CRL_LANES 1
+#define CRL_SWEEPS_SEVERAL 0
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(zero)(void) {
+    return CRL_TYPED(make)(0, 0);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(load)(const CRL_T *from) {
+    return *from;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(store)(CRL_T *to, CRL_T value) {
+    *to = value;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(plus)(CRL_T a, CRL_T b) {
+    return CRL_TYPED(add)(a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(times)(CRL_T a, CRL_T b) {
+    return CRL_TYPED(mul)(a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(less)(CRL_T c, CRL_T a, CRL_T b) {
+    return CRL_TYPED(less)(c, a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, double re,
+                                                                     double im) {
+    return CRL_TYPED(scale_parts)(a, re, im);
+}
+
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/single.inc, continued ======== */
+
+#undef CRL_V
+#undef CRL_LANES
+#undef CRL_SIMD
+#undef CRL_SIMD_TARGET
+/* ======== src/cpu/kernels.inc, continued ======== */
+#endif
 
 #define CRL_SIMD(name) CRL_TYPED(base_##name)
 #define CRL_SIMD_TARGET CRL_FUSED
@@ -24964,6 +27511,36 @@ CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(load)(const CRL_T *from) {
 
 CRL_SIMD_TARGET static inline void CRL_SIMD(store)(CRL_T *to, CRL_V vector) {
     memcpy(to, &vector, sizeof vector);
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS
+    return a + b;
+#else
+    return CRL_TYPED(add)(a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Multiplies the real and the imaginary parts by a factor each. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re, double im) {
+#if CRL_HAS_VECTORS
+    CRL_V factor = a;
+    CRL_UNROLL
+    for (int i = 0; i < (int)(sizeof a / sizeof(CRL_REAL)); i++) {
+        factor[i] = (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? im : re);
+    }
+    return a * factor;
+#else
+    return CRL_TYPED(scale_parts)(a, re, im);
+#endif
 }
 
 /* to = from + more, for `count` values. */
@@ -25084,6 +27661,86 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
+/* ======== src/cpu/simd_several.inc ======== */
+/* A matrix times several vectors, on one value type and one instruction set. A CRL_V holds one row
+ * of some of them. As for one vector, several of the matrix's lines are read side by side. */
+
+/* `lines` is a constant in these two. Here they are columns, whose rows of x stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(scatter_lines)(CRL_T *y, const CRL_T *m,
+                                                                      int64_t ld, const CRL_T *x,
+                                                                      int64_t width, int32_t length,
+                                                                      int lines) {
+    CRL_V known[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int j = 0; j < lines; j++) {
+        known[j] = CRL_SIMD(load)(x + j * width);
+    }
+    for (int64_t i = 0; i < length; i++) {
+        CRL_V rest = CRL_SIMD(load)(y + i * width);
+        CRL_PREFETCH(m + i + (lines + (i & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int j = 0; j < lines; j++) {
+            rest = CRL_SIMD(less)(rest, known[j], m[i + j * ld]);
+        }
+        CRL_SIMD(store)(y + i * width, rest);
+    }
+}
+
+/* Here they are rows, whose sums stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(gather_lines)(CRL_T *y, const CRL_T *m,
+                                                                     int64_t ld, const CRL_T *x,
+                                                                     int64_t width, int32_t length,
+                                                                     int lines) {
+    CRL_V sum[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        sum[i] = CRL_SIMD(zero)();
+    }
+    for (int64_t j = 0; j < length; j++) {
+        CRL_V known = CRL_SIMD(load)(x + j * width);
+        CRL_PREFETCH(m + j + (lines + (j & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int i = 0; i < lines; i++) {
+            sum[i] = CRL_SIMD(less)(sum[i], known, m[j + i * ld]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        CRL_SIMD(store)(y + i * width, CRL_SIMD(plus)(CRL_SIMD(load)(y + i * width), sum[i]));
+    }
+}
+
+/* Subtracts the lines from `first` on, as long as that many are left. Returns where it stops. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(subtract_lines)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x, int64_t width,
+                         int32_t first, int lines) {
+    for (; first + lines <= (m.is_by_rows ? m.rows : m.cols); first += lines) {
+        const CRL_T *line = at + first * m.ld;
+        for (int64_t column = 0; column < width; column += CRL_LANES) {
+            int64_t own = first * width + column;
+            if (m.is_by_rows) {
+                CRL_SIMD(gather_lines)(y + own, line, m.ld, x + column, width, m.cols, lines);
+            } else {
+                CRL_SIMD(scatter_lines)(y + column, line, m.ld, x + own, width, m.rows, lines);
+            }
+        }
+    }
+    return first;
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_from_several)(CRL_T *y, const CRL_T *at,
+                                                            crl_cpu_matrix m, const CRL_T *x,
+                                                            int64_t width) {
+    int32_t first = 0;
+    if (!CRL_IS_COMPLEX) { /* complex lines take twice the registers */
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES);
+    }
+    if (CRL_IS_DOUBLE || CRL_IS_COMPLEX) {
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES / 2);
+    }
+    CRL_SIMD(subtract_lines)(y, at, m, x, width, first, 1);
+}
+/* ======== src/cpu/simd.inc, continued ======== */
 /* ======== src/cpu/simd_sweep.inc ======== */
 /* A matrix times one vector, on one value type and one instruction set. The matrix comes from
  * memory, which delivers most when several of its lines are read side by side. */
@@ -25211,6 +27868,202 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
     }
 }
 /* ======== src/cpu/simd.inc, continued ======== */
+
+#if CRL_VECTOR_BYTES <= (CRL_IS_DOUBLE ? 32 : 16)
+#define CRL_SWEEPS_SEVERAL 1
+#define CRL_UNROLLS_SWEEP                                                                          \
+    (CRL_IS_DOUBLE && !CRL_IS_COMPLEX && (CRL_VECTOR_BYTES > 16 || !CRL_HAS_AVX))
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
 /* ======== src/cpu/simd_lanes.inc ======== */
 /* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
@@ -25343,14 +28196,6 @@ typedef struct {
     int is_hermitian;
     double least_pivot; /* of the ordinary ones */
 } CRL_SIMD(tiny_front);
-
-CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
-#if CRL_IS_COMPLEX
-    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
-#else
-    return a * b;
-#endif
-}
 
 /* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
@@ -25695,13 +28540,18 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
-    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
-    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply),
+                                                     CRL_SIMD(eliminate),
+                                                     CRL_SIMD(substitute),
+                                                     CRL_SIMD(scale),
+                                                     CRL_SIMD(subtract_columns),
+                                                     CRL_SIMD(subtract_rows),
+                                                     CRL_SIMD(subtract_from_several),
+                                                     CRL_LANES,
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
-    CRL_SIMD(factor_tiny_fronts)
+                                                     CRL_SIMD(factor_tiny_fronts)
 #else
-    NULL
+                                                     NULL
 #endif
 };
 
@@ -25767,6 +28617,36 @@ CRL_SIMD_TARGET static inline void CRL_SIMD(store)(CRL_T *to, CRL_V vector) {
     memcpy(to, &vector, sizeof vector);
 }
 
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS
+    return a + b;
+#else
+    return CRL_TYPED(add)(a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Multiplies the real and the imaginary parts by a factor each. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re, double im) {
+#if CRL_HAS_VECTORS
+    CRL_V factor = a;
+    CRL_UNROLL
+    for (int i = 0; i < (int)(sizeof a / sizeof(CRL_REAL)); i++) {
+        factor[i] = (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? im : re);
+    }
+    return a * factor;
+#else
+    return CRL_TYPED(scale_parts)(a, re, im);
+#endif
+}
+
 /* to = from + more, for `count` values. */
 CRL_SIMD_TARGET static inline void CRL_SIMD(add)(CRL_T *to, const CRL_T *from, const CRL_T *more,
                                                  int32_t count) {
@@ -25885,6 +28765,86 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
+/* ======== src/cpu/simd_several.inc ======== */
+/* A matrix times several vectors, on one value type and one instruction set. A CRL_V holds one row
+ * of some of them. As for one vector, several of the matrix's lines are read side by side. */
+
+/* `lines` is a constant in these two. Here they are columns, whose rows of x stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(scatter_lines)(CRL_T *y, const CRL_T *m,
+                                                                      int64_t ld, const CRL_T *x,
+                                                                      int64_t width, int32_t length,
+                                                                      int lines) {
+    CRL_V known[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int j = 0; j < lines; j++) {
+        known[j] = CRL_SIMD(load)(x + j * width);
+    }
+    for (int64_t i = 0; i < length; i++) {
+        CRL_V rest = CRL_SIMD(load)(y + i * width);
+        CRL_PREFETCH(m + i + (lines + (i & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int j = 0; j < lines; j++) {
+            rest = CRL_SIMD(less)(rest, known[j], m[i + j * ld]);
+        }
+        CRL_SIMD(store)(y + i * width, rest);
+    }
+}
+
+/* Here they are rows, whose sums stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(gather_lines)(CRL_T *y, const CRL_T *m,
+                                                                     int64_t ld, const CRL_T *x,
+                                                                     int64_t width, int32_t length,
+                                                                     int lines) {
+    CRL_V sum[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        sum[i] = CRL_SIMD(zero)();
+    }
+    for (int64_t j = 0; j < length; j++) {
+        CRL_V known = CRL_SIMD(load)(x + j * width);
+        CRL_PREFETCH(m + j + (lines + (j & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int i = 0; i < lines; i++) {
+            sum[i] = CRL_SIMD(less)(sum[i], known, m[j + i * ld]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        CRL_SIMD(store)(y + i * width, CRL_SIMD(plus)(CRL_SIMD(load)(y + i * width), sum[i]));
+    }
+}
+
+/* Subtracts the lines from `first` on, as long as that many are left. Returns where it stops. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(subtract_lines)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x, int64_t width,
+                         int32_t first, int lines) {
+    for (; first + lines <= (m.is_by_rows ? m.rows : m.cols); first += lines) {
+        const CRL_T *line = at + first * m.ld;
+        for (int64_t column = 0; column < width; column += CRL_LANES) {
+            int64_t own = first * width + column;
+            if (m.is_by_rows) {
+                CRL_SIMD(gather_lines)(y + own, line, m.ld, x + column, width, m.cols, lines);
+            } else {
+                CRL_SIMD(scatter_lines)(y + column, line, m.ld, x + own, width, m.rows, lines);
+            }
+        }
+    }
+    return first;
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_from_several)(CRL_T *y, const CRL_T *at,
+                                                            crl_cpu_matrix m, const CRL_T *x,
+                                                            int64_t width) {
+    int32_t first = 0;
+    if (!CRL_IS_COMPLEX) { /* complex lines take twice the registers */
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES);
+    }
+    if (CRL_IS_DOUBLE || CRL_IS_COMPLEX) {
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES / 2);
+    }
+    CRL_SIMD(subtract_lines)(y, at, m, x, width, first, 1);
+}
+/* ======== src/cpu/simd.inc, continued ======== */
 /* ======== src/cpu/simd_sweep.inc ======== */
 /* A matrix times one vector, on one value type and one instruction set. The matrix comes from
  * memory, which delivers most when several of its lines are read side by side. */
@@ -26012,6 +28972,202 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
     }
 }
 /* ======== src/cpu/simd.inc, continued ======== */
+
+#if CRL_VECTOR_BYTES <= (CRL_IS_DOUBLE ? 32 : 16)
+#define CRL_SWEEPS_SEVERAL 1
+#define CRL_UNROLLS_SWEEP                                                                          \
+    (CRL_IS_DOUBLE && !CRL_IS_COMPLEX && (CRL_VECTOR_BYTES > 16 || !CRL_HAS_AVX))
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
 /* ======== src/cpu/simd_lanes.inc ======== */
 /* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
@@ -26144,14 +29300,6 @@ typedef struct {
     int is_hermitian;
     double least_pivot; /* of the ordinary ones */
 } CRL_SIMD(tiny_front);
-
-CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
-#if CRL_IS_COMPLEX
-    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
-#else
-    return a * b;
-#endif
-}
 
 /* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
@@ -26496,13 +29644,18 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
-    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
-    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply),
+                                                     CRL_SIMD(eliminate),
+                                                     CRL_SIMD(substitute),
+                                                     CRL_SIMD(scale),
+                                                     CRL_SIMD(subtract_columns),
+                                                     CRL_SIMD(subtract_rows),
+                                                     CRL_SIMD(subtract_from_several),
+                                                     CRL_LANES,
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
-    CRL_SIMD(factor_tiny_fronts)
+                                                     CRL_SIMD(factor_tiny_fronts)
 #else
-    NULL
+                                                     NULL
 #endif
 };
 
@@ -26567,6 +29720,36 @@ CRL_SIMD_TARGET static inline void CRL_SIMD(store)(CRL_T *to, CRL_V vector) {
     memcpy(to, &vector, sizeof vector);
 }
 
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS
+    return a + b;
+#else
+    return CRL_TYPED(add)(a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Multiplies the real and the imaginary parts by a factor each. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re, double im) {
+#if CRL_HAS_VECTORS
+    CRL_V factor = a;
+    CRL_UNROLL
+    for (int i = 0; i < (int)(sizeof a / sizeof(CRL_REAL)); i++) {
+        factor[i] = (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? im : re);
+    }
+    return a * factor;
+#else
+    return CRL_TYPED(scale_parts)(a, re, im);
+#endif
+}
+
 /* to = from + more, for `count` values. */
 CRL_SIMD_TARGET static inline void CRL_SIMD(add)(CRL_T *to, const CRL_T *from, const CRL_T *more,
                                                  int32_t count) {
@@ -26685,6 +29868,86 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
+/* ======== src/cpu/simd_several.inc ======== */
+/* A matrix times several vectors, on one value type and one instruction set. A CRL_V holds one row
+ * of some of them. As for one vector, several of the matrix's lines are read side by side. */
+
+/* `lines` is a constant in these two. Here they are columns, whose rows of x stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(scatter_lines)(CRL_T *y, const CRL_T *m,
+                                                                      int64_t ld, const CRL_T *x,
+                                                                      int64_t width, int32_t length,
+                                                                      int lines) {
+    CRL_V known[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int j = 0; j < lines; j++) {
+        known[j] = CRL_SIMD(load)(x + j * width);
+    }
+    for (int64_t i = 0; i < length; i++) {
+        CRL_V rest = CRL_SIMD(load)(y + i * width);
+        CRL_PREFETCH(m + i + (lines + (i & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int j = 0; j < lines; j++) {
+            rest = CRL_SIMD(less)(rest, known[j], m[i + j * ld]);
+        }
+        CRL_SIMD(store)(y + i * width, rest);
+    }
+}
+
+/* Here they are rows, whose sums stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(gather_lines)(CRL_T *y, const CRL_T *m,
+                                                                     int64_t ld, const CRL_T *x,
+                                                                     int64_t width, int32_t length,
+                                                                     int lines) {
+    CRL_V sum[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        sum[i] = CRL_SIMD(zero)();
+    }
+    for (int64_t j = 0; j < length; j++) {
+        CRL_V known = CRL_SIMD(load)(x + j * width);
+        CRL_PREFETCH(m + j + (lines + (j & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int i = 0; i < lines; i++) {
+            sum[i] = CRL_SIMD(less)(sum[i], known, m[j + i * ld]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        CRL_SIMD(store)(y + i * width, CRL_SIMD(plus)(CRL_SIMD(load)(y + i * width), sum[i]));
+    }
+}
+
+/* Subtracts the lines from `first` on, as long as that many are left. Returns where it stops. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(subtract_lines)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x, int64_t width,
+                         int32_t first, int lines) {
+    for (; first + lines <= (m.is_by_rows ? m.rows : m.cols); first += lines) {
+        const CRL_T *line = at + first * m.ld;
+        for (int64_t column = 0; column < width; column += CRL_LANES) {
+            int64_t own = first * width + column;
+            if (m.is_by_rows) {
+                CRL_SIMD(gather_lines)(y + own, line, m.ld, x + column, width, m.cols, lines);
+            } else {
+                CRL_SIMD(scatter_lines)(y + column, line, m.ld, x + own, width, m.rows, lines);
+            }
+        }
+    }
+    return first;
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_from_several)(CRL_T *y, const CRL_T *at,
+                                                            crl_cpu_matrix m, const CRL_T *x,
+                                                            int64_t width) {
+    int32_t first = 0;
+    if (!CRL_IS_COMPLEX) { /* complex lines take twice the registers */
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES);
+    }
+    if (CRL_IS_DOUBLE || CRL_IS_COMPLEX) {
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES / 2);
+    }
+    CRL_SIMD(subtract_lines)(y, at, m, x, width, first, 1);
+}
+/* ======== src/cpu/simd.inc, continued ======== */
 /* ======== src/cpu/simd_sweep.inc ======== */
 /* A matrix times one vector, on one value type and one instruction set. The matrix comes from
  * memory, which delivers most when several of its lines are read side by side. */
@@ -26812,6 +30075,202 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
     }
 }
 /* ======== src/cpu/simd.inc, continued ======== */
+
+#if CRL_VECTOR_BYTES <= (CRL_IS_DOUBLE ? 32 : 16)
+#define CRL_SWEEPS_SEVERAL 1
+#define CRL_UNROLLS_SWEEP                                                                          \
+    (CRL_IS_DOUBLE && !CRL_IS_COMPLEX && (CRL_VECTOR_BYTES > 16 || !CRL_HAS_AVX))
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
 /* ======== src/cpu/simd_lanes.inc ======== */
 /* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
@@ -26944,14 +30403,6 @@ typedef struct {
     int is_hermitian;
     double least_pivot; /* of the ordinary ones */
 } CRL_SIMD(tiny_front);
-
-CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
-#if CRL_IS_COMPLEX
-    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
-#else
-    return a * b;
-#endif
-}
 
 /* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
@@ -27296,13 +30747,18 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
-    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
-    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply),
+                                                     CRL_SIMD(eliminate),
+                                                     CRL_SIMD(substitute),
+                                                     CRL_SIMD(scale),
+                                                     CRL_SIMD(subtract_columns),
+                                                     CRL_SIMD(subtract_rows),
+                                                     CRL_SIMD(subtract_from_several),
+                                                     CRL_LANES,
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
-    CRL_SIMD(factor_tiny_fronts)
+                                                     CRL_SIMD(factor_tiny_fronts)
 #else
-    NULL
+                                                     NULL
 #endif
 };
 
@@ -27321,6 +30777,27 @@ static const CRL_TYPED(kernels) *const
                                &CRL_TYPED(avx2_kernels), &CRL_TYPED(avx512_kernels)
 #endif
 };
+
+/* Those with the widest vectors that the processor has, and that a row of `width` values fills. */
+static inline const CRL_TYPED(kernels) * CRL_TYPED(kernels_for)(int isa, int32_t width) {
+    while (width > 1 && CRL_TYPED(kernels_of)[isa]->lanes > width) {
+        isa--;
+    }
+    return CRL_TYPED(kernels_of)[isa];
+}
+
+/* Further copies, for floats or for AVX-512, would gain too little for their time to compile. */
+static inline CRL_TYPED(tiny_sweeper) * CRL_TYPED(tiny_sweeper_for)(int isa, int32_t width) {
+    (void)isa;
+#if CRL_IS_DOUBLE && CRL_HAS_AVX
+    if (isa >= CRL_ISA_AVX2) {
+        return width == 1 ? CRL_TYPED(avx2_single_sweep_tiny_fronts)
+                          : CRL_TYPED(avx2_sweep_tiny_fronts);
+    }
+#endif
+    return width == 1 ? CRL_TYPED(base_single_sweep_tiny_fronts)
+                      : CRL_TYPED(base_sweep_tiny_fronts);
+}
 /* ======== src/cpu/typed.inc, continued ======== */
 
 /* ======== src/execute/search_choice.inc ======== */
@@ -28835,6 +32312,7 @@ typedef struct {
     int64_t grounding;
     int64_t rebalanced; /* ranges of rows in which the step in hand has changed a scale */
     int step;
+    uint8_t *is_stirred; /* see crl_mark_stirred_rows; NULL stands for all */
 } CRL_TYPED(staging);
 
 static inline void CRL_TYPED(write_scaled_row)(const crl_resident *resident, int32_t i,
@@ -28962,6 +32440,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     const int32_t *arrowhead = resident->structure.system.arrowheads.of_entry;
     const double *given_scale = resident->values.given_scale;
     double *scale = resident->values.scale[CRL_L];
+    double *other_scale = resident->values.scale[CRL_U];
     CRL_T *matrix = (CRL_T *)resident->values.matrix;
     CRL_T *scaled = (CRL_T *)resident->values.scaled;
     int32_t scaled_entries = resident->structure.scaled_entries;
@@ -28978,7 +32457,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     int64_t p = rows.start[begin];
     for (int64_t i = begin; i < end; i++) {
         double guess = is_symmetric ? given_scale[i] : scale[i];
-        uint64_t largest_bits = 0;
+        double largest = 0;
         CRL_TYPED(line_total) total = {CRL_TYPED(make)(0, 0), 0, HUGE_VAL};
         if (is_plain && i < prefetched) { /* the caller's rows are in another order */
             const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
@@ -28990,13 +32469,11 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
                                    : CRL_TYPED(sum_sources)(&sources, (int32_t)p, values);
             double col_scale = given_scale[rows.index[p]];
             matrix[p] = entry;
-            crl_raise_bits(&largest_bits, CRL_TYPED(size)(entry) * col_scale);
+            largest = CRL_MAX(largest, CRL_TYPED(size)(entry) * col_scale);
             if (checks_symmetry) {
                 asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
             }
-            if (!is_symmetric) {
-                CRL_TYPED(add_to_total)(&total, entry);
-            }
+            CRL_TYPED(add_to_total)(&total, entry);
             if (is_plain) {
                 CRL_T unused;
                 int is_kept = !is_symmetric || arrowhead[p] < scaled_entries;
@@ -29007,7 +32484,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         if (!is_symmetric) {
             grounding += CRL_TYPED(grounding_of_line)(&rows, (int32_t)i, matrix, epsilon, total);
         }
-        double largest = crl_number_of_bits(largest_bits);
+        largest = total.size >= 0 ? largest : total.size; /* a maximum drops a NaN */
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
                                        : guess * largest >= 0.5 && guess * largest < 1 &&
                                              guess <= CRL_MOST_GUESSED_SCALE;
@@ -29016,7 +32493,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         }
         if (is_symmetric) {
             scale[i] = is_balanced ? guess : crl_rebalanced_scale(guess, largest);
-            resident->values.scale[CRL_U][i] = scale[i];
+            other_scale[i] = scale[i];
             rebalances |= scale[i] != guess;
         } else if (!is_balanced) {
             scale[i] = crl_quick_row_scale(largest);
@@ -29051,9 +32528,13 @@ static void CRL_TYPED(rebalance_rows)(void *context, int32_t begin, int32_t end)
     const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
     const double *scale = resident->values.scale[work->step % CRL_SIDES];
     double *next = resident->values.scale[(work->step + 1) % CRL_SIDES];
+    const uint8_t *is_stirred = work->is_stirred;
     int is_last = work->step == CRL_MOST_REBALANCINGS;
     int rebalances = 0;
     for (int32_t i = begin; i < end; i++) {
+        if (is_stirred && !is_stirred[i]) {
+            continue;
+        }
         double largest = 0;
         for (int32_t p = rows->start[i]; !is_last && p < rows->start[i + 1]; p++) {
             largest = CRL_MAX(largest, CRL_TYPED(size)(matrix[p]) * scale[rows->index[p]]);
@@ -29072,14 +32553,21 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     int32_t n = resident->structure.system.n;
     int32_t p = resident->structure.system.entries;
     int threads = crl_threads_for(cpu->threads, p);
-    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0};
+    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0, NULL};
     int are_finite = crl_all_ranges(threads, n, CRL_TYPED(stage_rows), &work);
     resident->values.report->asymmetry = (uint64_t)work.asymmetry;
     if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
         CRL_TYPED(report_grounding)(&work, threads);
     }
     int has_rebalanced = work.rebalanced > 0;
+    if (has_rebalanced && threads == 1) {
+        work.is_stirred = resident->values.is_singular_row; /* which new values make stale */
+        memset(work.is_stirred, 0, (size_t)n);
+    }
     while (has_rebalanced && work.step < CRL_MOST_REBALANCINGS) {
+        if (work.is_stirred && work.rebalanced > 0) {
+            crl_mark_stirred_rows(resident, work.step + 1, work.is_stirred);
+        }
         work.step = work.rebalanced > 0 ? work.step + 1 : (int)CRL_MOST_REBALANCINGS;
         work.rebalanced = 0;
         crl_for_ranges(threads, n, CRL_TYPED(rebalance_rows), &work);
@@ -29092,410 +32580,485 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
-/* ======== src/cpu/sweep_tiny.inc ======== */
-/* The sweeps of one right-hand side through tiny fronts, on one value type. Loops and calls would
- * take longer than the arithmetic, so each number of pivots has its own code, with them in
- * registers. `pivots` is always a constant. */
 
-/* What the fronts of one sweep share. */
+/* ======== src/cpu/residual.inc ======== */
+/* The residual in one patch of the vectors, and the verdict on its rows, on one value type. */
+
+/* A x in a patch, by its steps and lanes. Sums are in double for every type. */
 typedef struct {
-    const CRL_T *store;
-    const CRL_T *from; /* r going forward, and y going backward */
-    CRL_T *to;         /* y, or z */
-    CRL_T *slots;
-    const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
-    const int32_t *first_slot;
-    const uint8_t *position_of_slot;
-    int side;
-    int is_hermitian;
-} CRL_TYPED(tiny_sweep);
+    double re[CRL_PATCH_ROWS * CRL_FEW];
+    double im[CRL_IS_COMPLEX ? CRL_PATCH_ROWS * CRL_FEW : 1];
+    double terms[CRL_PATCH_ROWS * CRL_FEW]; /* |A| |x| */
+    double size[CRL_PATCH_ROWS];            /* by rows: the sum of the entries' sizes */
+} CRL_TYPED(products);
 
-/* A sweep skips the other side of each front, which defeats the processor's own prefetching. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_side)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                       const crl_front *front) {
-    const CRL_T *side =
-        sweep->store + front->inverse + (sweep->side == CRL_L ? 0 : front->side_step);
-    int64_t last = CRL_MAX(front->side_step, 1) - 1;
-    CRL_PREFETCH(side);
-    CRL_PREFETCH(side + last / 4);
-    CRL_PREFETCH(side + last / 2);
-    CRL_PREFETCH(side + last - last / 4);
-    CRL_PREFETCH(side + last);
-}
-
-/* `sum` has a zero for each row, before and after. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_forward)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                      const crl_front *front, CRL_T *sum,
-                                                      int pivots) {
-    const CRL_T zero = CRL_TYPED(make)(0, 0);
-    const CRL_T *side = sweep->store + (sweep->side == CRL_L ? 0 : front->side_step);
-    const CRL_T *inverse = side + front->inverse;
-    const CRL_T *panel = side + front->panel + pivots + front->gap;
-    const int32_t *slot = sweep->index + front->first_row;
-    int64_t first_pivot = front->first_pivot;
-    int64_t updates = front->updates;
-    int64_t ld = front->height;
-    CRL_T own[CRL_TINY_PIVOTS];
-    CRL_T x[CRL_TINY_PIVOTS];
-    CRL_UNROLL
-    for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_TYPED(add)(sweep->from[first_pivot + j], sum[j]);
-        sum[j] = zero;
-    }
-#if !CRL_IS_COMPLEX
-    CRL_UNROLL
+/* Sums the entries [p, end) of the patch's i-th line from zero, and sets its products or adds to
+ * them. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(sum_entries)(const crl_lines *lines, int64_t p, int64_t end,
+                                                     const CRL_T *matrix, const CRL_T *x,
+                                                     crl_patch patch, int64_t i,
+                                                     CRL_TYPED(products) * products, int adds) {
+    int lanes = patch.shape == CRL_FEW_COLUMNS ? (int)CRL_FEW : 1;
+    double re[CRL_FEW] = {0};
+    double im[CRL_FEW] = {0};
+    double terms[CRL_FEW] = {0};
+    double size = 0;
+    for (; p < end; p++) {
+        CRL_T a = matrix[lines->entry ? lines->entry[p] : p];
+        const CRL_T *row = x + lines->index[p] * patch.width;
+        CRL_SIDE_BY_SIDE
+        for (int c = 0; c < lanes; c++) {
+#if CRL_IS_COMPLEX
+            re[c] += (double)a.re * row[c].re - (double)a.im * row[c].im;
+            im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
+            terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
+#else
+            double term = (double)a * row[c];
+            re[c] += term;
+            terms[c] += fabs(term);
 #endif
-    for (int i = 0; i < pivots; i++) {
-        x[i] = CRL_TYPED(mul)(inverse[i * pivots], own[0]);
-        CRL_UNROLL
-        for (int j = 1; j < pivots; j++) {
-            x[i] = CRL_TYPED(add)(x[i], CRL_TYPED(mul)(inverse[i * pivots + j], own[j]));
         }
-        sweep->to[first_pivot + i] = x[i];
+        size += CRL_TYPED(size)(a);
     }
-    for (int64_t i = 0; i < updates; i++) {
-        CRL_T rest = sum[pivots + i];
-        sum[pivots + i] = zero;
-        CRL_UNROLL
-        for (int j = 0; j < pivots; j++) {
-            rest = CRL_TYPED(less)(rest, panel[i + j * ld], x[j]);
+    if (adds) {
+        CRL_SIDE_BY_SIDE
+        for (int c = 0; c < lanes; c++) {
+            re[c] += products->re[i * lanes + c];
+            im[c] += CRL_IS_COMPLEX ? products->im[i * lanes + c] : 0;
+            terms[c] += products->terms[i * lanes + c];
         }
-        sweep->slots[slot[i]] = rest;
+        size += products->size[i];
+    }
+    CRL_SIDE_BY_SIDE
+    for (int c = 0; c < lanes; c++) {
+        int64_t at = i * lanes + c;
+        products->re[at] = re[c];
+        products->terms[at] = terms[c];
+        if (CRL_IS_COMPLEX) {
+            products->im[at] = im[c];
+        }
+    }
+    products->size[i] = size;
+}
+
+/* A long line is summed in runs, so that rounding errors do not pile up. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(multiply_lines)(const crl_patch_job *job, crl_patch patch,
+                                                        const crl_lines *lines,
+                                                        CRL_TYPED(products) * products) {
+    const CRL_T *matrix = (const CRL_T *)job->resident->values.matrix;
+    const CRL_T *x = (const CRL_T *)job->v->x + patch.first_column;
+    for (int64_t i = 0; i < patch.rows; i++) {
+        int64_t first = lines->start[patch.first_row + i];
+        int64_t end = lines->start[patch.first_row + i + 1];
+        if (patch.shape == CRL_FEW_ROWS && CRL_IS_LIKELY(end - first <= CRL_CPU_RUN)) {
+            CRL_TYPED(sum_entries)(lines, first, end, matrix, x, patch, i, products, 0);
+            continue;
+        }
+        int64_t p = first;
+        do {
+            int64_t stop = CRL_MIN(p + CRL_CPU_RUN, end);
+            CRL_TYPED(sum_entries)(lines, p, stop, matrix, x, patch, i, products, p > first);
+            p = stop;
+        } while (p < end);
     }
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_backward)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                       const crl_front *front, int pivots) {
-    const CRL_T *side = sweep->store + (sweep->side == CRL_L ? 0 : front->side_step);
-    const CRL_T *inverse = side + front->inverse;
-    const CRL_T *panel = side + front->panel + pivots + front->gap;
-    const int32_t *row = sweep->index + front->first_row;
-    int64_t first_pivot = front->first_pivot;
-    int64_t ld = front->height;
-    CRL_T own[CRL_TINY_PIVOTS];
-    CRL_UNROLL
-    for (int j = 0; j < pivots; j++) {
-        own[j] = sweep->from[first_pivot + j];
+/* The sum of a line's absolute values, given that of their sizes. */
+static inline double CRL_TYPED(norm_of_line)(const crl_patch_job *job, int64_t line, double size) {
+    if (!CRL_IS_COMPLEX) {
+        return size;
     }
-    if (sweep->is_hermitian) {
-        CRL_UNROLL
-        for (int j = 0; j < pivots; j++) {
-            CRL_TYPED(sign_values)(own + j, own + j, inverse[front->to_diagonal + j], 1);
-        }
+    const crl_lines *lines = &job->resident->structure.system.lines[job->v->side];
+    const CRL_T *matrix = (const CRL_T *)job->resident->values.matrix;
+    double norm = 0;
+    for (int32_t p = lines->start[line]; p < lines->start[line + 1]; p++) {
+        norm += CRL_TYPED(abs)(matrix[crl_entry_at(lines, p)]);
     }
-    /* The nearest ancestors' rows come last, since they have only just been solved. */
-    for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_T known = sweep->to[row[i]];
-        CRL_UNROLL
-        for (int j = 0; j < pivots; j++) {
-            own[j] = CRL_TYPED(less)(own[j], panel[i + j * ld], known);
-        }
+    return norm;
+}
+
+/* Gives a row the whole of crl_judge_row. Its `norm` is still the sum of its entries' sizes. */
+static inline void CRL_TYPED(judge_row)(crl_patch_job *job, int64_t line, int column, crl_row row) {
+    uint64_t *doubt = &job->norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][column];
+    row.norm = CRL_TYPED(norm_of_line)(job, line, row.norm);
+    crl_row_verdict verdict = crl_judge_row(job->resident->values.report, job->pass, column, &row);
+    if (verdict.doubt == CRL_ROW_DROWNED && crl_number_of_bits(*doubt) < (double)CRL_ROW_DROWNED &&
+        crl_has_loaded_neighbour(job->resident, job->v, (int32_t)line, column,
+                                 crl_noise_of_row(&row, CRL_TYPE))) {
+        verdict.doubt = CRL_ROW_STRAINED;
     }
-#if !CRL_IS_COMPLEX
-    CRL_UNROLL
-#endif
-    for (int j = 0; j < pivots; j++) {
-        CRL_T z = CRL_TYPED(mul)(inverse[j], own[0]);
-        CRL_UNROLL
-        for (int i = 1; i < pivots; i++) {
-            z = CRL_TYPED(add)(z, CRL_TYPED(mul)(inverse[i * pivots + j], own[i]));
-        }
-        sweep->to[first_pivot + j] = z;
+    job->has_judged_unloaded[column] |= row.load == 0;
+    if (verdict.doubt != CRL_ROW_CLEAR) {
+        crl_raise_bits(&job->norm.bits[CRL_NORM_COMPONENTWISE - CRL_NORM_A][column],
+                       verdict.componentwise);
+        crl_raise_bits(doubt, verdict.doubt);
     }
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_step)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                   const crl_front *front, int is_backward,
-                                                   CRL_T *sum, int pivots) {
-    if (is_backward) {
-        CRL_TYPED(tiny_backward)(sweep, front, pivots);
-    } else {
-        CRL_TYPED(tiny_forward)(sweep, front, sum, pivots);
-    }
+/* Row (step, lane) of a patch, once `re` has the size of its residual and `terms` has b. */
+static CRL_ALWAYS_INLINE crl_row CRL_TYPED(row_in)(const CRL_TYPED(products) * products,
+                                                   const CRL_T *b, const double *scale,
+                                                   crl_patch patch, int64_t step, int lane) {
+    int64_t at = step * crl_lanes_of(patch) + lane;
+    int64_t line = crl_row_in(patch, step, lane);
+    crl_row row = {products->re[at], products->terms[at],
+                   CRL_TYPED(size)(b[crl_entry_in(patch, step, lane)]),
+                   products->size[line - patch.first_row], scale[line]};
+    return row;
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_tiny)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                    const crl_front *front, int is_backward,
-                                                    CRL_T *sum) {
-    if (!is_backward && front->children > 0) {
-        const int32_t *first_slot = sweep->first_slot + front->first_pivot + front->first_row;
-        int64_t end = first_slot[front->pivots + front->updates];
-        for (int64_t slot = first_slot[0]; slot < end; slot++) {
-            CRL_T *to = sum + sweep->position_of_slot[slot];
-            *to = CRL_TYPED(add)(*to, sweep->slots[slot]);
+/* Judges the rows that the sieve has not let through. */
+static void CRL_TYPED(judge_patch)(crl_patch_job *job, crl_patch patch,
+                                   const CRL_TYPED(products) * products, const int64_t *is_quiet) {
+    const CRL_T *b = (const CRL_T *)job->v->b;
+    const double *scale = job->resident->values.scale[job->v->side];
+    int lanes = crl_lanes_of(patch);
+    for (int64_t step = 0; step < crl_steps_of(patch); step++, is_quiet += lanes) {
+        if (lanes == CRL_FEW && (is_quiet[0] & is_quiet[1] & is_quiet[2] & is_quiet[3])) {
+            continue;
         }
-    }
-    switch (front->pivots) {
-    case 0:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 0);
-        break;
-    case 1:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 1);
-        break;
-    case 2:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 2);
-        break;
-    case 3:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 3);
-        break;
-    case 4:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 4);
-        break;
-    case 5:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 5);
-        break;
-    case 6:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 6);
-        break;
-    case 7:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 7);
-        break;
-    default:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, CRL_TINY_PIVOTS);
-    }
-}
-/* ======== src/cpu/typed.inc, continued ======== */
-/* ======== src/cpu/vectors.inc ======== */
-/* Moving the caller's vectors in and out, and residuals, on one value type. */
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resident,
-                                                       const crl_vectors *v, const caracal_dense *b,
-                                                       int64_t width) {
-    crl_step_norms norm;
-    crl_clear_step_norms(&norm, width);
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        int64_t row = resident->structure.system.place[v->side][i];
-        double scale = resident->values.scale[v->side][row];
-        for (int c = 0; c < width; c++) {
-            CRL_T value = CRL_TYPED(make)(0, 0);
-            if (width == 1 || c < b->cols) {
-                value = ((const CRL_T *)b->values)[i * b->row_stride + c * b->col_stride];
-                value = CRL_TYPED(scale_parts)(value, 1, v->conjugates ? -1 : 1);
+        for (int lane = 0; lane < lanes; lane++) {
+            if (!is_quiet[lane]) {
+                crl_row row = CRL_TYPED(row_in)(products, b, scale, patch, step, lane);
+                CRL_TYPED(judge_row)
+                (job, crl_row_in(patch, step, lane), crl_column_in(patch, lane), row);
             }
-            ((CRL_T *)v->b)[row * width + c] = value;
-            ((CRL_T *)v->r)[row * width + c] = CRL_TYPED(scale)(value, scale);
-            double size = CRL_TYPED(size)(value);
-            crl_raise_bits(&norm.bits[CRL_NORM_B][c], CRL_TYPED(abs)(value));
-            crl_raise_bits(&norm.bits[CRL_NORM_SCALED_B][c], size * scale);
-            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c], size);
-            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c], size * scale);
         }
     }
-    for (int c = 0; c < width; c++) {
-        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c]);
-        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c]);
+}
+
+/* The norm of A is the same for all columns. Sizes bound it, and take no roots. */
+static void CRL_TYPED(measure_lines)(crl_patch_job *job, crl_patch patch,
+                                     const CRL_TYPED(products) * products) {
+    uint64_t *of_columns = job->norm.bits[0];
+    for (int64_t i = 0; i < patch.rows; i++) {
+        if (!(products->size[i] <= crl_number_of_bits(of_columns[0]))) {
+            double norm = CRL_TYPED(norm_of_line)(job, patch.first_row + i, products->size[i]);
+            crl_raise_bits(&of_columns[0], norm);
+        }
     }
-    crl_report_step_norms(resident->values.report, CRL_NORM_B, width, &norm);
+    for (int lane = 0; lane < crl_lanes_of(patch); lane++) {
+        of_columns[crl_column_in(patch, lane)] = of_columns[0];
+    }
+}
+
+/* Sets r. Where extend_patch may follow, z keeps each row's terms for it. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(check_patch)(crl_patch_job *job, crl_patch patch) {
+    CRL_TYPED(products) products;
+    crl_lines lines = job->resident->structure.system.lines[job->v->side];
+    if (patch.shape == CRL_FEW_ROWS && !lines.entry) {
+        crl_lines rows = crl_as_rows(&lines);
+        CRL_TYPED(multiply_lines)(job, patch, &rows, &products);
+    } else {
+        CRL_TYPED(multiply_lines)(job, patch, &lines, &products);
+    }
+    const CRL_T *b = (const CRL_T *)job->v->b;
+    CRL_T *r = (CRL_T *)job->v->r;
+    CRL_T *kept = (CRL_T *)(crl_extends_residuals(&job->resident->structure) ? job->v->z : r);
+    const double *scale = job->resident->values.scale[job->v->side];
+    int lanes = crl_lanes_of(patch);
+    crl_sieve sieve = crl_sieve_for(job, patch);
+    crl_lane_norms norm = {{{0}}, {0}};
+    int64_t is_quiet[CRL_PATCH_ROWS * CRL_FEW];
+    int64_t are_quiet[CRL_FEW] = {1, 1, 1, 1};
+    for (int64_t step = 0; step < crl_steps_of(patch); step++) {
+        CRL_SIDE_BY_SIDE
+        for (int lane = 0; lane < lanes; lane++) {
+            int64_t at = step * lanes + lane;
+            int64_t entry = crl_entry_in(patch, step, lane);
+            double re = CRL_TYPED(re)(b[entry]) - products.re[at];
+            double im = CRL_IS_COMPLEX ? CRL_TYPED(im)(b[entry]) - products.im[at] : 0;
+            products.re[at] = CRL_IS_COMPLEX ? crl_modulus(re, im) : fabs(re);
+            products.terms[at] += CRL_TYPED(size)(b[entry]);
+            crl_row row = CRL_TYPED(row_in)(&products, b, scale, patch, step, lane);
+            kept[entry] = CRL_TYPED(make)(row.terms, 0);
+            r[entry] = CRL_TYPED(make)(re * row.scale, im * row.scale);
+            norm.sum[lane] += row.residual;
+            crl_raise_lane(&norm, CRL_NORM_RESIDUAL - CRL_NORM_A, lane, row.residual);
+            crl_raise_lane(&norm, 0, lane, CRL_IS_COMPLEX ? 0 : row.norm);
+            is_quiet[at] = crl_passes_sieve(&sieve, lanes, lane, &row, CRL_TYPE);
+            are_quiet[lane] &= is_quiet[at];
+        }
+    }
+    crl_take_lane_norms(&job->norm, patch, &norm, 0, CRL_NORM_COMPONENTWISE - CRL_NORM_A);
+    if (CRL_IS_COMPLEX) {
+        CRL_TYPED(measure_lines)(job, patch, &products);
+    }
+    if (!(are_quiet[0] & are_quiet[1] & are_quiet[2] & are_quiet[3])) {
+        CRL_TYPED(judge_patch)(job, patch, &products, is_quiet);
+    }
+}
+
+#if CRL_IS_DOUBLE
+/* r again, in twice the precision, for the columns that are still being refined. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(extend_lines)(const crl_patch_job *job, crl_patch patch,
+                                                      crl_lines lines) {
+    const crl_resident *resident = job->resident;
+    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
+    const CRL_T *b = (const CRL_T *)job->v->b + patch.first_column;
+    const CRL_T *x = (const CRL_T *)job->v->x + patch.first_column;
+    const CRL_T *terms = (const CRL_T *)job->v->z + patch.first_column;
+    CRL_T *r = (CRL_T *)job->v->r + patch.first_column;
+    const double *scale = resident->values.scale[job->v->side];
+    int lanes = patch.shape == CRL_FEW_COLUMNS ? (int)CRL_FEW : 1;
+    double most_terms[CRL_FEW]; /* beyond them, the plain residual stays */
+    int refines = 0;
+    for (int c = 0; c < lanes; c++) {
+        int phase = resident->values.report->column[crl_column_in(patch, c)].phase;
+        most_terms[c] = phase == CRL_REFINING ? CRL_MOST_ANCHORED_TERMS : -1;
+        refines |= phase == CRL_REFINING;
+    }
+    for (int64_t i = patch.first_row; refines && i < patch.first_row + patch.rows; i++) {
+        int64_t first = i * patch.width;
+        crl_anchored_sums re;
+        crl_anchored_sums im;
+        CRL_SIDE_BY_SIDE
+        for (int c = 0; c < lanes; c++) {
+            crl_anchor_sum(&re, c, CRL_TYPED(re)(terms[first + c]));
+            crl_anchor_sum(&im, c, CRL_TYPED(re)(terms[first + c]));
+        }
+        for (int64_t p = lines.start[i], end = lines.start[i + 1]; p < end; p++) {
+            CRL_T a = matrix[lines.entry ? lines.entry[p] : p];
+            const CRL_T *row = x + lines.index[p] * patch.width;
+            CRL_SIDE_BY_SIDE
+            for (int c = 0; c < lanes; c++) {
+                crl_add_anchored(&re, c, CRL_TYPED(re)(a), CRL_TYPED(re)(row[c]));
+#if CRL_IS_COMPLEX
+                crl_add_anchored(&re, c, -a.im, row[c].im);
+                crl_add_anchored(&im, c, a.re, row[c].im);
+                crl_add_anchored(&im, c, a.im, row[c].re);
+#endif
+            }
+        }
+        CRL_SIDE_BY_SIDE
+        for (int c = 0; c < lanes; c++) {
+            CRL_T rest = CRL_TYPED(make)(crl_less_anchored(CRL_TYPED(re)(b[first + c]), &re, c),
+                                         crl_less_anchored(CRL_TYPED(im)(b[first + c]), &im, c));
+            CRL_T extended = CRL_TYPED(scale)(rest, scale[i]);
+            int is_extended = CRL_TYPED(re)(terms[first + c]) <= most_terms[c];
+            r[first + c] = CRL_TYPED(choose)(lanes, is_extended, extended, r[first + c]);
+        }
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(extend_patch)(const crl_patch_job *job, crl_patch patch) {
+    crl_lines lines = job->resident->structure.system.lines[job->v->side];
+    if (patch.shape == CRL_FEW_ROWS && !lines.entry) {
+        CRL_TYPED(extend_lines)(job, patch, crl_as_rows(&lines));
+    } else {
+        CRL_TYPED(extend_lines)(job, patch, lines);
+    }
+}
+#endif
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/cpu/vectors.inc ======== */
+/* Moving the caller's vectors in and out, and going through them in patches, on one value type. */
+
+/* Permutes the columns of b from `column` on into some rows. `lanes` is a constant. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(load_lanes)(const int32_t *place, const crl_vectors *v,
+                                                    const caracal_dense *b, crl_range rows,
+                                                    int64_t column, int lanes) {
+    const CRL_T zero = CRL_TYPED(make)(0, 0);
+    double sign = v->conjugates ? -1 : 1;
+    int64_t width = lanes == 1 ? 1 : v->width;
+    CRL_T *to = (CRL_T *)v->b + column;
+    const CRL_T *from[CRL_FEW];
+    int64_t stride[CRL_FEW];
+    CRL_UNROLL
+    for (int c = 0; c < lanes; c++) {
+        int is_given = column + c < b->cols;
+        from[c] = is_given ? (const CRL_T *)b->values + (column + c) * b->col_stride : &zero;
+        stride[c] = is_given ? b->row_stride : 0;
+    }
+    for (int64_t i = rows.first; i < rows.end; i++) {
+        CRL_T row[CRL_FEW];
+        CRL_UNROLL
+        for (int c = 0; c < lanes; c++) {
+            row[c] = CRL_TYPED(scale_parts)(from[c][i * stride[c]], 1, sign);
+        }
+        CRL_UNROLL
+        for (int c = 0; c < lanes; c++) {
+            to[place[i] * width + c] = row[c];
+        }
+    }
 }
 
 static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
                             const caracal_dense *b) {
-    crl_unsettle(&resident->values.report->outcome);
-    CRL_WITH_WIDTH(v, CRL_TYPED(load_of_width), resident, v, b);
-}
-
-/* `how` says for each column what crl_change_of_x does. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *resident,
-                                                          const crl_vectors *v, const int *how,
-                                                          int64_t width) {
-    crl_step_norms norm;
-    crl_clear_step_norms(&norm, width);
-    for (int64_t i = 0; i < resident->structure.system.n; i++) {
-        double scale = resident->values.scale[!v->side][i];
-        double inverse_scale = 1 / scale;
-        for (int c = 0; c < width; c++) {
-            CRL_T *x = (CRL_T *)v->x + i * width + c;
-            CRL_T z = ((const CRL_T *)v->z)[i * width + c];
-            CRL_T change = CRL_TYPED(scale)(z, scale);
-            if (how[c] == CRL_SET_X) {
-                *x = change;
-                crl_raise_bits(&norm.bits[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
-            } else if (how[c] == CRL_CORRECT_X) {
-                *x = CRL_TYPED(add)(*x, change);
-                crl_raise_bits(&norm.bits[CRL_NORM_CHANGE - CRL_NORM_X][c],
-                               CRL_TYPED(size)(change));
-                crl_raise_bits(&norm.bits[CRL_NORM_SCALED_CHANGE - CRL_NORM_X][c],
-                               CRL_TYPED(size)(z));
-            }
-            crl_raise_bits(&norm.bits[0][c], CRL_TYPED(abs)(*x));
-            crl_raise_bits(&norm.bits[CRL_NORM_SCALED_X - CRL_NORM_X][c],
-                           CRL_TYPED(size)(*x) * inverse_scale);
-        }
-    }
-    crl_report_step_norms(resident->values.report, CRL_NORM_X, width, &norm);
-}
-
-static void CRL_TYPED(correct)(const crl_resident *resident, const crl_vectors *v,
-                               const crl_pass *pass) {
-    int how[CRL_WIDE] = {0};
-    for (int c = 0; c < v->width; c++) {
-        how[c] = crl_change_of_x(resident->values.report, pass, c);
-    }
-    CRL_WITH_WIDTH(v, CRL_TYPED(correct_of_width), resident, v, how);
-}
-
-/* Subtracts the entries [p, end) of a line times x. Their sum starts from zero. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_entries)(const crl_lines *lines, int64_t p,
-                                                          int64_t end, const CRL_T *matrix,
-                                                          const CRL_T *x, int64_t width,
-                                                          crl_line_sums *sums) {
-    double re[CRL_WIDE];
-    double im[CRL_WIDE];
-    for (int c = 0; c < width; c++) {
-        re[c] = 0;
-        im[c] = 0;
-    }
-    for (; p < end; p++) {
-        CRL_T a = matrix[crl_entry_at(lines, (int32_t)p)];
-        const CRL_T *row = x + lines->index[p] * width;
-        for (int c = 0; c < width; c++) {
-#if CRL_IS_COMPLEX
-            re[c] += (double)a.re * row[c].re - (double)a.im * row[c].im;
-            im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
-            sums->terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
-#else
-            double term = (double)a * row[c];
-            re[c] += term;
-            sums->terms[c] += fabs(term);
-#endif
-        }
-        sums->norm += CRL_TYPED(abs)(a);
-    }
-    for (int c = 0; c < width; c++) {
-        sums->re[c] -= re[c];
-        sums->im[c] -= im[c];
-    }
-}
-
-/* Subtracts line i times x, in runs, so that rounding errors do not pile up. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, int64_t i,
-                                                       const CRL_T *matrix, const CRL_T *x,
-                                                       int64_t width, crl_line_sums *sums) {
-    int64_t p = lines->start[i];
-    int64_t end = lines->start[i + 1];
-    for (; end - p > CRL_CPU_RUN; p += CRL_CPU_RUN) {
-        CRL_TYPED(subtract_entries)(lines, p, p + CRL_CPU_RUN, matrix, x, width, sums);
-    }
-    CRL_TYPED(subtract_entries)(lines, p, end, matrix, x, width, sums);
-}
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *resident,
-                                                           const crl_vectors *v,
-                                                           const crl_pass *pass,
-                                                           const crl_lines *lines, int64_t width) {
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    crl_step_norms norm;
-    crl_clear_step_norms(&norm, width);
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        const CRL_T *b = (const CRL_T *)v->b + i * width;
-        CRL_T *r = (CRL_T *)v->r + i * width;
-        crl_line_sums sums;
-        sums.norm = 0;
-        for (int c = 0; c < width; c++) {
-            sums.re[c] = CRL_TYPED(re)(b[c]);
-            sums.im[c] = CRL_TYPED(im)(b[c]);
-            sums.terms[c] = CRL_TYPED(size)(b[c]);
-        }
-        CRL_TYPED(subtract_line)(lines, i, matrix, (const CRL_T *)v->x, width, &sums);
-        double scale = resident->values.scale[v->side][i];
-        for (int c = 0; c < width; c++) {
-            double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
-            crl_row row = {size, sums.terms[c], CRL_TYPED(size)(b[c]), sums.norm, scale};
-            crl_row_verdict verdict = crl_judge_row(resident->values.report, pass, c, &row);
-            r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
-            crl_raise_bits(&norm.bits[0][c], sums.norm);
-            crl_raise_bits(&norm.bits[CRL_NORM_RESIDUAL - CRL_NORM_A][c], size);
-            if (verdict.doubt == CRL_ROW_DROWNED &&
-                crl_number_of_bits(norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][c]) <
-                    (double)CRL_ROW_DROWNED &&
-                crl_has_loaded_neighbour(resident, v, i, c, crl_noise_of_row(&row, pass->type))) {
-                verdict.doubt = CRL_ROW_STRAINED;
-            }
-            if (verdict.doubt != CRL_ROW_CLEAR) {
-                crl_raise_bits(&norm.bits[CRL_NORM_COMPONENTWISE - CRL_NORM_A][c],
-                               verdict.componentwise);
-                crl_raise_bits(&norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][c], verdict.doubt);
-            }
-        }
-    }
-    crl_report_step_norms(resident->values.report, CRL_NORM_A, width, &norm);
-}
-
-CRL_INLINES_ALL static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v,
-                                                const crl_pass *pass) {
-    /* The loops see that nothing changes these copies, and which way some of their tests go. */
-    crl_pass own_pass = *pass;
-    own_pass.type = CRL_TYPE;
-    crl_lines lines = resident->structure.system.lines[v->side];
-    if (CRL_IS_DOUBLE && v->width == 1 && !lines.entry) {
-        CRL_TYPED(residual_of_width)(resident, v, &own_pass, &lines, 1);
-    } else {
-        CRL_WITH_WIDTH(v, CRL_TYPED(residual_of_width), resident, v, &own_pass, &lines);
-    }
-}
-
-/* One column of r again, in twice the precision of a double. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *resident,
-                                                          const crl_vectors *v, int column) {
-    const crl_lines *lines = &resident->structure.system.lines[v->side];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    const CRL_T *x = (const CRL_T *)v->x + column;
-    int64_t width = v->width;
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        crl_line_product product = {{0, 0}, {0, 0}, 0};
-        for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
-                                 CRL_TYPED(number)(x[lines->index[p] * width]));
-        }
-        CRL_T b = ((const CRL_T *)v->b)[i * width + column];
-        crl_number r = crl_remainder_of(CRL_TYPED(number)(b), &product, 1);
-        double scale = resident->values.scale[v->side][i];
-        ((CRL_T *)v->r)[i * width + column] = CRL_TYPED(make)(r.re * scale, r.im * scale);
-    }
-}
-
-CRL_INLINES_ALL CRL_WITH_AVX2 static void
-CRL_TYPED(twofold_residual_with_fma)(const crl_resident *resident, const crl_vectors *v,
-                                     int column) {
-    CRL_TYPED(twofold_residual)(resident, v, column);
-}
-
-/* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
- * for gets it. A residual of floats is summed in double already, and single factors gain nothing
- * from it. */
-static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
-    const crl_structure *structure = &cpu->resident->structure;
-    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
+    const int32_t *place = resident->structure.system.place[v->side];
+    crl_range all = {0, resident->structure.system.n};
+    if (v->width == 1) {
+        CRL_TYPED(load_lanes)(place, v, b, all, 0, 1);
         return;
     }
-    if (cpu->isa >= CRL_ISA_AVX2) {
-        CRL_TYPED(twofold_residual_with_fma)(cpu->resident, v, column);
+    for (crl_range rows = crl_run_from(v, 0, all.end); rows.first < all.end;
+         rows = crl_run_from(v, rows.end, all.end)) {
+        for (int64_t column = 0; column < v->width; column += CRL_FEW) {
+            CRL_TYPED(load_lanes)(place, v, b, rows, column, CRL_FEW);
+        }
+    }
+}
+
+/* Raises the first norm of a step, which is `of_earlier` in the patches before. A complex value's
+ * size bounds its absolute value, and mostly spares the root. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(raise_abs)(crl_lane_norms *norm, int lane,
+                                                   uint64_t of_earlier, CRL_T value) {
+    double size = CRL_TYPED(size)(value);
+    norm->sum[lane] += size;
+    if (!CRL_IS_COMPLEX || size > CRL_MAX(norm->largest[0][lane], crl_number_of_bits(of_earlier))) {
+        crl_raise_lane(norm, 0, lane, CRL_TYPED(abs)(value));
+    }
+}
+
+/* Sets r, and measures b. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(load_patch)(crl_patch_job *job, crl_patch patch) {
+    const CRL_T *b = (const CRL_T *)job->v->b;
+    CRL_T *r = (CRL_T *)job->v->r;
+    const double *scales = job->resident->values.scale[job->v->side];
+    const uint64_t *of_earlier = job->norm.bits[CRL_NORM_B];
+    crl_lane_norms norm = {{{0}}, {0}};
+    double least[CRL_FEW] = {HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL};
+    double least_scaled[CRL_FEW] = {HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL};
+    int lanes = crl_lanes_of(patch);
+    for (int64_t step = 0; step < crl_steps_of(patch); step++) {
+        CRL_SIDE_BY_SIDE
+        for (int lane = 0; lane < lanes; lane++) {
+            int64_t at = crl_entry_in(patch, step, lane);
+            double scale = scales[crl_row_in(patch, step, lane)];
+            CRL_T value = b[at];
+            double size = CRL_TYPED(size)(value);
+            r[at] = CRL_TYPED(scale)(value, scale);
+            CRL_TYPED(raise_abs)(&norm, lane, of_earlier[crl_column_in(patch, lane)], value);
+            crl_raise_lane(&norm, CRL_NORM_SCALED_B, lane, size * scale);
+            least[lane] = crl_lesser_load(lanes, least[lane], size);
+            least_scaled[lane] = crl_lesser_load(lanes, least_scaled[lane], size * scale);
+        }
+    }
+    crl_take_lane_norms(&job->norm, patch, &norm, CRL_NORM_B, CRL_NORM_INVERSE_LOAD);
+    for (int lane = 0; lane < lanes; lane++) {
+        int column = crl_column_in(patch, lane);
+        crl_raise_bits(&job->norm.bits[CRL_NORM_INVERSE_LOAD][column],
+                       crl_inverse_load(least[lane]));
+        crl_raise_bits(&job->norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][column],
+                       crl_inverse_load(least_scaled[lane]));
+    }
+}
+
+/* Each column of x is set from z, corrected by it or kept, as crl_change_of_x says. The lanes
+ * differ only in their operands. Adding a negative zero changes nothing, not even a sign. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(correct_patch)(crl_patch_job *job, crl_patch patch) {
+    const CRL_T nothing = CRL_TYPED(make)(-0.0, -0.0);
+    const CRL_T *z = (const CRL_T *)job->v->z;
+    CRL_T *x = (CRL_T *)job->v->x;
+    const double *scales = job->resident->values.scale[!job->v->side];
+    const uint64_t *of_earlier = job->norm.bits[0];
+    crl_lane_norms norm = {{{0}}, {0}};
+    int lanes = crl_lanes_of(patch);
+    int64_t how[CRL_FEW];
+    for (int lane = 0; lane < lanes; lane++) {
+        int column = crl_column_in(patch, lane);
+        how[lane] = crl_change_of_x(job->resident->values.report, job->pass, column);
+    }
+    for (int64_t step = 0; step < crl_steps_of(patch); step++) {
+        CRL_SIDE_BY_SIDE
+        for (int lane = 0; lane < lanes; lane++) {
+            int64_t at = crl_entry_in(patch, step, lane);
+            double scale = scales[crl_row_in(patch, step, lane)];
+            int sets = how[lane] == CRL_SET_X;
+            CRL_T solved = CRL_TYPED(choose)(lanes, how[lane] == CRL_KEEP_X, nothing, z[at]);
+            CRL_T change = CRL_TYPED(scale)(solved, scale);
+            CRL_T sum = CRL_TYPED(add)(CRL_TYPED(choose)(lanes, sets, nothing, x[at]), change);
+            x[at] = sum;
+            CRL_TYPED(raise_abs)(&norm, lane, of_earlier[crl_column_in(patch, lane)], sum);
+            crl_raise_lane(&norm, CRL_NORM_SCALED_X - CRL_NORM_X, lane,
+                           CRL_TYPED(size)(sum) * (1 / scale));
+            crl_raise_lane(&norm, CRL_NORM_CHANGE - CRL_NORM_X, lane,
+                           crl_choose(lanes, sets, scale, CRL_TYPED(size)(change)));
+            crl_raise_lane(&norm, CRL_NORM_SCALED_CHANGE - CRL_NORM_X, lane,
+                           crl_choose(lanes, sets, 0, CRL_TYPED(size)(solved)));
+        }
+    }
+    crl_take_lane_norms(&job->norm, patch, &norm, 0, CRL_NORMS_A_STEP);
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(run_patch)(crl_patch_job *job, crl_patch patch) {
+    if (job->kind == CRL_LOADING) {
+        CRL_TYPED(load_patch)(job, patch);
+    } else if (job->kind == CRL_CORRECTING) {
+        CRL_TYPED(correct_patch)(job, patch);
+    } else if (job->kind == CRL_CHECKING) {
+        CRL_TYPED(check_patch)(job, patch);
     } else {
-        CRL_TYPED(twofold_residual)(cpu->resident, v, column);
+#if CRL_IS_DOUBLE
+        CRL_TYPED(extend_patch)(job, patch);
+#endif
+    }
+}
+
+#if CRL_IS_DOUBLE
+/* Takes as many of the rows as fill lanes, and returns the first of the others. The lanes of one
+ * complex column would gain nothing. Floats go without, since this takes long to compile. */
+CRL_WITH_AVX2 static int32_t CRL_TYPED(run_in_lanes)(crl_patch_job *job, crl_range run) {
+    int64_t width = job->v->width;
+    int32_t rows = run.end - run.first;
+    if (width == 1) {
+        rows -= CRL_IS_COMPLEX ? 0 : rows % CRL_FEW;
+        crl_patch patch = {CRL_IS_COMPLEX ? CRL_ONE_ENTRY : CRL_FEW_ROWS, run.first, rows, 0, 1};
+        CRL_TYPED(run_patch)(job, patch);
+        return run.first + rows;
+    }
+    for (int64_t column = 0; column < width; column += CRL_FEW) {
+        crl_patch patch = {CRL_FEW_COLUMNS, run.first, rows, column, width};
+        CRL_TYPED(run_patch)(job, patch);
+    }
+    return run.end;
+}
+#endif
+
+static void CRL_TYPED(run_patches)(const crl_cpu *cpu, crl_patch_job *job) {
+    int32_t n = cpu->resident->structure.system.n;
+    int64_t width = job->v->width;
+    for (crl_range run = crl_run_from(job->v, 0, n); run.first < n;
+         run = crl_run_from(job->v, run.end, n)) {
+#if CRL_IS_DOUBLE
+        if (!CRL_HAS_AVX || cpu->isa >= CRL_ISA_AVX2) {
+            run.first = CRL_TYPED(run_in_lanes)(job, run);
+        }
+#endif
+        for (int64_t column = 0; run.first < run.end && column < width; column++) {
+            crl_patch patch = {CRL_ONE_ENTRY, run.first, run.end - run.first, column, width};
+            CRL_TYPED(run_patch)(job, patch);
+        }
     }
 }
 
 static inline CRL_T CRL_TYPED(unscaled)(CRL_T a, int exponent) {
-    if (exponent == 0) {
-        return a;
-    }
     return CRL_TYPED(make)(ldexp(CRL_TYPED(re)(a), -exponent), ldexp(CRL_TYPED(im)(a), -exponent));
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(store_of_width)(const crl_resident *resident,
-                                                        const crl_vectors *v,
-                                                        const caracal_dense *x, int64_t width) {
-    const crl_column_state *state = resident->values.report->column;
+/* The reverse of load_lanes, for the columns that have improved. The others go nowhere. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(store_lanes)(const crl_resident *resident,
+                                                     const crl_vectors *v, const caracal_dense *x,
+                                                     crl_range rows, int64_t column, int lanes) {
+    const crl_column_state *state = resident->values.report->column + column;
     const int32_t *place = resident->structure.system.place[!v->side];
-    int64_t cols = width == 1 ? 1 : x->cols;
     double sign = v->conjugates ? -1 : 1;
-    for (int64_t i = 0; i < resident->structure.system.n; i++) {
-        const CRL_T *row = (const CRL_T *)v->x + place[i] * width;
-        for (int c = 0; c < cols; c++) {
-            if (state[c].improved) {
-                ((CRL_T *)x->values)[i * x->row_stride + c * x->col_stride] =
-                    CRL_TYPED(scale_parts)(CRL_TYPED(unscaled)(row[c], state[c].exponent), 1, sign);
-            }
+    int64_t width = lanes == 1 ? 1 : v->width;
+    CRL_T nowhere;
+    CRL_T *to[CRL_FEW];
+    int64_t stride[CRL_FEW];
+    CRL_UNROLL
+    for (int c = 0; c < lanes; c++) {
+        int is_stored = column + c < x->cols && state[c].improved;
+        to[c] = is_stored ? (CRL_T *)x->values + (column + c) * x->col_stride : &nowhere;
+        stride[c] = is_stored ? x->row_stride : 0;
+    }
+    for (int64_t i = rows.first; i < rows.end; i++) {
+        const CRL_T *row = (const CRL_T *)v->x + place[i] * width + column;
+        CRL_UNROLL
+        for (int c = 0; c < lanes; c++) {
+            to[c][i * stride[c]] = CRL_TYPED(scale_parts)(row[c], 1, sign);
         }
     }
 }
@@ -29503,17 +33066,26 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(store_of_width)(const crl_resident *resi
 static void CRL_TYPED(store)(const crl_resident *resident, const crl_vectors *v,
                              const caracal_dense *x) {
     const crl_column_state *state = resident->values.report->column;
-    if (v->width > 1 || state->exponent != 0) {
-        CRL_WITH_WIDTH(v, CRL_TYPED(store_of_width), resident, v, x);
-        return;
+    crl_range all = {0, resident->structure.system.n};
+    int has_improved = 0;
+    for (int64_t c = 0; c < x->cols; c++) {
+        has_improved |= state[c].improved;
     }
-    const int32_t *place = resident->structure.system.place[!v->side];
-    const CRL_T *from = (const CRL_T *)v->x;
-    CRL_T *to = (CRL_T *)x->values;
-    double sign = v->conjugates ? -1 : 1;
-    int64_t n = state->improved ? resident->structure.system.n : 0;
-    for (int64_t i = 0; i < n; i++) {
-        to[i * x->row_stride] = CRL_TYPED(scale_parts)(from[place[i]], 1, sign);
+    if (has_improved && v->width == 1) {
+        CRL_TYPED(store_lanes)(resident, v, x, all, 0, 1);
+    }
+    for (crl_range rows = crl_run_from(v, 0, all.end);
+         has_improved && v->width > 1 && rows.first < all.end;
+         rows = crl_run_from(v, rows.end, all.end)) {
+        for (int64_t column = 0; column < x->cols; column += CRL_FEW) {
+            CRL_TYPED(store_lanes)(resident, v, x, rows, column, CRL_FEW);
+        }
+    }
+    for (int64_t c = 0; c < x->cols; c++) {
+        for (int64_t i = 0; state[c].improved && state[c].exponent != 0 && i < all.end; i++) {
+            CRL_T *entry = (CRL_T *)x->values + i * x->row_stride + c * x->col_stride;
+            *entry = CRL_TYPED(unscaled)(*entry, state[c].exponent);
+        }
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
@@ -29536,22 +33108,25 @@ typedef struct {
 static void CRL_TYPED(apply)(const CRL_TYPED(step) * step, CRL_T *y, crl_cpu_matrix m,
                              const CRL_T *x) {
     const CRL_T *at = (const CRL_T *)step->resident->values.store + m.offset;
-    if (step->v->width == CRL_WIDE) {
+    int32_t width = step->v->width;
+    if (width == CRL_WIDE && m.rows >= CRL_CPU_LINES) {
         CRL_TYPED(product) transposed; /* y' -= x' m' */
         transposed.to = y;
-        transposed.to_ld = CRL_WIDE;
+        transposed.to_ld = width;
         transposed.from = y;
-        transposed.from_ld = CRL_WIDE;
+        transposed.from_ld = width;
         transposed.a = x;
         transposed.a_strip_step = CRL_STRIP;
-        transposed.a_ld = CRL_WIDE;
+        transposed.a_ld = width;
         transposed.b = at;
         transposed.b_row_step = m.is_by_rows ? m.ld : 1;
         transposed.b_ld = m.is_by_rows ? 1 : m.ld;
-        transposed.rows = CRL_WIDE;
+        transposed.rows = width;
         transposed.cols = m.rows;
         transposed.depth = m.cols;
         step->kernels->multiply(&transposed);
+    } else if (width > 1) {
+        step->kernels->subtract_from_several(y, at, m, x, width);
     } else if (m.is_by_rows) {
         step->kernels->subtract_rows(y, at, m.ld, x, m.rows, m.cols);
     } else {
@@ -29592,8 +33167,10 @@ static void CRL_TYPED(solve_block)(const CRL_TYPED(step) * step, int32_t col, CR
 static inline void CRL_TYPED(copy_row)(CRL_T *to, const CRL_T *from, int64_t width) {
     if (width == 1) {
         *to = *from;
-    } else {
-        memcpy(to, from, CRL_WIDE * sizeof *to);
+        return;
+    }
+    for (int64_t first = 0; first < width; first += CRL_FEW) {
+        memcpy(to + first, from + first, CRL_FEW * sizeof *to);
     }
 }
 
@@ -29603,8 +33180,10 @@ static inline void CRL_TYPED(add_row)(CRL_T *CRL_RESTRICT to, const CRL_T *CRL_R
         *to = CRL_TYPED(add)(*to, *from);
         return;
     }
-    for (int c = 0; c < CRL_WIDE; c++) {
-        to[c] = CRL_TYPED(add)(to[c], from[c]);
+    for (int64_t first = 0; first < width; first += CRL_FEW) {
+        for (int c = 0; c < CRL_FEW; c++) {
+            to[first + c] = CRL_TYPED(add)(to[first + c], from[first + c]);
+        }
     }
 }
 
@@ -29660,7 +33239,7 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, con
                                    int is_backward, int worker) {
     CRL_TYPED(step) step;
     step.resident = cpu->resident;
-    step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
+    step.kernels = CRL_TYPED(kernels_for)(cpu->isa, v->width);
     step.v = v;
     step.front = front;
     step.side = crl_swept_side(&cpu->resident->structure.plan, v->side, !is_backward);
@@ -29677,108 +33256,110 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, con
     }
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_in_direction)(const crl_cpu *cpu,
-                                                            const crl_vectors *v, crl_range fronts,
-                                                            int is_backward, int worker) {
-    const crl_structure *structure = &cpu->resident->structure;
-    const crl_sweeps *sweeps = &structure->plan.sweeps;
-    CRL_TYPED(tiny_sweep) tiny;
-    tiny.store = (const CRL_T *)cpu->resident->values.store;
-    tiny.from = (const CRL_T *)(is_backward ? v->y : v->r);
-    tiny.to = (CRL_T *)(is_backward ? v->z : v->y);
-    tiny.slots = (CRL_T *)v->slots;
-    tiny.index = is_backward ? structure->tree.row : sweeps->slot_of_row;
-    tiny.first_slot = sweeps->first_slot;
-    tiny.position_of_slot = cpu->position_of_slot;
-    tiny.side = crl_swept_side(&structure->plan, v->side, !is_backward);
-    tiny.is_hermitian = CRL_TYPED(is_hermitian)(cpu->resident);
-    CRL_T *sum = (CRL_T *)crl_tiny_sums(cpu, worker);
-    int has_tiny = CRL_IS_DOUBLE && v->width == 1;
-    int is_cached = structure->plan.factor_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
-    int64_t step = is_backward ? -1 : 1;
-    const crl_front *first =
-        sweeps->front + (is_backward ? CRL_MAX(fronts.end - 1, 0) : fronts.first);
-    int64_t count = fronts.end - fronts.first;
-    int64_t prefetched = is_cached ? 0 : count - 2 * CRL_CPU_AHEAD;
-    for (int64_t i = 0; i < count; i++) {
-        const crl_front *front = first + i * step;
-        if (i < prefetched) {
-            CRL_TYPED(prefetch_side)(&tiny, front + 2 * CRL_CPU_AHEAD * step);
-        }
-        if (has_tiny && crl_is_swept_as_tiny(front)) {
-            CRL_TYPED(sweep_tiny)(&tiny, front, is_backward, sum);
-        } else {
-            CRL_TYPED(sweep_front)(cpu, v, front, is_backward, worker);
-        }
-    }
-}
-
 static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
                                     int is_backward, int worker) {
-    if (is_backward) {
-        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 1, worker);
-    } else {
-        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 0, worker);
+    CRL_TYPED(sweep_view) view = CRL_TYPED(view_of_sweep)(cpu, v, is_backward, worker);
+    CRL_TYPED(tiny_sweeper) *sweep_tiny_fronts = CRL_TYPED(tiny_sweeper_for)(cpu->isa, v->width);
+    const crl_front *front = cpu->resident->structure.plan.sweeps.front;
+    int32_t left = fronts.end - fronts.first;
+    while (left > 0) {
+        const crl_front *next = front + (is_backward ? fronts.first + left - 1 : fronts.end - left);
+        if (crl_is_swept_as_tiny(next)) {
+            left -= sweep_tiny_fronts(&view, next, left);
+            continue;
+        }
+        CRL_TYPED(prefetch_side)(&view, next, left, is_backward);
+        CRL_TYPED(sweep_front)(cpu, v, next, is_backward, worker);
+        left--;
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
 /* ======== src/cpu/blocks.inc ======== */
-/* Substitution through the levels of a block triangular form, for one right-hand side of one value
- * type. A thread takes a block at a time, where block_levels.inc takes an entry. */
+/* Substitution through the levels of a block triangular form, on one value type. A thread takes a
+ * block at a time, where block_levels.inc takes an entry. */
 
-/* Takes the couplings' share out of r in one block's rows. They are the entries outside it. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_rows)(const crl_resident *resident,
-                                                       const crl_vectors *v, crl_range rows,
-                                                       crl_range block) {
-    const crl_lines lines = resident->structure.system.lines[v->side];
-    const int32_t *place = resident->structure.system.arrowheads.of_entry;
-    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
-    const CRL_T *z = (const CRL_T *)v->z;
-    CRL_T *r = (CRL_T *)v->r;
-    uint32_t order = (uint32_t)(block.end - block.first);
+/* Takes the couplings' share out of r in some rows. `lanes` is a constant, which divides the width.
+ */
+static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_lanes)(const crl_cpu *cpu, const crl_vectors *v,
+                                                        crl_range rows, int lanes) {
+    const crl_system *system = &cpu->resident->structure.system;
+    const crl_lines lines = cpu->couplings[v->side];
+    const CRL_T *coupling =
+        (const CRL_T *)cpu->resident->values.scaled + system->entries - system->couplings;
+    int64_t width = lanes == 1 ? 1 : v->width;
     for (int64_t i = rows.first; i < rows.end; i++) {
-        CRL_T sum = CRL_TYPED(make)(0, 0);
-        for (int32_t p = lines.start[i]; p < lines.start[i + 1]; p++) {
-            if ((uint32_t)(lines.index[p] - block.first) >= order) {
-                sum =
-                    CRL_TYPED(less)(sum, scaled[place[crl_entry_at(&lines, p)]], z[lines.index[p]]);
+        int32_t first = lines.start[i];
+        int32_t end = lines.start[i + 1];
+        for (int64_t column = 0; first < end && column < width; column += lanes) {
+            CRL_T sum[CRL_FEW];
+            for (int c = 0; c < lanes; c++) {
+                sum[c] = CRL_TYPED(make)(0, 0);
+            }
+            for (int32_t p = first; p < end; p++) {
+                CRL_T entry = coupling[crl_entry_at(&lines, p)];
+                const CRL_T *z = (const CRL_T *)v->z + lines.index[p] * width + column;
+                CRL_UNROLL
+                for (int c = 0; c < lanes; c++) {
+                    sum[c] = CRL_TYPED(less)(sum[c], entry, z[c]);
+                }
+            }
+            CRL_T *r = (CRL_T *)v->r + i * width + column;
+            CRL_UNROLL
+            for (int c = 0; c < lanes; c++) {
+                r[c] = CRL_TYPED(add)(r[c], sum[c]);
             }
         }
-        r[i] = CRL_TYPED(add)(r[i], sum);
     }
 }
 
-/* Solves the small blocks in some rows of one level. */
+/* Solves the small blocks in some rows of one level. Most have one row, and need no sweeps. */
 static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, crl_range rows,
                                     int worker) {
     const crl_resident *resident = cpu->resident;
     const crl_front *front = resident->structure.plan.sweeps.front;
-    const int32_t *front_of_row = resident->structure.front_of_row;
-    crl_range fronts = {front_of_row[rows.first], front_of_row[rows.end - 1] + 1};
-    for (int32_t f = fronts.first; f < fronts.end; f++) {
-        crl_range block = {front[f].first_pivot, front[f].first_pivot + front[f].pivots};
-        CRL_TYPED(uncouple_rows)(resident, v, block, block);
+    const CRL_T *store = (const CRL_T *)resident->values.store;
+    const CRL_T *r = (const CRL_T *)v->r;
+    CRL_T *z = (CRL_T *)v->z;
+    int64_t width = v->width;
+    int32_t end = resident->structure.front_of_row[rows.end - 1] + 1;
+    for (int32_t f = resident->structure.front_of_row[rows.first]; f < end;) {
+        for (; f < end && front[f].pivots == 1; f++) {
+            CRL_T inverse = store[crl_inverse_offset(&front[f], CRL_U, 0)];
+            int64_t first = front[f].first_pivot * width;
+            for (int64_t at = first; at < first + width; at++) {
+                z[at] = CRL_TYPED(mul)(inverse, r[at]);
+            }
+        }
+        crl_range larger = {f, f};
+        while (larger.end < end && front[larger.end].pivots > 1) {
+            larger.end++;
+        }
+        if (larger.end > f) {
+            CRL_TYPED(sweep_fronts)(cpu, v, larger, 0, worker);
+            CRL_TYPED(sweep_fronts)(cpu, v, larger, 1, worker);
+        }
+        f = larger.end;
     }
-    CRL_TYPED(sweep_fronts)(cpu, v, fronts, 0, worker);
-    CRL_TYPED(sweep_fronts)(cpu, v, fronts, 1, worker);
 }
 
 static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl_level_run run,
                                    int32_t share, int worker) {
     const crl_resident *resident = cpu->resident;
-    if (v->width > 1) {
+    if (!CRL_IS_DOUBLE && v->width > 1) { /* which keeps the GPU's routine under test */
         CRL_TYPED(solve_levels)(resident, v, run, share);
         return;
     }
-    crl_range core = {resident->structure.tree.core_first, resident->structure.tree.core_end};
     for (int32_t i = 0; i < run.levels; i++) {
         int32_t level = run.first + (v->side == CRL_L ? i : -i);
         crl_range rows = {CRL_TYPED(start_of_share)(resident, level, share, run.shares),
                           CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares)};
-        if (rows.first < rows.end && resident->structure.front_of_row[rows.first] < 0) {
-            CRL_TYPED(uncouple_rows)(resident, v, rows, core);
-        } else if (rows.first < rows.end) {
+        if (v->width == 1) {
+            CRL_TYPED(uncouple_lanes)(cpu, v, rows, 1);
+        } else {
+            CRL_TYPED(uncouple_lanes)(cpu, v, rows, CRL_FEW);
+        }
+        if (rows.first < rows.end && resident->structure.front_of_row[rows.first] >= 0) {
             CRL_TYPED(solve_blocks)(cpu, v, rows, worker);
         }
     }
@@ -29788,20 +33369,108 @@ static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl
 /* The examination of a doubtful x, on one value type. A saddle point's is in doubt after every
  * factorization, so the shared routines are compiled with the type as a constant. */
 
-static void CRL_TYPED(examine_lines)(const crl_examiner *given) {
+#if CRL_IS_DOUBLE && !CRL_IS_COMPLEX
+/* An entry of the vector that a line multiplies: `which` is CRL_NEEDS_X, _PROBE, _Z or _ERROR. */
+static inline double CRL_TYPED(examined_entry)(const crl_examiner *examiner, int which, int64_t j) {
+    const crl_vectors *v = examiner->v;
+    const double *probe = (const double *)examiner->resident->values.probe;
+    const double *scale = examiner->resident->values.scale[!v->side];
+    int64_t at = j * v->width + examiner->column;
+    if (which == CRL_NEEDS_X) {
+        return ((const double *)v->x)[at];
+    }
+    if (which == CRL_NEEDS_PROBE) {
+        return probe[j] * scale[j];
+    }
+    double z = ((const double *)v->z)[at] * scale[j];
+    return which == CRL_NEEDS_ERROR ? z - probe[j] * scale[j] : z;
+}
+
+/* Returns 0 if the terms are too large for an anchor. */
+static inline int CRL_TYPED(multiply_examined)(const crl_examiner *examiner, int which,
+                                               int needs_sums, crl_range entries,
+                                               crl_line_product *product) {
+    const crl_lines *lines = &examiner->resident->structure.system.lines[examiner->v->side];
+    const double *matrix = (const double *)examiner->resident->values.matrix;
+    double terms = 0;
+    for (int32_t p = entries.first; p < entries.end; p++) {
+        double known = CRL_TYPED(examined_entry)(examiner, which, lines->index[p]);
+        terms += fabs(matrix[crl_entry_at(lines, p)] * known);
+    }
+    product->terms = terms;
+    if (!needs_sums) {
+        return 1;
+    }
+    crl_anchored_sums sum;
+    crl_anchor_sum(&sum, 0, terms);
+    for (int32_t p = entries.first; p < entries.end; p++) {
+        double known = CRL_TYPED(examined_entry)(examiner, which, lines->index[p]);
+        crl_add_anchored(&sum, 0, matrix[crl_entry_at(lines, p)], known);
+    }
+    product->re.high = sum.high[0] - sum.anchor[0];
+    product->re.low = sum.low[0];
+    return terms <= CRL_MOST_ANCHORED_TERMS;
+}
+
+/* Does what crl_sum_examined_line does, with less arithmetic. Returns 0 where it cannot. */
+static inline int CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
+                                          crl_range entries, crl_examined_row *row) {
+    const crl_lines *lines = &examiner->resident->structure.system.lines[examiner->v->side];
+    const double *matrix = (const double *)examiner->resident->values.matrix;
+    int needs = examiner->needs;
+    int is_done = 1;
+    if (needs & CRL_NEEDS_X) {
+        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_X, needs_sums, entries,
+                                                &row->with_known);
+    } else if (needs & CRL_NEEDS_PROBE) {
+        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_PROBE, needs_sums, entries,
+                                                &row->with_known);
+    }
+    if (needs & CRL_NEEDS_ERROR) {
+        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_ERROR, needs_sums, entries,
+                                                &row->with_z);
+    } else if (needs & CRL_NEEDS_Z) {
+        is_done &=
+            CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_Z, needs_sums, entries, &row->with_z);
+    }
+    for (int32_t p = entries.first; (needs & CRL_NEEDS_DIGITS) && p < entries.end; p++) {
+        crl_number a = crl_number_of(matrix[crl_entry_at(lines, p)], 0);
+        double probe = CRL_TYPED(examined_entry)(examiner, CRL_NEEDS_PROBE, lines->index[p]);
+        crl_add_digits(&row->digits, a);
+        crl_add_dominant_term(&row->digits, a, crl_number_of(probe, 0));
+    }
+    return is_done;
+}
+#else
+static inline int CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
+                                          crl_range entries, crl_examined_row *row) {
+    (void)examiner;
+    (void)needs_sums;
+    (void)entries;
+    (void)row;
+    return 0;
+}
+#endif
+
+static inline void CRL_TYPED(examine_lines)(const crl_examiner *given, int needs) {
     crl_resident resident = *given->resident;
     resident.structure.type = CRL_TYPE;
     crl_vectors v = *given->v;
     crl_pass pass = *given->pass;
     pass.type = CRL_TYPE;
-    crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, given->needs};
+    crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, needs};
     const int32_t *start = resident.structure.system.lines[v.side].start;
+    int needs_sums = crl_examination_needs_sums(resident.values.report, v.side, given->half);
     double norm[CRL_NORMS] = {0};
     crl_examined_row blank;
     memset(&blank, 0, sizeof blank);
     for (int32_t line = 0; line < resident.structure.system.n; line++) {
         crl_examined_row row = blank; /* quicker than a memset of this size */
-        crl_sum_examined_line(&examiner, start[line], start[line + 1], 1, &row);
+        crl_range entries = {start[line], start[line + 1]};
+        if (!CRL_TYPED(sum_examined)(&examiner, needs_sums, entries, &row)) {
+            row = blank;
+            crl_sum_examined_line(&examiner, entries.first, entries.end, 1, &row);
+        }
         crl_examine_line(&examiner, line, &row, norm);
     }
     for (int i = 0; i < CRL_NORMS; i++) {
@@ -29809,16 +33478,23 @@ static void CRL_TYPED(examine_lines)(const crl_examiner *given) {
     }
 }
 
+/* Most examinations end after the probe's first sweep, so its halves get code of their own. */
 CRL_INLINES_ALL CRL_WITH_AVX2 static void
 CRL_TYPED(examine_with_fma)(const crl_examiner *examiner) {
-    CRL_TYPED(examine_lines)(examiner);
+    if (!CRL_IS_COMPLEX && examiner->needs == CRL_NEEDS_ROW) {
+        CRL_TYPED(examine_lines)(examiner, CRL_NEEDS_ROW);
+    } else if (!CRL_IS_COMPLEX && examiner->needs == (CRL_NEEDS_ROW | CRL_NEEDS_Z)) {
+        CRL_TYPED(examine_lines)(examiner, CRL_NEEDS_ROW | CRL_NEEDS_Z);
+    } else {
+        CRL_TYPED(examine_lines)(examiner, examiner->needs);
+    }
 }
 
 static void CRL_TYPED(examine)(const crl_cpu *cpu, const crl_examiner *examiner) {
     if (CRL_IS_DOUBLE && cpu->isa >= CRL_ISA_AVX2) {
         CRL_TYPED(examine_with_fma)(examiner);
     } else {
-        CRL_TYPED(examine_lines)(examiner);
+        CRL_TYPED(examine_lines)(examiner, examiner->needs);
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
@@ -29835,9 +33511,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
                                                      CRL_TYPED(load),
                                                      CRL_TYPED(sweep_fronts),
                                                      CRL_TYPED(solve_share),
-                                                     CRL_TYPED(correct),
-                                                     CRL_TYPED(residual),
-                                                     CRL_TYPED(extended_residual),
+                                                     CRL_TYPED(run_patches),
                                                      CRL_TYPED(examine),
                                                      CRL_TYPED(store)};
 
@@ -29861,7 +33535,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 /* The CPU executor's routines for one value type. The includer defines
  *   CRL_TYPED(name)  the name's form for this type
  *   CRL_TYPE         CARACAL_DOUBLE, ...
- *   CRL_IS_DOUBLE    0 or 1. Only doubles get the code for tiny fronts, which is slow to compile
+ *   CRL_IS_DOUBLE    0 or 1. Only doubles get the unrolled code, which is slow to compile
  *   CRL_REAL         float or double
  *   CRL_IS_COMPLEX   0 or 1
  *   CRL_BLAS_GEMM    the name of the BLAS's matrix product */
@@ -29979,6 +33653,12 @@ static inline int CRL_TYPED(is_finite)(CRL_T a) {
 
 static inline crl_number CRL_TYPED(number)(CRL_T a) {
     return crl_number_of(CRL_TYPED(re)(a), CRL_TYPED(im)(a));
+}
+
+static inline CRL_T CRL_TYPED(choose)(int lanes, int takes_first, CRL_T first, CRL_T second) {
+    return CRL_TYPED(make)(
+        crl_choose(lanes, takes_first, CRL_TYPED(re)(first), CRL_TYPED(re)(second)),
+        crl_choose(lanes, takes_first, CRL_TYPED(im)(first), CRL_TYPED(im)(second)));
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
@@ -30347,6 +34027,77 @@ static inline CRL_T CRL_TYPED(root_of_pivot)(CRL_T pivot, int is_hermitian) {
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
+/* ======== src/cpu/sweep_view.inc ======== */
+/* What the fronts of one sweep share, on one value type. */
+
+typedef struct {
+    const CRL_T *side; /* the store, as seen from side L of a front */
+    int64_t side_mask; /* all ones if the sweep reads side U instead */
+    const CRL_T *from; /* r going forward, and y going backward */
+    CRL_T *to;         /* y, or z */
+    CRL_T *slots;
+    const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
+    const int32_t *first_slot;
+    const uint8_t *position_of_slot;
+    void *sums; /* see crl_tiny_sums */
+    int64_t width;
+    int32_t least_prefetched; /* so many fronts must be left for a later one to be prefetched */
+    int is_backward;
+    int is_hermitian;
+} CRL_TYPED(sweep_view);
+
+/* Goes through up to `count` fronts from `first` on, until one is not tiny. Returns how many it has
+ * done. */
+typedef int32_t CRL_TYPED(tiny_sweeper)(const CRL_TYPED(sweep_view) * view, const crl_front *first,
+                                        int32_t count);
+
+static inline CRL_TYPED(sweep_view)
+    CRL_TYPED(view_of_sweep)(const crl_cpu *cpu, const crl_vectors *v, int is_backward,
+                             int worker) {
+    const crl_structure *structure = &cpu->resident->structure;
+    const crl_plan *plan = &structure->plan;
+    int is_cached = plan->factor_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    CRL_TYPED(sweep_view) view;
+    view.side = (const CRL_T *)cpu->resident->values.store;
+    view.side_mask = crl_swept_side(plan, v->side, !is_backward) == CRL_L ? 0 : -1;
+    view.from = (const CRL_T *)(is_backward ? v->y : v->r);
+    view.to = (CRL_T *)(is_backward ? v->z : v->y);
+    view.slots = (CRL_T *)v->slots;
+    view.index = is_backward ? structure->tree.row : plan->sweeps.slot_of_row;
+    view.first_slot = plan->sweeps.first_slot;
+    view.position_of_slot = cpu->position_of_slot;
+    view.sums = crl_tiny_sums(cpu, worker);
+    view.width = v->width;
+    view.least_prefetched = is_cached ? INT32_MAX : 2 * CRL_CPU_AHEAD + 1;
+    view.is_backward = is_backward;
+    view.is_hermitian = plan->symmetry == CARACAL_HERMITIAN;
+    return view;
+}
+
+/* What a front's offsets count from. */
+static CRL_ALWAYS_INLINE const CRL_T *CRL_TYPED(swept_side)(const CRL_TYPED(sweep_view) * view,
+                                                            const crl_front *front) {
+    return view->side + (front->side_step & view->side_mask);
+}
+
+/* A sweep skips the other side of each front, which defeats the processor's own prefetching. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_side)(const CRL_TYPED(sweep_view) * view,
+                                                       const crl_front *at_hand, int32_t left,
+                                                       int is_backward) {
+    if (left < view->least_prefetched) {
+        return;
+    }
+    const crl_front *front = at_hand + (is_backward ? -2 : 2) * CRL_CPU_AHEAD;
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front) + front->inverse;
+    uint64_t size = (uint64_t)front->side_step;
+    CRL_PREFETCH(side);
+    CRL_PREFETCH(side + size / 4);
+    CRL_PREFETCH(side + size / 2);
+    CRL_PREFETCH(side + size - size / 4);
+    CRL_PREFETCH(side + size);
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
 /* ======== src/cpu/kernels.inc ======== */
 /* What the vector kernels of one value type do, and their copy for each instruction set.
  * Matrices are by columns. "Padded" means that there are rows up to a multiple of CRL_STRIP. */
@@ -30400,11 +34151,487 @@ typedef struct {
                              int32_t cols);
     void (*subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
                           int32_t cols);
+    /* The same for `width` vectors side by side, which is a multiple of `lanes`. */
+    void (*subtract_from_several)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x,
+                                  int64_t width);
+    int32_t lanes;
     /* Factors a sequence of small fronts up to the first that is not tiny or needs pivoting, and
      * returns how many it has done. NULL without vectors, and for floats. */
     int32_t (*factor_tiny_fronts)(const crl_resident *resident, const int32_t *sequence,
                                   int32_t count, void *scratch, double *largest_multiplier);
 } CRL_TYPED(kernels);
+
+#define CRL_SIMD(name) CRL_TYPED(base_single_##name)
+#define CRL_SIMD_TARGET CRL_FUSED
+#define CRL_UNROLLS_SWEEP (CRL_IS_DOUBLE && !CRL_HAS_AVX)
+/* ======== src/cpu/single.inc ======== */
+/* One value in the place of a vector, so that sweep_tiny.inc serves one right-hand side too. The
+ * includer defines CRL_SIMD and CRL_SIMD_TARGET as for simd.inc, and CRL_UNROLLS_SWEEP. */
+#define CRL_V CRL_T
+#define CRL_LANES 1
+#define CRL_SWEEPS_SEVERAL 0
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(zero)(void) {
+    return CRL_TYPED(make)(0, 0);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(load)(const CRL_T *from) {
+    return *from;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(store)(CRL_T *to, CRL_T value) {
+    *to = value;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(plus)(CRL_T a, CRL_T b) {
+    return CRL_TYPED(add)(a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(times)(CRL_T a, CRL_T b) {
+    return CRL_TYPED(mul)(a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(less)(CRL_T c, CRL_T a, CRL_T b) {
+    return CRL_TYPED(less)(c, a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, double re,
+                                                                     double im) {
+    return CRL_TYPED(scale_parts)(a, re, im);
+}
+
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/single.inc, continued ======== */
+
+#undef CRL_V
+#undef CRL_LANES
+#undef CRL_SIMD
+#undef CRL_SIMD_TARGET
+/* ======== src/cpu/kernels.inc, continued ======== */
+
+#if CRL_IS_DOUBLE && CRL_HAS_AVX
+#define CRL_SIMD(name) CRL_TYPED(avx2_single_##name)
+#define CRL_SIMD_TARGET CRL_FUSED CRL_WITH_AVX2
+#define CRL_UNROLLS_SWEEP 1
+/* ======== src/cpu/single.inc ======== */
+/* One value in the place of a vector, so that sweep_tiny.inc serves one right-hand side too. The
+ * includer defines CRL_SIMD and CRL_SIMD_TARGET as for simd.inc, and CRL_UNROLLS_SWEEP. */
+#define CRL_V CRL_T
+#define CRL_LANES 1
+#define CRL_SWEEPS_SEVERAL 0
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(zero)(void) {
+    return CRL_TYPED(make)(0, 0);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(load)(const CRL_T *from) {
+    return *from;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(store)(CRL_T *to, CRL_T value) {
+    *to = value;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(plus)(CRL_T a, CRL_T b) {
+    return CRL_TYPED(add)(a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(times)(CRL_T a, CRL_T b) {
+    return CRL_TYPED(mul)(a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(less)(CRL_T c, CRL_T a, CRL_T b) {
+    return CRL_TYPED(less)(c, a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, double re,
+                                                                     double im) {
+    return CRL_TYPED(scale_parts)(a, re, im);
+}
+
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/single.inc, continued ======== */
+
+#undef CRL_V
+#undef CRL_LANES
+#undef CRL_SIMD
+#undef CRL_SIMD_TARGET
+/* ======== src/cpu/kernels.inc, continued ======== */
+#endif
 
 #define CRL_SIMD(name) CRL_TYPED(base_##name)
 #define CRL_SIMD_TARGET CRL_FUSED
@@ -30457,6 +34684,36 @@ CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(load)(const CRL_T *from) {
 
 CRL_SIMD_TARGET static inline void CRL_SIMD(store)(CRL_T *to, CRL_V vector) {
     memcpy(to, &vector, sizeof vector);
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS
+    return a + b;
+#else
+    return CRL_TYPED(add)(a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Multiplies the real and the imaginary parts by a factor each. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re, double im) {
+#if CRL_HAS_VECTORS
+    CRL_V factor = a;
+    CRL_UNROLL
+    for (int i = 0; i < (int)(sizeof a / sizeof(CRL_REAL)); i++) {
+        factor[i] = (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? im : re);
+    }
+    return a * factor;
+#else
+    return CRL_TYPED(scale_parts)(a, re, im);
+#endif
 }
 
 /* to = from + more, for `count` values. */
@@ -30577,6 +34834,86 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
+/* ======== src/cpu/simd_several.inc ======== */
+/* A matrix times several vectors, on one value type and one instruction set. A CRL_V holds one row
+ * of some of them. As for one vector, several of the matrix's lines are read side by side. */
+
+/* `lines` is a constant in these two. Here they are columns, whose rows of x stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(scatter_lines)(CRL_T *y, const CRL_T *m,
+                                                                      int64_t ld, const CRL_T *x,
+                                                                      int64_t width, int32_t length,
+                                                                      int lines) {
+    CRL_V known[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int j = 0; j < lines; j++) {
+        known[j] = CRL_SIMD(load)(x + j * width);
+    }
+    for (int64_t i = 0; i < length; i++) {
+        CRL_V rest = CRL_SIMD(load)(y + i * width);
+        CRL_PREFETCH(m + i + (lines + (i & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int j = 0; j < lines; j++) {
+            rest = CRL_SIMD(less)(rest, known[j], m[i + j * ld]);
+        }
+        CRL_SIMD(store)(y + i * width, rest);
+    }
+}
+
+/* Here they are rows, whose sums stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(gather_lines)(CRL_T *y, const CRL_T *m,
+                                                                     int64_t ld, const CRL_T *x,
+                                                                     int64_t width, int32_t length,
+                                                                     int lines) {
+    CRL_V sum[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        sum[i] = CRL_SIMD(zero)();
+    }
+    for (int64_t j = 0; j < length; j++) {
+        CRL_V known = CRL_SIMD(load)(x + j * width);
+        CRL_PREFETCH(m + j + (lines + (j & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int i = 0; i < lines; i++) {
+            sum[i] = CRL_SIMD(less)(sum[i], known, m[j + i * ld]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        CRL_SIMD(store)(y + i * width, CRL_SIMD(plus)(CRL_SIMD(load)(y + i * width), sum[i]));
+    }
+}
+
+/* Subtracts the lines from `first` on, as long as that many are left. Returns where it stops. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(subtract_lines)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x, int64_t width,
+                         int32_t first, int lines) {
+    for (; first + lines <= (m.is_by_rows ? m.rows : m.cols); first += lines) {
+        const CRL_T *line = at + first * m.ld;
+        for (int64_t column = 0; column < width; column += CRL_LANES) {
+            int64_t own = first * width + column;
+            if (m.is_by_rows) {
+                CRL_SIMD(gather_lines)(y + own, line, m.ld, x + column, width, m.cols, lines);
+            } else {
+                CRL_SIMD(scatter_lines)(y + column, line, m.ld, x + own, width, m.rows, lines);
+            }
+        }
+    }
+    return first;
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_from_several)(CRL_T *y, const CRL_T *at,
+                                                            crl_cpu_matrix m, const CRL_T *x,
+                                                            int64_t width) {
+    int32_t first = 0;
+    if (!CRL_IS_COMPLEX) { /* complex lines take twice the registers */
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES);
+    }
+    if (CRL_IS_DOUBLE || CRL_IS_COMPLEX) {
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES / 2);
+    }
+    CRL_SIMD(subtract_lines)(y, at, m, x, width, first, 1);
+}
+/* ======== src/cpu/simd.inc, continued ======== */
 /* ======== src/cpu/simd_sweep.inc ======== */
 /* A matrix times one vector, on one value type and one instruction set. The matrix comes from
  * memory, which delivers most when several of its lines are read side by side. */
@@ -30704,6 +35041,202 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
     }
 }
 /* ======== src/cpu/simd.inc, continued ======== */
+
+#if CRL_VECTOR_BYTES <= (CRL_IS_DOUBLE ? 32 : 16)
+#define CRL_SWEEPS_SEVERAL 1
+#define CRL_UNROLLS_SWEEP                                                                          \
+    (CRL_IS_DOUBLE && !CRL_IS_COMPLEX && (CRL_VECTOR_BYTES > 16 || !CRL_HAS_AVX))
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
 /* ======== src/cpu/simd_lanes.inc ======== */
 /* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
@@ -30836,14 +35369,6 @@ typedef struct {
     int is_hermitian;
     double least_pivot; /* of the ordinary ones */
 } CRL_SIMD(tiny_front);
-
-CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
-#if CRL_IS_COMPLEX
-    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
-#else
-    return a * b;
-#endif
-}
 
 /* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
@@ -31188,13 +35713,18 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
-    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
-    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply),
+                                                     CRL_SIMD(eliminate),
+                                                     CRL_SIMD(substitute),
+                                                     CRL_SIMD(scale),
+                                                     CRL_SIMD(subtract_columns),
+                                                     CRL_SIMD(subtract_rows),
+                                                     CRL_SIMD(subtract_from_several),
+                                                     CRL_LANES,
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
-    CRL_SIMD(factor_tiny_fronts)
+                                                     CRL_SIMD(factor_tiny_fronts)
 #else
-    NULL
+                                                     NULL
 #endif
 };
 
@@ -31260,6 +35790,36 @@ CRL_SIMD_TARGET static inline void CRL_SIMD(store)(CRL_T *to, CRL_V vector) {
     memcpy(to, &vector, sizeof vector);
 }
 
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS
+    return a + b;
+#else
+    return CRL_TYPED(add)(a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Multiplies the real and the imaginary parts by a factor each. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re, double im) {
+#if CRL_HAS_VECTORS
+    CRL_V factor = a;
+    CRL_UNROLL
+    for (int i = 0; i < (int)(sizeof a / sizeof(CRL_REAL)); i++) {
+        factor[i] = (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? im : re);
+    }
+    return a * factor;
+#else
+    return CRL_TYPED(scale_parts)(a, re, im);
+#endif
+}
+
 /* to = from + more, for `count` values. */
 CRL_SIMD_TARGET static inline void CRL_SIMD(add)(CRL_T *to, const CRL_T *from, const CRL_T *more,
                                                  int32_t count) {
@@ -31378,6 +35938,86 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
+/* ======== src/cpu/simd_several.inc ======== */
+/* A matrix times several vectors, on one value type and one instruction set. A CRL_V holds one row
+ * of some of them. As for one vector, several of the matrix's lines are read side by side. */
+
+/* `lines` is a constant in these two. Here they are columns, whose rows of x stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(scatter_lines)(CRL_T *y, const CRL_T *m,
+                                                                      int64_t ld, const CRL_T *x,
+                                                                      int64_t width, int32_t length,
+                                                                      int lines) {
+    CRL_V known[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int j = 0; j < lines; j++) {
+        known[j] = CRL_SIMD(load)(x + j * width);
+    }
+    for (int64_t i = 0; i < length; i++) {
+        CRL_V rest = CRL_SIMD(load)(y + i * width);
+        CRL_PREFETCH(m + i + (lines + (i & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int j = 0; j < lines; j++) {
+            rest = CRL_SIMD(less)(rest, known[j], m[i + j * ld]);
+        }
+        CRL_SIMD(store)(y + i * width, rest);
+    }
+}
+
+/* Here they are rows, whose sums stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(gather_lines)(CRL_T *y, const CRL_T *m,
+                                                                     int64_t ld, const CRL_T *x,
+                                                                     int64_t width, int32_t length,
+                                                                     int lines) {
+    CRL_V sum[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        sum[i] = CRL_SIMD(zero)();
+    }
+    for (int64_t j = 0; j < length; j++) {
+        CRL_V known = CRL_SIMD(load)(x + j * width);
+        CRL_PREFETCH(m + j + (lines + (j & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int i = 0; i < lines; i++) {
+            sum[i] = CRL_SIMD(less)(sum[i], known, m[j + i * ld]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        CRL_SIMD(store)(y + i * width, CRL_SIMD(plus)(CRL_SIMD(load)(y + i * width), sum[i]));
+    }
+}
+
+/* Subtracts the lines from `first` on, as long as that many are left. Returns where it stops. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(subtract_lines)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x, int64_t width,
+                         int32_t first, int lines) {
+    for (; first + lines <= (m.is_by_rows ? m.rows : m.cols); first += lines) {
+        const CRL_T *line = at + first * m.ld;
+        for (int64_t column = 0; column < width; column += CRL_LANES) {
+            int64_t own = first * width + column;
+            if (m.is_by_rows) {
+                CRL_SIMD(gather_lines)(y + own, line, m.ld, x + column, width, m.cols, lines);
+            } else {
+                CRL_SIMD(scatter_lines)(y + column, line, m.ld, x + own, width, m.rows, lines);
+            }
+        }
+    }
+    return first;
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_from_several)(CRL_T *y, const CRL_T *at,
+                                                            crl_cpu_matrix m, const CRL_T *x,
+                                                            int64_t width) {
+    int32_t first = 0;
+    if (!CRL_IS_COMPLEX) { /* complex lines take twice the registers */
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES);
+    }
+    if (CRL_IS_DOUBLE || CRL_IS_COMPLEX) {
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES / 2);
+    }
+    CRL_SIMD(subtract_lines)(y, at, m, x, width, first, 1);
+}
+/* ======== src/cpu/simd.inc, continued ======== */
 /* ======== src/cpu/simd_sweep.inc ======== */
 /* A matrix times one vector, on one value type and one instruction set. The matrix comes from
  * memory, which delivers most when several of its lines are read side by side. */
@@ -31505,6 +36145,202 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
     }
 }
 /* ======== src/cpu/simd.inc, continued ======== */
+
+#if CRL_VECTOR_BYTES <= (CRL_IS_DOUBLE ? 32 : 16)
+#define CRL_SWEEPS_SEVERAL 1
+#define CRL_UNROLLS_SWEEP                                                                          \
+    (CRL_IS_DOUBLE && !CRL_IS_COMPLEX && (CRL_VECTOR_BYTES > 16 || !CRL_HAS_AVX))
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
 /* ======== src/cpu/simd_lanes.inc ======== */
 /* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
@@ -31637,14 +36473,6 @@ typedef struct {
     int is_hermitian;
     double least_pivot; /* of the ordinary ones */
 } CRL_SIMD(tiny_front);
-
-CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
-#if CRL_IS_COMPLEX
-    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
-#else
-    return a * b;
-#endif
-}
 
 /* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
@@ -31989,13 +36817,18 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
-    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
-    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply),
+                                                     CRL_SIMD(eliminate),
+                                                     CRL_SIMD(substitute),
+                                                     CRL_SIMD(scale),
+                                                     CRL_SIMD(subtract_columns),
+                                                     CRL_SIMD(subtract_rows),
+                                                     CRL_SIMD(subtract_from_several),
+                                                     CRL_LANES,
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
-    CRL_SIMD(factor_tiny_fronts)
+                                                     CRL_SIMD(factor_tiny_fronts)
 #else
-    NULL
+                                                     NULL
 #endif
 };
 
@@ -32060,6 +36893,36 @@ CRL_SIMD_TARGET static inline void CRL_SIMD(store)(CRL_T *to, CRL_V vector) {
     memcpy(to, &vector, sizeof vector);
 }
 
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS
+    return a + b;
+#else
+    return CRL_TYPED(add)(a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Multiplies the real and the imaginary parts by a factor each. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re, double im) {
+#if CRL_HAS_VECTORS
+    CRL_V factor = a;
+    CRL_UNROLL
+    for (int i = 0; i < (int)(sizeof a / sizeof(CRL_REAL)); i++) {
+        factor[i] = (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? im : re);
+    }
+    return a * factor;
+#else
+    return CRL_TYPED(scale_parts)(a, re, im);
+#endif
+}
+
 /* to = from + more, for `count` values. */
 CRL_SIMD_TARGET static inline void CRL_SIMD(add)(CRL_T *to, const CRL_T *from, const CRL_T *more,
                                                  int32_t count) {
@@ -32178,6 +37041,86 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
+/* ======== src/cpu/simd_several.inc ======== */
+/* A matrix times several vectors, on one value type and one instruction set. A CRL_V holds one row
+ * of some of them. As for one vector, several of the matrix's lines are read side by side. */
+
+/* `lines` is a constant in these two. Here they are columns, whose rows of x stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(scatter_lines)(CRL_T *y, const CRL_T *m,
+                                                                      int64_t ld, const CRL_T *x,
+                                                                      int64_t width, int32_t length,
+                                                                      int lines) {
+    CRL_V known[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int j = 0; j < lines; j++) {
+        known[j] = CRL_SIMD(load)(x + j * width);
+    }
+    for (int64_t i = 0; i < length; i++) {
+        CRL_V rest = CRL_SIMD(load)(y + i * width);
+        CRL_PREFETCH(m + i + (lines + (i & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int j = 0; j < lines; j++) {
+            rest = CRL_SIMD(less)(rest, known[j], m[i + j * ld]);
+        }
+        CRL_SIMD(store)(y + i * width, rest);
+    }
+}
+
+/* Here they are rows, whose sums stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(gather_lines)(CRL_T *y, const CRL_T *m,
+                                                                     int64_t ld, const CRL_T *x,
+                                                                     int64_t width, int32_t length,
+                                                                     int lines) {
+    CRL_V sum[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        sum[i] = CRL_SIMD(zero)();
+    }
+    for (int64_t j = 0; j < length; j++) {
+        CRL_V known = CRL_SIMD(load)(x + j * width);
+        CRL_PREFETCH(m + j + (lines + (j & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int i = 0; i < lines; i++) {
+            sum[i] = CRL_SIMD(less)(sum[i], known, m[j + i * ld]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        CRL_SIMD(store)(y + i * width, CRL_SIMD(plus)(CRL_SIMD(load)(y + i * width), sum[i]));
+    }
+}
+
+/* Subtracts the lines from `first` on, as long as that many are left. Returns where it stops. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(subtract_lines)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x, int64_t width,
+                         int32_t first, int lines) {
+    for (; first + lines <= (m.is_by_rows ? m.rows : m.cols); first += lines) {
+        const CRL_T *line = at + first * m.ld;
+        for (int64_t column = 0; column < width; column += CRL_LANES) {
+            int64_t own = first * width + column;
+            if (m.is_by_rows) {
+                CRL_SIMD(gather_lines)(y + own, line, m.ld, x + column, width, m.cols, lines);
+            } else {
+                CRL_SIMD(scatter_lines)(y + column, line, m.ld, x + own, width, m.rows, lines);
+            }
+        }
+    }
+    return first;
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_from_several)(CRL_T *y, const CRL_T *at,
+                                                            crl_cpu_matrix m, const CRL_T *x,
+                                                            int64_t width) {
+    int32_t first = 0;
+    if (!CRL_IS_COMPLEX) { /* complex lines take twice the registers */
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES);
+    }
+    if (CRL_IS_DOUBLE || CRL_IS_COMPLEX) {
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES / 2);
+    }
+    CRL_SIMD(subtract_lines)(y, at, m, x, width, first, 1);
+}
+/* ======== src/cpu/simd.inc, continued ======== */
 /* ======== src/cpu/simd_sweep.inc ======== */
 /* A matrix times one vector, on one value type and one instruction set. The matrix comes from
  * memory, which delivers most when several of its lines are read side by side. */
@@ -32305,6 +37248,202 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
     }
 }
 /* ======== src/cpu/simd.inc, continued ======== */
+
+#if CRL_VECTOR_BYTES <= (CRL_IS_DOUBLE ? 32 : 16)
+#define CRL_SWEEPS_SEVERAL 1
+#define CRL_UNROLLS_SWEEP                                                                          \
+    (CRL_IS_DOUBLE && !CRL_IS_COMPLEX && (CRL_VECTOR_BYTES > 16 || !CRL_HAS_AVX))
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
 /* ======== src/cpu/simd_lanes.inc ======== */
 /* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
@@ -32437,14 +37576,6 @@ typedef struct {
     int is_hermitian;
     double least_pivot; /* of the ordinary ones */
 } CRL_SIMD(tiny_front);
-
-CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
-#if CRL_IS_COMPLEX
-    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
-#else
-    return a * b;
-#endif
-}
 
 /* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
@@ -32789,13 +37920,18 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
-    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
-    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply),
+                                                     CRL_SIMD(eliminate),
+                                                     CRL_SIMD(substitute),
+                                                     CRL_SIMD(scale),
+                                                     CRL_SIMD(subtract_columns),
+                                                     CRL_SIMD(subtract_rows),
+                                                     CRL_SIMD(subtract_from_several),
+                                                     CRL_LANES,
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
-    CRL_SIMD(factor_tiny_fronts)
+                                                     CRL_SIMD(factor_tiny_fronts)
 #else
-    NULL
+                                                     NULL
 #endif
 };
 
@@ -32814,6 +37950,27 @@ static const CRL_TYPED(kernels) *const
                                &CRL_TYPED(avx2_kernels), &CRL_TYPED(avx512_kernels)
 #endif
 };
+
+/* Those with the widest vectors that the processor has, and that a row of `width` values fills. */
+static inline const CRL_TYPED(kernels) * CRL_TYPED(kernels_for)(int isa, int32_t width) {
+    while (width > 1 && CRL_TYPED(kernels_of)[isa]->lanes > width) {
+        isa--;
+    }
+    return CRL_TYPED(kernels_of)[isa];
+}
+
+/* Further copies, for floats or for AVX-512, would gain too little for their time to compile. */
+static inline CRL_TYPED(tiny_sweeper) * CRL_TYPED(tiny_sweeper_for)(int isa, int32_t width) {
+    (void)isa;
+#if CRL_IS_DOUBLE && CRL_HAS_AVX
+    if (isa >= CRL_ISA_AVX2) {
+        return width == 1 ? CRL_TYPED(avx2_single_sweep_tiny_fronts)
+                          : CRL_TYPED(avx2_sweep_tiny_fronts);
+    }
+#endif
+    return width == 1 ? CRL_TYPED(base_single_sweep_tiny_fronts)
+                      : CRL_TYPED(base_sweep_tiny_fronts);
+}
 /* ======== src/cpu/typed.inc, continued ======== */
 
 /* ======== src/execute/search_choice.inc ======== */
@@ -34328,6 +39485,7 @@ typedef struct {
     int64_t grounding;
     int64_t rebalanced; /* ranges of rows in which the step in hand has changed a scale */
     int step;
+    uint8_t *is_stirred; /* see crl_mark_stirred_rows; NULL stands for all */
 } CRL_TYPED(staging);
 
 static inline void CRL_TYPED(write_scaled_row)(const crl_resident *resident, int32_t i,
@@ -34455,6 +39613,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     const int32_t *arrowhead = resident->structure.system.arrowheads.of_entry;
     const double *given_scale = resident->values.given_scale;
     double *scale = resident->values.scale[CRL_L];
+    double *other_scale = resident->values.scale[CRL_U];
     CRL_T *matrix = (CRL_T *)resident->values.matrix;
     CRL_T *scaled = (CRL_T *)resident->values.scaled;
     int32_t scaled_entries = resident->structure.scaled_entries;
@@ -34471,7 +39630,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     int64_t p = rows.start[begin];
     for (int64_t i = begin; i < end; i++) {
         double guess = is_symmetric ? given_scale[i] : scale[i];
-        uint64_t largest_bits = 0;
+        double largest = 0;
         CRL_TYPED(line_total) total = {CRL_TYPED(make)(0, 0), 0, HUGE_VAL};
         if (is_plain && i < prefetched) { /* the caller's rows are in another order */
             const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
@@ -34483,13 +39642,11 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
                                    : CRL_TYPED(sum_sources)(&sources, (int32_t)p, values);
             double col_scale = given_scale[rows.index[p]];
             matrix[p] = entry;
-            crl_raise_bits(&largest_bits, CRL_TYPED(size)(entry) * col_scale);
+            largest = CRL_MAX(largest, CRL_TYPED(size)(entry) * col_scale);
             if (checks_symmetry) {
                 asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
             }
-            if (!is_symmetric) {
-                CRL_TYPED(add_to_total)(&total, entry);
-            }
+            CRL_TYPED(add_to_total)(&total, entry);
             if (is_plain) {
                 CRL_T unused;
                 int is_kept = !is_symmetric || arrowhead[p] < scaled_entries;
@@ -34500,7 +39657,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         if (!is_symmetric) {
             grounding += CRL_TYPED(grounding_of_line)(&rows, (int32_t)i, matrix, epsilon, total);
         }
-        double largest = crl_number_of_bits(largest_bits);
+        largest = total.size >= 0 ? largest : total.size; /* a maximum drops a NaN */
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
                                        : guess * largest >= 0.5 && guess * largest < 1 &&
                                              guess <= CRL_MOST_GUESSED_SCALE;
@@ -34509,7 +39666,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         }
         if (is_symmetric) {
             scale[i] = is_balanced ? guess : crl_rebalanced_scale(guess, largest);
-            resident->values.scale[CRL_U][i] = scale[i];
+            other_scale[i] = scale[i];
             rebalances |= scale[i] != guess;
         } else if (!is_balanced) {
             scale[i] = crl_quick_row_scale(largest);
@@ -34544,9 +39701,13 @@ static void CRL_TYPED(rebalance_rows)(void *context, int32_t begin, int32_t end)
     const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
     const double *scale = resident->values.scale[work->step % CRL_SIDES];
     double *next = resident->values.scale[(work->step + 1) % CRL_SIDES];
+    const uint8_t *is_stirred = work->is_stirred;
     int is_last = work->step == CRL_MOST_REBALANCINGS;
     int rebalances = 0;
     for (int32_t i = begin; i < end; i++) {
+        if (is_stirred && !is_stirred[i]) {
+            continue;
+        }
         double largest = 0;
         for (int32_t p = rows->start[i]; !is_last && p < rows->start[i + 1]; p++) {
             largest = CRL_MAX(largest, CRL_TYPED(size)(matrix[p]) * scale[rows->index[p]]);
@@ -34565,14 +39726,21 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     int32_t n = resident->structure.system.n;
     int32_t p = resident->structure.system.entries;
     int threads = crl_threads_for(cpu->threads, p);
-    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0};
+    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0, NULL};
     int are_finite = crl_all_ranges(threads, n, CRL_TYPED(stage_rows), &work);
     resident->values.report->asymmetry = (uint64_t)work.asymmetry;
     if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
         CRL_TYPED(report_grounding)(&work, threads);
     }
     int has_rebalanced = work.rebalanced > 0;
+    if (has_rebalanced && threads == 1) {
+        work.is_stirred = resident->values.is_singular_row; /* which new values make stale */
+        memset(work.is_stirred, 0, (size_t)n);
+    }
     while (has_rebalanced && work.step < CRL_MOST_REBALANCINGS) {
+        if (work.is_stirred && work.rebalanced > 0) {
+            crl_mark_stirred_rows(resident, work.step + 1, work.is_stirred);
+        }
         work.step = work.rebalanced > 0 ? work.step + 1 : (int)CRL_MOST_REBALANCINGS;
         work.rebalanced = 0;
         crl_for_ranges(threads, n, CRL_TYPED(rebalance_rows), &work);
@@ -34585,410 +39753,485 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
-/* ======== src/cpu/sweep_tiny.inc ======== */
-/* The sweeps of one right-hand side through tiny fronts, on one value type. Loops and calls would
- * take longer than the arithmetic, so each number of pivots has its own code, with them in
- * registers. `pivots` is always a constant. */
 
-/* What the fronts of one sweep share. */
+/* ======== src/cpu/residual.inc ======== */
+/* The residual in one patch of the vectors, and the verdict on its rows, on one value type. */
+
+/* A x in a patch, by its steps and lanes. Sums are in double for every type. */
 typedef struct {
-    const CRL_T *store;
-    const CRL_T *from; /* r going forward, and y going backward */
-    CRL_T *to;         /* y, or z */
-    CRL_T *slots;
-    const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
-    const int32_t *first_slot;
-    const uint8_t *position_of_slot;
-    int side;
-    int is_hermitian;
-} CRL_TYPED(tiny_sweep);
+    double re[CRL_PATCH_ROWS * CRL_FEW];
+    double im[CRL_IS_COMPLEX ? CRL_PATCH_ROWS * CRL_FEW : 1];
+    double terms[CRL_PATCH_ROWS * CRL_FEW]; /* |A| |x| */
+    double size[CRL_PATCH_ROWS];            /* by rows: the sum of the entries' sizes */
+} CRL_TYPED(products);
 
-/* A sweep skips the other side of each front, which defeats the processor's own prefetching. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_side)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                       const crl_front *front) {
-    const CRL_T *side =
-        sweep->store + front->inverse + (sweep->side == CRL_L ? 0 : front->side_step);
-    int64_t last = CRL_MAX(front->side_step, 1) - 1;
-    CRL_PREFETCH(side);
-    CRL_PREFETCH(side + last / 4);
-    CRL_PREFETCH(side + last / 2);
-    CRL_PREFETCH(side + last - last / 4);
-    CRL_PREFETCH(side + last);
-}
-
-/* `sum` has a zero for each row, before and after. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_forward)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                      const crl_front *front, CRL_T *sum,
-                                                      int pivots) {
-    const CRL_T zero = CRL_TYPED(make)(0, 0);
-    const CRL_T *side = sweep->store + (sweep->side == CRL_L ? 0 : front->side_step);
-    const CRL_T *inverse = side + front->inverse;
-    const CRL_T *panel = side + front->panel + pivots + front->gap;
-    const int32_t *slot = sweep->index + front->first_row;
-    int64_t first_pivot = front->first_pivot;
-    int64_t updates = front->updates;
-    int64_t ld = front->height;
-    CRL_T own[CRL_TINY_PIVOTS];
-    CRL_T x[CRL_TINY_PIVOTS];
-    CRL_UNROLL
-    for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_TYPED(add)(sweep->from[first_pivot + j], sum[j]);
-        sum[j] = zero;
-    }
-#if !CRL_IS_COMPLEX
-    CRL_UNROLL
+/* Sums the entries [p, end) of the patch's i-th line from zero, and sets its products or adds to
+ * them. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(sum_entries)(const crl_lines *lines, int64_t p, int64_t end,
+                                                     const CRL_T *matrix, const CRL_T *x,
+                                                     crl_patch patch, int64_t i,
+                                                     CRL_TYPED(products) * products, int adds) {
+    int lanes = patch.shape == CRL_FEW_COLUMNS ? (int)CRL_FEW : 1;
+    double re[CRL_FEW] = {0};
+    double im[CRL_FEW] = {0};
+    double terms[CRL_FEW] = {0};
+    double size = 0;
+    for (; p < end; p++) {
+        CRL_T a = matrix[lines->entry ? lines->entry[p] : p];
+        const CRL_T *row = x + lines->index[p] * patch.width;
+        CRL_SIDE_BY_SIDE
+        for (int c = 0; c < lanes; c++) {
+#if CRL_IS_COMPLEX
+            re[c] += (double)a.re * row[c].re - (double)a.im * row[c].im;
+            im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
+            terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
+#else
+            double term = (double)a * row[c];
+            re[c] += term;
+            terms[c] += fabs(term);
 #endif
-    for (int i = 0; i < pivots; i++) {
-        x[i] = CRL_TYPED(mul)(inverse[i * pivots], own[0]);
-        CRL_UNROLL
-        for (int j = 1; j < pivots; j++) {
-            x[i] = CRL_TYPED(add)(x[i], CRL_TYPED(mul)(inverse[i * pivots + j], own[j]));
         }
-        sweep->to[first_pivot + i] = x[i];
+        size += CRL_TYPED(size)(a);
     }
-    for (int64_t i = 0; i < updates; i++) {
-        CRL_T rest = sum[pivots + i];
-        sum[pivots + i] = zero;
-        CRL_UNROLL
-        for (int j = 0; j < pivots; j++) {
-            rest = CRL_TYPED(less)(rest, panel[i + j * ld], x[j]);
+    if (adds) {
+        CRL_SIDE_BY_SIDE
+        for (int c = 0; c < lanes; c++) {
+            re[c] += products->re[i * lanes + c];
+            im[c] += CRL_IS_COMPLEX ? products->im[i * lanes + c] : 0;
+            terms[c] += products->terms[i * lanes + c];
         }
-        sweep->slots[slot[i]] = rest;
+        size += products->size[i];
+    }
+    CRL_SIDE_BY_SIDE
+    for (int c = 0; c < lanes; c++) {
+        int64_t at = i * lanes + c;
+        products->re[at] = re[c];
+        products->terms[at] = terms[c];
+        if (CRL_IS_COMPLEX) {
+            products->im[at] = im[c];
+        }
+    }
+    products->size[i] = size;
+}
+
+/* A long line is summed in runs, so that rounding errors do not pile up. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(multiply_lines)(const crl_patch_job *job, crl_patch patch,
+                                                        const crl_lines *lines,
+                                                        CRL_TYPED(products) * products) {
+    const CRL_T *matrix = (const CRL_T *)job->resident->values.matrix;
+    const CRL_T *x = (const CRL_T *)job->v->x + patch.first_column;
+    for (int64_t i = 0; i < patch.rows; i++) {
+        int64_t first = lines->start[patch.first_row + i];
+        int64_t end = lines->start[patch.first_row + i + 1];
+        if (patch.shape == CRL_FEW_ROWS && CRL_IS_LIKELY(end - first <= CRL_CPU_RUN)) {
+            CRL_TYPED(sum_entries)(lines, first, end, matrix, x, patch, i, products, 0);
+            continue;
+        }
+        int64_t p = first;
+        do {
+            int64_t stop = CRL_MIN(p + CRL_CPU_RUN, end);
+            CRL_TYPED(sum_entries)(lines, p, stop, matrix, x, patch, i, products, p > first);
+            p = stop;
+        } while (p < end);
     }
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_backward)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                       const crl_front *front, int pivots) {
-    const CRL_T *side = sweep->store + (sweep->side == CRL_L ? 0 : front->side_step);
-    const CRL_T *inverse = side + front->inverse;
-    const CRL_T *panel = side + front->panel + pivots + front->gap;
-    const int32_t *row = sweep->index + front->first_row;
-    int64_t first_pivot = front->first_pivot;
-    int64_t ld = front->height;
-    CRL_T own[CRL_TINY_PIVOTS];
-    CRL_UNROLL
-    for (int j = 0; j < pivots; j++) {
-        own[j] = sweep->from[first_pivot + j];
+/* The sum of a line's absolute values, given that of their sizes. */
+static inline double CRL_TYPED(norm_of_line)(const crl_patch_job *job, int64_t line, double size) {
+    if (!CRL_IS_COMPLEX) {
+        return size;
     }
-    if (sweep->is_hermitian) {
-        CRL_UNROLL
-        for (int j = 0; j < pivots; j++) {
-            CRL_TYPED(sign_values)(own + j, own + j, inverse[front->to_diagonal + j], 1);
-        }
+    const crl_lines *lines = &job->resident->structure.system.lines[job->v->side];
+    const CRL_T *matrix = (const CRL_T *)job->resident->values.matrix;
+    double norm = 0;
+    for (int32_t p = lines->start[line]; p < lines->start[line + 1]; p++) {
+        norm += CRL_TYPED(abs)(matrix[crl_entry_at(lines, p)]);
     }
-    /* The nearest ancestors' rows come last, since they have only just been solved. */
-    for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_T known = sweep->to[row[i]];
-        CRL_UNROLL
-        for (int j = 0; j < pivots; j++) {
-            own[j] = CRL_TYPED(less)(own[j], panel[i + j * ld], known);
-        }
+    return norm;
+}
+
+/* Gives a row the whole of crl_judge_row. Its `norm` is still the sum of its entries' sizes. */
+static inline void CRL_TYPED(judge_row)(crl_patch_job *job, int64_t line, int column, crl_row row) {
+    uint64_t *doubt = &job->norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][column];
+    row.norm = CRL_TYPED(norm_of_line)(job, line, row.norm);
+    crl_row_verdict verdict = crl_judge_row(job->resident->values.report, job->pass, column, &row);
+    if (verdict.doubt == CRL_ROW_DROWNED && crl_number_of_bits(*doubt) < (double)CRL_ROW_DROWNED &&
+        crl_has_loaded_neighbour(job->resident, job->v, (int32_t)line, column,
+                                 crl_noise_of_row(&row, CRL_TYPE))) {
+        verdict.doubt = CRL_ROW_STRAINED;
     }
-#if !CRL_IS_COMPLEX
-    CRL_UNROLL
-#endif
-    for (int j = 0; j < pivots; j++) {
-        CRL_T z = CRL_TYPED(mul)(inverse[j], own[0]);
-        CRL_UNROLL
-        for (int i = 1; i < pivots; i++) {
-            z = CRL_TYPED(add)(z, CRL_TYPED(mul)(inverse[i * pivots + j], own[i]));
-        }
-        sweep->to[first_pivot + j] = z;
+    job->has_judged_unloaded[column] |= row.load == 0;
+    if (verdict.doubt != CRL_ROW_CLEAR) {
+        crl_raise_bits(&job->norm.bits[CRL_NORM_COMPONENTWISE - CRL_NORM_A][column],
+                       verdict.componentwise);
+        crl_raise_bits(doubt, verdict.doubt);
     }
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_step)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                   const crl_front *front, int is_backward,
-                                                   CRL_T *sum, int pivots) {
-    if (is_backward) {
-        CRL_TYPED(tiny_backward)(sweep, front, pivots);
-    } else {
-        CRL_TYPED(tiny_forward)(sweep, front, sum, pivots);
-    }
+/* Row (step, lane) of a patch, once `re` has the size of its residual and `terms` has b. */
+static CRL_ALWAYS_INLINE crl_row CRL_TYPED(row_in)(const CRL_TYPED(products) * products,
+                                                   const CRL_T *b, const double *scale,
+                                                   crl_patch patch, int64_t step, int lane) {
+    int64_t at = step * crl_lanes_of(patch) + lane;
+    int64_t line = crl_row_in(patch, step, lane);
+    crl_row row = {products->re[at], products->terms[at],
+                   CRL_TYPED(size)(b[crl_entry_in(patch, step, lane)]),
+                   products->size[line - patch.first_row], scale[line]};
+    return row;
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_tiny)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                    const crl_front *front, int is_backward,
-                                                    CRL_T *sum) {
-    if (!is_backward && front->children > 0) {
-        const int32_t *first_slot = sweep->first_slot + front->first_pivot + front->first_row;
-        int64_t end = first_slot[front->pivots + front->updates];
-        for (int64_t slot = first_slot[0]; slot < end; slot++) {
-            CRL_T *to = sum + sweep->position_of_slot[slot];
-            *to = CRL_TYPED(add)(*to, sweep->slots[slot]);
+/* Judges the rows that the sieve has not let through. */
+static void CRL_TYPED(judge_patch)(crl_patch_job *job, crl_patch patch,
+                                   const CRL_TYPED(products) * products, const int64_t *is_quiet) {
+    const CRL_T *b = (const CRL_T *)job->v->b;
+    const double *scale = job->resident->values.scale[job->v->side];
+    int lanes = crl_lanes_of(patch);
+    for (int64_t step = 0; step < crl_steps_of(patch); step++, is_quiet += lanes) {
+        if (lanes == CRL_FEW && (is_quiet[0] & is_quiet[1] & is_quiet[2] & is_quiet[3])) {
+            continue;
         }
-    }
-    switch (front->pivots) {
-    case 0:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 0);
-        break;
-    case 1:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 1);
-        break;
-    case 2:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 2);
-        break;
-    case 3:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 3);
-        break;
-    case 4:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 4);
-        break;
-    case 5:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 5);
-        break;
-    case 6:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 6);
-        break;
-    case 7:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 7);
-        break;
-    default:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, CRL_TINY_PIVOTS);
-    }
-}
-/* ======== src/cpu/typed.inc, continued ======== */
-/* ======== src/cpu/vectors.inc ======== */
-/* Moving the caller's vectors in and out, and residuals, on one value type. */
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resident,
-                                                       const crl_vectors *v, const caracal_dense *b,
-                                                       int64_t width) {
-    crl_step_norms norm;
-    crl_clear_step_norms(&norm, width);
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        int64_t row = resident->structure.system.place[v->side][i];
-        double scale = resident->values.scale[v->side][row];
-        for (int c = 0; c < width; c++) {
-            CRL_T value = CRL_TYPED(make)(0, 0);
-            if (width == 1 || c < b->cols) {
-                value = ((const CRL_T *)b->values)[i * b->row_stride + c * b->col_stride];
-                value = CRL_TYPED(scale_parts)(value, 1, v->conjugates ? -1 : 1);
+        for (int lane = 0; lane < lanes; lane++) {
+            if (!is_quiet[lane]) {
+                crl_row row = CRL_TYPED(row_in)(products, b, scale, patch, step, lane);
+                CRL_TYPED(judge_row)
+                (job, crl_row_in(patch, step, lane), crl_column_in(patch, lane), row);
             }
-            ((CRL_T *)v->b)[row * width + c] = value;
-            ((CRL_T *)v->r)[row * width + c] = CRL_TYPED(scale)(value, scale);
-            double size = CRL_TYPED(size)(value);
-            crl_raise_bits(&norm.bits[CRL_NORM_B][c], CRL_TYPED(abs)(value));
-            crl_raise_bits(&norm.bits[CRL_NORM_SCALED_B][c], size * scale);
-            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c], size);
-            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c], size * scale);
         }
     }
-    for (int c = 0; c < width; c++) {
-        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c]);
-        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c]);
+}
+
+/* The norm of A is the same for all columns. Sizes bound it, and take no roots. */
+static void CRL_TYPED(measure_lines)(crl_patch_job *job, crl_patch patch,
+                                     const CRL_TYPED(products) * products) {
+    uint64_t *of_columns = job->norm.bits[0];
+    for (int64_t i = 0; i < patch.rows; i++) {
+        if (!(products->size[i] <= crl_number_of_bits(of_columns[0]))) {
+            double norm = CRL_TYPED(norm_of_line)(job, patch.first_row + i, products->size[i]);
+            crl_raise_bits(&of_columns[0], norm);
+        }
     }
-    crl_report_step_norms(resident->values.report, CRL_NORM_B, width, &norm);
+    for (int lane = 0; lane < crl_lanes_of(patch); lane++) {
+        of_columns[crl_column_in(patch, lane)] = of_columns[0];
+    }
+}
+
+/* Sets r. Where extend_patch may follow, z keeps each row's terms for it. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(check_patch)(crl_patch_job *job, crl_patch patch) {
+    CRL_TYPED(products) products;
+    crl_lines lines = job->resident->structure.system.lines[job->v->side];
+    if (patch.shape == CRL_FEW_ROWS && !lines.entry) {
+        crl_lines rows = crl_as_rows(&lines);
+        CRL_TYPED(multiply_lines)(job, patch, &rows, &products);
+    } else {
+        CRL_TYPED(multiply_lines)(job, patch, &lines, &products);
+    }
+    const CRL_T *b = (const CRL_T *)job->v->b;
+    CRL_T *r = (CRL_T *)job->v->r;
+    CRL_T *kept = (CRL_T *)(crl_extends_residuals(&job->resident->structure) ? job->v->z : r);
+    const double *scale = job->resident->values.scale[job->v->side];
+    int lanes = crl_lanes_of(patch);
+    crl_sieve sieve = crl_sieve_for(job, patch);
+    crl_lane_norms norm = {{{0}}, {0}};
+    int64_t is_quiet[CRL_PATCH_ROWS * CRL_FEW];
+    int64_t are_quiet[CRL_FEW] = {1, 1, 1, 1};
+    for (int64_t step = 0; step < crl_steps_of(patch); step++) {
+        CRL_SIDE_BY_SIDE
+        for (int lane = 0; lane < lanes; lane++) {
+            int64_t at = step * lanes + lane;
+            int64_t entry = crl_entry_in(patch, step, lane);
+            double re = CRL_TYPED(re)(b[entry]) - products.re[at];
+            double im = CRL_IS_COMPLEX ? CRL_TYPED(im)(b[entry]) - products.im[at] : 0;
+            products.re[at] = CRL_IS_COMPLEX ? crl_modulus(re, im) : fabs(re);
+            products.terms[at] += CRL_TYPED(size)(b[entry]);
+            crl_row row = CRL_TYPED(row_in)(&products, b, scale, patch, step, lane);
+            kept[entry] = CRL_TYPED(make)(row.terms, 0);
+            r[entry] = CRL_TYPED(make)(re * row.scale, im * row.scale);
+            norm.sum[lane] += row.residual;
+            crl_raise_lane(&norm, CRL_NORM_RESIDUAL - CRL_NORM_A, lane, row.residual);
+            crl_raise_lane(&norm, 0, lane, CRL_IS_COMPLEX ? 0 : row.norm);
+            is_quiet[at] = crl_passes_sieve(&sieve, lanes, lane, &row, CRL_TYPE);
+            are_quiet[lane] &= is_quiet[at];
+        }
+    }
+    crl_take_lane_norms(&job->norm, patch, &norm, 0, CRL_NORM_COMPONENTWISE - CRL_NORM_A);
+    if (CRL_IS_COMPLEX) {
+        CRL_TYPED(measure_lines)(job, patch, &products);
+    }
+    if (!(are_quiet[0] & are_quiet[1] & are_quiet[2] & are_quiet[3])) {
+        CRL_TYPED(judge_patch)(job, patch, &products, is_quiet);
+    }
+}
+
+#if CRL_IS_DOUBLE
+/* r again, in twice the precision, for the columns that are still being refined. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(extend_lines)(const crl_patch_job *job, crl_patch patch,
+                                                      crl_lines lines) {
+    const crl_resident *resident = job->resident;
+    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
+    const CRL_T *b = (const CRL_T *)job->v->b + patch.first_column;
+    const CRL_T *x = (const CRL_T *)job->v->x + patch.first_column;
+    const CRL_T *terms = (const CRL_T *)job->v->z + patch.first_column;
+    CRL_T *r = (CRL_T *)job->v->r + patch.first_column;
+    const double *scale = resident->values.scale[job->v->side];
+    int lanes = patch.shape == CRL_FEW_COLUMNS ? (int)CRL_FEW : 1;
+    double most_terms[CRL_FEW]; /* beyond them, the plain residual stays */
+    int refines = 0;
+    for (int c = 0; c < lanes; c++) {
+        int phase = resident->values.report->column[crl_column_in(patch, c)].phase;
+        most_terms[c] = phase == CRL_REFINING ? CRL_MOST_ANCHORED_TERMS : -1;
+        refines |= phase == CRL_REFINING;
+    }
+    for (int64_t i = patch.first_row; refines && i < patch.first_row + patch.rows; i++) {
+        int64_t first = i * patch.width;
+        crl_anchored_sums re;
+        crl_anchored_sums im;
+        CRL_SIDE_BY_SIDE
+        for (int c = 0; c < lanes; c++) {
+            crl_anchor_sum(&re, c, CRL_TYPED(re)(terms[first + c]));
+            crl_anchor_sum(&im, c, CRL_TYPED(re)(terms[first + c]));
+        }
+        for (int64_t p = lines.start[i], end = lines.start[i + 1]; p < end; p++) {
+            CRL_T a = matrix[lines.entry ? lines.entry[p] : p];
+            const CRL_T *row = x + lines.index[p] * patch.width;
+            CRL_SIDE_BY_SIDE
+            for (int c = 0; c < lanes; c++) {
+                crl_add_anchored(&re, c, CRL_TYPED(re)(a), CRL_TYPED(re)(row[c]));
+#if CRL_IS_COMPLEX
+                crl_add_anchored(&re, c, -a.im, row[c].im);
+                crl_add_anchored(&im, c, a.re, row[c].im);
+                crl_add_anchored(&im, c, a.im, row[c].re);
+#endif
+            }
+        }
+        CRL_SIDE_BY_SIDE
+        for (int c = 0; c < lanes; c++) {
+            CRL_T rest = CRL_TYPED(make)(crl_less_anchored(CRL_TYPED(re)(b[first + c]), &re, c),
+                                         crl_less_anchored(CRL_TYPED(im)(b[first + c]), &im, c));
+            CRL_T extended = CRL_TYPED(scale)(rest, scale[i]);
+            int is_extended = CRL_TYPED(re)(terms[first + c]) <= most_terms[c];
+            r[first + c] = CRL_TYPED(choose)(lanes, is_extended, extended, r[first + c]);
+        }
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(extend_patch)(const crl_patch_job *job, crl_patch patch) {
+    crl_lines lines = job->resident->structure.system.lines[job->v->side];
+    if (patch.shape == CRL_FEW_ROWS && !lines.entry) {
+        CRL_TYPED(extend_lines)(job, patch, crl_as_rows(&lines));
+    } else {
+        CRL_TYPED(extend_lines)(job, patch, lines);
+    }
+}
+#endif
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/cpu/vectors.inc ======== */
+/* Moving the caller's vectors in and out, and going through them in patches, on one value type. */
+
+/* Permutes the columns of b from `column` on into some rows. `lanes` is a constant. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(load_lanes)(const int32_t *place, const crl_vectors *v,
+                                                    const caracal_dense *b, crl_range rows,
+                                                    int64_t column, int lanes) {
+    const CRL_T zero = CRL_TYPED(make)(0, 0);
+    double sign = v->conjugates ? -1 : 1;
+    int64_t width = lanes == 1 ? 1 : v->width;
+    CRL_T *to = (CRL_T *)v->b + column;
+    const CRL_T *from[CRL_FEW];
+    int64_t stride[CRL_FEW];
+    CRL_UNROLL
+    for (int c = 0; c < lanes; c++) {
+        int is_given = column + c < b->cols;
+        from[c] = is_given ? (const CRL_T *)b->values + (column + c) * b->col_stride : &zero;
+        stride[c] = is_given ? b->row_stride : 0;
+    }
+    for (int64_t i = rows.first; i < rows.end; i++) {
+        CRL_T row[CRL_FEW];
+        CRL_UNROLL
+        for (int c = 0; c < lanes; c++) {
+            row[c] = CRL_TYPED(scale_parts)(from[c][i * stride[c]], 1, sign);
+        }
+        CRL_UNROLL
+        for (int c = 0; c < lanes; c++) {
+            to[place[i] * width + c] = row[c];
+        }
+    }
 }
 
 static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
                             const caracal_dense *b) {
-    crl_unsettle(&resident->values.report->outcome);
-    CRL_WITH_WIDTH(v, CRL_TYPED(load_of_width), resident, v, b);
-}
-
-/* `how` says for each column what crl_change_of_x does. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *resident,
-                                                          const crl_vectors *v, const int *how,
-                                                          int64_t width) {
-    crl_step_norms norm;
-    crl_clear_step_norms(&norm, width);
-    for (int64_t i = 0; i < resident->structure.system.n; i++) {
-        double scale = resident->values.scale[!v->side][i];
-        double inverse_scale = 1 / scale;
-        for (int c = 0; c < width; c++) {
-            CRL_T *x = (CRL_T *)v->x + i * width + c;
-            CRL_T z = ((const CRL_T *)v->z)[i * width + c];
-            CRL_T change = CRL_TYPED(scale)(z, scale);
-            if (how[c] == CRL_SET_X) {
-                *x = change;
-                crl_raise_bits(&norm.bits[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
-            } else if (how[c] == CRL_CORRECT_X) {
-                *x = CRL_TYPED(add)(*x, change);
-                crl_raise_bits(&norm.bits[CRL_NORM_CHANGE - CRL_NORM_X][c],
-                               CRL_TYPED(size)(change));
-                crl_raise_bits(&norm.bits[CRL_NORM_SCALED_CHANGE - CRL_NORM_X][c],
-                               CRL_TYPED(size)(z));
-            }
-            crl_raise_bits(&norm.bits[0][c], CRL_TYPED(abs)(*x));
-            crl_raise_bits(&norm.bits[CRL_NORM_SCALED_X - CRL_NORM_X][c],
-                           CRL_TYPED(size)(*x) * inverse_scale);
-        }
-    }
-    crl_report_step_norms(resident->values.report, CRL_NORM_X, width, &norm);
-}
-
-static void CRL_TYPED(correct)(const crl_resident *resident, const crl_vectors *v,
-                               const crl_pass *pass) {
-    int how[CRL_WIDE] = {0};
-    for (int c = 0; c < v->width; c++) {
-        how[c] = crl_change_of_x(resident->values.report, pass, c);
-    }
-    CRL_WITH_WIDTH(v, CRL_TYPED(correct_of_width), resident, v, how);
-}
-
-/* Subtracts the entries [p, end) of a line times x. Their sum starts from zero. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_entries)(const crl_lines *lines, int64_t p,
-                                                          int64_t end, const CRL_T *matrix,
-                                                          const CRL_T *x, int64_t width,
-                                                          crl_line_sums *sums) {
-    double re[CRL_WIDE];
-    double im[CRL_WIDE];
-    for (int c = 0; c < width; c++) {
-        re[c] = 0;
-        im[c] = 0;
-    }
-    for (; p < end; p++) {
-        CRL_T a = matrix[crl_entry_at(lines, (int32_t)p)];
-        const CRL_T *row = x + lines->index[p] * width;
-        for (int c = 0; c < width; c++) {
-#if CRL_IS_COMPLEX
-            re[c] += (double)a.re * row[c].re - (double)a.im * row[c].im;
-            im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
-            sums->terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
-#else
-            double term = (double)a * row[c];
-            re[c] += term;
-            sums->terms[c] += fabs(term);
-#endif
-        }
-        sums->norm += CRL_TYPED(abs)(a);
-    }
-    for (int c = 0; c < width; c++) {
-        sums->re[c] -= re[c];
-        sums->im[c] -= im[c];
-    }
-}
-
-/* Subtracts line i times x, in runs, so that rounding errors do not pile up. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, int64_t i,
-                                                       const CRL_T *matrix, const CRL_T *x,
-                                                       int64_t width, crl_line_sums *sums) {
-    int64_t p = lines->start[i];
-    int64_t end = lines->start[i + 1];
-    for (; end - p > CRL_CPU_RUN; p += CRL_CPU_RUN) {
-        CRL_TYPED(subtract_entries)(lines, p, p + CRL_CPU_RUN, matrix, x, width, sums);
-    }
-    CRL_TYPED(subtract_entries)(lines, p, end, matrix, x, width, sums);
-}
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *resident,
-                                                           const crl_vectors *v,
-                                                           const crl_pass *pass,
-                                                           const crl_lines *lines, int64_t width) {
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    crl_step_norms norm;
-    crl_clear_step_norms(&norm, width);
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        const CRL_T *b = (const CRL_T *)v->b + i * width;
-        CRL_T *r = (CRL_T *)v->r + i * width;
-        crl_line_sums sums;
-        sums.norm = 0;
-        for (int c = 0; c < width; c++) {
-            sums.re[c] = CRL_TYPED(re)(b[c]);
-            sums.im[c] = CRL_TYPED(im)(b[c]);
-            sums.terms[c] = CRL_TYPED(size)(b[c]);
-        }
-        CRL_TYPED(subtract_line)(lines, i, matrix, (const CRL_T *)v->x, width, &sums);
-        double scale = resident->values.scale[v->side][i];
-        for (int c = 0; c < width; c++) {
-            double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
-            crl_row row = {size, sums.terms[c], CRL_TYPED(size)(b[c]), sums.norm, scale};
-            crl_row_verdict verdict = crl_judge_row(resident->values.report, pass, c, &row);
-            r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
-            crl_raise_bits(&norm.bits[0][c], sums.norm);
-            crl_raise_bits(&norm.bits[CRL_NORM_RESIDUAL - CRL_NORM_A][c], size);
-            if (verdict.doubt == CRL_ROW_DROWNED &&
-                crl_number_of_bits(norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][c]) <
-                    (double)CRL_ROW_DROWNED &&
-                crl_has_loaded_neighbour(resident, v, i, c, crl_noise_of_row(&row, pass->type))) {
-                verdict.doubt = CRL_ROW_STRAINED;
-            }
-            if (verdict.doubt != CRL_ROW_CLEAR) {
-                crl_raise_bits(&norm.bits[CRL_NORM_COMPONENTWISE - CRL_NORM_A][c],
-                               verdict.componentwise);
-                crl_raise_bits(&norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][c], verdict.doubt);
-            }
-        }
-    }
-    crl_report_step_norms(resident->values.report, CRL_NORM_A, width, &norm);
-}
-
-CRL_INLINES_ALL static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v,
-                                                const crl_pass *pass) {
-    /* The loops see that nothing changes these copies, and which way some of their tests go. */
-    crl_pass own_pass = *pass;
-    own_pass.type = CRL_TYPE;
-    crl_lines lines = resident->structure.system.lines[v->side];
-    if (CRL_IS_DOUBLE && v->width == 1 && !lines.entry) {
-        CRL_TYPED(residual_of_width)(resident, v, &own_pass, &lines, 1);
-    } else {
-        CRL_WITH_WIDTH(v, CRL_TYPED(residual_of_width), resident, v, &own_pass, &lines);
-    }
-}
-
-/* One column of r again, in twice the precision of a double. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *resident,
-                                                          const crl_vectors *v, int column) {
-    const crl_lines *lines = &resident->structure.system.lines[v->side];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    const CRL_T *x = (const CRL_T *)v->x + column;
-    int64_t width = v->width;
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        crl_line_product product = {{0, 0}, {0, 0}, 0};
-        for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
-                                 CRL_TYPED(number)(x[lines->index[p] * width]));
-        }
-        CRL_T b = ((const CRL_T *)v->b)[i * width + column];
-        crl_number r = crl_remainder_of(CRL_TYPED(number)(b), &product, 1);
-        double scale = resident->values.scale[v->side][i];
-        ((CRL_T *)v->r)[i * width + column] = CRL_TYPED(make)(r.re * scale, r.im * scale);
-    }
-}
-
-CRL_INLINES_ALL CRL_WITH_AVX2 static void
-CRL_TYPED(twofold_residual_with_fma)(const crl_resident *resident, const crl_vectors *v,
-                                     int column) {
-    CRL_TYPED(twofold_residual)(resident, v, column);
-}
-
-/* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
- * for gets it. A residual of floats is summed in double already, and single factors gain nothing
- * from it. */
-static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
-    const crl_structure *structure = &cpu->resident->structure;
-    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
+    const int32_t *place = resident->structure.system.place[v->side];
+    crl_range all = {0, resident->structure.system.n};
+    if (v->width == 1) {
+        CRL_TYPED(load_lanes)(place, v, b, all, 0, 1);
         return;
     }
-    if (cpu->isa >= CRL_ISA_AVX2) {
-        CRL_TYPED(twofold_residual_with_fma)(cpu->resident, v, column);
+    for (crl_range rows = crl_run_from(v, 0, all.end); rows.first < all.end;
+         rows = crl_run_from(v, rows.end, all.end)) {
+        for (int64_t column = 0; column < v->width; column += CRL_FEW) {
+            CRL_TYPED(load_lanes)(place, v, b, rows, column, CRL_FEW);
+        }
+    }
+}
+
+/* Raises the first norm of a step, which is `of_earlier` in the patches before. A complex value's
+ * size bounds its absolute value, and mostly spares the root. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(raise_abs)(crl_lane_norms *norm, int lane,
+                                                   uint64_t of_earlier, CRL_T value) {
+    double size = CRL_TYPED(size)(value);
+    norm->sum[lane] += size;
+    if (!CRL_IS_COMPLEX || size > CRL_MAX(norm->largest[0][lane], crl_number_of_bits(of_earlier))) {
+        crl_raise_lane(norm, 0, lane, CRL_TYPED(abs)(value));
+    }
+}
+
+/* Sets r, and measures b. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(load_patch)(crl_patch_job *job, crl_patch patch) {
+    const CRL_T *b = (const CRL_T *)job->v->b;
+    CRL_T *r = (CRL_T *)job->v->r;
+    const double *scales = job->resident->values.scale[job->v->side];
+    const uint64_t *of_earlier = job->norm.bits[CRL_NORM_B];
+    crl_lane_norms norm = {{{0}}, {0}};
+    double least[CRL_FEW] = {HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL};
+    double least_scaled[CRL_FEW] = {HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL};
+    int lanes = crl_lanes_of(patch);
+    for (int64_t step = 0; step < crl_steps_of(patch); step++) {
+        CRL_SIDE_BY_SIDE
+        for (int lane = 0; lane < lanes; lane++) {
+            int64_t at = crl_entry_in(patch, step, lane);
+            double scale = scales[crl_row_in(patch, step, lane)];
+            CRL_T value = b[at];
+            double size = CRL_TYPED(size)(value);
+            r[at] = CRL_TYPED(scale)(value, scale);
+            CRL_TYPED(raise_abs)(&norm, lane, of_earlier[crl_column_in(patch, lane)], value);
+            crl_raise_lane(&norm, CRL_NORM_SCALED_B, lane, size * scale);
+            least[lane] = crl_lesser_load(lanes, least[lane], size);
+            least_scaled[lane] = crl_lesser_load(lanes, least_scaled[lane], size * scale);
+        }
+    }
+    crl_take_lane_norms(&job->norm, patch, &norm, CRL_NORM_B, CRL_NORM_INVERSE_LOAD);
+    for (int lane = 0; lane < lanes; lane++) {
+        int column = crl_column_in(patch, lane);
+        crl_raise_bits(&job->norm.bits[CRL_NORM_INVERSE_LOAD][column],
+                       crl_inverse_load(least[lane]));
+        crl_raise_bits(&job->norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][column],
+                       crl_inverse_load(least_scaled[lane]));
+    }
+}
+
+/* Each column of x is set from z, corrected by it or kept, as crl_change_of_x says. The lanes
+ * differ only in their operands. Adding a negative zero changes nothing, not even a sign. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(correct_patch)(crl_patch_job *job, crl_patch patch) {
+    const CRL_T nothing = CRL_TYPED(make)(-0.0, -0.0);
+    const CRL_T *z = (const CRL_T *)job->v->z;
+    CRL_T *x = (CRL_T *)job->v->x;
+    const double *scales = job->resident->values.scale[!job->v->side];
+    const uint64_t *of_earlier = job->norm.bits[0];
+    crl_lane_norms norm = {{{0}}, {0}};
+    int lanes = crl_lanes_of(patch);
+    int64_t how[CRL_FEW];
+    for (int lane = 0; lane < lanes; lane++) {
+        int column = crl_column_in(patch, lane);
+        how[lane] = crl_change_of_x(job->resident->values.report, job->pass, column);
+    }
+    for (int64_t step = 0; step < crl_steps_of(patch); step++) {
+        CRL_SIDE_BY_SIDE
+        for (int lane = 0; lane < lanes; lane++) {
+            int64_t at = crl_entry_in(patch, step, lane);
+            double scale = scales[crl_row_in(patch, step, lane)];
+            int sets = how[lane] == CRL_SET_X;
+            CRL_T solved = CRL_TYPED(choose)(lanes, how[lane] == CRL_KEEP_X, nothing, z[at]);
+            CRL_T change = CRL_TYPED(scale)(solved, scale);
+            CRL_T sum = CRL_TYPED(add)(CRL_TYPED(choose)(lanes, sets, nothing, x[at]), change);
+            x[at] = sum;
+            CRL_TYPED(raise_abs)(&norm, lane, of_earlier[crl_column_in(patch, lane)], sum);
+            crl_raise_lane(&norm, CRL_NORM_SCALED_X - CRL_NORM_X, lane,
+                           CRL_TYPED(size)(sum) * (1 / scale));
+            crl_raise_lane(&norm, CRL_NORM_CHANGE - CRL_NORM_X, lane,
+                           crl_choose(lanes, sets, scale, CRL_TYPED(size)(change)));
+            crl_raise_lane(&norm, CRL_NORM_SCALED_CHANGE - CRL_NORM_X, lane,
+                           crl_choose(lanes, sets, 0, CRL_TYPED(size)(solved)));
+        }
+    }
+    crl_take_lane_norms(&job->norm, patch, &norm, 0, CRL_NORMS_A_STEP);
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(run_patch)(crl_patch_job *job, crl_patch patch) {
+    if (job->kind == CRL_LOADING) {
+        CRL_TYPED(load_patch)(job, patch);
+    } else if (job->kind == CRL_CORRECTING) {
+        CRL_TYPED(correct_patch)(job, patch);
+    } else if (job->kind == CRL_CHECKING) {
+        CRL_TYPED(check_patch)(job, patch);
     } else {
-        CRL_TYPED(twofold_residual)(cpu->resident, v, column);
+#if CRL_IS_DOUBLE
+        CRL_TYPED(extend_patch)(job, patch);
+#endif
+    }
+}
+
+#if CRL_IS_DOUBLE
+/* Takes as many of the rows as fill lanes, and returns the first of the others. The lanes of one
+ * complex column would gain nothing. Floats go without, since this takes long to compile. */
+CRL_WITH_AVX2 static int32_t CRL_TYPED(run_in_lanes)(crl_patch_job *job, crl_range run) {
+    int64_t width = job->v->width;
+    int32_t rows = run.end - run.first;
+    if (width == 1) {
+        rows -= CRL_IS_COMPLEX ? 0 : rows % CRL_FEW;
+        crl_patch patch = {CRL_IS_COMPLEX ? CRL_ONE_ENTRY : CRL_FEW_ROWS, run.first, rows, 0, 1};
+        CRL_TYPED(run_patch)(job, patch);
+        return run.first + rows;
+    }
+    for (int64_t column = 0; column < width; column += CRL_FEW) {
+        crl_patch patch = {CRL_FEW_COLUMNS, run.first, rows, column, width};
+        CRL_TYPED(run_patch)(job, patch);
+    }
+    return run.end;
+}
+#endif
+
+static void CRL_TYPED(run_patches)(const crl_cpu *cpu, crl_patch_job *job) {
+    int32_t n = cpu->resident->structure.system.n;
+    int64_t width = job->v->width;
+    for (crl_range run = crl_run_from(job->v, 0, n); run.first < n;
+         run = crl_run_from(job->v, run.end, n)) {
+#if CRL_IS_DOUBLE
+        if (!CRL_HAS_AVX || cpu->isa >= CRL_ISA_AVX2) {
+            run.first = CRL_TYPED(run_in_lanes)(job, run);
+        }
+#endif
+        for (int64_t column = 0; run.first < run.end && column < width; column++) {
+            crl_patch patch = {CRL_ONE_ENTRY, run.first, run.end - run.first, column, width};
+            CRL_TYPED(run_patch)(job, patch);
+        }
     }
 }
 
 static inline CRL_T CRL_TYPED(unscaled)(CRL_T a, int exponent) {
-    if (exponent == 0) {
-        return a;
-    }
     return CRL_TYPED(make)(ldexp(CRL_TYPED(re)(a), -exponent), ldexp(CRL_TYPED(im)(a), -exponent));
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(store_of_width)(const crl_resident *resident,
-                                                        const crl_vectors *v,
-                                                        const caracal_dense *x, int64_t width) {
-    const crl_column_state *state = resident->values.report->column;
+/* The reverse of load_lanes, for the columns that have improved. The others go nowhere. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(store_lanes)(const crl_resident *resident,
+                                                     const crl_vectors *v, const caracal_dense *x,
+                                                     crl_range rows, int64_t column, int lanes) {
+    const crl_column_state *state = resident->values.report->column + column;
     const int32_t *place = resident->structure.system.place[!v->side];
-    int64_t cols = width == 1 ? 1 : x->cols;
     double sign = v->conjugates ? -1 : 1;
-    for (int64_t i = 0; i < resident->structure.system.n; i++) {
-        const CRL_T *row = (const CRL_T *)v->x + place[i] * width;
-        for (int c = 0; c < cols; c++) {
-            if (state[c].improved) {
-                ((CRL_T *)x->values)[i * x->row_stride + c * x->col_stride] =
-                    CRL_TYPED(scale_parts)(CRL_TYPED(unscaled)(row[c], state[c].exponent), 1, sign);
-            }
+    int64_t width = lanes == 1 ? 1 : v->width;
+    CRL_T nowhere;
+    CRL_T *to[CRL_FEW];
+    int64_t stride[CRL_FEW];
+    CRL_UNROLL
+    for (int c = 0; c < lanes; c++) {
+        int is_stored = column + c < x->cols && state[c].improved;
+        to[c] = is_stored ? (CRL_T *)x->values + (column + c) * x->col_stride : &nowhere;
+        stride[c] = is_stored ? x->row_stride : 0;
+    }
+    for (int64_t i = rows.first; i < rows.end; i++) {
+        const CRL_T *row = (const CRL_T *)v->x + place[i] * width + column;
+        CRL_UNROLL
+        for (int c = 0; c < lanes; c++) {
+            to[c][i * stride[c]] = CRL_TYPED(scale_parts)(row[c], 1, sign);
         }
     }
 }
@@ -34996,17 +40239,26 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(store_of_width)(const crl_resident *resi
 static void CRL_TYPED(store)(const crl_resident *resident, const crl_vectors *v,
                              const caracal_dense *x) {
     const crl_column_state *state = resident->values.report->column;
-    if (v->width > 1 || state->exponent != 0) {
-        CRL_WITH_WIDTH(v, CRL_TYPED(store_of_width), resident, v, x);
-        return;
+    crl_range all = {0, resident->structure.system.n};
+    int has_improved = 0;
+    for (int64_t c = 0; c < x->cols; c++) {
+        has_improved |= state[c].improved;
     }
-    const int32_t *place = resident->structure.system.place[!v->side];
-    const CRL_T *from = (const CRL_T *)v->x;
-    CRL_T *to = (CRL_T *)x->values;
-    double sign = v->conjugates ? -1 : 1;
-    int64_t n = state->improved ? resident->structure.system.n : 0;
-    for (int64_t i = 0; i < n; i++) {
-        to[i * x->row_stride] = CRL_TYPED(scale_parts)(from[place[i]], 1, sign);
+    if (has_improved && v->width == 1) {
+        CRL_TYPED(store_lanes)(resident, v, x, all, 0, 1);
+    }
+    for (crl_range rows = crl_run_from(v, 0, all.end);
+         has_improved && v->width > 1 && rows.first < all.end;
+         rows = crl_run_from(v, rows.end, all.end)) {
+        for (int64_t column = 0; column < x->cols; column += CRL_FEW) {
+            CRL_TYPED(store_lanes)(resident, v, x, rows, column, CRL_FEW);
+        }
+    }
+    for (int64_t c = 0; c < x->cols; c++) {
+        for (int64_t i = 0; state[c].improved && state[c].exponent != 0 && i < all.end; i++) {
+            CRL_T *entry = (CRL_T *)x->values + i * x->row_stride + c * x->col_stride;
+            *entry = CRL_TYPED(unscaled)(*entry, state[c].exponent);
+        }
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
@@ -35029,22 +40281,25 @@ typedef struct {
 static void CRL_TYPED(apply)(const CRL_TYPED(step) * step, CRL_T *y, crl_cpu_matrix m,
                              const CRL_T *x) {
     const CRL_T *at = (const CRL_T *)step->resident->values.store + m.offset;
-    if (step->v->width == CRL_WIDE) {
+    int32_t width = step->v->width;
+    if (width == CRL_WIDE && m.rows >= CRL_CPU_LINES) {
         CRL_TYPED(product) transposed; /* y' -= x' m' */
         transposed.to = y;
-        transposed.to_ld = CRL_WIDE;
+        transposed.to_ld = width;
         transposed.from = y;
-        transposed.from_ld = CRL_WIDE;
+        transposed.from_ld = width;
         transposed.a = x;
         transposed.a_strip_step = CRL_STRIP;
-        transposed.a_ld = CRL_WIDE;
+        transposed.a_ld = width;
         transposed.b = at;
         transposed.b_row_step = m.is_by_rows ? m.ld : 1;
         transposed.b_ld = m.is_by_rows ? 1 : m.ld;
-        transposed.rows = CRL_WIDE;
+        transposed.rows = width;
         transposed.cols = m.rows;
         transposed.depth = m.cols;
         step->kernels->multiply(&transposed);
+    } else if (width > 1) {
+        step->kernels->subtract_from_several(y, at, m, x, width);
     } else if (m.is_by_rows) {
         step->kernels->subtract_rows(y, at, m.ld, x, m.rows, m.cols);
     } else {
@@ -35085,8 +40340,10 @@ static void CRL_TYPED(solve_block)(const CRL_TYPED(step) * step, int32_t col, CR
 static inline void CRL_TYPED(copy_row)(CRL_T *to, const CRL_T *from, int64_t width) {
     if (width == 1) {
         *to = *from;
-    } else {
-        memcpy(to, from, CRL_WIDE * sizeof *to);
+        return;
+    }
+    for (int64_t first = 0; first < width; first += CRL_FEW) {
+        memcpy(to + first, from + first, CRL_FEW * sizeof *to);
     }
 }
 
@@ -35096,8 +40353,10 @@ static inline void CRL_TYPED(add_row)(CRL_T *CRL_RESTRICT to, const CRL_T *CRL_R
         *to = CRL_TYPED(add)(*to, *from);
         return;
     }
-    for (int c = 0; c < CRL_WIDE; c++) {
-        to[c] = CRL_TYPED(add)(to[c], from[c]);
+    for (int64_t first = 0; first < width; first += CRL_FEW) {
+        for (int c = 0; c < CRL_FEW; c++) {
+            to[first + c] = CRL_TYPED(add)(to[first + c], from[first + c]);
+        }
     }
 }
 
@@ -35153,7 +40412,7 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, con
                                    int is_backward, int worker) {
     CRL_TYPED(step) step;
     step.resident = cpu->resident;
-    step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
+    step.kernels = CRL_TYPED(kernels_for)(cpu->isa, v->width);
     step.v = v;
     step.front = front;
     step.side = crl_swept_side(&cpu->resident->structure.plan, v->side, !is_backward);
@@ -35170,108 +40429,110 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, con
     }
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_in_direction)(const crl_cpu *cpu,
-                                                            const crl_vectors *v, crl_range fronts,
-                                                            int is_backward, int worker) {
-    const crl_structure *structure = &cpu->resident->structure;
-    const crl_sweeps *sweeps = &structure->plan.sweeps;
-    CRL_TYPED(tiny_sweep) tiny;
-    tiny.store = (const CRL_T *)cpu->resident->values.store;
-    tiny.from = (const CRL_T *)(is_backward ? v->y : v->r);
-    tiny.to = (CRL_T *)(is_backward ? v->z : v->y);
-    tiny.slots = (CRL_T *)v->slots;
-    tiny.index = is_backward ? structure->tree.row : sweeps->slot_of_row;
-    tiny.first_slot = sweeps->first_slot;
-    tiny.position_of_slot = cpu->position_of_slot;
-    tiny.side = crl_swept_side(&structure->plan, v->side, !is_backward);
-    tiny.is_hermitian = CRL_TYPED(is_hermitian)(cpu->resident);
-    CRL_T *sum = (CRL_T *)crl_tiny_sums(cpu, worker);
-    int has_tiny = CRL_IS_DOUBLE && v->width == 1;
-    int is_cached = structure->plan.factor_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
-    int64_t step = is_backward ? -1 : 1;
-    const crl_front *first =
-        sweeps->front + (is_backward ? CRL_MAX(fronts.end - 1, 0) : fronts.first);
-    int64_t count = fronts.end - fronts.first;
-    int64_t prefetched = is_cached ? 0 : count - 2 * CRL_CPU_AHEAD;
-    for (int64_t i = 0; i < count; i++) {
-        const crl_front *front = first + i * step;
-        if (i < prefetched) {
-            CRL_TYPED(prefetch_side)(&tiny, front + 2 * CRL_CPU_AHEAD * step);
-        }
-        if (has_tiny && crl_is_swept_as_tiny(front)) {
-            CRL_TYPED(sweep_tiny)(&tiny, front, is_backward, sum);
-        } else {
-            CRL_TYPED(sweep_front)(cpu, v, front, is_backward, worker);
-        }
-    }
-}
-
 static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
                                     int is_backward, int worker) {
-    if (is_backward) {
-        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 1, worker);
-    } else {
-        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 0, worker);
+    CRL_TYPED(sweep_view) view = CRL_TYPED(view_of_sweep)(cpu, v, is_backward, worker);
+    CRL_TYPED(tiny_sweeper) *sweep_tiny_fronts = CRL_TYPED(tiny_sweeper_for)(cpu->isa, v->width);
+    const crl_front *front = cpu->resident->structure.plan.sweeps.front;
+    int32_t left = fronts.end - fronts.first;
+    while (left > 0) {
+        const crl_front *next = front + (is_backward ? fronts.first + left - 1 : fronts.end - left);
+        if (crl_is_swept_as_tiny(next)) {
+            left -= sweep_tiny_fronts(&view, next, left);
+            continue;
+        }
+        CRL_TYPED(prefetch_side)(&view, next, left, is_backward);
+        CRL_TYPED(sweep_front)(cpu, v, next, is_backward, worker);
+        left--;
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
 /* ======== src/cpu/blocks.inc ======== */
-/* Substitution through the levels of a block triangular form, for one right-hand side of one value
- * type. A thread takes a block at a time, where block_levels.inc takes an entry. */
+/* Substitution through the levels of a block triangular form, on one value type. A thread takes a
+ * block at a time, where block_levels.inc takes an entry. */
 
-/* Takes the couplings' share out of r in one block's rows. They are the entries outside it. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_rows)(const crl_resident *resident,
-                                                       const crl_vectors *v, crl_range rows,
-                                                       crl_range block) {
-    const crl_lines lines = resident->structure.system.lines[v->side];
-    const int32_t *place = resident->structure.system.arrowheads.of_entry;
-    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
-    const CRL_T *z = (const CRL_T *)v->z;
-    CRL_T *r = (CRL_T *)v->r;
-    uint32_t order = (uint32_t)(block.end - block.first);
+/* Takes the couplings' share out of r in some rows. `lanes` is a constant, which divides the width.
+ */
+static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_lanes)(const crl_cpu *cpu, const crl_vectors *v,
+                                                        crl_range rows, int lanes) {
+    const crl_system *system = &cpu->resident->structure.system;
+    const crl_lines lines = cpu->couplings[v->side];
+    const CRL_T *coupling =
+        (const CRL_T *)cpu->resident->values.scaled + system->entries - system->couplings;
+    int64_t width = lanes == 1 ? 1 : v->width;
     for (int64_t i = rows.first; i < rows.end; i++) {
-        CRL_T sum = CRL_TYPED(make)(0, 0);
-        for (int32_t p = lines.start[i]; p < lines.start[i + 1]; p++) {
-            if ((uint32_t)(lines.index[p] - block.first) >= order) {
-                sum =
-                    CRL_TYPED(less)(sum, scaled[place[crl_entry_at(&lines, p)]], z[lines.index[p]]);
+        int32_t first = lines.start[i];
+        int32_t end = lines.start[i + 1];
+        for (int64_t column = 0; first < end && column < width; column += lanes) {
+            CRL_T sum[CRL_FEW];
+            for (int c = 0; c < lanes; c++) {
+                sum[c] = CRL_TYPED(make)(0, 0);
+            }
+            for (int32_t p = first; p < end; p++) {
+                CRL_T entry = coupling[crl_entry_at(&lines, p)];
+                const CRL_T *z = (const CRL_T *)v->z + lines.index[p] * width + column;
+                CRL_UNROLL
+                for (int c = 0; c < lanes; c++) {
+                    sum[c] = CRL_TYPED(less)(sum[c], entry, z[c]);
+                }
+            }
+            CRL_T *r = (CRL_T *)v->r + i * width + column;
+            CRL_UNROLL
+            for (int c = 0; c < lanes; c++) {
+                r[c] = CRL_TYPED(add)(r[c], sum[c]);
             }
         }
-        r[i] = CRL_TYPED(add)(r[i], sum);
     }
 }
 
-/* Solves the small blocks in some rows of one level. */
+/* Solves the small blocks in some rows of one level. Most have one row, and need no sweeps. */
 static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, crl_range rows,
                                     int worker) {
     const crl_resident *resident = cpu->resident;
     const crl_front *front = resident->structure.plan.sweeps.front;
-    const int32_t *front_of_row = resident->structure.front_of_row;
-    crl_range fronts = {front_of_row[rows.first], front_of_row[rows.end - 1] + 1};
-    for (int32_t f = fronts.first; f < fronts.end; f++) {
-        crl_range block = {front[f].first_pivot, front[f].first_pivot + front[f].pivots};
-        CRL_TYPED(uncouple_rows)(resident, v, block, block);
+    const CRL_T *store = (const CRL_T *)resident->values.store;
+    const CRL_T *r = (const CRL_T *)v->r;
+    CRL_T *z = (CRL_T *)v->z;
+    int64_t width = v->width;
+    int32_t end = resident->structure.front_of_row[rows.end - 1] + 1;
+    for (int32_t f = resident->structure.front_of_row[rows.first]; f < end;) {
+        for (; f < end && front[f].pivots == 1; f++) {
+            CRL_T inverse = store[crl_inverse_offset(&front[f], CRL_U, 0)];
+            int64_t first = front[f].first_pivot * width;
+            for (int64_t at = first; at < first + width; at++) {
+                z[at] = CRL_TYPED(mul)(inverse, r[at]);
+            }
+        }
+        crl_range larger = {f, f};
+        while (larger.end < end && front[larger.end].pivots > 1) {
+            larger.end++;
+        }
+        if (larger.end > f) {
+            CRL_TYPED(sweep_fronts)(cpu, v, larger, 0, worker);
+            CRL_TYPED(sweep_fronts)(cpu, v, larger, 1, worker);
+        }
+        f = larger.end;
     }
-    CRL_TYPED(sweep_fronts)(cpu, v, fronts, 0, worker);
-    CRL_TYPED(sweep_fronts)(cpu, v, fronts, 1, worker);
 }
 
 static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl_level_run run,
                                    int32_t share, int worker) {
     const crl_resident *resident = cpu->resident;
-    if (v->width > 1) {
+    if (!CRL_IS_DOUBLE && v->width > 1) { /* which keeps the GPU's routine under test */
         CRL_TYPED(solve_levels)(resident, v, run, share);
         return;
     }
-    crl_range core = {resident->structure.tree.core_first, resident->structure.tree.core_end};
     for (int32_t i = 0; i < run.levels; i++) {
         int32_t level = run.first + (v->side == CRL_L ? i : -i);
         crl_range rows = {CRL_TYPED(start_of_share)(resident, level, share, run.shares),
                           CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares)};
-        if (rows.first < rows.end && resident->structure.front_of_row[rows.first] < 0) {
-            CRL_TYPED(uncouple_rows)(resident, v, rows, core);
-        } else if (rows.first < rows.end) {
+        if (v->width == 1) {
+            CRL_TYPED(uncouple_lanes)(cpu, v, rows, 1);
+        } else {
+            CRL_TYPED(uncouple_lanes)(cpu, v, rows, CRL_FEW);
+        }
+        if (rows.first < rows.end && resident->structure.front_of_row[rows.first] >= 0) {
             CRL_TYPED(solve_blocks)(cpu, v, rows, worker);
         }
     }
@@ -35281,20 +40542,108 @@ static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl
 /* The examination of a doubtful x, on one value type. A saddle point's is in doubt after every
  * factorization, so the shared routines are compiled with the type as a constant. */
 
-static void CRL_TYPED(examine_lines)(const crl_examiner *given) {
+#if CRL_IS_DOUBLE && !CRL_IS_COMPLEX
+/* An entry of the vector that a line multiplies: `which` is CRL_NEEDS_X, _PROBE, _Z or _ERROR. */
+static inline double CRL_TYPED(examined_entry)(const crl_examiner *examiner, int which, int64_t j) {
+    const crl_vectors *v = examiner->v;
+    const double *probe = (const double *)examiner->resident->values.probe;
+    const double *scale = examiner->resident->values.scale[!v->side];
+    int64_t at = j * v->width + examiner->column;
+    if (which == CRL_NEEDS_X) {
+        return ((const double *)v->x)[at];
+    }
+    if (which == CRL_NEEDS_PROBE) {
+        return probe[j] * scale[j];
+    }
+    double z = ((const double *)v->z)[at] * scale[j];
+    return which == CRL_NEEDS_ERROR ? z - probe[j] * scale[j] : z;
+}
+
+/* Returns 0 if the terms are too large for an anchor. */
+static inline int CRL_TYPED(multiply_examined)(const crl_examiner *examiner, int which,
+                                               int needs_sums, crl_range entries,
+                                               crl_line_product *product) {
+    const crl_lines *lines = &examiner->resident->structure.system.lines[examiner->v->side];
+    const double *matrix = (const double *)examiner->resident->values.matrix;
+    double terms = 0;
+    for (int32_t p = entries.first; p < entries.end; p++) {
+        double known = CRL_TYPED(examined_entry)(examiner, which, lines->index[p]);
+        terms += fabs(matrix[crl_entry_at(lines, p)] * known);
+    }
+    product->terms = terms;
+    if (!needs_sums) {
+        return 1;
+    }
+    crl_anchored_sums sum;
+    crl_anchor_sum(&sum, 0, terms);
+    for (int32_t p = entries.first; p < entries.end; p++) {
+        double known = CRL_TYPED(examined_entry)(examiner, which, lines->index[p]);
+        crl_add_anchored(&sum, 0, matrix[crl_entry_at(lines, p)], known);
+    }
+    product->re.high = sum.high[0] - sum.anchor[0];
+    product->re.low = sum.low[0];
+    return terms <= CRL_MOST_ANCHORED_TERMS;
+}
+
+/* Does what crl_sum_examined_line does, with less arithmetic. Returns 0 where it cannot. */
+static inline int CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
+                                          crl_range entries, crl_examined_row *row) {
+    const crl_lines *lines = &examiner->resident->structure.system.lines[examiner->v->side];
+    const double *matrix = (const double *)examiner->resident->values.matrix;
+    int needs = examiner->needs;
+    int is_done = 1;
+    if (needs & CRL_NEEDS_X) {
+        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_X, needs_sums, entries,
+                                                &row->with_known);
+    } else if (needs & CRL_NEEDS_PROBE) {
+        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_PROBE, needs_sums, entries,
+                                                &row->with_known);
+    }
+    if (needs & CRL_NEEDS_ERROR) {
+        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_ERROR, needs_sums, entries,
+                                                &row->with_z);
+    } else if (needs & CRL_NEEDS_Z) {
+        is_done &=
+            CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_Z, needs_sums, entries, &row->with_z);
+    }
+    for (int32_t p = entries.first; (needs & CRL_NEEDS_DIGITS) && p < entries.end; p++) {
+        crl_number a = crl_number_of(matrix[crl_entry_at(lines, p)], 0);
+        double probe = CRL_TYPED(examined_entry)(examiner, CRL_NEEDS_PROBE, lines->index[p]);
+        crl_add_digits(&row->digits, a);
+        crl_add_dominant_term(&row->digits, a, crl_number_of(probe, 0));
+    }
+    return is_done;
+}
+#else
+static inline int CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
+                                          crl_range entries, crl_examined_row *row) {
+    (void)examiner;
+    (void)needs_sums;
+    (void)entries;
+    (void)row;
+    return 0;
+}
+#endif
+
+static inline void CRL_TYPED(examine_lines)(const crl_examiner *given, int needs) {
     crl_resident resident = *given->resident;
     resident.structure.type = CRL_TYPE;
     crl_vectors v = *given->v;
     crl_pass pass = *given->pass;
     pass.type = CRL_TYPE;
-    crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, given->needs};
+    crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, needs};
     const int32_t *start = resident.structure.system.lines[v.side].start;
+    int needs_sums = crl_examination_needs_sums(resident.values.report, v.side, given->half);
     double norm[CRL_NORMS] = {0};
     crl_examined_row blank;
     memset(&blank, 0, sizeof blank);
     for (int32_t line = 0; line < resident.structure.system.n; line++) {
         crl_examined_row row = blank; /* quicker than a memset of this size */
-        crl_sum_examined_line(&examiner, start[line], start[line + 1], 1, &row);
+        crl_range entries = {start[line], start[line + 1]};
+        if (!CRL_TYPED(sum_examined)(&examiner, needs_sums, entries, &row)) {
+            row = blank;
+            crl_sum_examined_line(&examiner, entries.first, entries.end, 1, &row);
+        }
         crl_examine_line(&examiner, line, &row, norm);
     }
     for (int i = 0; i < CRL_NORMS; i++) {
@@ -35302,16 +40651,23 @@ static void CRL_TYPED(examine_lines)(const crl_examiner *given) {
     }
 }
 
+/* Most examinations end after the probe's first sweep, so its halves get code of their own. */
 CRL_INLINES_ALL CRL_WITH_AVX2 static void
 CRL_TYPED(examine_with_fma)(const crl_examiner *examiner) {
-    CRL_TYPED(examine_lines)(examiner);
+    if (!CRL_IS_COMPLEX && examiner->needs == CRL_NEEDS_ROW) {
+        CRL_TYPED(examine_lines)(examiner, CRL_NEEDS_ROW);
+    } else if (!CRL_IS_COMPLEX && examiner->needs == (CRL_NEEDS_ROW | CRL_NEEDS_Z)) {
+        CRL_TYPED(examine_lines)(examiner, CRL_NEEDS_ROW | CRL_NEEDS_Z);
+    } else {
+        CRL_TYPED(examine_lines)(examiner, examiner->needs);
+    }
 }
 
 static void CRL_TYPED(examine)(const crl_cpu *cpu, const crl_examiner *examiner) {
     if (CRL_IS_DOUBLE && cpu->isa >= CRL_ISA_AVX2) {
         CRL_TYPED(examine_with_fma)(examiner);
     } else {
-        CRL_TYPED(examine_lines)(examiner);
+        CRL_TYPED(examine_lines)(examiner, examiner->needs);
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
@@ -35328,9 +40684,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
                                                      CRL_TYPED(load),
                                                      CRL_TYPED(sweep_fronts),
                                                      CRL_TYPED(solve_share),
-                                                     CRL_TYPED(correct),
-                                                     CRL_TYPED(residual),
-                                                     CRL_TYPED(extended_residual),
+                                                     CRL_TYPED(run_patches),
                                                      CRL_TYPED(examine),
                                                      CRL_TYPED(store)};
 
@@ -35354,7 +40708,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 /* The CPU executor's routines for one value type. The includer defines
  *   CRL_TYPED(name)  the name's form for this type
  *   CRL_TYPE         CARACAL_DOUBLE, ...
- *   CRL_IS_DOUBLE    0 or 1. Only doubles get the code for tiny fronts, which is slow to compile
+ *   CRL_IS_DOUBLE    0 or 1. Only doubles get the unrolled code, which is slow to compile
  *   CRL_REAL         float or double
  *   CRL_IS_COMPLEX   0 or 1
  *   CRL_BLAS_GEMM    the name of the BLAS's matrix product */
@@ -35472,6 +40826,12 @@ static inline int CRL_TYPED(is_finite)(CRL_T a) {
 
 static inline crl_number CRL_TYPED(number)(CRL_T a) {
     return crl_number_of(CRL_TYPED(re)(a), CRL_TYPED(im)(a));
+}
+
+static inline CRL_T CRL_TYPED(choose)(int lanes, int takes_first, CRL_T first, CRL_T second) {
+    return CRL_TYPED(make)(
+        crl_choose(lanes, takes_first, CRL_TYPED(re)(first), CRL_TYPED(re)(second)),
+        crl_choose(lanes, takes_first, CRL_TYPED(im)(first), CRL_TYPED(im)(second)));
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
@@ -35840,6 +41200,77 @@ static inline CRL_T CRL_TYPED(root_of_pivot)(CRL_T pivot, int is_hermitian) {
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
+/* ======== src/cpu/sweep_view.inc ======== */
+/* What the fronts of one sweep share, on one value type. */
+
+typedef struct {
+    const CRL_T *side; /* the store, as seen from side L of a front */
+    int64_t side_mask; /* all ones if the sweep reads side U instead */
+    const CRL_T *from; /* r going forward, and y going backward */
+    CRL_T *to;         /* y, or z */
+    CRL_T *slots;
+    const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
+    const int32_t *first_slot;
+    const uint8_t *position_of_slot;
+    void *sums; /* see crl_tiny_sums */
+    int64_t width;
+    int32_t least_prefetched; /* so many fronts must be left for a later one to be prefetched */
+    int is_backward;
+    int is_hermitian;
+} CRL_TYPED(sweep_view);
+
+/* Goes through up to `count` fronts from `first` on, until one is not tiny. Returns how many it has
+ * done. */
+typedef int32_t CRL_TYPED(tiny_sweeper)(const CRL_TYPED(sweep_view) * view, const crl_front *first,
+                                        int32_t count);
+
+static inline CRL_TYPED(sweep_view)
+    CRL_TYPED(view_of_sweep)(const crl_cpu *cpu, const crl_vectors *v, int is_backward,
+                             int worker) {
+    const crl_structure *structure = &cpu->resident->structure;
+    const crl_plan *plan = &structure->plan;
+    int is_cached = plan->factor_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
+    CRL_TYPED(sweep_view) view;
+    view.side = (const CRL_T *)cpu->resident->values.store;
+    view.side_mask = crl_swept_side(plan, v->side, !is_backward) == CRL_L ? 0 : -1;
+    view.from = (const CRL_T *)(is_backward ? v->y : v->r);
+    view.to = (CRL_T *)(is_backward ? v->z : v->y);
+    view.slots = (CRL_T *)v->slots;
+    view.index = is_backward ? structure->tree.row : plan->sweeps.slot_of_row;
+    view.first_slot = plan->sweeps.first_slot;
+    view.position_of_slot = cpu->position_of_slot;
+    view.sums = crl_tiny_sums(cpu, worker);
+    view.width = v->width;
+    view.least_prefetched = is_cached ? INT32_MAX : 2 * CRL_CPU_AHEAD + 1;
+    view.is_backward = is_backward;
+    view.is_hermitian = plan->symmetry == CARACAL_HERMITIAN;
+    return view;
+}
+
+/* What a front's offsets count from. */
+static CRL_ALWAYS_INLINE const CRL_T *CRL_TYPED(swept_side)(const CRL_TYPED(sweep_view) * view,
+                                                            const crl_front *front) {
+    return view->side + (front->side_step & view->side_mask);
+}
+
+/* A sweep skips the other side of each front, which defeats the processor's own prefetching. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_side)(const CRL_TYPED(sweep_view) * view,
+                                                       const crl_front *at_hand, int32_t left,
+                                                       int is_backward) {
+    if (left < view->least_prefetched) {
+        return;
+    }
+    const crl_front *front = at_hand + (is_backward ? -2 : 2) * CRL_CPU_AHEAD;
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front) + front->inverse;
+    uint64_t size = (uint64_t)front->side_step;
+    CRL_PREFETCH(side);
+    CRL_PREFETCH(side + size / 4);
+    CRL_PREFETCH(side + size / 2);
+    CRL_PREFETCH(side + size - size / 4);
+    CRL_PREFETCH(side + size);
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
 /* ======== src/cpu/kernels.inc ======== */
 /* What the vector kernels of one value type do, and their copy for each instruction set.
  * Matrices are by columns. "Padded" means that there are rows up to a multiple of CRL_STRIP. */
@@ -35893,11 +41324,487 @@ typedef struct {
                              int32_t cols);
     void (*subtract_rows)(CRL_T *y, const CRL_T *m, int64_t ld, const CRL_T *x, int32_t rows,
                           int32_t cols);
+    /* The same for `width` vectors side by side, which is a multiple of `lanes`. */
+    void (*subtract_from_several)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x,
+                                  int64_t width);
+    int32_t lanes;
     /* Factors a sequence of small fronts up to the first that is not tiny or needs pivoting, and
      * returns how many it has done. NULL without vectors, and for floats. */
     int32_t (*factor_tiny_fronts)(const crl_resident *resident, const int32_t *sequence,
                                   int32_t count, void *scratch, double *largest_multiplier);
 } CRL_TYPED(kernels);
+
+#define CRL_SIMD(name) CRL_TYPED(base_single_##name)
+#define CRL_SIMD_TARGET CRL_FUSED
+#define CRL_UNROLLS_SWEEP (CRL_IS_DOUBLE && !CRL_HAS_AVX)
+/* ======== src/cpu/single.inc ======== */
+/* One value in the place of a vector, so that sweep_tiny.inc serves one right-hand side too. The
+ * includer defines CRL_SIMD and CRL_SIMD_TARGET as for simd.inc, and CRL_UNROLLS_SWEEP. */
+#define CRL_V CRL_T
+#define CRL_LANES 1
+#define CRL_SWEEPS_SEVERAL 0
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(zero)(void) {
+    return CRL_TYPED(make)(0, 0);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(load)(const CRL_T *from) {
+    return *from;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(store)(CRL_T *to, CRL_T value) {
+    *to = value;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(plus)(CRL_T a, CRL_T b) {
+    return CRL_TYPED(add)(a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(times)(CRL_T a, CRL_T b) {
+    return CRL_TYPED(mul)(a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(less)(CRL_T c, CRL_T a, CRL_T b) {
+    return CRL_TYPED(less)(c, a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, double re,
+                                                                     double im) {
+    return CRL_TYPED(scale_parts)(a, re, im);
+}
+
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/single.inc, continued ======== */
+
+#undef CRL_V
+#undef CRL_LANES
+#undef CRL_SIMD
+#undef CRL_SIMD_TARGET
+/* ======== src/cpu/kernels.inc, continued ======== */
+
+#if CRL_IS_DOUBLE && CRL_HAS_AVX
+#define CRL_SIMD(name) CRL_TYPED(avx2_single_##name)
+#define CRL_SIMD_TARGET CRL_FUSED CRL_WITH_AVX2
+#define CRL_UNROLLS_SWEEP 1
+/* ======== src/cpu/single.inc ======== */
+/* One value in the place of a vector, so that sweep_tiny.inc serves one right-hand side too. The
+ * includer defines CRL_SIMD and CRL_SIMD_TARGET as for simd.inc, and CRL_UNROLLS_SWEEP. */
+#define CRL_V CRL_T
+#define CRL_LANES 1
+#define CRL_SWEEPS_SEVERAL 0
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(zero)(void) {
+    return CRL_TYPED(make)(0, 0);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(load)(const CRL_T *from) {
+    return *from;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(store)(CRL_T *to, CRL_T value) {
+    *to = value;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(plus)(CRL_T a, CRL_T b) {
+    return CRL_TYPED(add)(a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(times)(CRL_T a, CRL_T b) {
+    return CRL_TYPED(mul)(a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(less)(CRL_T c, CRL_T a, CRL_T b) {
+    return CRL_TYPED(less)(c, a, b);
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, double re,
+                                                                     double im) {
+    return CRL_TYPED(scale_parts)(a, re, im);
+}
+
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/single.inc, continued ======== */
+
+#undef CRL_V
+#undef CRL_LANES
+#undef CRL_SIMD
+#undef CRL_SIMD_TARGET
+/* ======== src/cpu/kernels.inc, continued ======== */
+#endif
 
 #define CRL_SIMD(name) CRL_TYPED(base_##name)
 #define CRL_SIMD_TARGET CRL_FUSED
@@ -35950,6 +41857,36 @@ CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(load)(const CRL_T *from) {
 
 CRL_SIMD_TARGET static inline void CRL_SIMD(store)(CRL_T *to, CRL_V vector) {
     memcpy(to, &vector, sizeof vector);
+}
+
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS
+    return a + b;
+#else
+    return CRL_TYPED(add)(a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Multiplies the real and the imaginary parts by a factor each. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re, double im) {
+#if CRL_HAS_VECTORS
+    CRL_V factor = a;
+    CRL_UNROLL
+    for (int i = 0; i < (int)(sizeof a / sizeof(CRL_REAL)); i++) {
+        factor[i] = (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? im : re);
+    }
+    return a * factor;
+#else
+    return CRL_TYPED(scale_parts)(a, re, im);
+#endif
 }
 
 /* to = from + more, for `count` values. */
@@ -36070,6 +42007,86 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
+/* ======== src/cpu/simd_several.inc ======== */
+/* A matrix times several vectors, on one value type and one instruction set. A CRL_V holds one row
+ * of some of them. As for one vector, several of the matrix's lines are read side by side. */
+
+/* `lines` is a constant in these two. Here they are columns, whose rows of x stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(scatter_lines)(CRL_T *y, const CRL_T *m,
+                                                                      int64_t ld, const CRL_T *x,
+                                                                      int64_t width, int32_t length,
+                                                                      int lines) {
+    CRL_V known[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int j = 0; j < lines; j++) {
+        known[j] = CRL_SIMD(load)(x + j * width);
+    }
+    for (int64_t i = 0; i < length; i++) {
+        CRL_V rest = CRL_SIMD(load)(y + i * width);
+        CRL_PREFETCH(m + i + (lines + (i & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int j = 0; j < lines; j++) {
+            rest = CRL_SIMD(less)(rest, known[j], m[i + j * ld]);
+        }
+        CRL_SIMD(store)(y + i * width, rest);
+    }
+}
+
+/* Here they are rows, whose sums stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(gather_lines)(CRL_T *y, const CRL_T *m,
+                                                                     int64_t ld, const CRL_T *x,
+                                                                     int64_t width, int32_t length,
+                                                                     int lines) {
+    CRL_V sum[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        sum[i] = CRL_SIMD(zero)();
+    }
+    for (int64_t j = 0; j < length; j++) {
+        CRL_V known = CRL_SIMD(load)(x + j * width);
+        CRL_PREFETCH(m + j + (lines + (j & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int i = 0; i < lines; i++) {
+            sum[i] = CRL_SIMD(less)(sum[i], known, m[j + i * ld]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        CRL_SIMD(store)(y + i * width, CRL_SIMD(plus)(CRL_SIMD(load)(y + i * width), sum[i]));
+    }
+}
+
+/* Subtracts the lines from `first` on, as long as that many are left. Returns where it stops. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(subtract_lines)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x, int64_t width,
+                         int32_t first, int lines) {
+    for (; first + lines <= (m.is_by_rows ? m.rows : m.cols); first += lines) {
+        const CRL_T *line = at + first * m.ld;
+        for (int64_t column = 0; column < width; column += CRL_LANES) {
+            int64_t own = first * width + column;
+            if (m.is_by_rows) {
+                CRL_SIMD(gather_lines)(y + own, line, m.ld, x + column, width, m.cols, lines);
+            } else {
+                CRL_SIMD(scatter_lines)(y + column, line, m.ld, x + own, width, m.rows, lines);
+            }
+        }
+    }
+    return first;
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_from_several)(CRL_T *y, const CRL_T *at,
+                                                            crl_cpu_matrix m, const CRL_T *x,
+                                                            int64_t width) {
+    int32_t first = 0;
+    if (!CRL_IS_COMPLEX) { /* complex lines take twice the registers */
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES);
+    }
+    if (CRL_IS_DOUBLE || CRL_IS_COMPLEX) {
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES / 2);
+    }
+    CRL_SIMD(subtract_lines)(y, at, m, x, width, first, 1);
+}
+/* ======== src/cpu/simd.inc, continued ======== */
 /* ======== src/cpu/simd_sweep.inc ======== */
 /* A matrix times one vector, on one value type and one instruction set. The matrix comes from
  * memory, which delivers most when several of its lines are read side by side. */
@@ -36197,6 +42214,202 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
     }
 }
 /* ======== src/cpu/simd.inc, continued ======== */
+
+#if CRL_VECTOR_BYTES <= (CRL_IS_DOUBLE ? 32 : 16)
+#define CRL_SWEEPS_SEVERAL 1
+#define CRL_UNROLLS_SWEEP                                                                          \
+    (CRL_IS_DOUBLE && !CRL_IS_COMPLEX && (CRL_VECTOR_BYTES > 16 || !CRL_HAS_AVX))
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
 /* ======== src/cpu/simd_lanes.inc ======== */
 /* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
@@ -36329,14 +42542,6 @@ typedef struct {
     int is_hermitian;
     double least_pivot; /* of the ordinary ones */
 } CRL_SIMD(tiny_front);
-
-CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
-#if CRL_IS_COMPLEX
-    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
-#else
-    return a * b;
-#endif
-}
 
 /* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
@@ -36681,13 +42886,18 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
-    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
-    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply),
+                                                     CRL_SIMD(eliminate),
+                                                     CRL_SIMD(substitute),
+                                                     CRL_SIMD(scale),
+                                                     CRL_SIMD(subtract_columns),
+                                                     CRL_SIMD(subtract_rows),
+                                                     CRL_SIMD(subtract_from_several),
+                                                     CRL_LANES,
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
-    CRL_SIMD(factor_tiny_fronts)
+                                                     CRL_SIMD(factor_tiny_fronts)
 #else
-    NULL
+                                                     NULL
 #endif
 };
 
@@ -36753,6 +42963,36 @@ CRL_SIMD_TARGET static inline void CRL_SIMD(store)(CRL_T *to, CRL_V vector) {
     memcpy(to, &vector, sizeof vector);
 }
 
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS
+    return a + b;
+#else
+    return CRL_TYPED(add)(a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Multiplies the real and the imaginary parts by a factor each. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re, double im) {
+#if CRL_HAS_VECTORS
+    CRL_V factor = a;
+    CRL_UNROLL
+    for (int i = 0; i < (int)(sizeof a / sizeof(CRL_REAL)); i++) {
+        factor[i] = (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? im : re);
+    }
+    return a * factor;
+#else
+    return CRL_TYPED(scale_parts)(a, re, im);
+#endif
+}
+
 /* to = from + more, for `count` values. */
 CRL_SIMD_TARGET static inline void CRL_SIMD(add)(CRL_T *to, const CRL_T *from, const CRL_T *more,
                                                  int32_t count) {
@@ -36871,6 +43111,86 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
+/* ======== src/cpu/simd_several.inc ======== */
+/* A matrix times several vectors, on one value type and one instruction set. A CRL_V holds one row
+ * of some of them. As for one vector, several of the matrix's lines are read side by side. */
+
+/* `lines` is a constant in these two. Here they are columns, whose rows of x stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(scatter_lines)(CRL_T *y, const CRL_T *m,
+                                                                      int64_t ld, const CRL_T *x,
+                                                                      int64_t width, int32_t length,
+                                                                      int lines) {
+    CRL_V known[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int j = 0; j < lines; j++) {
+        known[j] = CRL_SIMD(load)(x + j * width);
+    }
+    for (int64_t i = 0; i < length; i++) {
+        CRL_V rest = CRL_SIMD(load)(y + i * width);
+        CRL_PREFETCH(m + i + (lines + (i & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int j = 0; j < lines; j++) {
+            rest = CRL_SIMD(less)(rest, known[j], m[i + j * ld]);
+        }
+        CRL_SIMD(store)(y + i * width, rest);
+    }
+}
+
+/* Here they are rows, whose sums stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(gather_lines)(CRL_T *y, const CRL_T *m,
+                                                                     int64_t ld, const CRL_T *x,
+                                                                     int64_t width, int32_t length,
+                                                                     int lines) {
+    CRL_V sum[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        sum[i] = CRL_SIMD(zero)();
+    }
+    for (int64_t j = 0; j < length; j++) {
+        CRL_V known = CRL_SIMD(load)(x + j * width);
+        CRL_PREFETCH(m + j + (lines + (j & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int i = 0; i < lines; i++) {
+            sum[i] = CRL_SIMD(less)(sum[i], known, m[j + i * ld]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        CRL_SIMD(store)(y + i * width, CRL_SIMD(plus)(CRL_SIMD(load)(y + i * width), sum[i]));
+    }
+}
+
+/* Subtracts the lines from `first` on, as long as that many are left. Returns where it stops. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(subtract_lines)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x, int64_t width,
+                         int32_t first, int lines) {
+    for (; first + lines <= (m.is_by_rows ? m.rows : m.cols); first += lines) {
+        const CRL_T *line = at + first * m.ld;
+        for (int64_t column = 0; column < width; column += CRL_LANES) {
+            int64_t own = first * width + column;
+            if (m.is_by_rows) {
+                CRL_SIMD(gather_lines)(y + own, line, m.ld, x + column, width, m.cols, lines);
+            } else {
+                CRL_SIMD(scatter_lines)(y + column, line, m.ld, x + own, width, m.rows, lines);
+            }
+        }
+    }
+    return first;
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_from_several)(CRL_T *y, const CRL_T *at,
+                                                            crl_cpu_matrix m, const CRL_T *x,
+                                                            int64_t width) {
+    int32_t first = 0;
+    if (!CRL_IS_COMPLEX) { /* complex lines take twice the registers */
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES);
+    }
+    if (CRL_IS_DOUBLE || CRL_IS_COMPLEX) {
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES / 2);
+    }
+    CRL_SIMD(subtract_lines)(y, at, m, x, width, first, 1);
+}
+/* ======== src/cpu/simd.inc, continued ======== */
 /* ======== src/cpu/simd_sweep.inc ======== */
 /* A matrix times one vector, on one value type and one instruction set. The matrix comes from
  * memory, which delivers most when several of its lines are read side by side. */
@@ -36998,6 +43318,202 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
     }
 }
 /* ======== src/cpu/simd.inc, continued ======== */
+
+#if CRL_VECTOR_BYTES <= (CRL_IS_DOUBLE ? 32 : 16)
+#define CRL_SWEEPS_SEVERAL 1
+#define CRL_UNROLLS_SWEEP                                                                          \
+    (CRL_IS_DOUBLE && !CRL_IS_COMPLEX && (CRL_VECTOR_BYTES > 16 || !CRL_HAS_AVX))
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
 /* ======== src/cpu/simd_lanes.inc ======== */
 /* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
@@ -37130,14 +43646,6 @@ typedef struct {
     int is_hermitian;
     double least_pivot; /* of the ordinary ones */
 } CRL_SIMD(tiny_front);
-
-CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
-#if CRL_IS_COMPLEX
-    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
-#else
-    return a * b;
-#endif
-}
 
 /* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
@@ -37482,13 +43990,18 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
-    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
-    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply),
+                                                     CRL_SIMD(eliminate),
+                                                     CRL_SIMD(substitute),
+                                                     CRL_SIMD(scale),
+                                                     CRL_SIMD(subtract_columns),
+                                                     CRL_SIMD(subtract_rows),
+                                                     CRL_SIMD(subtract_from_several),
+                                                     CRL_LANES,
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
-    CRL_SIMD(factor_tiny_fronts)
+                                                     CRL_SIMD(factor_tiny_fronts)
 #else
-    NULL
+                                                     NULL
 #endif
 };
 
@@ -37553,6 +44066,36 @@ CRL_SIMD_TARGET static inline void CRL_SIMD(store)(CRL_T *to, CRL_V vector) {
     memcpy(to, &vector, sizeof vector);
 }
 
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+#if CRL_HAS_VECTORS
+    return a + b;
+#else
+    return CRL_TYPED(add)(a, b);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
+#if CRL_IS_COMPLEX
+    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
+#else
+    return a * b;
+#endif
+}
+
+/* Multiplies the real and the imaginary parts by a factor each. */
+CRL_SIMD_TARGET static inline CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re, double im) {
+#if CRL_HAS_VECTORS
+    CRL_V factor = a;
+    CRL_UNROLL
+    for (int i = 0; i < (int)(sizeof a / sizeof(CRL_REAL)); i++) {
+        factor[i] = (CRL_REAL)(CRL_IS_COMPLEX && i % 2 ? im : re);
+    }
+    return a * factor;
+#else
+    return CRL_TYPED(scale_parts)(a, re, im);
+#endif
+}
+
 /* to = from + more, for `count` values. */
 CRL_SIMD_TARGET static inline void CRL_SIMD(add)(CRL_T *to, const CRL_T *from, const CRL_T *more,
                                                  int32_t count) {
@@ -37671,6 +44214,86 @@ CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T 
     }
 }
 
+/* ======== src/cpu/simd_several.inc ======== */
+/* A matrix times several vectors, on one value type and one instruction set. A CRL_V holds one row
+ * of some of them. As for one vector, several of the matrix's lines are read side by side. */
+
+/* `lines` is a constant in these two. Here they are columns, whose rows of x stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(scatter_lines)(CRL_T *y, const CRL_T *m,
+                                                                      int64_t ld, const CRL_T *x,
+                                                                      int64_t width, int32_t length,
+                                                                      int lines) {
+    CRL_V known[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int j = 0; j < lines; j++) {
+        known[j] = CRL_SIMD(load)(x + j * width);
+    }
+    for (int64_t i = 0; i < length; i++) {
+        CRL_V rest = CRL_SIMD(load)(y + i * width);
+        CRL_PREFETCH(m + i + (lines + (i & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int j = 0; j < lines; j++) {
+            rest = CRL_SIMD(less)(rest, known[j], m[i + j * ld]);
+        }
+        CRL_SIMD(store)(y + i * width, rest);
+    }
+}
+
+/* Here they are rows, whose sums stay in registers. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(gather_lines)(CRL_T *y, const CRL_T *m,
+                                                                     int64_t ld, const CRL_T *x,
+                                                                     int64_t width, int32_t length,
+                                                                     int lines) {
+    CRL_V sum[CRL_CPU_LINES];
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        sum[i] = CRL_SIMD(zero)();
+    }
+    for (int64_t j = 0; j < length; j++) {
+        CRL_V known = CRL_SIMD(load)(x + j * width);
+        CRL_PREFETCH(m + j + (lines + (j & (lines - 1))) * ld);
+        CRL_UNROLL
+        for (int i = 0; i < lines; i++) {
+            sum[i] = CRL_SIMD(less)(sum[i], known, m[j + i * ld]);
+        }
+    }
+    CRL_UNROLL
+    for (int i = 0; i < lines; i++) {
+        CRL_SIMD(store)(y + i * width, CRL_SIMD(plus)(CRL_SIMD(load)(y + i * width), sum[i]));
+    }
+}
+
+/* Subtracts the lines from `first` on, as long as that many are left. Returns where it stops. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
+CRL_SIMD(subtract_lines)(CRL_T *y, const CRL_T *at, crl_cpu_matrix m, const CRL_T *x, int64_t width,
+                         int32_t first, int lines) {
+    for (; first + lines <= (m.is_by_rows ? m.rows : m.cols); first += lines) {
+        const CRL_T *line = at + first * m.ld;
+        for (int64_t column = 0; column < width; column += CRL_LANES) {
+            int64_t own = first * width + column;
+            if (m.is_by_rows) {
+                CRL_SIMD(gather_lines)(y + own, line, m.ld, x + column, width, m.cols, lines);
+            } else {
+                CRL_SIMD(scatter_lines)(y + column, line, m.ld, x + own, width, m.rows, lines);
+            }
+        }
+    }
+    return first;
+}
+
+CRL_SIMD_TARGET static void CRL_SIMD(subtract_from_several)(CRL_T *y, const CRL_T *at,
+                                                            crl_cpu_matrix m, const CRL_T *x,
+                                                            int64_t width) {
+    int32_t first = 0;
+    if (!CRL_IS_COMPLEX) { /* complex lines take twice the registers */
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES);
+    }
+    if (CRL_IS_DOUBLE || CRL_IS_COMPLEX) {
+        first = CRL_SIMD(subtract_lines)(y, at, m, x, width, first, CRL_CPU_LINES / 2);
+    }
+    CRL_SIMD(subtract_lines)(y, at, m, x, width, first, 1);
+}
+/* ======== src/cpu/simd.inc, continued ======== */
 /* ======== src/cpu/simd_sweep.inc ======== */
 /* A matrix times one vector, on one value type and one instruction set. The matrix comes from
  * memory, which delivers most when several of its lines are read side by side. */
@@ -37798,6 +44421,202 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
     }
 }
 /* ======== src/cpu/simd.inc, continued ======== */
+
+#if CRL_VECTOR_BYTES <= (CRL_IS_DOUBLE ? 32 : 16)
+#define CRL_SWEEPS_SEVERAL 1
+#define CRL_UNROLLS_SWEEP                                                                          \
+    (CRL_IS_DOUBLE && !CRL_IS_COMPLEX && (CRL_VECTOR_BYTES > 16 || !CRL_HAS_AVX))
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(store)(view->to + first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/simd.inc, continued ======== */
+#endif
+
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
 /* ======== src/cpu/simd_lanes.inc ======== */
 /* Working on some of a vector's lanes, on one value type and one instruction set. A lane is one
@@ -37930,14 +44749,6 @@ typedef struct {
     int is_hermitian;
     double least_pivot; /* of the ordinary ones */
 } CRL_SIMD(tiny_front);
-
-CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, CRL_T b) {
-#if CRL_IS_COMPLEX
-    return CRL_SIMD(less)(CRL_SIMD(zero)(), a, CRL_TYPED(negative)(b));
-#else
-    return a * b;
-#endif
-}
 
 /* Row i of a column. In an unrolled loop that is a constant, and the column stays in registers. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(entry)(const CRL_V *column, int64_t i,
@@ -38282,13 +45093,18 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(factor_tiny_fronts)(const crl_resident *
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
 
-static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {
-    CRL_SIMD(multiply),          CRL_SIMD(eliminate),     CRL_SIMD(substitute), CRL_SIMD(scale),
-    CRL_SIMD(subtract_columns),  CRL_SIMD(subtract_rows),
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply),
+                                                     CRL_SIMD(eliminate),
+                                                     CRL_SIMD(substitute),
+                                                     CRL_SIMD(scale),
+                                                     CRL_SIMD(subtract_columns),
+                                                     CRL_SIMD(subtract_rows),
+                                                     CRL_SIMD(subtract_from_several),
+                                                     CRL_LANES,
 #if CRL_HAS_VECTORS && CRL_IS_DOUBLE
-    CRL_SIMD(factor_tiny_fronts)
+                                                     CRL_SIMD(factor_tiny_fronts)
 #else
-    NULL
+                                                     NULL
 #endif
 };
 
@@ -38307,6 +45123,27 @@ static const CRL_TYPED(kernels) *const
                                &CRL_TYPED(avx2_kernels), &CRL_TYPED(avx512_kernels)
 #endif
 };
+
+/* Those with the widest vectors that the processor has, and that a row of `width` values fills. */
+static inline const CRL_TYPED(kernels) * CRL_TYPED(kernels_for)(int isa, int32_t width) {
+    while (width > 1 && CRL_TYPED(kernels_of)[isa]->lanes > width) {
+        isa--;
+    }
+    return CRL_TYPED(kernels_of)[isa];
+}
+
+/* Further copies, for floats or for AVX-512, would gain too little for their time to compile. */
+static inline CRL_TYPED(tiny_sweeper) * CRL_TYPED(tiny_sweeper_for)(int isa, int32_t width) {
+    (void)isa;
+#if CRL_IS_DOUBLE && CRL_HAS_AVX
+    if (isa >= CRL_ISA_AVX2) {
+        return width == 1 ? CRL_TYPED(avx2_single_sweep_tiny_fronts)
+                          : CRL_TYPED(avx2_sweep_tiny_fronts);
+    }
+#endif
+    return width == 1 ? CRL_TYPED(base_single_sweep_tiny_fronts)
+                      : CRL_TYPED(base_sweep_tiny_fronts);
+}
 /* ======== src/cpu/typed.inc, continued ======== */
 
 /* ======== src/execute/search_choice.inc ======== */
@@ -39821,6 +46658,7 @@ typedef struct {
     int64_t grounding;
     int64_t rebalanced; /* ranges of rows in which the step in hand has changed a scale */
     int step;
+    uint8_t *is_stirred; /* see crl_mark_stirred_rows; NULL stands for all */
 } CRL_TYPED(staging);
 
 static inline void CRL_TYPED(write_scaled_row)(const crl_resident *resident, int32_t i,
@@ -39948,6 +46786,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     const int32_t *arrowhead = resident->structure.system.arrowheads.of_entry;
     const double *given_scale = resident->values.given_scale;
     double *scale = resident->values.scale[CRL_L];
+    double *other_scale = resident->values.scale[CRL_U];
     CRL_T *matrix = (CRL_T *)resident->values.matrix;
     CRL_T *scaled = (CRL_T *)resident->values.scaled;
     int32_t scaled_entries = resident->structure.scaled_entries;
@@ -39964,7 +46803,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
     int64_t p = rows.start[begin];
     for (int64_t i = begin; i < end; i++) {
         double guess = is_symmetric ? given_scale[i] : scale[i];
-        uint64_t largest_bits = 0;
+        double largest = 0;
         CRL_TYPED(line_total) total = {CRL_TYPED(make)(0, 0), 0, HUGE_VAL};
         if (is_plain && i < prefetched) { /* the caller's rows are in another order */
             const int32_t *later = rows.start + i + 2 * CRL_CPU_AHEAD;
@@ -39976,13 +46815,11 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
                                    : CRL_TYPED(sum_sources)(&sources, (int32_t)p, values);
             double col_scale = given_scale[rows.index[p]];
             matrix[p] = entry;
-            crl_raise_bits(&largest_bits, CRL_TYPED(size)(entry) * col_scale);
+            largest = CRL_MAX(largest, CRL_TYPED(size)(entry) * col_scale);
             if (checks_symmetry) {
                 asymmetry += CRL_TYPED(asymmetry_of)(i, rows.index[p], entry, is_hermitian);
             }
-            if (!is_symmetric) {
-                CRL_TYPED(add_to_total)(&total, entry);
-            }
+            CRL_TYPED(add_to_total)(&total, entry);
             if (is_plain) {
                 CRL_T unused;
                 int is_kept = !is_symmetric || arrowhead[p] < scaled_entries;
@@ -39993,7 +46830,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         if (!is_symmetric) {
             grounding += CRL_TYPED(grounding_of_line)(&rows, (int32_t)i, matrix, epsilon, total);
         }
-        double largest = crl_number_of_bits(largest_bits);
+        largest = total.size >= 0 ? largest : total.size; /* a maximum drops a NaN */
         int is_balanced = is_symmetric ? guess * largest >= 0.125 && guess * largest < 2
                                        : guess * largest >= 0.5 && guess * largest < 1 &&
                                              guess <= CRL_MOST_GUESSED_SCALE;
@@ -40002,7 +46839,7 @@ static CRL_ALWAYS_INLINE int CRL_TYPED(stage_rows_as)(CRL_TYPED(staging) * work,
         }
         if (is_symmetric) {
             scale[i] = is_balanced ? guess : crl_rebalanced_scale(guess, largest);
-            resident->values.scale[CRL_U][i] = scale[i];
+            other_scale[i] = scale[i];
             rebalances |= scale[i] != guess;
         } else if (!is_balanced) {
             scale[i] = crl_quick_row_scale(largest);
@@ -40037,9 +46874,13 @@ static void CRL_TYPED(rebalance_rows)(void *context, int32_t begin, int32_t end)
     const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
     const double *scale = resident->values.scale[work->step % CRL_SIDES];
     double *next = resident->values.scale[(work->step + 1) % CRL_SIDES];
+    const uint8_t *is_stirred = work->is_stirred;
     int is_last = work->step == CRL_MOST_REBALANCINGS;
     int rebalances = 0;
     for (int32_t i = begin; i < end; i++) {
+        if (is_stirred && !is_stirred[i]) {
+            continue;
+        }
         double largest = 0;
         for (int32_t p = rows->start[i]; !is_last && p < rows->start[i + 1]; p++) {
             largest = CRL_MAX(largest, CRL_TYPED(size)(matrix[p]) * scale[rows->index[p]]);
@@ -40058,14 +46899,21 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     int32_t n = resident->structure.system.n;
     int32_t p = resident->structure.system.entries;
     int threads = crl_threads_for(cpu->threads, p);
-    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0};
+    CRL_TYPED(staging) work = {resident, (const CRL_T *)values, 0, 0, 0, 0, NULL};
     int are_finite = crl_all_ranges(threads, n, CRL_TYPED(stage_rows), &work);
     resident->values.report->asymmetry = (uint64_t)work.asymmetry;
     if (resident->structure.plan.symmetry == CARACAL_GENERAL) {
         CRL_TYPED(report_grounding)(&work, threads);
     }
     int has_rebalanced = work.rebalanced > 0;
+    if (has_rebalanced && threads == 1) {
+        work.is_stirred = resident->values.is_singular_row; /* which new values make stale */
+        memset(work.is_stirred, 0, (size_t)n);
+    }
     while (has_rebalanced && work.step < CRL_MOST_REBALANCINGS) {
+        if (work.is_stirred && work.rebalanced > 0) {
+            crl_mark_stirred_rows(resident, work.step + 1, work.is_stirred);
+        }
         work.step = work.rebalanced > 0 ? work.step + 1 : (int)CRL_MOST_REBALANCINGS;
         work.rebalanced = 0;
         crl_for_ranges(threads, n, CRL_TYPED(rebalance_rows), &work);
@@ -40078,410 +46926,485 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
-/* ======== src/cpu/sweep_tiny.inc ======== */
-/* The sweeps of one right-hand side through tiny fronts, on one value type. Loops and calls would
- * take longer than the arithmetic, so each number of pivots has its own code, with them in
- * registers. `pivots` is always a constant. */
 
-/* What the fronts of one sweep share. */
+/* ======== src/cpu/residual.inc ======== */
+/* The residual in one patch of the vectors, and the verdict on its rows, on one value type. */
+
+/* A x in a patch, by its steps and lanes. Sums are in double for every type. */
 typedef struct {
-    const CRL_T *store;
-    const CRL_T *from; /* r going forward, and y going backward */
-    CRL_T *to;         /* y, or z */
-    CRL_T *slots;
-    const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
-    const int32_t *first_slot;
-    const uint8_t *position_of_slot;
-    int side;
-    int is_hermitian;
-} CRL_TYPED(tiny_sweep);
+    double re[CRL_PATCH_ROWS * CRL_FEW];
+    double im[CRL_IS_COMPLEX ? CRL_PATCH_ROWS * CRL_FEW : 1];
+    double terms[CRL_PATCH_ROWS * CRL_FEW]; /* |A| |x| */
+    double size[CRL_PATCH_ROWS];            /* by rows: the sum of the entries' sizes */
+} CRL_TYPED(products);
 
-/* A sweep skips the other side of each front, which defeats the processor's own prefetching. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_side)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                       const crl_front *front) {
-    const CRL_T *side =
-        sweep->store + front->inverse + (sweep->side == CRL_L ? 0 : front->side_step);
-    int64_t last = CRL_MAX(front->side_step, 1) - 1;
-    CRL_PREFETCH(side);
-    CRL_PREFETCH(side + last / 4);
-    CRL_PREFETCH(side + last / 2);
-    CRL_PREFETCH(side + last - last / 4);
-    CRL_PREFETCH(side + last);
-}
-
-/* `sum` has a zero for each row, before and after. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_forward)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                      const crl_front *front, CRL_T *sum,
-                                                      int pivots) {
-    const CRL_T zero = CRL_TYPED(make)(0, 0);
-    const CRL_T *side = sweep->store + (sweep->side == CRL_L ? 0 : front->side_step);
-    const CRL_T *inverse = side + front->inverse;
-    const CRL_T *panel = side + front->panel + pivots + front->gap;
-    const int32_t *slot = sweep->index + front->first_row;
-    int64_t first_pivot = front->first_pivot;
-    int64_t updates = front->updates;
-    int64_t ld = front->height;
-    CRL_T own[CRL_TINY_PIVOTS];
-    CRL_T x[CRL_TINY_PIVOTS];
-    CRL_UNROLL
-    for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_TYPED(add)(sweep->from[first_pivot + j], sum[j]);
-        sum[j] = zero;
-    }
-#if !CRL_IS_COMPLEX
-    CRL_UNROLL
+/* Sums the entries [p, end) of the patch's i-th line from zero, and sets its products or adds to
+ * them. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(sum_entries)(const crl_lines *lines, int64_t p, int64_t end,
+                                                     const CRL_T *matrix, const CRL_T *x,
+                                                     crl_patch patch, int64_t i,
+                                                     CRL_TYPED(products) * products, int adds) {
+    int lanes = patch.shape == CRL_FEW_COLUMNS ? (int)CRL_FEW : 1;
+    double re[CRL_FEW] = {0};
+    double im[CRL_FEW] = {0};
+    double terms[CRL_FEW] = {0};
+    double size = 0;
+    for (; p < end; p++) {
+        CRL_T a = matrix[lines->entry ? lines->entry[p] : p];
+        const CRL_T *row = x + lines->index[p] * patch.width;
+        CRL_SIDE_BY_SIDE
+        for (int c = 0; c < lanes; c++) {
+#if CRL_IS_COMPLEX
+            re[c] += (double)a.re * row[c].re - (double)a.im * row[c].im;
+            im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
+            terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
+#else
+            double term = (double)a * row[c];
+            re[c] += term;
+            terms[c] += fabs(term);
 #endif
-    for (int i = 0; i < pivots; i++) {
-        x[i] = CRL_TYPED(mul)(inverse[i * pivots], own[0]);
-        CRL_UNROLL
-        for (int j = 1; j < pivots; j++) {
-            x[i] = CRL_TYPED(add)(x[i], CRL_TYPED(mul)(inverse[i * pivots + j], own[j]));
         }
-        sweep->to[first_pivot + i] = x[i];
+        size += CRL_TYPED(size)(a);
     }
-    for (int64_t i = 0; i < updates; i++) {
-        CRL_T rest = sum[pivots + i];
-        sum[pivots + i] = zero;
-        CRL_UNROLL
-        for (int j = 0; j < pivots; j++) {
-            rest = CRL_TYPED(less)(rest, panel[i + j * ld], x[j]);
+    if (adds) {
+        CRL_SIDE_BY_SIDE
+        for (int c = 0; c < lanes; c++) {
+            re[c] += products->re[i * lanes + c];
+            im[c] += CRL_IS_COMPLEX ? products->im[i * lanes + c] : 0;
+            terms[c] += products->terms[i * lanes + c];
         }
-        sweep->slots[slot[i]] = rest;
+        size += products->size[i];
+    }
+    CRL_SIDE_BY_SIDE
+    for (int c = 0; c < lanes; c++) {
+        int64_t at = i * lanes + c;
+        products->re[at] = re[c];
+        products->terms[at] = terms[c];
+        if (CRL_IS_COMPLEX) {
+            products->im[at] = im[c];
+        }
+    }
+    products->size[i] = size;
+}
+
+/* A long line is summed in runs, so that rounding errors do not pile up. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(multiply_lines)(const crl_patch_job *job, crl_patch patch,
+                                                        const crl_lines *lines,
+                                                        CRL_TYPED(products) * products) {
+    const CRL_T *matrix = (const CRL_T *)job->resident->values.matrix;
+    const CRL_T *x = (const CRL_T *)job->v->x + patch.first_column;
+    for (int64_t i = 0; i < patch.rows; i++) {
+        int64_t first = lines->start[patch.first_row + i];
+        int64_t end = lines->start[patch.first_row + i + 1];
+        if (patch.shape == CRL_FEW_ROWS && CRL_IS_LIKELY(end - first <= CRL_CPU_RUN)) {
+            CRL_TYPED(sum_entries)(lines, first, end, matrix, x, patch, i, products, 0);
+            continue;
+        }
+        int64_t p = first;
+        do {
+            int64_t stop = CRL_MIN(p + CRL_CPU_RUN, end);
+            CRL_TYPED(sum_entries)(lines, p, stop, matrix, x, patch, i, products, p > first);
+            p = stop;
+        } while (p < end);
     }
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_backward)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                       const crl_front *front, int pivots) {
-    const CRL_T *side = sweep->store + (sweep->side == CRL_L ? 0 : front->side_step);
-    const CRL_T *inverse = side + front->inverse;
-    const CRL_T *panel = side + front->panel + pivots + front->gap;
-    const int32_t *row = sweep->index + front->first_row;
-    int64_t first_pivot = front->first_pivot;
-    int64_t ld = front->height;
-    CRL_T own[CRL_TINY_PIVOTS];
-    CRL_UNROLL
-    for (int j = 0; j < pivots; j++) {
-        own[j] = sweep->from[first_pivot + j];
+/* The sum of a line's absolute values, given that of their sizes. */
+static inline double CRL_TYPED(norm_of_line)(const crl_patch_job *job, int64_t line, double size) {
+    if (!CRL_IS_COMPLEX) {
+        return size;
     }
-    if (sweep->is_hermitian) {
-        CRL_UNROLL
-        for (int j = 0; j < pivots; j++) {
-            CRL_TYPED(sign_values)(own + j, own + j, inverse[front->to_diagonal + j], 1);
-        }
+    const crl_lines *lines = &job->resident->structure.system.lines[job->v->side];
+    const CRL_T *matrix = (const CRL_T *)job->resident->values.matrix;
+    double norm = 0;
+    for (int32_t p = lines->start[line]; p < lines->start[line + 1]; p++) {
+        norm += CRL_TYPED(abs)(matrix[crl_entry_at(lines, p)]);
     }
-    /* The nearest ancestors' rows come last, since they have only just been solved. */
-    for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_T known = sweep->to[row[i]];
-        CRL_UNROLL
-        for (int j = 0; j < pivots; j++) {
-            own[j] = CRL_TYPED(less)(own[j], panel[i + j * ld], known);
-        }
+    return norm;
+}
+
+/* Gives a row the whole of crl_judge_row. Its `norm` is still the sum of its entries' sizes. */
+static inline void CRL_TYPED(judge_row)(crl_patch_job *job, int64_t line, int column, crl_row row) {
+    uint64_t *doubt = &job->norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][column];
+    row.norm = CRL_TYPED(norm_of_line)(job, line, row.norm);
+    crl_row_verdict verdict = crl_judge_row(job->resident->values.report, job->pass, column, &row);
+    if (verdict.doubt == CRL_ROW_DROWNED && crl_number_of_bits(*doubt) < (double)CRL_ROW_DROWNED &&
+        crl_has_loaded_neighbour(job->resident, job->v, (int32_t)line, column,
+                                 crl_noise_of_row(&row, CRL_TYPE))) {
+        verdict.doubt = CRL_ROW_STRAINED;
     }
-#if !CRL_IS_COMPLEX
-    CRL_UNROLL
-#endif
-    for (int j = 0; j < pivots; j++) {
-        CRL_T z = CRL_TYPED(mul)(inverse[j], own[0]);
-        CRL_UNROLL
-        for (int i = 1; i < pivots; i++) {
-            z = CRL_TYPED(add)(z, CRL_TYPED(mul)(inverse[i * pivots + j], own[i]));
-        }
-        sweep->to[first_pivot + j] = z;
+    job->has_judged_unloaded[column] |= row.load == 0;
+    if (verdict.doubt != CRL_ROW_CLEAR) {
+        crl_raise_bits(&job->norm.bits[CRL_NORM_COMPONENTWISE - CRL_NORM_A][column],
+                       verdict.componentwise);
+        crl_raise_bits(doubt, verdict.doubt);
     }
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(tiny_step)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                   const crl_front *front, int is_backward,
-                                                   CRL_T *sum, int pivots) {
-    if (is_backward) {
-        CRL_TYPED(tiny_backward)(sweep, front, pivots);
-    } else {
-        CRL_TYPED(tiny_forward)(sweep, front, sum, pivots);
-    }
+/* Row (step, lane) of a patch, once `re` has the size of its residual and `terms` has b. */
+static CRL_ALWAYS_INLINE crl_row CRL_TYPED(row_in)(const CRL_TYPED(products) * products,
+                                                   const CRL_T *b, const double *scale,
+                                                   crl_patch patch, int64_t step, int lane) {
+    int64_t at = step * crl_lanes_of(patch) + lane;
+    int64_t line = crl_row_in(patch, step, lane);
+    crl_row row = {products->re[at], products->terms[at],
+                   CRL_TYPED(size)(b[crl_entry_in(patch, step, lane)]),
+                   products->size[line - patch.first_row], scale[line]};
+    return row;
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_tiny)(const CRL_TYPED(tiny_sweep) * sweep,
-                                                    const crl_front *front, int is_backward,
-                                                    CRL_T *sum) {
-    if (!is_backward && front->children > 0) {
-        const int32_t *first_slot = sweep->first_slot + front->first_pivot + front->first_row;
-        int64_t end = first_slot[front->pivots + front->updates];
-        for (int64_t slot = first_slot[0]; slot < end; slot++) {
-            CRL_T *to = sum + sweep->position_of_slot[slot];
-            *to = CRL_TYPED(add)(*to, sweep->slots[slot]);
+/* Judges the rows that the sieve has not let through. */
+static void CRL_TYPED(judge_patch)(crl_patch_job *job, crl_patch patch,
+                                   const CRL_TYPED(products) * products, const int64_t *is_quiet) {
+    const CRL_T *b = (const CRL_T *)job->v->b;
+    const double *scale = job->resident->values.scale[job->v->side];
+    int lanes = crl_lanes_of(patch);
+    for (int64_t step = 0; step < crl_steps_of(patch); step++, is_quiet += lanes) {
+        if (lanes == CRL_FEW && (is_quiet[0] & is_quiet[1] & is_quiet[2] & is_quiet[3])) {
+            continue;
         }
-    }
-    switch (front->pivots) {
-    case 0:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 0);
-        break;
-    case 1:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 1);
-        break;
-    case 2:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 2);
-        break;
-    case 3:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 3);
-        break;
-    case 4:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 4);
-        break;
-    case 5:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 5);
-        break;
-    case 6:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 6);
-        break;
-    case 7:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, 7);
-        break;
-    default:
-        CRL_TYPED(tiny_step)(sweep, front, is_backward, sum, CRL_TINY_PIVOTS);
-    }
-}
-/* ======== src/cpu/typed.inc, continued ======== */
-/* ======== src/cpu/vectors.inc ======== */
-/* Moving the caller's vectors in and out, and residuals, on one value type. */
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resident,
-                                                       const crl_vectors *v, const caracal_dense *b,
-                                                       int64_t width) {
-    crl_step_norms norm;
-    crl_clear_step_norms(&norm, width);
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        int64_t row = resident->structure.system.place[v->side][i];
-        double scale = resident->values.scale[v->side][row];
-        for (int c = 0; c < width; c++) {
-            CRL_T value = CRL_TYPED(make)(0, 0);
-            if (width == 1 || c < b->cols) {
-                value = ((const CRL_T *)b->values)[i * b->row_stride + c * b->col_stride];
-                value = CRL_TYPED(scale_parts)(value, 1, v->conjugates ? -1 : 1);
+        for (int lane = 0; lane < lanes; lane++) {
+            if (!is_quiet[lane]) {
+                crl_row row = CRL_TYPED(row_in)(products, b, scale, patch, step, lane);
+                CRL_TYPED(judge_row)
+                (job, crl_row_in(patch, step, lane), crl_column_in(patch, lane), row);
             }
-            ((CRL_T *)v->b)[row * width + c] = value;
-            ((CRL_T *)v->r)[row * width + c] = CRL_TYPED(scale)(value, scale);
-            double size = CRL_TYPED(size)(value);
-            crl_raise_bits(&norm.bits[CRL_NORM_B][c], CRL_TYPED(abs)(value));
-            crl_raise_bits(&norm.bits[CRL_NORM_SCALED_B][c], size * scale);
-            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c], size);
-            crl_lower_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c], size * scale);
         }
     }
-    for (int c = 0; c < width; c++) {
-        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_LOAD][c]);
-        crl_invert_least_load(&norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][c]);
+}
+
+/* The norm of A is the same for all columns. Sizes bound it, and take no roots. */
+static void CRL_TYPED(measure_lines)(crl_patch_job *job, crl_patch patch,
+                                     const CRL_TYPED(products) * products) {
+    uint64_t *of_columns = job->norm.bits[0];
+    for (int64_t i = 0; i < patch.rows; i++) {
+        if (!(products->size[i] <= crl_number_of_bits(of_columns[0]))) {
+            double norm = CRL_TYPED(norm_of_line)(job, patch.first_row + i, products->size[i]);
+            crl_raise_bits(&of_columns[0], norm);
+        }
     }
-    crl_report_step_norms(resident->values.report, CRL_NORM_B, width, &norm);
+    for (int lane = 0; lane < crl_lanes_of(patch); lane++) {
+        of_columns[crl_column_in(patch, lane)] = of_columns[0];
+    }
+}
+
+/* Sets r. Where extend_patch may follow, z keeps each row's terms for it. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(check_patch)(crl_patch_job *job, crl_patch patch) {
+    CRL_TYPED(products) products;
+    crl_lines lines = job->resident->structure.system.lines[job->v->side];
+    if (patch.shape == CRL_FEW_ROWS && !lines.entry) {
+        crl_lines rows = crl_as_rows(&lines);
+        CRL_TYPED(multiply_lines)(job, patch, &rows, &products);
+    } else {
+        CRL_TYPED(multiply_lines)(job, patch, &lines, &products);
+    }
+    const CRL_T *b = (const CRL_T *)job->v->b;
+    CRL_T *r = (CRL_T *)job->v->r;
+    CRL_T *kept = (CRL_T *)(crl_extends_residuals(&job->resident->structure) ? job->v->z : r);
+    const double *scale = job->resident->values.scale[job->v->side];
+    int lanes = crl_lanes_of(patch);
+    crl_sieve sieve = crl_sieve_for(job, patch);
+    crl_lane_norms norm = {{{0}}, {0}};
+    int64_t is_quiet[CRL_PATCH_ROWS * CRL_FEW];
+    int64_t are_quiet[CRL_FEW] = {1, 1, 1, 1};
+    for (int64_t step = 0; step < crl_steps_of(patch); step++) {
+        CRL_SIDE_BY_SIDE
+        for (int lane = 0; lane < lanes; lane++) {
+            int64_t at = step * lanes + lane;
+            int64_t entry = crl_entry_in(patch, step, lane);
+            double re = CRL_TYPED(re)(b[entry]) - products.re[at];
+            double im = CRL_IS_COMPLEX ? CRL_TYPED(im)(b[entry]) - products.im[at] : 0;
+            products.re[at] = CRL_IS_COMPLEX ? crl_modulus(re, im) : fabs(re);
+            products.terms[at] += CRL_TYPED(size)(b[entry]);
+            crl_row row = CRL_TYPED(row_in)(&products, b, scale, patch, step, lane);
+            kept[entry] = CRL_TYPED(make)(row.terms, 0);
+            r[entry] = CRL_TYPED(make)(re * row.scale, im * row.scale);
+            norm.sum[lane] += row.residual;
+            crl_raise_lane(&norm, CRL_NORM_RESIDUAL - CRL_NORM_A, lane, row.residual);
+            crl_raise_lane(&norm, 0, lane, CRL_IS_COMPLEX ? 0 : row.norm);
+            is_quiet[at] = crl_passes_sieve(&sieve, lanes, lane, &row, CRL_TYPE);
+            are_quiet[lane] &= is_quiet[at];
+        }
+    }
+    crl_take_lane_norms(&job->norm, patch, &norm, 0, CRL_NORM_COMPONENTWISE - CRL_NORM_A);
+    if (CRL_IS_COMPLEX) {
+        CRL_TYPED(measure_lines)(job, patch, &products);
+    }
+    if (!(are_quiet[0] & are_quiet[1] & are_quiet[2] & are_quiet[3])) {
+        CRL_TYPED(judge_patch)(job, patch, &products, is_quiet);
+    }
+}
+
+#if CRL_IS_DOUBLE
+/* r again, in twice the precision, for the columns that are still being refined. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(extend_lines)(const crl_patch_job *job, crl_patch patch,
+                                                      crl_lines lines) {
+    const crl_resident *resident = job->resident;
+    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
+    const CRL_T *b = (const CRL_T *)job->v->b + patch.first_column;
+    const CRL_T *x = (const CRL_T *)job->v->x + patch.first_column;
+    const CRL_T *terms = (const CRL_T *)job->v->z + patch.first_column;
+    CRL_T *r = (CRL_T *)job->v->r + patch.first_column;
+    const double *scale = resident->values.scale[job->v->side];
+    int lanes = patch.shape == CRL_FEW_COLUMNS ? (int)CRL_FEW : 1;
+    double most_terms[CRL_FEW]; /* beyond them, the plain residual stays */
+    int refines = 0;
+    for (int c = 0; c < lanes; c++) {
+        int phase = resident->values.report->column[crl_column_in(patch, c)].phase;
+        most_terms[c] = phase == CRL_REFINING ? CRL_MOST_ANCHORED_TERMS : -1;
+        refines |= phase == CRL_REFINING;
+    }
+    for (int64_t i = patch.first_row; refines && i < patch.first_row + patch.rows; i++) {
+        int64_t first = i * patch.width;
+        crl_anchored_sums re;
+        crl_anchored_sums im;
+        CRL_SIDE_BY_SIDE
+        for (int c = 0; c < lanes; c++) {
+            crl_anchor_sum(&re, c, CRL_TYPED(re)(terms[first + c]));
+            crl_anchor_sum(&im, c, CRL_TYPED(re)(terms[first + c]));
+        }
+        for (int64_t p = lines.start[i], end = lines.start[i + 1]; p < end; p++) {
+            CRL_T a = matrix[lines.entry ? lines.entry[p] : p];
+            const CRL_T *row = x + lines.index[p] * patch.width;
+            CRL_SIDE_BY_SIDE
+            for (int c = 0; c < lanes; c++) {
+                crl_add_anchored(&re, c, CRL_TYPED(re)(a), CRL_TYPED(re)(row[c]));
+#if CRL_IS_COMPLEX
+                crl_add_anchored(&re, c, -a.im, row[c].im);
+                crl_add_anchored(&im, c, a.re, row[c].im);
+                crl_add_anchored(&im, c, a.im, row[c].re);
+#endif
+            }
+        }
+        CRL_SIDE_BY_SIDE
+        for (int c = 0; c < lanes; c++) {
+            CRL_T rest = CRL_TYPED(make)(crl_less_anchored(CRL_TYPED(re)(b[first + c]), &re, c),
+                                         crl_less_anchored(CRL_TYPED(im)(b[first + c]), &im, c));
+            CRL_T extended = CRL_TYPED(scale)(rest, scale[i]);
+            int is_extended = CRL_TYPED(re)(terms[first + c]) <= most_terms[c];
+            r[first + c] = CRL_TYPED(choose)(lanes, is_extended, extended, r[first + c]);
+        }
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(extend_patch)(const crl_patch_job *job, crl_patch patch) {
+    crl_lines lines = job->resident->structure.system.lines[job->v->side];
+    if (patch.shape == CRL_FEW_ROWS && !lines.entry) {
+        CRL_TYPED(extend_lines)(job, patch, crl_as_rows(&lines));
+    } else {
+        CRL_TYPED(extend_lines)(job, patch, lines);
+    }
+}
+#endif
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/cpu/vectors.inc ======== */
+/* Moving the caller's vectors in and out, and going through them in patches, on one value type. */
+
+/* Permutes the columns of b from `column` on into some rows. `lanes` is a constant. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(load_lanes)(const int32_t *place, const crl_vectors *v,
+                                                    const caracal_dense *b, crl_range rows,
+                                                    int64_t column, int lanes) {
+    const CRL_T zero = CRL_TYPED(make)(0, 0);
+    double sign = v->conjugates ? -1 : 1;
+    int64_t width = lanes == 1 ? 1 : v->width;
+    CRL_T *to = (CRL_T *)v->b + column;
+    const CRL_T *from[CRL_FEW];
+    int64_t stride[CRL_FEW];
+    CRL_UNROLL
+    for (int c = 0; c < lanes; c++) {
+        int is_given = column + c < b->cols;
+        from[c] = is_given ? (const CRL_T *)b->values + (column + c) * b->col_stride : &zero;
+        stride[c] = is_given ? b->row_stride : 0;
+    }
+    for (int64_t i = rows.first; i < rows.end; i++) {
+        CRL_T row[CRL_FEW];
+        CRL_UNROLL
+        for (int c = 0; c < lanes; c++) {
+            row[c] = CRL_TYPED(scale_parts)(from[c][i * stride[c]], 1, sign);
+        }
+        CRL_UNROLL
+        for (int c = 0; c < lanes; c++) {
+            to[place[i] * width + c] = row[c];
+        }
+    }
 }
 
 static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
                             const caracal_dense *b) {
-    crl_unsettle(&resident->values.report->outcome);
-    CRL_WITH_WIDTH(v, CRL_TYPED(load_of_width), resident, v, b);
-}
-
-/* `how` says for each column what crl_change_of_x does. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *resident,
-                                                          const crl_vectors *v, const int *how,
-                                                          int64_t width) {
-    crl_step_norms norm;
-    crl_clear_step_norms(&norm, width);
-    for (int64_t i = 0; i < resident->structure.system.n; i++) {
-        double scale = resident->values.scale[!v->side][i];
-        double inverse_scale = 1 / scale;
-        for (int c = 0; c < width; c++) {
-            CRL_T *x = (CRL_T *)v->x + i * width + c;
-            CRL_T z = ((const CRL_T *)v->z)[i * width + c];
-            CRL_T change = CRL_TYPED(scale)(z, scale);
-            if (how[c] == CRL_SET_X) {
-                *x = change;
-                crl_raise_bits(&norm.bits[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
-            } else if (how[c] == CRL_CORRECT_X) {
-                *x = CRL_TYPED(add)(*x, change);
-                crl_raise_bits(&norm.bits[CRL_NORM_CHANGE - CRL_NORM_X][c],
-                               CRL_TYPED(size)(change));
-                crl_raise_bits(&norm.bits[CRL_NORM_SCALED_CHANGE - CRL_NORM_X][c],
-                               CRL_TYPED(size)(z));
-            }
-            crl_raise_bits(&norm.bits[0][c], CRL_TYPED(abs)(*x));
-            crl_raise_bits(&norm.bits[CRL_NORM_SCALED_X - CRL_NORM_X][c],
-                           CRL_TYPED(size)(*x) * inverse_scale);
-        }
-    }
-    crl_report_step_norms(resident->values.report, CRL_NORM_X, width, &norm);
-}
-
-static void CRL_TYPED(correct)(const crl_resident *resident, const crl_vectors *v,
-                               const crl_pass *pass) {
-    int how[CRL_WIDE] = {0};
-    for (int c = 0; c < v->width; c++) {
-        how[c] = crl_change_of_x(resident->values.report, pass, c);
-    }
-    CRL_WITH_WIDTH(v, CRL_TYPED(correct_of_width), resident, v, how);
-}
-
-/* Subtracts the entries [p, end) of a line times x. Their sum starts from zero. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_entries)(const crl_lines *lines, int64_t p,
-                                                          int64_t end, const CRL_T *matrix,
-                                                          const CRL_T *x, int64_t width,
-                                                          crl_line_sums *sums) {
-    double re[CRL_WIDE];
-    double im[CRL_WIDE];
-    for (int c = 0; c < width; c++) {
-        re[c] = 0;
-        im[c] = 0;
-    }
-    for (; p < end; p++) {
-        CRL_T a = matrix[crl_entry_at(lines, (int32_t)p)];
-        const CRL_T *row = x + lines->index[p] * width;
-        for (int c = 0; c < width; c++) {
-#if CRL_IS_COMPLEX
-            re[c] += (double)a.re * row[c].re - (double)a.im * row[c].im;
-            im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
-            sums->terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
-#else
-            double term = (double)a * row[c];
-            re[c] += term;
-            sums->terms[c] += fabs(term);
-#endif
-        }
-        sums->norm += CRL_TYPED(abs)(a);
-    }
-    for (int c = 0; c < width; c++) {
-        sums->re[c] -= re[c];
-        sums->im[c] -= im[c];
-    }
-}
-
-/* Subtracts line i times x, in runs, so that rounding errors do not pile up. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, int64_t i,
-                                                       const CRL_T *matrix, const CRL_T *x,
-                                                       int64_t width, crl_line_sums *sums) {
-    int64_t p = lines->start[i];
-    int64_t end = lines->start[i + 1];
-    for (; end - p > CRL_CPU_RUN; p += CRL_CPU_RUN) {
-        CRL_TYPED(subtract_entries)(lines, p, p + CRL_CPU_RUN, matrix, x, width, sums);
-    }
-    CRL_TYPED(subtract_entries)(lines, p, end, matrix, x, width, sums);
-}
-
-static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *resident,
-                                                           const crl_vectors *v,
-                                                           const crl_pass *pass,
-                                                           const crl_lines *lines, int64_t width) {
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    crl_step_norms norm;
-    crl_clear_step_norms(&norm, width);
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        const CRL_T *b = (const CRL_T *)v->b + i * width;
-        CRL_T *r = (CRL_T *)v->r + i * width;
-        crl_line_sums sums;
-        sums.norm = 0;
-        for (int c = 0; c < width; c++) {
-            sums.re[c] = CRL_TYPED(re)(b[c]);
-            sums.im[c] = CRL_TYPED(im)(b[c]);
-            sums.terms[c] = CRL_TYPED(size)(b[c]);
-        }
-        CRL_TYPED(subtract_line)(lines, i, matrix, (const CRL_T *)v->x, width, &sums);
-        double scale = resident->values.scale[v->side][i];
-        for (int c = 0; c < width; c++) {
-            double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
-            crl_row row = {size, sums.terms[c], CRL_TYPED(size)(b[c]), sums.norm, scale};
-            crl_row_verdict verdict = crl_judge_row(resident->values.report, pass, c, &row);
-            r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
-            crl_raise_bits(&norm.bits[0][c], sums.norm);
-            crl_raise_bits(&norm.bits[CRL_NORM_RESIDUAL - CRL_NORM_A][c], size);
-            if (verdict.doubt == CRL_ROW_DROWNED &&
-                crl_number_of_bits(norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][c]) <
-                    (double)CRL_ROW_DROWNED &&
-                crl_has_loaded_neighbour(resident, v, i, c, crl_noise_of_row(&row, pass->type))) {
-                verdict.doubt = CRL_ROW_STRAINED;
-            }
-            if (verdict.doubt != CRL_ROW_CLEAR) {
-                crl_raise_bits(&norm.bits[CRL_NORM_COMPONENTWISE - CRL_NORM_A][c],
-                               verdict.componentwise);
-                crl_raise_bits(&norm.bits[CRL_NORM_DOUBT - CRL_NORM_A][c], verdict.doubt);
-            }
-        }
-    }
-    crl_report_step_norms(resident->values.report, CRL_NORM_A, width, &norm);
-}
-
-CRL_INLINES_ALL static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v,
-                                                const crl_pass *pass) {
-    /* The loops see that nothing changes these copies, and which way some of their tests go. */
-    crl_pass own_pass = *pass;
-    own_pass.type = CRL_TYPE;
-    crl_lines lines = resident->structure.system.lines[v->side];
-    if (CRL_IS_DOUBLE && v->width == 1 && !lines.entry) {
-        CRL_TYPED(residual_of_width)(resident, v, &own_pass, &lines, 1);
-    } else {
-        CRL_WITH_WIDTH(v, CRL_TYPED(residual_of_width), resident, v, &own_pass, &lines);
-    }
-}
-
-/* One column of r again, in twice the precision of a double. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *resident,
-                                                          const crl_vectors *v, int column) {
-    const crl_lines *lines = &resident->structure.system.lines[v->side];
-    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
-    const CRL_T *x = (const CRL_T *)v->x + column;
-    int64_t width = v->width;
-    for (int32_t i = 0; i < resident->structure.system.n; i++) {
-        crl_line_product product = {{0, 0}, {0, 0}, 0};
-        for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
-                                 CRL_TYPED(number)(x[lines->index[p] * width]));
-        }
-        CRL_T b = ((const CRL_T *)v->b)[i * width + column];
-        crl_number r = crl_remainder_of(CRL_TYPED(number)(b), &product, 1);
-        double scale = resident->values.scale[v->side][i];
-        ((CRL_T *)v->r)[i * width + column] = CRL_TYPED(make)(r.re * scale, r.im * scale);
-    }
-}
-
-CRL_INLINES_ALL CRL_WITH_AVX2 static void
-CRL_TYPED(twofold_residual_with_fma)(const crl_resident *resident, const crl_vectors *v,
-                                     int column) {
-    CRL_TYPED(twofold_residual)(resident, v, column);
-}
-
-/* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
- * for gets it. A residual of floats is summed in double already, and single factors gain nothing
- * from it. */
-static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
-    const crl_structure *structure = &cpu->resident->structure;
-    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
+    const int32_t *place = resident->structure.system.place[v->side];
+    crl_range all = {0, resident->structure.system.n};
+    if (v->width == 1) {
+        CRL_TYPED(load_lanes)(place, v, b, all, 0, 1);
         return;
     }
-    if (cpu->isa >= CRL_ISA_AVX2) {
-        CRL_TYPED(twofold_residual_with_fma)(cpu->resident, v, column);
+    for (crl_range rows = crl_run_from(v, 0, all.end); rows.first < all.end;
+         rows = crl_run_from(v, rows.end, all.end)) {
+        for (int64_t column = 0; column < v->width; column += CRL_FEW) {
+            CRL_TYPED(load_lanes)(place, v, b, rows, column, CRL_FEW);
+        }
+    }
+}
+
+/* Raises the first norm of a step, which is `of_earlier` in the patches before. A complex value's
+ * size bounds its absolute value, and mostly spares the root. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(raise_abs)(crl_lane_norms *norm, int lane,
+                                                   uint64_t of_earlier, CRL_T value) {
+    double size = CRL_TYPED(size)(value);
+    norm->sum[lane] += size;
+    if (!CRL_IS_COMPLEX || size > CRL_MAX(norm->largest[0][lane], crl_number_of_bits(of_earlier))) {
+        crl_raise_lane(norm, 0, lane, CRL_TYPED(abs)(value));
+    }
+}
+
+/* Sets r, and measures b. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(load_patch)(crl_patch_job *job, crl_patch patch) {
+    const CRL_T *b = (const CRL_T *)job->v->b;
+    CRL_T *r = (CRL_T *)job->v->r;
+    const double *scales = job->resident->values.scale[job->v->side];
+    const uint64_t *of_earlier = job->norm.bits[CRL_NORM_B];
+    crl_lane_norms norm = {{{0}}, {0}};
+    double least[CRL_FEW] = {HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL};
+    double least_scaled[CRL_FEW] = {HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL};
+    int lanes = crl_lanes_of(patch);
+    for (int64_t step = 0; step < crl_steps_of(patch); step++) {
+        CRL_SIDE_BY_SIDE
+        for (int lane = 0; lane < lanes; lane++) {
+            int64_t at = crl_entry_in(patch, step, lane);
+            double scale = scales[crl_row_in(patch, step, lane)];
+            CRL_T value = b[at];
+            double size = CRL_TYPED(size)(value);
+            r[at] = CRL_TYPED(scale)(value, scale);
+            CRL_TYPED(raise_abs)(&norm, lane, of_earlier[crl_column_in(patch, lane)], value);
+            crl_raise_lane(&norm, CRL_NORM_SCALED_B, lane, size * scale);
+            least[lane] = crl_lesser_load(lanes, least[lane], size);
+            least_scaled[lane] = crl_lesser_load(lanes, least_scaled[lane], size * scale);
+        }
+    }
+    crl_take_lane_norms(&job->norm, patch, &norm, CRL_NORM_B, CRL_NORM_INVERSE_LOAD);
+    for (int lane = 0; lane < lanes; lane++) {
+        int column = crl_column_in(patch, lane);
+        crl_raise_bits(&job->norm.bits[CRL_NORM_INVERSE_LOAD][column],
+                       crl_inverse_load(least[lane]));
+        crl_raise_bits(&job->norm.bits[CRL_NORM_INVERSE_SCALED_LOAD][column],
+                       crl_inverse_load(least_scaled[lane]));
+    }
+}
+
+/* Each column of x is set from z, corrected by it or kept, as crl_change_of_x says. The lanes
+ * differ only in their operands. Adding a negative zero changes nothing, not even a sign. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(correct_patch)(crl_patch_job *job, crl_patch patch) {
+    const CRL_T nothing = CRL_TYPED(make)(-0.0, -0.0);
+    const CRL_T *z = (const CRL_T *)job->v->z;
+    CRL_T *x = (CRL_T *)job->v->x;
+    const double *scales = job->resident->values.scale[!job->v->side];
+    const uint64_t *of_earlier = job->norm.bits[0];
+    crl_lane_norms norm = {{{0}}, {0}};
+    int lanes = crl_lanes_of(patch);
+    int64_t how[CRL_FEW];
+    for (int lane = 0; lane < lanes; lane++) {
+        int column = crl_column_in(patch, lane);
+        how[lane] = crl_change_of_x(job->resident->values.report, job->pass, column);
+    }
+    for (int64_t step = 0; step < crl_steps_of(patch); step++) {
+        CRL_SIDE_BY_SIDE
+        for (int lane = 0; lane < lanes; lane++) {
+            int64_t at = crl_entry_in(patch, step, lane);
+            double scale = scales[crl_row_in(patch, step, lane)];
+            int sets = how[lane] == CRL_SET_X;
+            CRL_T solved = CRL_TYPED(choose)(lanes, how[lane] == CRL_KEEP_X, nothing, z[at]);
+            CRL_T change = CRL_TYPED(scale)(solved, scale);
+            CRL_T sum = CRL_TYPED(add)(CRL_TYPED(choose)(lanes, sets, nothing, x[at]), change);
+            x[at] = sum;
+            CRL_TYPED(raise_abs)(&norm, lane, of_earlier[crl_column_in(patch, lane)], sum);
+            crl_raise_lane(&norm, CRL_NORM_SCALED_X - CRL_NORM_X, lane,
+                           CRL_TYPED(size)(sum) * (1 / scale));
+            crl_raise_lane(&norm, CRL_NORM_CHANGE - CRL_NORM_X, lane,
+                           crl_choose(lanes, sets, scale, CRL_TYPED(size)(change)));
+            crl_raise_lane(&norm, CRL_NORM_SCALED_CHANGE - CRL_NORM_X, lane,
+                           crl_choose(lanes, sets, 0, CRL_TYPED(size)(solved)));
+        }
+    }
+    crl_take_lane_norms(&job->norm, patch, &norm, 0, CRL_NORMS_A_STEP);
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(run_patch)(crl_patch_job *job, crl_patch patch) {
+    if (job->kind == CRL_LOADING) {
+        CRL_TYPED(load_patch)(job, patch);
+    } else if (job->kind == CRL_CORRECTING) {
+        CRL_TYPED(correct_patch)(job, patch);
+    } else if (job->kind == CRL_CHECKING) {
+        CRL_TYPED(check_patch)(job, patch);
     } else {
-        CRL_TYPED(twofold_residual)(cpu->resident, v, column);
+#if CRL_IS_DOUBLE
+        CRL_TYPED(extend_patch)(job, patch);
+#endif
+    }
+}
+
+#if CRL_IS_DOUBLE
+/* Takes as many of the rows as fill lanes, and returns the first of the others. The lanes of one
+ * complex column would gain nothing. Floats go without, since this takes long to compile. */
+CRL_WITH_AVX2 static int32_t CRL_TYPED(run_in_lanes)(crl_patch_job *job, crl_range run) {
+    int64_t width = job->v->width;
+    int32_t rows = run.end - run.first;
+    if (width == 1) {
+        rows -= CRL_IS_COMPLEX ? 0 : rows % CRL_FEW;
+        crl_patch patch = {CRL_IS_COMPLEX ? CRL_ONE_ENTRY : CRL_FEW_ROWS, run.first, rows, 0, 1};
+        CRL_TYPED(run_patch)(job, patch);
+        return run.first + rows;
+    }
+    for (int64_t column = 0; column < width; column += CRL_FEW) {
+        crl_patch patch = {CRL_FEW_COLUMNS, run.first, rows, column, width};
+        CRL_TYPED(run_patch)(job, patch);
+    }
+    return run.end;
+}
+#endif
+
+static void CRL_TYPED(run_patches)(const crl_cpu *cpu, crl_patch_job *job) {
+    int32_t n = cpu->resident->structure.system.n;
+    int64_t width = job->v->width;
+    for (crl_range run = crl_run_from(job->v, 0, n); run.first < n;
+         run = crl_run_from(job->v, run.end, n)) {
+#if CRL_IS_DOUBLE
+        if (!CRL_HAS_AVX || cpu->isa >= CRL_ISA_AVX2) {
+            run.first = CRL_TYPED(run_in_lanes)(job, run);
+        }
+#endif
+        for (int64_t column = 0; run.first < run.end && column < width; column++) {
+            crl_patch patch = {CRL_ONE_ENTRY, run.first, run.end - run.first, column, width};
+            CRL_TYPED(run_patch)(job, patch);
+        }
     }
 }
 
 static inline CRL_T CRL_TYPED(unscaled)(CRL_T a, int exponent) {
-    if (exponent == 0) {
-        return a;
-    }
     return CRL_TYPED(make)(ldexp(CRL_TYPED(re)(a), -exponent), ldexp(CRL_TYPED(im)(a), -exponent));
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(store_of_width)(const crl_resident *resident,
-                                                        const crl_vectors *v,
-                                                        const caracal_dense *x, int64_t width) {
-    const crl_column_state *state = resident->values.report->column;
+/* The reverse of load_lanes, for the columns that have improved. The others go nowhere. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(store_lanes)(const crl_resident *resident,
+                                                     const crl_vectors *v, const caracal_dense *x,
+                                                     crl_range rows, int64_t column, int lanes) {
+    const crl_column_state *state = resident->values.report->column + column;
     const int32_t *place = resident->structure.system.place[!v->side];
-    int64_t cols = width == 1 ? 1 : x->cols;
     double sign = v->conjugates ? -1 : 1;
-    for (int64_t i = 0; i < resident->structure.system.n; i++) {
-        const CRL_T *row = (const CRL_T *)v->x + place[i] * width;
-        for (int c = 0; c < cols; c++) {
-            if (state[c].improved) {
-                ((CRL_T *)x->values)[i * x->row_stride + c * x->col_stride] =
-                    CRL_TYPED(scale_parts)(CRL_TYPED(unscaled)(row[c], state[c].exponent), 1, sign);
-            }
+    int64_t width = lanes == 1 ? 1 : v->width;
+    CRL_T nowhere;
+    CRL_T *to[CRL_FEW];
+    int64_t stride[CRL_FEW];
+    CRL_UNROLL
+    for (int c = 0; c < lanes; c++) {
+        int is_stored = column + c < x->cols && state[c].improved;
+        to[c] = is_stored ? (CRL_T *)x->values + (column + c) * x->col_stride : &nowhere;
+        stride[c] = is_stored ? x->row_stride : 0;
+    }
+    for (int64_t i = rows.first; i < rows.end; i++) {
+        const CRL_T *row = (const CRL_T *)v->x + place[i] * width + column;
+        CRL_UNROLL
+        for (int c = 0; c < lanes; c++) {
+            to[c][i * stride[c]] = CRL_TYPED(scale_parts)(row[c], 1, sign);
         }
     }
 }
@@ -40489,17 +47412,26 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(store_of_width)(const crl_resident *resi
 static void CRL_TYPED(store)(const crl_resident *resident, const crl_vectors *v,
                              const caracal_dense *x) {
     const crl_column_state *state = resident->values.report->column;
-    if (v->width > 1 || state->exponent != 0) {
-        CRL_WITH_WIDTH(v, CRL_TYPED(store_of_width), resident, v, x);
-        return;
+    crl_range all = {0, resident->structure.system.n};
+    int has_improved = 0;
+    for (int64_t c = 0; c < x->cols; c++) {
+        has_improved |= state[c].improved;
     }
-    const int32_t *place = resident->structure.system.place[!v->side];
-    const CRL_T *from = (const CRL_T *)v->x;
-    CRL_T *to = (CRL_T *)x->values;
-    double sign = v->conjugates ? -1 : 1;
-    int64_t n = state->improved ? resident->structure.system.n : 0;
-    for (int64_t i = 0; i < n; i++) {
-        to[i * x->row_stride] = CRL_TYPED(scale_parts)(from[place[i]], 1, sign);
+    if (has_improved && v->width == 1) {
+        CRL_TYPED(store_lanes)(resident, v, x, all, 0, 1);
+    }
+    for (crl_range rows = crl_run_from(v, 0, all.end);
+         has_improved && v->width > 1 && rows.first < all.end;
+         rows = crl_run_from(v, rows.end, all.end)) {
+        for (int64_t column = 0; column < x->cols; column += CRL_FEW) {
+            CRL_TYPED(store_lanes)(resident, v, x, rows, column, CRL_FEW);
+        }
+    }
+    for (int64_t c = 0; c < x->cols; c++) {
+        for (int64_t i = 0; state[c].improved && state[c].exponent != 0 && i < all.end; i++) {
+            CRL_T *entry = (CRL_T *)x->values + i * x->row_stride + c * x->col_stride;
+            *entry = CRL_TYPED(unscaled)(*entry, state[c].exponent);
+        }
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
@@ -40522,22 +47454,25 @@ typedef struct {
 static void CRL_TYPED(apply)(const CRL_TYPED(step) * step, CRL_T *y, crl_cpu_matrix m,
                              const CRL_T *x) {
     const CRL_T *at = (const CRL_T *)step->resident->values.store + m.offset;
-    if (step->v->width == CRL_WIDE) {
+    int32_t width = step->v->width;
+    if (width == CRL_WIDE && m.rows >= CRL_CPU_LINES) {
         CRL_TYPED(product) transposed; /* y' -= x' m' */
         transposed.to = y;
-        transposed.to_ld = CRL_WIDE;
+        transposed.to_ld = width;
         transposed.from = y;
-        transposed.from_ld = CRL_WIDE;
+        transposed.from_ld = width;
         transposed.a = x;
         transposed.a_strip_step = CRL_STRIP;
-        transposed.a_ld = CRL_WIDE;
+        transposed.a_ld = width;
         transposed.b = at;
         transposed.b_row_step = m.is_by_rows ? m.ld : 1;
         transposed.b_ld = m.is_by_rows ? 1 : m.ld;
-        transposed.rows = CRL_WIDE;
+        transposed.rows = width;
         transposed.cols = m.rows;
         transposed.depth = m.cols;
         step->kernels->multiply(&transposed);
+    } else if (width > 1) {
+        step->kernels->subtract_from_several(y, at, m, x, width);
     } else if (m.is_by_rows) {
         step->kernels->subtract_rows(y, at, m.ld, x, m.rows, m.cols);
     } else {
@@ -40578,8 +47513,10 @@ static void CRL_TYPED(solve_block)(const CRL_TYPED(step) * step, int32_t col, CR
 static inline void CRL_TYPED(copy_row)(CRL_T *to, const CRL_T *from, int64_t width) {
     if (width == 1) {
         *to = *from;
-    } else {
-        memcpy(to, from, CRL_WIDE * sizeof *to);
+        return;
+    }
+    for (int64_t first = 0; first < width; first += CRL_FEW) {
+        memcpy(to + first, from + first, CRL_FEW * sizeof *to);
     }
 }
 
@@ -40589,8 +47526,10 @@ static inline void CRL_TYPED(add_row)(CRL_T *CRL_RESTRICT to, const CRL_T *CRL_R
         *to = CRL_TYPED(add)(*to, *from);
         return;
     }
-    for (int c = 0; c < CRL_WIDE; c++) {
-        to[c] = CRL_TYPED(add)(to[c], from[c]);
+    for (int64_t first = 0; first < width; first += CRL_FEW) {
+        for (int c = 0; c < CRL_FEW; c++) {
+            to[first + c] = CRL_TYPED(add)(to[first + c], from[first + c]);
+        }
     }
 }
 
@@ -40646,7 +47585,7 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, con
                                    int is_backward, int worker) {
     CRL_TYPED(step) step;
     step.resident = cpu->resident;
-    step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
+    step.kernels = CRL_TYPED(kernels_for)(cpu->isa, v->width);
     step.v = v;
     step.front = front;
     step.side = crl_swept_side(&cpu->resident->structure.plan, v->side, !is_backward);
@@ -40663,108 +47602,110 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, con
     }
 }
 
-static CRL_ALWAYS_INLINE void CRL_TYPED(sweep_in_direction)(const crl_cpu *cpu,
-                                                            const crl_vectors *v, crl_range fronts,
-                                                            int is_backward, int worker) {
-    const crl_structure *structure = &cpu->resident->structure;
-    const crl_sweeps *sweeps = &structure->plan.sweeps;
-    CRL_TYPED(tiny_sweep) tiny;
-    tiny.store = (const CRL_T *)cpu->resident->values.store;
-    tiny.from = (const CRL_T *)(is_backward ? v->y : v->r);
-    tiny.to = (CRL_T *)(is_backward ? v->z : v->y);
-    tiny.slots = (CRL_T *)v->slots;
-    tiny.index = is_backward ? structure->tree.row : sweeps->slot_of_row;
-    tiny.first_slot = sweeps->first_slot;
-    tiny.position_of_slot = cpu->position_of_slot;
-    tiny.side = crl_swept_side(&structure->plan, v->side, !is_backward);
-    tiny.is_hermitian = CRL_TYPED(is_hermitian)(cpu->resident);
-    CRL_T *sum = (CRL_T *)crl_tiny_sums(cpu, worker);
-    int has_tiny = CRL_IS_DOUBLE && v->width == 1;
-    int is_cached = structure->plan.factor_values * (int64_t)sizeof(CRL_T) <= CRL_CPU_CACHE_BYTES;
-    int64_t step = is_backward ? -1 : 1;
-    const crl_front *first =
-        sweeps->front + (is_backward ? CRL_MAX(fronts.end - 1, 0) : fronts.first);
-    int64_t count = fronts.end - fronts.first;
-    int64_t prefetched = is_cached ? 0 : count - 2 * CRL_CPU_AHEAD;
-    for (int64_t i = 0; i < count; i++) {
-        const crl_front *front = first + i * step;
-        if (i < prefetched) {
-            CRL_TYPED(prefetch_side)(&tiny, front + 2 * CRL_CPU_AHEAD * step);
-        }
-        if (has_tiny && crl_is_swept_as_tiny(front)) {
-            CRL_TYPED(sweep_tiny)(&tiny, front, is_backward, sum);
-        } else {
-            CRL_TYPED(sweep_front)(cpu, v, front, is_backward, worker);
-        }
-    }
-}
-
 static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
                                     int is_backward, int worker) {
-    if (is_backward) {
-        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 1, worker);
-    } else {
-        CRL_TYPED(sweep_in_direction)(cpu, v, fronts, 0, worker);
+    CRL_TYPED(sweep_view) view = CRL_TYPED(view_of_sweep)(cpu, v, is_backward, worker);
+    CRL_TYPED(tiny_sweeper) *sweep_tiny_fronts = CRL_TYPED(tiny_sweeper_for)(cpu->isa, v->width);
+    const crl_front *front = cpu->resident->structure.plan.sweeps.front;
+    int32_t left = fronts.end - fronts.first;
+    while (left > 0) {
+        const crl_front *next = front + (is_backward ? fronts.first + left - 1 : fronts.end - left);
+        if (crl_is_swept_as_tiny(next)) {
+            left -= sweep_tiny_fronts(&view, next, left);
+            continue;
+        }
+        CRL_TYPED(prefetch_side)(&view, next, left, is_backward);
+        CRL_TYPED(sweep_front)(cpu, v, next, is_backward, worker);
+        left--;
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 
 /* ======== src/cpu/blocks.inc ======== */
-/* Substitution through the levels of a block triangular form, for one right-hand side of one value
- * type. A thread takes a block at a time, where block_levels.inc takes an entry. */
+/* Substitution through the levels of a block triangular form, on one value type. A thread takes a
+ * block at a time, where block_levels.inc takes an entry. */
 
-/* Takes the couplings' share out of r in one block's rows. They are the entries outside it. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_rows)(const crl_resident *resident,
-                                                       const crl_vectors *v, crl_range rows,
-                                                       crl_range block) {
-    const crl_lines lines = resident->structure.system.lines[v->side];
-    const int32_t *place = resident->structure.system.arrowheads.of_entry;
-    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
-    const CRL_T *z = (const CRL_T *)v->z;
-    CRL_T *r = (CRL_T *)v->r;
-    uint32_t order = (uint32_t)(block.end - block.first);
+/* Takes the couplings' share out of r in some rows. `lanes` is a constant, which divides the width.
+ */
+static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_lanes)(const crl_cpu *cpu, const crl_vectors *v,
+                                                        crl_range rows, int lanes) {
+    const crl_system *system = &cpu->resident->structure.system;
+    const crl_lines lines = cpu->couplings[v->side];
+    const CRL_T *coupling =
+        (const CRL_T *)cpu->resident->values.scaled + system->entries - system->couplings;
+    int64_t width = lanes == 1 ? 1 : v->width;
     for (int64_t i = rows.first; i < rows.end; i++) {
-        CRL_T sum = CRL_TYPED(make)(0, 0);
-        for (int32_t p = lines.start[i]; p < lines.start[i + 1]; p++) {
-            if ((uint32_t)(lines.index[p] - block.first) >= order) {
-                sum =
-                    CRL_TYPED(less)(sum, scaled[place[crl_entry_at(&lines, p)]], z[lines.index[p]]);
+        int32_t first = lines.start[i];
+        int32_t end = lines.start[i + 1];
+        for (int64_t column = 0; first < end && column < width; column += lanes) {
+            CRL_T sum[CRL_FEW];
+            for (int c = 0; c < lanes; c++) {
+                sum[c] = CRL_TYPED(make)(0, 0);
+            }
+            for (int32_t p = first; p < end; p++) {
+                CRL_T entry = coupling[crl_entry_at(&lines, p)];
+                const CRL_T *z = (const CRL_T *)v->z + lines.index[p] * width + column;
+                CRL_UNROLL
+                for (int c = 0; c < lanes; c++) {
+                    sum[c] = CRL_TYPED(less)(sum[c], entry, z[c]);
+                }
+            }
+            CRL_T *r = (CRL_T *)v->r + i * width + column;
+            CRL_UNROLL
+            for (int c = 0; c < lanes; c++) {
+                r[c] = CRL_TYPED(add)(r[c], sum[c]);
             }
         }
-        r[i] = CRL_TYPED(add)(r[i], sum);
     }
 }
 
-/* Solves the small blocks in some rows of one level. */
+/* Solves the small blocks in some rows of one level. Most have one row, and need no sweeps. */
 static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, crl_range rows,
                                     int worker) {
     const crl_resident *resident = cpu->resident;
     const crl_front *front = resident->structure.plan.sweeps.front;
-    const int32_t *front_of_row = resident->structure.front_of_row;
-    crl_range fronts = {front_of_row[rows.first], front_of_row[rows.end - 1] + 1};
-    for (int32_t f = fronts.first; f < fronts.end; f++) {
-        crl_range block = {front[f].first_pivot, front[f].first_pivot + front[f].pivots};
-        CRL_TYPED(uncouple_rows)(resident, v, block, block);
+    const CRL_T *store = (const CRL_T *)resident->values.store;
+    const CRL_T *r = (const CRL_T *)v->r;
+    CRL_T *z = (CRL_T *)v->z;
+    int64_t width = v->width;
+    int32_t end = resident->structure.front_of_row[rows.end - 1] + 1;
+    for (int32_t f = resident->structure.front_of_row[rows.first]; f < end;) {
+        for (; f < end && front[f].pivots == 1; f++) {
+            CRL_T inverse = store[crl_inverse_offset(&front[f], CRL_U, 0)];
+            int64_t first = front[f].first_pivot * width;
+            for (int64_t at = first; at < first + width; at++) {
+                z[at] = CRL_TYPED(mul)(inverse, r[at]);
+            }
+        }
+        crl_range larger = {f, f};
+        while (larger.end < end && front[larger.end].pivots > 1) {
+            larger.end++;
+        }
+        if (larger.end > f) {
+            CRL_TYPED(sweep_fronts)(cpu, v, larger, 0, worker);
+            CRL_TYPED(sweep_fronts)(cpu, v, larger, 1, worker);
+        }
+        f = larger.end;
     }
-    CRL_TYPED(sweep_fronts)(cpu, v, fronts, 0, worker);
-    CRL_TYPED(sweep_fronts)(cpu, v, fronts, 1, worker);
 }
 
 static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl_level_run run,
                                    int32_t share, int worker) {
     const crl_resident *resident = cpu->resident;
-    if (v->width > 1) {
+    if (!CRL_IS_DOUBLE && v->width > 1) { /* which keeps the GPU's routine under test */
         CRL_TYPED(solve_levels)(resident, v, run, share);
         return;
     }
-    crl_range core = {resident->structure.tree.core_first, resident->structure.tree.core_end};
     for (int32_t i = 0; i < run.levels; i++) {
         int32_t level = run.first + (v->side == CRL_L ? i : -i);
         crl_range rows = {CRL_TYPED(start_of_share)(resident, level, share, run.shares),
                           CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares)};
-        if (rows.first < rows.end && resident->structure.front_of_row[rows.first] < 0) {
-            CRL_TYPED(uncouple_rows)(resident, v, rows, core);
-        } else if (rows.first < rows.end) {
+        if (v->width == 1) {
+            CRL_TYPED(uncouple_lanes)(cpu, v, rows, 1);
+        } else {
+            CRL_TYPED(uncouple_lanes)(cpu, v, rows, CRL_FEW);
+        }
+        if (rows.first < rows.end && resident->structure.front_of_row[rows.first] >= 0) {
             CRL_TYPED(solve_blocks)(cpu, v, rows, worker);
         }
     }
@@ -40774,20 +47715,108 @@ static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl
 /* The examination of a doubtful x, on one value type. A saddle point's is in doubt after every
  * factorization, so the shared routines are compiled with the type as a constant. */
 
-static void CRL_TYPED(examine_lines)(const crl_examiner *given) {
+#if CRL_IS_DOUBLE && !CRL_IS_COMPLEX
+/* An entry of the vector that a line multiplies: `which` is CRL_NEEDS_X, _PROBE, _Z or _ERROR. */
+static inline double CRL_TYPED(examined_entry)(const crl_examiner *examiner, int which, int64_t j) {
+    const crl_vectors *v = examiner->v;
+    const double *probe = (const double *)examiner->resident->values.probe;
+    const double *scale = examiner->resident->values.scale[!v->side];
+    int64_t at = j * v->width + examiner->column;
+    if (which == CRL_NEEDS_X) {
+        return ((const double *)v->x)[at];
+    }
+    if (which == CRL_NEEDS_PROBE) {
+        return probe[j] * scale[j];
+    }
+    double z = ((const double *)v->z)[at] * scale[j];
+    return which == CRL_NEEDS_ERROR ? z - probe[j] * scale[j] : z;
+}
+
+/* Returns 0 if the terms are too large for an anchor. */
+static inline int CRL_TYPED(multiply_examined)(const crl_examiner *examiner, int which,
+                                               int needs_sums, crl_range entries,
+                                               crl_line_product *product) {
+    const crl_lines *lines = &examiner->resident->structure.system.lines[examiner->v->side];
+    const double *matrix = (const double *)examiner->resident->values.matrix;
+    double terms = 0;
+    for (int32_t p = entries.first; p < entries.end; p++) {
+        double known = CRL_TYPED(examined_entry)(examiner, which, lines->index[p]);
+        terms += fabs(matrix[crl_entry_at(lines, p)] * known);
+    }
+    product->terms = terms;
+    if (!needs_sums) {
+        return 1;
+    }
+    crl_anchored_sums sum;
+    crl_anchor_sum(&sum, 0, terms);
+    for (int32_t p = entries.first; p < entries.end; p++) {
+        double known = CRL_TYPED(examined_entry)(examiner, which, lines->index[p]);
+        crl_add_anchored(&sum, 0, matrix[crl_entry_at(lines, p)], known);
+    }
+    product->re.high = sum.high[0] - sum.anchor[0];
+    product->re.low = sum.low[0];
+    return terms <= CRL_MOST_ANCHORED_TERMS;
+}
+
+/* Does what crl_sum_examined_line does, with less arithmetic. Returns 0 where it cannot. */
+static inline int CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
+                                          crl_range entries, crl_examined_row *row) {
+    const crl_lines *lines = &examiner->resident->structure.system.lines[examiner->v->side];
+    const double *matrix = (const double *)examiner->resident->values.matrix;
+    int needs = examiner->needs;
+    int is_done = 1;
+    if (needs & CRL_NEEDS_X) {
+        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_X, needs_sums, entries,
+                                                &row->with_known);
+    } else if (needs & CRL_NEEDS_PROBE) {
+        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_PROBE, needs_sums, entries,
+                                                &row->with_known);
+    }
+    if (needs & CRL_NEEDS_ERROR) {
+        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_ERROR, needs_sums, entries,
+                                                &row->with_z);
+    } else if (needs & CRL_NEEDS_Z) {
+        is_done &=
+            CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_Z, needs_sums, entries, &row->with_z);
+    }
+    for (int32_t p = entries.first; (needs & CRL_NEEDS_DIGITS) && p < entries.end; p++) {
+        crl_number a = crl_number_of(matrix[crl_entry_at(lines, p)], 0);
+        double probe = CRL_TYPED(examined_entry)(examiner, CRL_NEEDS_PROBE, lines->index[p]);
+        crl_add_digits(&row->digits, a);
+        crl_add_dominant_term(&row->digits, a, crl_number_of(probe, 0));
+    }
+    return is_done;
+}
+#else
+static inline int CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
+                                          crl_range entries, crl_examined_row *row) {
+    (void)examiner;
+    (void)needs_sums;
+    (void)entries;
+    (void)row;
+    return 0;
+}
+#endif
+
+static inline void CRL_TYPED(examine_lines)(const crl_examiner *given, int needs) {
     crl_resident resident = *given->resident;
     resident.structure.type = CRL_TYPE;
     crl_vectors v = *given->v;
     crl_pass pass = *given->pass;
     pass.type = CRL_TYPE;
-    crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, given->needs};
+    crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, needs};
     const int32_t *start = resident.structure.system.lines[v.side].start;
+    int needs_sums = crl_examination_needs_sums(resident.values.report, v.side, given->half);
     double norm[CRL_NORMS] = {0};
     crl_examined_row blank;
     memset(&blank, 0, sizeof blank);
     for (int32_t line = 0; line < resident.structure.system.n; line++) {
         crl_examined_row row = blank; /* quicker than a memset of this size */
-        crl_sum_examined_line(&examiner, start[line], start[line + 1], 1, &row);
+        crl_range entries = {start[line], start[line + 1]};
+        if (!CRL_TYPED(sum_examined)(&examiner, needs_sums, entries, &row)) {
+            row = blank;
+            crl_sum_examined_line(&examiner, entries.first, entries.end, 1, &row);
+        }
         crl_examine_line(&examiner, line, &row, norm);
     }
     for (int i = 0; i < CRL_NORMS; i++) {
@@ -40795,16 +47824,23 @@ static void CRL_TYPED(examine_lines)(const crl_examiner *given) {
     }
 }
 
+/* Most examinations end after the probe's first sweep, so its halves get code of their own. */
 CRL_INLINES_ALL CRL_WITH_AVX2 static void
 CRL_TYPED(examine_with_fma)(const crl_examiner *examiner) {
-    CRL_TYPED(examine_lines)(examiner);
+    if (!CRL_IS_COMPLEX && examiner->needs == CRL_NEEDS_ROW) {
+        CRL_TYPED(examine_lines)(examiner, CRL_NEEDS_ROW);
+    } else if (!CRL_IS_COMPLEX && examiner->needs == (CRL_NEEDS_ROW | CRL_NEEDS_Z)) {
+        CRL_TYPED(examine_lines)(examiner, CRL_NEEDS_ROW | CRL_NEEDS_Z);
+    } else {
+        CRL_TYPED(examine_lines)(examiner, examiner->needs);
+    }
 }
 
 static void CRL_TYPED(examine)(const crl_cpu *cpu, const crl_examiner *examiner) {
     if (CRL_IS_DOUBLE && cpu->isa >= CRL_ISA_AVX2) {
         CRL_TYPED(examine_with_fma)(examiner);
     } else {
-        CRL_TYPED(examine_lines)(examiner);
+        CRL_TYPED(examine_lines)(examiner, examiner->needs);
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
@@ -40821,9 +47857,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
                                                      CRL_TYPED(load),
                                                      CRL_TYPED(sweep_fronts),
                                                      CRL_TYPED(solve_share),
-                                                     CRL_TYPED(correct),
-                                                     CRL_TYPED(residual),
-                                                     CRL_TYPED(extended_residual),
+                                                     CRL_TYPED(run_patches),
                                                      CRL_TYPED(examine),
                                                      CRL_TYPED(store)};
 
@@ -40855,13 +47889,17 @@ static caracal_status crl_cpu_open(const crl_setup *setup, void **context, crl_d
              cpu->threads == 1 ? "" : "s");
     device->shared_bytes =
         crl_small_front_bytes(CRL_LARGEST_SMALL, crl_value_bytes(CARACAL_COMPLEX_DOUBLE));
+    device->solves_few = 1;
+    device->solves_between = 1;
     device->multiprocessors = 1; /* whatever the threads, so that they do not change the plan */
     *context = cpu;
     return CARACAL_OK;
 }
 
 static void crl_cpu_close(void *context) {
-    crl_free(((crl_cpu *)context)->mem, context);
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_free(cpu->mem, cpu->couplings[CRL_L].start);
+    crl_free(cpu->mem, context);
 }
 
 static size_t crl_cpu_scratch_bytes(const crl_plan *plan, int type) {
@@ -40874,11 +47912,13 @@ static size_t crl_cpu_scratch_bytes(const crl_plan *plan, int type) {
     return CRL_ROUND_UP(bytes + CRL_TINY_SUM_BYTES, CRL_STRIP_BYTES);
 }
 
+enum { CRL_SLOT_RUN = 8 };
+
 /* With room to align it. */
 static size_t crl_cpu_workspace_bytes(const void *context, const crl_plan *plan, int type) {
     size_t threads = (size_t)((const crl_cpu *)context)->threads;
     return threads * crl_cpu_scratch_bytes(plan, type) + CRL_STRIP_BYTES +
-           (size_t)plan->sweeps.slots;
+           (size_t)plan->sweeps.slots + CRL_SLOT_RUN;
 }
 
 static void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
@@ -40895,9 +47935,12 @@ static void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
         int32_t order = front->pivots + front->updates;
         int has_slots = first_slot[order] > first_slot[0];
         for (int32_t p = 0; has_slots && crl_is_swept_as_tiny(front) && p < order; p++) {
-            for (int32_t slot = first_slot[p]; slot < first_slot[p + 1]; slot++) {
-                cpu->position_of_slot[slot] = (uint8_t)p;
-            }
+            /* Few rows have more slots than a run, and later rows overwrite what is too much. */
+            int32_t slot = first_slot[p];
+            do {
+                memset(cpu->position_of_slot + slot, p, CRL_SLOT_RUN);
+                slot += CRL_SLOT_RUN;
+            } while (slot < first_slot[p + 1]);
         }
         if (crl_is_in_core(&cpu->resident->structure.tree, front->first_pivot)) {
             cpu->core.first = cpu->core.end == 0 ? f : cpu->core.first;
@@ -40906,11 +47949,68 @@ static void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
     }
 }
 
+/* Couplings have the last places among the scaled values, in the order of the rows' entries. */
+static void crl_list_couplings(const crl_system *system, crl_lines *by_rows,
+                               crl_lines *by_columns) {
+    const crl_lines *rows = &system->lines[CRL_L];
+    int32_t first_place = system->entries - system->couplings;
+    int32_t count = 0;
+    by_rows->start[0] = 0;
+    for (int32_t i = 0; i < system->n; i++) {
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            by_rows->index[count] = rows->index[p];
+            count += system->arrowheads.of_entry[p] >= first_place;
+        }
+        by_rows->start[i + 1] = count;
+    }
+    int32_t *next = by_columns->start + 1;
+    by_columns->start[0] = 0;
+    crl_bucket_starts(system->n, count, by_rows->index, next);
+    for (int32_t i = 0; i < system->n; i++) {
+        for (int32_t k = by_rows->start[i]; k < by_rows->start[i + 1]; k++) {
+            int32_t at = next[by_rows->index[k]]++;
+            by_columns->index[at] = i;
+            by_columns->entry[at] = k;
+        }
+    }
+}
+
+/* Only the lead has A's rows, and solves the small blocks. */
+static caracal_status crl_cpu_prepare_couplings(crl_cpu *cpu) {
+    const crl_structure *structure = &cpu->resident->structure;
+    const crl_system *system = &structure->system;
+    if (!structure->level_start || !system->lines[CRL_L].start) {
+        return CARACAL_OK;
+    }
+    int64_t starts = (int64_t)system->n + 2;
+    int64_t room = (int64_t)system->couplings + 1;
+    crl_lines *by_rows = &cpu->couplings[CRL_L];
+    crl_lines *by_columns = &cpu->couplings[CRL_U];
+    by_rows->start = CRL_NEW(cpu->mem, int32_t, 2 * starts + 3 * room);
+    if (!by_rows->start) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    by_rows->index = by_rows->start + starts;
+    by_columns->start = by_rows->index + room;
+    by_columns->index = by_columns->start + starts;
+    by_columns->entry = by_columns->index + room;
+    crl_list_couplings(system, by_rows, by_columns);
+    return CARACAL_OK;
+}
+
+static void crl_cpu_unprepare(void *context) {
+    crl_cpu *cpu = (crl_cpu *)context;
+    crl_free(cpu->mem, cpu->couplings[CRL_L].start);
+    memset(cpu->couplings, 0, sizeof cpu->couplings);
+    cpu->resident = NULL;
+}
+
 static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
                                       const crl_resident *resident, void *workspace,
                                       crl_message *message) {
     (void)message;
     crl_cpu *cpu = (crl_cpu *)context;
+    crl_cpu_unprepare(cpu);
     cpu->plan = plan;
     cpu->resident = resident;
     cpu->routines = crl_cpu_routines_of[resident->structure.factor_type];
@@ -40922,11 +48022,7 @@ static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
     for (int32_t i = 0; row_scale && i < resident->structure.system.n; i++) {
         row_scale[i] = 1;
     }
-    return CARACAL_OK;
-}
-
-static void crl_cpu_unprepare(void *context) {
-    ((crl_cpu *)context)->resident = NULL;
+    return crl_cpu_prepare_couplings(cpu);
 }
 
 static void crl_cpu_stage(void *context, const void *values) {
@@ -41037,9 +48133,29 @@ static int crl_cpu_is_settled(const crl_cpu *cpu) {
     return cpu->resident->values.report->outcome.is_settled;
 }
 
+static void crl_cpu_run_patches(const crl_cpu *cpu, int kind, const crl_vectors *v,
+                                const crl_pass *pass, crl_patch_job *job) {
+    for (int c = 0; c < v->width; c++) {
+        for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
+            job->norm.bits[i][c] = 0;
+        }
+        job->has_judged_unloaded[c] = 0;
+    }
+    job->kind = kind;
+    job->resident = cpu->resident;
+    job->v = v;
+    job->pass = pass;
+    cpu->value_routines->run_patches(cpu, job);
+}
+
 static void crl_cpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
     const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_report *report = cpu->resident->values.report;
+    crl_patch_job job;
+    crl_unsettle(&report->outcome);
     cpu->value_routines->load(cpu->resident, v, b);
+    crl_cpu_run_patches(cpu, CRL_LOADING, v, NULL, &job);
+    crl_report_step_norms(report, CRL_NORM_B, v->width, &job.norm);
 }
 
 static void crl_cpu_sweep_front(const crl_cpu *cpu, const crl_vectors *v, int32_t front,
@@ -41084,8 +48200,11 @@ static void crl_cpu_sweep_level(const crl_cpu *cpu, const crl_vectors *v, int is
 
 /* Threads share out each level. One thread does better to take the factors in their stored order.
  */
-static void crl_cpu_sweep(void *context, const crl_vectors *v, int directions) {
+static void crl_cpu_sweep(void *context, const crl_vectors *given, int directions) {
     const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_vectors in_place = *given; /* a front reads its rows of y before it writes those of z */
+    in_place.y = given->z;
+    const crl_vectors *v = directions == CRL_BOTH_SWEEPS ? &in_place : given;
     const crl_plan *plan = cpu->plan;
     if (crl_cpu_is_settled(cpu)) {
         return;
@@ -41152,14 +48271,18 @@ static void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass 
     const crl_cpu *cpu = (const crl_cpu *)context;
     (void)x;
     if (crl_iterates(&cpu->resident->values.report->outcome)) {
-        cpu->value_routines->correct(cpu->resident, v, pass);
+        crl_patch_job job;
+        crl_cpu_run_patches(cpu, CRL_CORRECTING, v, pass, &job);
+        crl_report_step_norms(cpu->resident->values.report, CRL_NORM_X, v->width, &job.norm);
     }
 }
 
 static void crl_cpu_residual(void *context, const crl_vectors *v, const crl_pass *pass) {
     const crl_cpu *cpu = (const crl_cpu *)context;
     if (crl_iterates(&cpu->resident->values.report->outcome)) {
-        cpu->value_routines->residual(cpu->resident, v, pass);
+        crl_patch_job job;
+        crl_cpu_run_patches(cpu, CRL_CHECKING, v, pass, &job);
+        crl_report_step_norms(cpu->resident->values.report, CRL_NORM_A, v->width, &job.norm);
     }
 }
 
@@ -41186,10 +48309,13 @@ static void crl_cpu_judge(void *context, const crl_vectors *v, const crl_pass *p
     }
     crl_judge_pass(cpu->resident->values.report, pass);
     cpu->value_routines->store(cpu->resident, v, x);
+    int refines = 0;
     for (int column = 0; column < pass->columns && !crl_cpu_is_settled(cpu); column++) {
-        if (cpu->resident->values.report->column[column].phase == CRL_REFINING) {
-            cpu->value_routines->extended_residual(cpu, v, column);
-        }
+        refines |= cpu->resident->values.report->column[column].phase == CRL_REFINING;
+    }
+    if (refines && crl_extends_residuals(&cpu->resident->structure)) {
+        crl_patch_job job;
+        crl_cpu_run_patches(cpu, CRL_EXTENDING, v, pass, &job);
     }
 }
 
@@ -41697,9 +48823,12 @@ CRL_INTERNAL void crl_release_buffers(crl_context *ctx, int kept) {
 enum { CRL_SLAB_ALIGNMENT = 256 };
 
 /* Each call of CUDA's allocator takes long, and rounds up to 2 MiB. A caller's pool is left to
- * itself. The gaps between the arrays count as CUDA's own rounding does. */
+ * itself. The gaps between the arrays count as CUDA's own rounding does. On the CPU, arrays
+ * that share one allocation can share huge pages. */
 CRL_INTERNAL void crl_open_slab(crl_placer *placer, int64_t bytes) {
-    if (crl_allocates_from_cuda(placer->ctx)) {
+    const crl_context *ctx = placer->ctx;
+    int allocates_from_c = !crl_has_own_memory(ctx) && !ctx->mem.allocate && !CRL_CHECKS_ADDRESSES;
+    if (crl_allocates_from_cuda(ctx) || allocates_from_c) {
         size_t gaps = (size_t)CRL_MOST_BUFFERS * CRL_SLAB_ALIGNMENT;
         placer->slab = (char *)crl_hold_buffer_in(placer->ctx, (size_t)bytes, gaps, 0);
         placer->status = placer->slab ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
@@ -41915,6 +49044,7 @@ CRL_INTERNAL caracal_status crl_check_fork(const crl_context *ctx, crl_message *
 CRL_INTERNAL caracal_status crl_open_executor(crl_context *ctx, const crl_executor *executor) {
     ctx->setup.mem = &ctx->mem;
     ctx->setup.stream = ctx->options.stream;
+    memset(&ctx->device, 0, sizeof ctx->device); /* of what another executor has said */
     CRL_TRY(executor->open(&ctx->setup, &ctx->executor_state, &ctx->device, &ctx->message));
     ctx->executor = executor;
     return CARACAL_OK;
@@ -44213,6 +51343,7 @@ CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type) {
     target.gemm_flops = 8e6 * device->multiprocessors / (crl_is_complex(type) ? 2 : 1);
     target.block_column_width = 512;
     target.threads = 1;
+    target.sweeps_by_fronts = 0;
     target.symmetry = CARACAL_GENERAL;
     return target;
 }
@@ -44228,6 +51359,7 @@ CRL_INTERNAL crl_target crl_target_in(const crl_context *ctx, int type) {
 static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
     crl_target target = crl_target_in(ctx, f->factor_type);
     target.symmetry = crl_symmetry_for(f->scaling.symmetry, f->type);
+    target.sweeps_by_fronts = !crl_has_own_memory(ctx) && !ctx->setup.hooks.target;
     /* In double precision the BLAS gains on our own tiles only in far larger products, since those
      * of a symmetric plan are narrow and need their signs first. */
     if (target.symmetry != CARACAL_GENERAL && !crl_is_single(f->factor_type)) {
@@ -45294,7 +52426,8 @@ CRL_INTERNAL int64_t crl_count_shard(crl_context *ctx, const crl_factors *f, int
 CRL_INTERNAL caracal_status crl_place_shard(crl_context *ctx, const crl_factors *f,
                                             int64_t store_values, crl_shard *shard) {
     crl_memory_use *memory = &ctx->memory;
-    memory->predicted_bytes = crl_has_own_memory(ctx) ? crl_count_shard(ctx, f, store_values) : 0;
+    int64_t bytes = crl_count_shard(ctx, f, store_values);
+    memory->predicted_bytes = crl_has_own_memory(ctx) ? bytes : 0;
     int64_t blas_bytes = crl_new_blas_bytes(ctx, &f->plan);
     memory->held_bytes += blas_bytes; /* until the executor is closed */
     memory->includes_blas |= blas_bytes > 0;
@@ -45309,7 +52442,7 @@ CRL_INTERNAL caracal_status crl_place_shard(crl_context *ctx, const crl_factors 
     }
     crl_placer placer = {ctx, 0, 0, CARACAL_OK, NULL};
     if (!f->spread) {
-        crl_open_slab(&placer, memory->predicted_bytes - memory->held_bytes);
+        crl_open_slab(&placer, bytes - memory->held_bytes);
     }
     void *scratch = crl_place_everything(&placer, f, store_values, col_scale, shard);
     crl_free(&ctx->mem, col_scale);
@@ -45386,22 +52519,42 @@ static caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors *f) {
     return CARACAL_OK;
 }
 
+/* Factors with fewer values a row than this take a CPU less time to read again than wide vectors
+ * lose by crowding its caches. */
+enum { CRL_DENSE_FACTOR_ROW = 300 };
+
+/* The most right-hand sides that a CPU does best to take together, of those that are left. */
+static int64_t crl_group_on_cpu(const crl_factors *f, int64_t left) {
+    if (f->plan.factor_values >= (int64_t)CRL_DENSE_FACTOR_ROW * f->system.n) {
+        return left;
+    }
+    if (left == 2 && f->factor_type != CARACAL_DOUBLE) {
+        return 1; /* in other types, four columns take longer than two single ones */
+    }
+    return CRL_MIN(left, f->type == CARACAL_COMPLEX_DOUBLE ? (int)CRL_FEW : 2 * CRL_FEW);
+}
+
 /* From three right-hand sides on, the wide vectors are made, and serve a few as well. So any such
  * call prepares all later ones for a graph. Two get smaller ones, unless the call may not allocate
- * or each sweep has to cross a link. */
+ * or each sweep has to cross a link. A CPU uses only as much of their width as the group needs. */
 CRL_INTERNAL caracal_status crl_size_group(crl_context *ctx, crl_factors *f, int64_t left,
                                            int64_t *columns) {
     crl_shard *shard = &f->shard;
     int solves_few = ctx->device.solves_few && !f->spread;
     int may_allocate = !crl_is_asynchronous(ctx);
+    int solves_between = solves_few && ctx->device.solves_between;
+    left = solves_between ? crl_group_on_cpu(f, left) : left;
     *columns = 1;
     if (left > 2 || (left == 2 && f->spread && may_allocate)) {
         CRL_TRY(crl_need_wide_vectors(ctx, f));
         *columns = CRL_MIN(left, (int64_t)f->most_columns);
     }
-    if (solves_few && shard->wide.width && !shard->few.width) {
+    if (solves_few && shard->wide.width && (!shard->few.width || solves_between)) {
         shard->few = shard->wide;
         shard->few.width = CRL_FEW;
+        while (solves_between && shard->few.width < *columns) {
+            shard->few.width *= 2;
+        }
     }
     if (solves_few && left > 1 && *columns == 1 && (may_allocate || shard->few.width)) {
         caracal_status status = crl_add_vectors(ctx, f, CRL_FEW, &shard->few);
@@ -63182,6 +70335,7 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_ROUND_UP
 #undef CRL_COUNT_OF
 #undef CRL_TRY
+#undef CRL_CHECKS_ADDRESSES
 #undef CRL_NEW
 #undef CRL_NEW_ZEROED
 #undef CRL_REFUSAL
@@ -63353,20 +70507,24 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_CPU_CONTEXT_H
 #undef CRL_EXAMINE_H
 #undef CRL_NEIGHBOURS_H
+#undef CRL_CPU_ANCHORED_H
 #undef CRL_CPU_BITS_H
 #undef CRL_CPU_ISA_H
 #undef CRL_HAS_VECTORS
 #undef CRL_HAS_AVX
 #undef CRL_WITH_AVX2
 #undef CRL_UNROLL
+#undef CRL_SIDE_BY_SIDE
 #undef CRL_FUSED
 #undef CRL_PREFETCH
 #undef CRL_IS_LIKELY
 #undef CRL_ALWAYS_INLINE
 #undef CRL_INLINES_ALL
 #undef CRL_MOST_GUESSED_SCALE
+#undef CRL_MOST_ANCHORED_TERMS
+#undef CRL_CPU_SIEVE_H
+#undef CRL_CPU_PATCHES_H
 #undef CRL_CPU_PARALLEL_WORK
-#undef CRL_WITH_WIDTH
 #undef CRL_QUOTED
 #undef CRL_EXPANDED_AND_QUOTED
 #undef CRL_SYMBOL_PREFIX
@@ -63392,10 +70550,13 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_STRIP
 #undef CRL_SIMD
 #undef CRL_SIMD_TARGET
-#undef CRL_VECTOR_BYTES
-#undef CRL_STRIP_COLS
+#undef CRL_UNROLLS_SWEEP
 #undef CRL_V
 #undef CRL_LANES
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_OVER_PIVOTS
+#undef CRL_VECTOR_BYTES
+#undef CRL_STRIP_COLS
 #undef CRL_TINY_ORDER
 #undef CRL_UNROLLS_TINY
 #undef CRL_CONTEXT_H

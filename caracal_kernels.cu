@@ -586,6 +586,14 @@ CARACAL_API double caracal_spmv_bytes_per_entry(const caracal_spmv *p);
 
 enum { CRL_HUGE_PAGE = 1 << 21 };
 
+/* A sanitizer can guard only the ends of allocations, so each array then has one of its own size.
+ */
+#ifdef __SANITIZE_ADDRESS__
+#define CRL_CHECKS_ADDRESSES 1
+#else
+#define CRL_CHECKS_ADDRESSES 0
+#endif
+
 /* The caller's hooks, or malloc and free where they are NULL. */
 typedef caracal_allocator crl_memory;
 
@@ -825,10 +833,14 @@ CRL_SHARED int crl_is_strong_diagonal(double diagonal, double largest) {
     return diagonal > 0.1 * largest;
 }
 
+/* It drops all digits but the first. */
 CRL_SHARED double crl_power_of_two_near(double scale) {
-    int exponent = 0;
-    frexp(CRL_MIN(CRL_MAX(scale, 1e-150), 1e150), &exponent);
-    return ldexp(1.0, exponent - 1);
+    double power = CRL_MIN(CRL_MAX(scale, 1e-150), 1e150);
+    uint64_t bits;
+    memcpy(&bits, &power, sizeof bits);
+    bits = bits >> (DBL_MANT_DIG - 1) << (DBL_MANT_DIG - 1);
+    memcpy(&power, &bits, sizeof power);
+    return power;
 }
 
 /* A symmetric matrix has the same scales for its rows and its columns. Each step of Ruiz's
@@ -1817,6 +1829,7 @@ typedef struct crl_target {
     double gemm_flops;          /* updates from this size on go to the BLAS */
     int32_t block_column_width; /* a multiple of CRL_TILE; the largest fronts double it */
     int threads;                /* that may make the plan, which does not depend on them */
+    int sweeps_by_fronts;       /* so its sweeps need no groves and no tasks */
     int symmetry;               /* of the factors: CARACAL_GENERAL, _SYMMETRIC or _HERMITIAN */
 } crl_target;
 
@@ -1994,16 +2007,25 @@ typedef struct crl_line_digits {
     crl_number dominant;   /* a sum of the terms with the probe, in which the largest outweighs */
 } crl_line_digits;
 
+/* Clearing the lowest bit that is set takes that digit off. A power of two has no such bit. */
 CRL_SHARED double crl_inverse_of_last_digit(double value) {
-    int exponent = 0;
-    uint64_t digits = (uint64_t)ldexp(frexp(fabs(value), &exponent), DBL_MANT_DIG);
-    return digits == 0 ? 0 : 1 / ldexp((double)(digits & (~digits + 1)), exponent - DBL_MANT_DIG);
+    double size = fabs(value);
+    uint64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    bits = bits << (64 - (DBL_MANT_DIG - 1)) == 0 ? 0 : bits & (bits - 1);
+    double rest;
+    memcpy(&rest, &bits, sizeof rest);
+    return size == 0 ? 0 : 1 / (size - rest);
 }
 
+/* The entries are finite, so a plain maximum serves, where fmax would cost a CPU a call. */
 CRL_SHARED void crl_add_digits(crl_line_digits *digits, crl_number a) {
-    double inverse = fmax(crl_inverse_of_last_digit(a.re), crl_inverse_of_last_digit(a.im));
-    digits->inverse_finest = fmax(digits->inverse_finest, inverse);
-    digits->inverse_least = fmax(digits->inverse_least, inverse > 0 ? 1 / crl_number_size(a) : 0);
+    double of_re = crl_inverse_of_last_digit(a.re);
+    double of_im = crl_inverse_of_last_digit(a.im);
+    double inverse = CRL_MAX(of_re, of_im);
+    double inverse_size = inverse > 0 ? 1 / crl_number_size(a) : 0;
+    digits->inverse_finest = CRL_MAX(digits->inverse_finest, inverse);
+    digits->inverse_least = CRL_MAX(digits->inverse_least, inverse_size);
     digits->entries += inverse > 0;
     crl_add_twofold_term(&digits->sum, a, crl_number_of(1, 0));
 }
@@ -2711,6 +2733,16 @@ CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int hal
     default:
         return after | (is_before ? 0 : CRL_NEEDS_X);
     }
+}
+
+/* Whether a half reads the sums of its products with x, the probe or z, and not only their terms.
+ */
+CRL_SHARED int crl_examination_needs_sums(const crl_report *report, int side, int half) {
+    int32_t stage = report->outcome.stage;
+    if (stage == CRL_STAGE_CONTRACTION) {
+        return half == CRL_BEFORE_SWEEP || !report->probe[side].inverts_a;
+    }
+    return stage != CRL_STAGE_SENSITIVITY && stage != CRL_STAGE_OTHER_SIGNS;
 }
 
 /* What `with_z` multiplies. */
@@ -4318,7 +4350,7 @@ CRL_SHARED int crl_converts_values(const crl_structure *structure) {
 /* The work vectors of a solve, in pivot order. Each has `width` values a row, side by side.
  * Those that a sweep is given have the factors' type. */
 typedef struct crl_vectors {
-    int32_t width;      /* 1, CRL_FEW or CRL_WIDE; columns beyond the caller's are zero */
+    int32_t width;      /* 1, or see crl_device; columns beyond the caller's are zero */
     int32_t side;       /* CRL_L solves with A, and CRL_U with its transpose */
     int32_t conjugates; /* b on the way in, and x on the way out */
     void *b;
@@ -4347,9 +4379,10 @@ typedef struct crl_copy {
  */
 enum { CRL_BLAS_WORKSPACE_BYTES = 1 << 20 };
 
-/* The row and the column of an entry of the vectors. Constant divisors are quicker. */
+/* The row and the column of an entry of the vectors. The width is a power of two. */
 CRL_SHARED int64_t crl_row_of_item(const crl_vectors *v, int64_t item) {
-    return v->width == 1 ? item : v->width == CRL_FEW ? item / CRL_FEW : item / CRL_WIDE;
+    int32_t width = v->width;
+    return item >> ((width > 1) + (width > 2) + (width > 4) + (width > 8) + (width > 16));
 }
 
 CRL_SHARED int32_t crl_column_of_item(const crl_vectors *v, int64_t item) {
@@ -4368,6 +4401,7 @@ typedef struct crl_device {
     int multiprocessors;
     int64_t blas_bytes; /* about what its BLAS takes for itself, if a plan calls it */
     int solves_few;     /* it takes vectors of width CRL_FEW too */
+    int solves_between; /* and of each power of two between that and CRL_WIDE */
 } crl_device;
 
 /* The one way in for tests and benchmarks. No public call sets any of it, so users have zeros. */
@@ -17714,6 +17748,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_ROUND_UP
 #undef CRL_COUNT_OF
 #undef CRL_TRY
+#undef CRL_CHECKS_ADDRESSES
 #undef CRL_NEW
 #undef CRL_NEW_ZEROED
 #undef CRL_NUMBER_H
