@@ -45,13 +45,17 @@ typedef struct crl_line_product {
 
 CRL_SHARED void crl_add_twofold_term(crl_line_product *product, crl_number a, crl_number x) {
     product->re = crl_twofold_sum(product->re, crl_twofold_product(a.re, x.re));
+    double of_x = crl_number_abs(x); /* whatever its phase */
+    product->terms += fabs(a.re) * of_x;
     if (a.im != 0 || x.im != 0) {
         product->re = crl_twofold_sum(product->re, crl_twofold_product(-a.im, x.im));
         product->im = crl_twofold_sum(product->im, crl_twofold_product(a.re, x.im));
         product->im = crl_twofold_sum(product->im, crl_twofold_product(a.im, x.re));
     }
-    double of_x = crl_number_abs(x);                         /* whatever its phase */
-    product->terms += fabs(a.re) * of_x + fabs(a.im) * of_x; /* the size of a may overflow */
+    /* The parts of a are taken one by one, since their sum may overflow. */
+    if (a.im != 0) {
+        product->terms += fabs(a.im) * of_x;
+    }
 }
 
 CRL_SHARED crl_line_product crl_join_products(crl_line_product one, crl_line_product other) {
