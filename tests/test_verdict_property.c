@@ -102,7 +102,11 @@ static bool is_right(const trial *t, double *x) {
         x[j] -= shift;
     }
     const double *y = t->y + t->floating;
-    return fabs(shift) <= 1e4 && (!t->floating || error_of(x, t->y, t->floating) <= 100 * limit) &&
+    /* The rounding of a moderate x may leave 1e-9 of b in doubles. Floats stay well below their
+     * share of 1e-2. */
+    double most_shift = is_single(t->form) ? 1e4 : 1e-9 / DBL_EPSILON;
+    return fabs(shift) <= most_shift &&
+           (!t->floating || error_of(x, t->y, t->floating) <= 100 * limit) &&
            (largest_of(y, n - t->floating) == 0 ||
             error_of(x + t->floating, y, n - t->floating) <= limit);
 }
