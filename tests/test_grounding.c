@@ -144,6 +144,50 @@ static void no_feed_and_no_units_hide_a_floating_block(caracal_solver *s) {
     }
 }
 
+/* The weights fall from the first node, which has the hold, to the last. In that order no pivot is
+ * small, and the units keep the rows from summing to zero. */
+static matrix chain_with_units(uint64_t seed, int nodes, double hold) {
+    triplets t = {0};
+    for (int node = 1; node < nodes; node++) {
+        add_arc(&t, node, node - 1, 4 + random_value(&seed));
+        add_arc(&t, node - 1, node, 1 + random_value(&seed) / 5);
+    }
+    triplets_add(&t, 0, 0, hold);
+    matrix a = built_from(&t, nodes);
+    give_units_to_unknowns(&seed, &a);
+    return a;
+}
+
+/* The second round takes the screen, and needs no blocking call. */
+static void let_a_chain_with_units_go(caracal_solver *s, const char *asynchronous) {
+    set(s, "ordering", "natural");
+    for (int i = 0; i < FORMS; i++) {
+        form f = form_number(i);
+        int nodes = 40 + i;
+        matrix held = chain_with_units(i + 1, nodes, 2);
+        matrix floating = chain_with_units(i + 1, nodes, 0);
+        double *b = filled(nodes, 0);
+        double *x = filled(nodes, 0);
+        b[nodes - 1] = 1;
+        for (int round = 0; round < 2; round++) {
+            set(s, "asynchronous", round == 0 ? "off" : asynchronous);
+            CHECK(factor_as(s, f, &held, round == 0) == CARACAL_OK);
+            CHECK(is_status(s, solve_as(s, f, nodes, b, x), CARACAL_OK));
+        }
+        caracal_status status = factor_as(s, f, &floating, false);
+        CHECK(status != CARACAL_OK || solve_as(s, f, nodes, b, x) != CARACAL_OK);
+        matrix_free(&held);
+        matrix_free(&floating);
+        free(b);
+        free(x);
+    }
+}
+
+static void held_values_do_not_clear_a_chain_with_units(caracal_solver *s) {
+    let_a_chain_with_units_go(s, "off");
+    let_a_chain_with_units_go(s, "on");
+}
+
 /* With a unit diagonal, the null vector of a graded chain falls by many decades towards the load.
  */
 static void no_symmetric_scaling_hides_a_floating_chain(caracal_solver *s) {
@@ -230,11 +274,20 @@ static void gains_beyond_the_range_refuse_no_exact_x(caracal_solver *s) {
     matrix_free(&a);
 }
 
-static bool has_probed(caracal_solver *s, form f) {
+static crl_report report_of(caracal_solver *s) {
     crl_report report;
     CHECK(crl_memcpy(&s->context, &report, s->factors.shard.resident.values.report,
                      sizeof report) == CARACAL_OK);
-    return report.probe[f.op == CARACAL_PLAIN ? CRL_L : CRL_U].method != 0;
+    return report;
+}
+
+static bool has_probed(caracal_solver *s, form f) {
+    return report_of(s).probe[crl_side_of_op(f.op)].method != 0;
+}
+
+/* By the probe or by the screen. */
+static bool is_cleared(caracal_solver *s, form f) {
+    return report_of(s).grounding[crl_side_of_op(f.op)].clearance == CRL_CLEARED;
 }
 
 /* The columns' grounding is first known after the second factorization. */
@@ -244,17 +297,18 @@ static void new_values_with_the_old_grounding_are_not_probed(caracal_solver *s) 
         form f = form_number(i);
         for (int round = 0; round < ROUNDS; round++) {
             matrix a = birth_and_death(NODES, 1, 2 + 0.1 * round, 1);
-            double x[NODES] = {1};
+            double *x = filled(NODES, 1);
             CHECK(factor_as(s, f, &a, round == 0) == CARACAL_OK);
             CHECK(is_status(s, solve_as(s, f, NODES, x, x), CARACAL_OK));
-            CHECK(has_probed(s, f) == (round < (f.op == CARACAL_PLAIN ? 1 : 2)));
+            CHECK(is_cleared(s, f) == (round < (f.op == CARACAL_PLAIN ? 1 : 2)));
             matrix_free(&a);
+            free(x);
         }
     }
 }
 
 /* No row of these sums to zero, so only a b that leaves rows without loads can hide anything. */
-static void only_the_first_values_are_probed_for_unloaded_rows(caracal_solver *s) {
+static void later_values_are_only_screened_for_unloaded_rows(caracal_solver *s) {
     enum { NODES = 50 };
     form f = form_number(0);
     matrix a = rod(NODES, 1, 1);
@@ -264,7 +318,8 @@ static void only_the_first_values_are_probed_for_unloaded_rows(caracal_solver *s
     CHECK(solve_anew(s, f, &a, ones, x) == CARACAL_OK && !has_probed(s, f));
     CHECK(solve_as(s, f, NODES, lone, x) == CARACAL_OK && has_probed(s, f));
     CHECK(factor_as(s, f, &a, false) == CARACAL_OK);
-    CHECK(solve_as(s, f, NODES, lone, x) == CARACAL_OK && !has_probed(s, f));
+    CHECK(solve_as(s, f, NODES, ones, x) == CARACAL_OK && !is_cleared(s, f));
+    CHECK(solve_as(s, f, NODES, lone, x) == CARACAL_OK && is_cleared(s, f) && !has_probed(s, f));
     matrix_free(&a);
     free(ones);
 }
@@ -274,11 +329,12 @@ int main(void) {
     RUN_ON_BACKENDS(a_markov_chain_takes_no_load_of_one_sign);
     RUN_ON_BACKENDS(a_leak_of_a_few_roundings_clears_no_later_values);
     RUN_ON_BACKENDS(no_feed_and_no_units_hide_a_floating_block);
+    RUN_ON_BACKENDS(held_values_do_not_clear_a_chain_with_units);
     RUN_ON_BACKENDS(no_symmetric_scaling_hides_a_floating_chain);
     RUN_ON_BACKENDS(slight_loads_that_cancel_are_solved);
     RUN_ON_BACKENDS(a_held_chain_with_a_drift_is_solved);
     RUN_ON_BACKENDS(gains_beyond_the_range_refuse_no_exact_x);
     RUN_ON_BACKENDS(new_values_with_the_old_grounding_are_not_probed);
-    RUN_ON_BACKENDS(only_the_first_values_are_probed_for_unloaded_rows);
+    RUN_ON_BACKENDS(later_values_are_only_screened_for_unloaded_rows);
     return check_exit_code();
 }

@@ -49,6 +49,18 @@ CRL_SHARED void crl_sum_examined_line(const crl_examiner *examiner, int32_t firs
     }
 }
 
+/* The screen follows many factorizations, so it touches nothing but the sweep's own vectors. */
+CRL_SHARED void crl_screen_line(const crl_examiner *examiner, int32_t line, double *norm) {
+    const crl_vectors *v = examiner->v;
+    int type = examiner->resident->structure.type;
+    int64_t at = (int64_t)line * v->width + examiner->column;
+    if (examiner->half == CRL_BEFORE_SWEEP) {
+        crl_number_put(type, v->r, at, crl_number_of(crl_random_load(line), 0));
+    } else {
+        crl_raise_norm(&norm[CRL_NORM_PROBE], crl_number_size(crl_number_at(type, v->z, at)));
+    }
+}
+
 /* Finishes a row whose products are summed. `norm` has CRL_NORMS maxima. */
 CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl_examined_row *row,
                                  double *norm) {
@@ -57,6 +69,10 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     const crl_vectors *v = examiner->v;
     int type = resident->structure.type;
     int32_t stage = report->outcome.stage;
+    if (stage == CRL_STAGE_SCREEN) {
+        crl_screen_line(examiner, line, norm);
+        return;
+    }
     int64_t at = (int64_t)line * v->width + examiner->column;
     row->random_load = crl_probe_load(report, v->side, line);
     row->scale = resident->values.scale[v->side][line];

@@ -47,6 +47,13 @@ CRL_SHARED int crl_needs_other_signs(const crl_report *report, const double *nor
            !pass->is_hermitian && probe->worst_row == CRL_REGULAR_ROW && may_be_singular;
 }
 
+CRL_SHARED void crl_judge_screen(crl_report *report, const double *norm, const crl_pass *pass) {
+    report->probe[pass->side].size = norm[CRL_NORM_PROBE];
+    if (crl_passes_screen(report, pass)) {
+        report->grounding[pass->side].clearance = CRL_CLEARED;
+    }
+}
+
 CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const crl_pass *pass) {
     crl_probe_result *probe = &report->probe[pass->side];
     int32_t stage = report->outcome.stage;

@@ -108,6 +108,9 @@ CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int hal
         int needs = phase == CRL_MEASURING ? CRL_NEEDS_ROW | CRL_NEEDS_X : phase == CRL_RESCALING;
         return is_before ? needs : 0;
     }
+    if (stage == CRL_STAGE_SCREEN) {
+        return column == 0 ? CRL_NEEDS_ROW : 0;
+    }
     if (stage == CRL_STAGE_BALANCE ? phase != CRL_WAITING : column != 0) {
         return is_before ? CRL_NEEDS_ROW : 0;
     }

@@ -9,9 +9,13 @@
  * hash of the lines that sum to zero, and of their negligible entries. While that grounding is one
  * that has been cleared, no such part floats.
  *
- * Where the unknowns have units of their own, no row need sum to zero. But a floating part can only
- * hide if its heavy rows have no loads. So until A has once been cleared, a row without a load asks
- * for the probe too. */
+ * Where the unknowns have units of their own, or another part feeds it, no row need sum to zero.
+ * But a floating part can only hide if its heavy rows have no loads. So a row without a load asks
+ * for the probe too, once for each factorization. So does a strained row, whose load may be part
+ * of a slight imbalance.
+ *
+ * Most matrices are far from floating, and the size of the probe is enough to show that. So where
+ * the last probe was small, the screen comes first: the same sweep, without any product with A. */
 #ifndef CRL_GROUNDING_H
 #define CRL_GROUNDING_H
 
@@ -40,17 +44,31 @@ CRL_SHARED int crl_clears_grounding(const crl_probe_result *probe, const crl_pas
     return probe->worst_row == CRL_REGULAR_ROW && crl_epsilon(pass->type) * probe->size <= 1e-4;
 }
 
-/* Ends a factorization. One that did not follow staging has the values of the last. The columns'
- * grounding is unknown until a transposed solve has asked for them. */
+/* Whether the size of the last probe or screen rules out a floating part. Factors of such an A
+ * differ from it by their own error, and turn random loads into about one over that. No residual
+ * shows that error here, so it is taken to grow with the multipliers, and the margin is wide. */
+CRL_SHARED int crl_passes_screen(const crl_report *report, const crl_pass *pass) {
+    double growth = fmax(1.0, (double)report->outcome.largest_multiplier / CRL_HARMLESS_MULTIPLIER);
+    double margin = pass->factor_error > DBL_EPSILON ? 1e-4 : 1e-7;
+    double size = report->probe[pass->side].size;
+    return crl_inverts_a(report, pass) && size > 0 && size * pass->factor_error * growth <= margin;
+}
+
+/* Ends a factorization. Only staging under LU takes a hash. That of the columns is unknown until a
+ * transposed solve has asked for them. */
 CRL_SHARED void crl_note_grounding(crl_report *report) {
-    int has_staged = report->grounding[CRL_L].so_far != 0;
-    for (int side = 0; side < CRL_SIDES && has_staged; side++) {
+    int has_hash = report->grounding[CRL_L].so_far != 0;
+    for (int side = 0; side < CRL_SIDES; side++) {
         crl_grounding *grounding = &report->grounding[side];
-        int has_changed = grounding->so_far == 0 || grounding->so_far != grounding->hash;
-        if (has_changed && grounding->so_far != CRL_WHOLLY_GROUNDED) {
-            grounding->clearance = CRL_NEW_GROUNDING;
-        } else if (has_changed && grounding->clearance == CRL_NEW_GROUNDING) {
-            grounding->clearance = CRL_NEVER_CLEARED;
+        if (grounding->clearance == CRL_CLEARED) {
+            grounding->clearance = CRL_NOT_CLEARED;
+        }
+        if (!has_hash) {
+            continue;
+        }
+        if (grounding->so_far == 0 || grounding->so_far != grounding->hash) {
+            int is_grounded = grounding->so_far == CRL_WHOLLY_GROUNDED;
+            grounding->clearance = is_grounded ? CRL_NOT_CLEARED : CRL_NEW_GROUNDING;
         }
         grounding->hash = grounding->so_far;
         grounding->so_far = 0;

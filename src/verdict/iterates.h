@@ -205,7 +205,7 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     int32_t clearance = report->grounding[pass->side].clearance;
     int may_be_unloaded = norm[CRL_NORM_DOUBT] >= (double)CRL_ROW_UNLOADED;
     int may_float = clearance == CRL_NEW_GROUNDING ||
-                    (clearance == CRL_NEVER_CLEARED && may_be_unloaded && !pass->is_dense);
+                    (clearance == CRL_NOT_CLEARED && may_be_unloaded && !pass->is_dense);
     return is_examined || may_float ? CRL_WAITING : CRL_DONE;
 }
 

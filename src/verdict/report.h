@@ -9,6 +9,7 @@
  *
  * An ordinary solve never leaves ITERATE. The others examine an x that has small backward errors
  * but is in doubt, and all but the last are skipped once the factors have been probed.
+ * Where the only doubt is that a part may float, SCREEN may come before PROBE, and settle it.
  * Pinned factors have the stage NULL_VECTOR after CONTRACTION.
  * A huge probe that shows no singular row goes through PROBE and CONTRACTION a second time.
  * One that a small pivot has not made huge goes through PROBE again, with other loads. */
@@ -21,6 +22,7 @@
 
 enum {
     CRL_STAGE_ITERATE,     /* corrects x */
+    CRL_STAGE_SCREEN,      /* solves for random loads, and measures only the size of that */
     CRL_STAGE_PROBE,       /* solves for random loads; that solution is the probe */
     CRL_STAGE_CONTRACTION, /* measures the probe's error: would refinement converge? */
     CRL_STAGE_NULL_VECTOR, /* of pinned factors: does it grow much away from its pins? */
@@ -42,7 +44,7 @@ enum {
  * the rounding of its terms, and a load is an entry of b that is not zero. */
 enum {
     CRL_ROW_CLEAR,
-    CRL_ROW_UNLOADED, /* b says nothing of it; this counts only until A is first cleared */
+    CRL_ROW_UNLOADED, /* b says nothing of it; this counts until these factors are cleared */
     CRL_ROW_STRAINED, /* its noise could hide a slight imbalance of the loads */
     CRL_ROW_DROWNED,  /* its noise could hide a load */
     CRL_ROW_LOOSE,    /* its residual is more than rounding explains */
@@ -99,7 +101,7 @@ typedef struct crl_column_state {
     int32_t sweeps;   /* that have gone into x */
     int32_t doubt;
     int32_t needs_measuring;
-    int32_t is_plausible;   /* nothing but a new grounding has put x in doubt */
+    int32_t is_plausible;   /* nothing but a new grounding or unloaded rows put x in doubt */
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
     int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
     int32_t may_overlap;    /* and beside null vectors that may do so: see crl_may_overlap */
@@ -154,18 +156,19 @@ typedef struct crl_probe_result {
     int32_t amplifies_rounding; /* the first was so large that a small residual proves little */
     int32_t is_stable;          /* the probe has a small backward error, so it speaks of A */
     int32_t grading;            /* the worst of any row: CRL_EVEN_ROW, ... */
-    double size;                /* CRL_NORM_PROBE */
+    double size;                /* CRL_NORM_PROBE; until the next probe, that of earlier values */
     double null_growth;         /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
 
-/* What the probe or the host has said of a grounding. */
-enum { CRL_NEVER_CLEARED, CRL_CLEARED, CRL_NEW_GROUNDING };
+/* What the probe or the host has said of the present factors. A new grounding stays new, over any
+ * number of factorizations, until one is cleared. */
+enum { CRL_NOT_CLEARED, CRL_CLEARED, CRL_NEW_GROUNDING };
 
 /* Of the rows or the columns of A: see grounding.h. */
 typedef struct crl_grounding {
     uint64_t hash;
     uint64_t so_far;
-    int32_t clearance; /* CRL_NEVER_CLEARED, ... */
+    int32_t clearance; /* CRL_NOT_CLEARED, ... */
 } crl_grounding;
 
 /* All zero at first, but for the limits. Each verdict clears what it has used. */

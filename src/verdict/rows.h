@@ -130,7 +130,7 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
     if (crl_hides_load(report, column, row, noise, crl_straining_share(pass->type))) {
         int is_drowned = crl_hides_load(report, column, row, noise, crl_drowning_share(pass->type));
         verdict.doubt = is_drowned ? CRL_ROW_DROWNED : CRL_ROW_STRAINED;
-    } else if (report->grounding[pass->side].clearance == CRL_NEVER_CLEARED && row->load == 0) {
+    } else if (report->grounding[pass->side].clearance == CRL_NOT_CLEARED && row->load == 0) {
         verdict.doubt = CRL_ROW_UNLOADED;
     }
     return verdict;

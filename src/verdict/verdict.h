@@ -101,6 +101,8 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         }
     } else if (stage == CRL_STAGE_BALANCE && state->phase == CRL_WAITING) {
         crl_judge_balance(report, state, norm, pass);
+    } else if (stage == CRL_STAGE_SCREEN && column == 0) {
+        crl_judge_screen(report, norm, pass);
     } else if (stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE && column == 0) {
         crl_judge_probe(report, norm, pass);
     }
@@ -134,10 +136,11 @@ CRL_SHARED void crl_merge_column(crl_verdict *verdict, const crl_column_state *s
 CRL_SHARED unsigned crl_advance_columns(crl_report *report, const crl_pass *pass) {
     const crl_probe_result *probe = &report->probe[pass->side];
     int is_regular = probe->method == crl_method_of(pass) && probe->worst_row == CRL_REGULAR_ROW;
+    int is_cleared = report->grounding[pass->side].clearance == CRL_CLEARED;
     unsigned phases = 0;
     for (int c = 0; c < pass->columns; c++) {
         crl_column_state *state = &report->column[c];
-        if (state->phase == CRL_WAITING && is_regular) {
+        if (state->phase == CRL_WAITING && (is_regular || (is_cleared && state->is_plausible))) {
             int is_measured = state->needs_measuring || probe->amplifies_rounding;
             state->phase = is_measured && !state->is_plausible ? CRL_MEASURING : CRL_DONE;
             state->change = HUGE_VAL; /* only the steps from here on show whether x converges */
@@ -147,6 +150,17 @@ CRL_SHARED unsigned crl_advance_columns(crl_report *report, const crl_pass *pass
     return phases;
 }
 
+/* The screen would be a sweep too many if a column needs the probe anyway, or if it is likely to
+ * fail. The dense LU has none. */
+CRL_SHARED int crl_is_worth_screening(const crl_report *report, const crl_pass *pass) {
+    for (int c = 0; c < pass->columns; c++) {
+        if (report->column[c].phase == CRL_WAITING && !report->column[c].is_plausible) {
+            return 0;
+        }
+    }
+    return !pass->is_dense && crl_passes_screen(report, pass);
+}
+
 CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass, unsigned phases) {
     int32_t stage = report->outcome.stage;
     if (phases & ((1U << CRL_WAITING) - 1)) {
@@ -154,6 +168,9 @@ CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass
     }
     if (report->probe[pass->side].method == crl_method_of(pass)) {
         return CRL_STAGE_BALANCE;
+    }
+    if (stage == CRL_STAGE_ITERATE) {
+        return crl_is_worth_screening(report, pass) ? CRL_STAGE_SCREEN : CRL_STAGE_PROBE;
     }
     if (stage == CRL_STAGE_CONTRACTION && !report->outcome.is_pinned) {
         return CRL_STAGE_SENSITIVITY;
