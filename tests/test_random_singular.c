@@ -131,10 +131,40 @@ static void a_rounded_repeated_equation_takes_no_load(caracal_solver *s) {
     }
 }
 
+/* The last row is a rounded sum of multiples of the first two. */
+static matrix with_combined_equation(uint64_t seed, int n) {
+    triplets t = {0};
+    for (int i = 0; i < n - 1; i++) {
+        double multiple = drawn_size(&seed, 0.6) / 2;
+        for (int k = 0; k < 3; k++) {
+            int j = k == 0 ? i : i == 0 && k == 1 ? n - 1 : random_below(&seed, n);
+            double value = drawn_size(&seed, 1);
+            triplets_add(&t, i, j, value);
+            if (i < 2) {
+                triplets_add(&t, n - 1, j, multiple * value);
+            }
+        }
+    }
+    return built_from(&t, n);
+}
+
+/* With these seeds, the rounding errors cancel under the probe's signs and under the terms'. */
+static void errors_that_cancel_twice_hide_no_combined_equation(caracal_solver *s) {
+    enum { N = 34 };
+    const int seeds[] = {613, 1249, 1439, 2064, 2352, 3349, 3577, 9953};
+    for (int i = 0; i < LENGTH(seeds); i++) {
+        matrix a = with_combined_equation(seeds[i] * 0x9E3779B97F4A7C15U, N);
+        double b[N] = {1};
+        CHECK(solve_anew(s, form_number(seeds[i] % FORMS), &a, b, b) != CARACAL_OK);
+        matrix_free(&a);
+    }
+}
+
 int main(void) {
     RUN_ON_BACKENDS(repeated_unknowns_keep_their_solutions);
     RUN_ON_BACKENDS(balanced_parts_are_solved_together);
     RUN_ON_BACKENDS(no_loads_are_met_by_zero);
     RUN_ON_BACKENDS(a_rounded_repeated_equation_takes_no_load);
+    RUN_ON_BACKENDS(errors_that_cancel_twice_hide_no_combined_equation);
     return check_exit_code();
 }

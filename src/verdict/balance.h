@@ -47,6 +47,35 @@ CRL_SHARED int crl_needs_other_signs(const crl_report *report, const double *nor
            !pass->is_hermitian && probe->worst_row == CRL_REGULAR_ROW && may_be_singular;
 }
 
+/* The weights of a repeated equation have signs that neither the probe nor the terms show, so the
+ * errors can cancel under both. Each draw of random signs leaves a few per cent of that chance. */
+enum { CRL_MOST_RANDOM_DRAWS = 4 };
+
+CRL_SHARED int crl_needs_random_signs(const crl_probe_result *probe, const crl_pass *pass) {
+    return probe->worst_row == CRL_REGULAR_ROW && probe->amplifies_rounding && pass->is_lopsided &&
+           probe->is_sensitive && probe->random_draws < CRL_MOST_RANDOM_DRAWS;
+}
+
+/* Returns whether the probe has ended. */
+CRL_SHARED int crl_judge_sensitivity(crl_report *report, const double *norm, const crl_pass *pass) {
+    crl_probe_result *probe = &report->probe[pass->side];
+    if (report->outcome.stage == CRL_STAGE_SENSITIVITY) {
+        probe->is_sensitive = 0;
+        probe->random_draws = 0;
+    }
+    probe->is_sensitive |= norm[CRL_NORM_SENSITIVE] > 0;
+    probe->grading = (int32_t)norm[CRL_NORM_A];
+    if (crl_needs_other_signs(report, norm, pass)) {
+        return 0;
+    }
+    if (crl_needs_random_signs(probe, pass)) {
+        probe->random_draws++;
+        return 0;
+    }
+    probe->is_repeated = crl_may_hide_null_vector(probe, pass);
+    return !probe->is_repeated;
+}
+
 CRL_SHARED void crl_judge_screen(crl_report *report, const double *norm, const crl_pass *pass) {
     report->probe[pass->side].size = norm[CRL_NORM_PROBE];
     if (crl_passes_screen(report, pass)) {
@@ -80,10 +109,7 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
             is_harmless && (probe->is_redrawn || report->outcome.pivots[CRL_SMALL_PIVOT] == 0);
         probe->is_redrawn |= is_harmless && !has_ended;
     } else if (stage >= CRL_STAGE_SENSITIVITY) {
-        int tries_other_signs = crl_needs_other_signs(report, norm, pass);
-        probe->grading = (int32_t)norm[CRL_NORM_A];
-        probe->is_repeated = !tries_other_signs && crl_may_hide_null_vector(probe, pass);
-        has_ended = !tries_other_signs && !probe->is_repeated;
+        has_ended = crl_judge_sensitivity(report, norm, pass);
     }
     probe->method = has_ended ? crl_method_of(pass) : 0;
     if (has_ended && crl_clears_grounding(probe, pass)) {

@@ -155,9 +155,17 @@ CRL_SHARED double crl_random_load(int32_t row) {
     return 0.5 + (double)(bits >> 12) / (1 << 20);
 }
 
+CRL_SHARED int crl_has_random_signs(const crl_report *report, int side) {
+    return report->outcome.stage == CRL_STAGE_OTHER_SIGNS && report->probe[side].random_draws > 0;
+}
+
 /* The second signs get other sizes too. A repeated equation has two equal weights, under which
- * errors of nearly equal sizes would cancel both times. */
+ * errors of nearly equal sizes would cancel both times. Any further signs are random. */
 CRL_SHARED double crl_probe_load(const crl_report *report, int side, int32_t row) {
+    if (crl_has_random_signs(report, side)) {
+        int32_t key = row ^ report->probe[side].random_draws << 28;
+        return crl_random_load(~key) < 1 ? -crl_random_load(key) : crl_random_load(key);
+    }
     int is_other =
         report->probe[side].is_redrawn != (report->outcome.stage == CRL_STAGE_OTHER_SIGNS);
     return crl_random_load(is_other ? ~row : row);
@@ -264,6 +272,9 @@ CRL_SHARED crl_number crl_examination_rhs(const crl_report *report, const crl_pa
     if (stage < CRL_STAGE_SENSITIVITY) {
         return crl_probe_residual(row, &row->with_known);
     }
+    if (crl_has_random_signs(report, pass->side)) {
+        return crl_number_of(crl_rounding_of_row(row, pass->type), 0);
+    }
     /* The probe's signs are the left null vector's if A is symmetric, or nearly so. */
     crl_number sign = stage == CRL_STAGE_SENSITIVITY ? crl_number_sign(row->probe)
                                                      : crl_dominant_sign(row, pass->type);
@@ -364,13 +375,16 @@ CRL_SHARED int crl_grading_of_row(const crl_report *report, const crl_examined_r
     return crl_contrast_of_line(digits, type) > CRL_GRADED_CONTRAST ? CRL_GRADED_ROW : CRL_EVEN_ROW;
 }
 
+/* Errors that cancel by chance seldom leave less than this share of a singular matrix's probe. */
+#define CRL_SLIGHT_SENSITIVITY 1e-3
+
 /* The share of the probe that rounding A may change. Under a matching, or with a replaced pivot,
  * the sweeps can understate it. If a small pivot has made the probe huge, rounding changes it by
  * either all or next to nothing, and what lies between is errors that have cancelled by chance. */
 CRL_SHARED double crl_most_sensitivity(const crl_report *report, const crl_pass *pass) {
     int is_huge = crl_epsilon(pass->type) * report->probe[pass->side].size > 0.5;
     if (is_huge && pass->is_lopsided) {
-        return report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ? 1e-3 : 0.1;
+        return report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ? CRL_SLIGHT_SENSITIVITY : 0.1;
     }
     int kind = pass->is_matched ? CRL_SMALL_PIVOT : CRL_REPLACED_PIVOT;
     return report->outcome.pivots[kind] > 0 ? 0.1 : 1;
@@ -396,11 +410,13 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
     } else if (stage != CRL_STAGE_BALANCE) {
         double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : crl_most_sensitivity(report, pass);
         int grading = crl_grading_of_row(report, row, pass->type);
-        if (!crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row) ||
+        double of_probe = crl_probe_size_at(report, pass, row);
+        if (!crl_is_finite(size) || size > most * of_probe ||
             (row->mark && grading >= CRL_GRADED_ROW)) {
             row->mark = CRL_NOISY_ROW;
         }
         crl_raise_norm(&norm[CRL_NORM_A], grading);
+        crl_raise_norm(&norm[CRL_NORM_SENSITIVE], size > CRL_SLIGHT_SENSITIVITY * of_probe);
         crl_raise_norm(&norm[CRL_NORM_OTHER_SIGNS], crl_may_have_other_sign(row, pass->type));
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->mark);
     } else if (row->mark && report->outcome.is_pinned) {

@@ -12,6 +12,7 @@
  * Where the only doubt is that a part may float, SCREEN may come before PROBE, and settle it.
  * Pinned factors have the stage NULL_VECTOR after CONTRACTION.
  * A huge probe that shows no singular row goes through PROBE and CONTRACTION a second time.
+ * A large one that is a close call repeats OTHER_SIGNS, with random ones.
  * One that a small pivot has not made huge goes through PROBE again, with other loads. */
 #ifndef CRL_REPORT_H
 #define CRL_REPORT_H
@@ -69,7 +70,9 @@ enum {
     CRL_NORM_IMBALANCE,
     CRL_NORM_INVERSE_IMBALANCE,
     CRL_NORM_OTHER_SIGNS, /* some row's largest term may not have the probe's sign */
-    CRL_NORMS
+    CRL_NORMS,
+    /* Rounding A changes some row of the probe more than slightly. No x changes in those stages. */
+    CRL_NORM_SENSITIVE = CRL_NORM_CHANGE
 };
 
 /* Loading b, correcting x and taking the residual each measure this many, in that order. */
@@ -155,6 +158,8 @@ typedef struct crl_probe_result {
     int32_t is_repeated;        /* the probe is now the error of the first one */
     int32_t amplifies_rounding; /* the first was so large that a small residual proves little */
     int32_t is_stable;          /* the probe has a small backward error, so it speaks of A */
+    int32_t is_sensitive;       /* CRL_NORM_SENSITIVE, under any signs so far */
+    int32_t random_draws;       /* of signs, for the stage OTHER_SIGNS */
     int32_t grading;            /* the worst of any row: CRL_EVEN_ROW, ... */
     double size;                /* CRL_NORM_PROBE; until the next probe, that of earlier values */
     double null_growth;         /* the same, of the null vector that unit loads on the pins make */

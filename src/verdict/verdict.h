@@ -179,7 +179,10 @@ CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass
     int starts_again = stage == CRL_STAGE_PROBE
                            ? probe->worst_row == CRL_REGULAR_ROW && !probe->is_repeated
                            : stage >= CRL_STAGE_SENSITIVITY && probe->is_repeated;
-    return starts_again ? (int32_t)CRL_STAGE_PROBE : stage + 1;
+    if (starts_again) {
+        return CRL_STAGE_PROBE;
+    }
+    return stage == CRL_STAGE_OTHER_SIGNS ? stage : stage + 1;
 }
 
 /* Adds the columns to the call's verdict. One that is still in doubt has not earned its ok. */
