@@ -15,6 +15,15 @@ static int crl_has_null_part(const crl_weights *w, const crl_links *links) {
     return 0;
 }
 
+static int crl_have_weights_overflowed(const crl_weights *w) {
+    for (int32_t row = 0; row < w->system->n; row++) {
+        if (!crl_is_finite(crl_number_size(crl_weight_of_row(w, row)))) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
 /* A null vector of ones shows in the classes. This finds it in any units. */
 static caracal_status crl_seek_null_vector(crl_recovery *r, int side, int *is_found) {
     CRL_TRY(crl_start_weighing(r, !side, CRL_BY_ONE_SWEEP));
@@ -25,6 +34,8 @@ static caracal_status crl_seek_null_vector(crl_recovery *r, int side, int *is_fo
             break;
         }
         status = crl_weigh_rows_again(r, r->weights);
+        /* Weights that overflow before they settle have not ruled out a floating part. */
+        *is_found = status == CARACAL_INACCURATE && crl_have_weights_overflowed(r->weights);
     }
     r->weights->are_current = 0; /* they are too rough to clear a b of the other side */
     return crl_fatal_part(status);
