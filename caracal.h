@@ -15735,13 +15735,17 @@ typedef struct crl_line_product {
 
 CRL_SHARED void crl_add_twofold_term(crl_line_product *product, crl_number a, crl_number x) {
     product->re = crl_twofold_sum(product->re, crl_twofold_product(a.re, x.re));
+    double of_x = crl_number_abs(x); /* whatever its phase */
+    product->terms += fabs(a.re) * of_x;
     if (a.im != 0 || x.im != 0) {
         product->re = crl_twofold_sum(product->re, crl_twofold_product(-a.im, x.im));
         product->im = crl_twofold_sum(product->im, crl_twofold_product(a.re, x.im));
         product->im = crl_twofold_sum(product->im, crl_twofold_product(a.im, x.re));
     }
-    double of_x = crl_number_abs(x);                         /* whatever its phase */
-    product->terms += fabs(a.re) * of_x + fabs(a.im) * of_x; /* the size of a may overflow */
+    /* The parts of a are taken one by one, since their sum may overflow. */
+    if (a.im != 0) {
+        product->terms += fabs(a.im) * of_x;
+    }
 }
 
 CRL_SHARED crl_line_product crl_join_products(crl_line_product one, crl_line_product other) {
@@ -15848,8 +15852,10 @@ CRL_SHARED int crl_may_be_rounded(const crl_line_digits *digits, int type) {
  *
  * An ordinary solve never leaves ITERATE. The others examine an x that has small backward errors
  * but is in doubt, and all but the last are skipped once the factors have been probed.
+ * Where the only doubt is that a part may float, SCREEN may come before PROBE, and settle it.
  * Pinned factors have the stage NULL_VECTOR after CONTRACTION.
  * A huge probe that shows no singular row goes through PROBE and CONTRACTION a second time.
+ * A large one that is a close call repeats OTHER_SIGNS, with random ones.
  * One that a small pivot has not made huge goes through PROBE again, with other loads. */
 #ifndef CRL_REPORT_H
 #define CRL_REPORT_H
@@ -16000,6 +16006,7 @@ static inline int crl_plain_cause(const crl_line_total *total, int64_t n, int ty
 
 enum {
     CRL_STAGE_ITERATE,     /* corrects x */
+    CRL_STAGE_SCREEN,      /* solves for random loads, and measures only the size of that */
     CRL_STAGE_PROBE,       /* solves for random loads; that solution is the probe */
     CRL_STAGE_CONTRACTION, /* measures the probe's error: would refinement converge? */
     CRL_STAGE_NULL_VECTOR, /* of pinned factors: does it grow much away from its pins? */
@@ -16021,7 +16028,7 @@ enum {
  * the rounding of its terms, and a load is an entry of b that is not zero. */
 enum {
     CRL_ROW_CLEAR,
-    CRL_ROW_UNLOADED, /* b says nothing of it; this counts only until A is first cleared */
+    CRL_ROW_UNLOADED, /* b says nothing of it; this counts until these factors are cleared */
     CRL_ROW_STRAINED, /* its noise could hide a slight imbalance of the loads */
     CRL_ROW_DROWNED,  /* its noise could hide a load */
     CRL_ROW_LOOSE,    /* its residual is more than rounding explains */
@@ -16046,7 +16053,9 @@ enum {
     CRL_NORM_IMBALANCE,
     CRL_NORM_INVERSE_IMBALANCE,
     CRL_NORM_OTHER_SIGNS, /* some row's largest term may not have the probe's sign */
-    CRL_NORMS
+    CRL_NORMS,
+    /* Rounding A changes some row of the probe more than slightly. No x changes in those stages. */
+    CRL_NORM_SENSITIVE = CRL_NORM_CHANGE
 };
 
 /* Loading b, correcting x and taking the residual each measure this many, in that order. */
@@ -16078,7 +16087,7 @@ typedef struct crl_column_state {
     int32_t sweeps;   /* that have gone into x */
     int32_t doubt;
     int32_t needs_measuring;
-    int32_t is_plausible;   /* nothing but a new grounding has put x in doubt */
+    int32_t is_plausible;   /* nothing but a new grounding or unloaded rows put x in doubt */
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
     int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
     int32_t may_overlap;    /* and beside null vectors that may do so: see crl_may_overlap */
@@ -16132,19 +16141,22 @@ typedef struct crl_probe_result {
     int32_t is_repeated;        /* the probe is now the error of the first one */
     int32_t amplifies_rounding; /* the first was so large that a small residual proves little */
     int32_t is_stable;          /* the probe has a small backward error, so it speaks of A */
+    int32_t is_sensitive;       /* CRL_NORM_SENSITIVE, under any signs so far */
+    int32_t random_draws;       /* of signs, for the stage OTHER_SIGNS */
     int32_t grading;            /* the worst of any row: CRL_EVEN_ROW, ... */
-    double size;                /* CRL_NORM_PROBE */
+    double size;                /* CRL_NORM_PROBE; until the next probe, that of earlier values */
     double null_growth;         /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
 
-/* What the probe or the host has said of a grounding. */
-enum { CRL_NEVER_CLEARED, CRL_CLEARED, CRL_NEW_GROUNDING };
+/* What the probe or the host has said of the present factors. A new grounding stays new, over any
+ * number of factorizations, until one is cleared. */
+enum { CRL_NOT_CLEARED, CRL_CLEARED, CRL_NEW_GROUNDING };
 
 /* Of the rows or the columns of A: see grounding.h. */
 typedef struct crl_grounding {
     uint64_t hash;
     uint64_t so_far;
-    int32_t clearance; /* CRL_NEVER_CLEARED, ... */
+    int32_t clearance; /* CRL_NOT_CLEARED, ... */
 } crl_grounding;
 
 /* All zero at first, but for the limits. Each verdict clears what it has used. */
@@ -16386,7 +16398,7 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
     if (crl_hides_load(report, column, row, noise, crl_straining_share(pass->type))) {
         int is_drowned = crl_hides_load(report, column, row, noise, crl_drowning_share(pass->type));
         verdict.doubt = is_drowned ? CRL_ROW_DROWNED : CRL_ROW_STRAINED;
-    } else if (report->grounding[pass->side].clearance == CRL_NEVER_CLEARED && row->load == 0) {
+    } else if (report->grounding[pass->side].clearance == CRL_NOT_CLEARED && row->load == 0) {
         verdict.doubt = CRL_ROW_UNLOADED;
     }
     return verdict;
@@ -16486,6 +16498,9 @@ CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int hal
         int needs = phase == CRL_MEASURING ? CRL_NEEDS_ROW | CRL_NEEDS_X : phase == CRL_RESCALING;
         return is_before ? needs : 0;
     }
+    if (stage == CRL_STAGE_SCREEN) {
+        return column == 0 ? CRL_NEEDS_ROW : 0;
+    }
     if (stage == CRL_STAGE_BALANCE ? phase != CRL_WAITING : column != 0) {
         return is_before ? CRL_NEEDS_ROW : 0;
     }
@@ -16530,9 +16545,17 @@ CRL_SHARED double crl_random_load(int32_t row) {
     return 0.5 + (double)(bits >> 12) / (1 << 20);
 }
 
+CRL_SHARED int crl_has_random_signs(const crl_report *report, int side) {
+    return report->outcome.stage == CRL_STAGE_OTHER_SIGNS && report->probe[side].random_draws > 0;
+}
+
 /* The second signs get other sizes too. A repeated equation has two equal weights, under which
- * errors of nearly equal sizes would cancel both times. */
+ * errors of nearly equal sizes would cancel both times. Any further signs are random. */
 CRL_SHARED double crl_probe_load(const crl_report *report, int side, int32_t row) {
+    if (crl_has_random_signs(report, side)) {
+        int32_t key = row ^ report->probe[side].random_draws << 28;
+        return crl_random_load(~key) < 1 ? -crl_random_load(key) : crl_random_load(key);
+    }
     int is_other =
         report->probe[side].is_redrawn != (report->outcome.stage == CRL_STAGE_OTHER_SIGNS);
     return crl_random_load(is_other ? ~row : row);
@@ -16639,6 +16662,9 @@ CRL_SHARED crl_number crl_examination_rhs(const crl_report *report, const crl_pa
     if (stage < CRL_STAGE_SENSITIVITY) {
         return crl_probe_residual(row, &row->with_known);
     }
+    if (crl_has_random_signs(report, pass->side)) {
+        return crl_number_of(crl_rounding_of_row(row, pass->type), 0);
+    }
     /* The probe's signs are the left null vector's if A is symmetric, or nearly so. */
     crl_number sign = stage == CRL_STAGE_SENSITIVITY ? crl_number_sign(row->probe)
                                                      : crl_dominant_sign(row, pass->type);
@@ -16739,13 +16765,16 @@ CRL_SHARED int crl_grading_of_row(const crl_report *report, const crl_examined_r
     return crl_contrast_of_line(digits, type) > CRL_GRADED_CONTRAST ? CRL_GRADED_ROW : CRL_EVEN_ROW;
 }
 
+/* Errors that cancel by chance seldom leave less than this share of a singular matrix's probe. */
+#define CRL_SLIGHT_SENSITIVITY 1e-3
+
 /* The share of the probe that rounding A may change. Under a matching, or with a replaced pivot,
  * the sweeps can understate it. If a small pivot has made the probe huge, rounding changes it by
  * either all or next to nothing, and what lies between is errors that have cancelled by chance. */
 CRL_SHARED double crl_most_sensitivity(const crl_report *report, const crl_pass *pass) {
     int is_huge = crl_epsilon(pass->type) * report->probe[pass->side].size > 0.5;
     if (is_huge && pass->is_lopsided) {
-        return report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ? 1e-3 : 0.1;
+        return report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ? CRL_SLIGHT_SENSITIVITY : 0.1;
     }
     int kind = pass->is_matched ? CRL_SMALL_PIVOT : CRL_REPLACED_PIVOT;
     return report->outcome.pivots[kind] > 0 ? 0.1 : 1;
@@ -16771,11 +16800,13 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
     } else if (stage != CRL_STAGE_BALANCE) {
         double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : crl_most_sensitivity(report, pass);
         int grading = crl_grading_of_row(report, row, pass->type);
-        if (!crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row) ||
+        double of_probe = crl_probe_size_at(report, pass, row);
+        if (!crl_is_finite(size) || size > most * of_probe ||
             (row->mark && grading >= CRL_GRADED_ROW)) {
             row->mark = CRL_NOISY_ROW;
         }
         crl_raise_norm(&norm[CRL_NORM_A], grading);
+        crl_raise_norm(&norm[CRL_NORM_SENSITIVE], size > CRL_SLIGHT_SENSITIVITY * of_probe);
         crl_raise_norm(&norm[CRL_NORM_OTHER_SIGNS], crl_may_have_other_sign(row, pass->type));
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->mark);
     } else if (row->mark && report->outcome.is_pinned) {
@@ -16803,9 +16834,13 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
  * hash of the lines that sum to zero, and of their negligible entries. While that grounding is one
  * that has been cleared, no such part floats.
  *
- * Where the unknowns have units of their own, no row need sum to zero. But a floating part can only
- * hide if its heavy rows have no loads. So until A has once been cleared, a row without a load asks
- * for the probe too. */
+ * Where the unknowns have units of their own, or another part feeds it, no row need sum to zero.
+ * But a floating part can only hide if its heavy rows have no loads. So a row without a load asks
+ * for the probe too, once for each factorization. So does a strained row, whose load may be part
+ * of a slight imbalance.
+ *
+ * Most matrices are far from floating, and the size of the probe is enough to show that. So where
+ * the last probe was small, the screen comes first: the same sweep, without any product with A. */
 #ifndef CRL_GROUNDING_H
 #define CRL_GROUNDING_H
 
@@ -16833,17 +16868,31 @@ CRL_SHARED int crl_clears_grounding(const crl_probe_result *probe, const crl_pas
     return probe->worst_row == CRL_REGULAR_ROW && crl_epsilon(pass->type) * probe->size <= 1e-4;
 }
 
-/* Ends a factorization. One that did not follow staging has the values of the last. The columns'
- * grounding is unknown until a transposed solve has asked for them. */
+/* Whether the size of the last probe or screen rules out a floating part. Factors of such an A
+ * differ from it by their own error, and turn random loads into about one over that. No residual
+ * shows that error here, so it is taken to grow with the multipliers, and the margin is wide. */
+CRL_SHARED int crl_passes_screen(const crl_report *report, const crl_pass *pass) {
+    double growth = fmax(1.0, (double)report->outcome.largest_multiplier / CRL_HARMLESS_MULTIPLIER);
+    double margin = pass->factor_error > DBL_EPSILON ? 1e-4 : 1e-7;
+    double size = report->probe[pass->side].size;
+    return crl_inverts_a(report, pass) && size > 0 && size * pass->factor_error * growth <= margin;
+}
+
+/* Ends a factorization. Only staging under LU takes a hash. That of the columns is unknown until a
+ * transposed solve has asked for them. */
 CRL_SHARED void crl_note_grounding(crl_report *report) {
-    int has_staged = report->grounding[CRL_L].so_far != 0;
-    for (int side = 0; side < CRL_SIDES && has_staged; side++) {
+    int has_hash = report->grounding[CRL_L].so_far != 0;
+    for (int side = 0; side < CRL_SIDES; side++) {
         crl_grounding *grounding = &report->grounding[side];
-        int has_changed = grounding->so_far == 0 || grounding->so_far != grounding->hash;
-        if (has_changed && grounding->so_far != CRL_WHOLLY_GROUNDED) {
-            grounding->clearance = CRL_NEW_GROUNDING;
-        } else if (has_changed && grounding->clearance == CRL_NEW_GROUNDING) {
-            grounding->clearance = CRL_NEVER_CLEARED;
+        if (grounding->clearance == CRL_CLEARED) {
+            grounding->clearance = CRL_NOT_CLEARED;
+        }
+        if (!has_hash) {
+            continue;
+        }
+        if (grounding->so_far == 0 || grounding->so_far != grounding->hash) {
+            int is_grounded = grounding->so_far == CRL_WHOLLY_GROUNDED;
+            grounding->clearance = is_grounded ? CRL_NOT_CLEARED : CRL_NEW_GROUNDING;
         }
         grounding->hash = grounding->so_far;
         grounding->so_far = 0;
@@ -17052,7 +17101,7 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     int32_t clearance = report->grounding[pass->side].clearance;
     int may_be_unloaded = norm[CRL_NORM_DOUBT] >= (double)CRL_ROW_UNLOADED;
     int may_float = clearance == CRL_NEW_GROUNDING ||
-                    (clearance == CRL_NEVER_CLEARED && may_be_unloaded && !pass->is_dense);
+                    (clearance == CRL_NOT_CLEARED && may_be_unloaded && !pass->is_dense);
     return is_examined || may_float ? CRL_WAITING : CRL_DONE;
 }
 
@@ -17210,6 +17259,42 @@ CRL_SHARED int crl_needs_other_signs(const crl_report *report, const double *nor
            !pass->is_hermitian && probe->worst_row == CRL_REGULAR_ROW && may_be_singular;
 }
 
+/* The weights of a repeated equation have signs that neither the probe nor the terms show, so the
+ * errors can cancel under both. Each draw of random signs leaves a few per cent of that chance. */
+enum { CRL_MOST_RANDOM_DRAWS = 4 };
+
+CRL_SHARED int crl_needs_random_signs(const crl_probe_result *probe, const crl_pass *pass) {
+    return probe->worst_row == CRL_REGULAR_ROW && probe->amplifies_rounding && pass->is_lopsided &&
+           probe->is_sensitive && probe->random_draws < CRL_MOST_RANDOM_DRAWS;
+}
+
+/* Returns whether the probe has ended. */
+CRL_SHARED int crl_judge_sensitivity(crl_report *report, const double *norm, const crl_pass *pass) {
+    crl_probe_result *probe = &report->probe[pass->side];
+    if (report->outcome.stage == CRL_STAGE_SENSITIVITY) {
+        probe->is_sensitive = 0;
+        probe->random_draws = 0;
+    }
+    probe->is_sensitive |= norm[CRL_NORM_SENSITIVE] > 0;
+    probe->grading = (int32_t)norm[CRL_NORM_A];
+    if (crl_needs_other_signs(report, norm, pass)) {
+        return 0;
+    }
+    if (crl_needs_random_signs(probe, pass)) {
+        probe->random_draws++;
+        return 0;
+    }
+    probe->is_repeated = crl_may_hide_null_vector(probe, pass);
+    return !probe->is_repeated;
+}
+
+CRL_SHARED void crl_judge_screen(crl_report *report, const double *norm, const crl_pass *pass) {
+    report->probe[pass->side].size = norm[CRL_NORM_PROBE];
+    if (crl_passes_screen(report, pass)) {
+        report->grounding[pass->side].clearance = CRL_CLEARED;
+    }
+}
+
 CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const crl_pass *pass) {
     crl_probe_result *probe = &report->probe[pass->side];
     int32_t stage = report->outcome.stage;
@@ -17236,10 +17321,7 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
             is_harmless && (probe->is_redrawn || report->outcome.pivots[CRL_SMALL_PIVOT] == 0);
         probe->is_redrawn |= is_harmless && !has_ended;
     } else if (stage >= CRL_STAGE_SENSITIVITY) {
-        int tries_other_signs = crl_needs_other_signs(report, norm, pass);
-        probe->grading = (int32_t)norm[CRL_NORM_A];
-        probe->is_repeated = !tries_other_signs && crl_may_hide_null_vector(probe, pass);
-        has_ended = !tries_other_signs && !probe->is_repeated;
+        has_ended = crl_judge_sensitivity(report, norm, pass);
     }
     probe->method = has_ended ? crl_method_of(pass) : 0;
     if (has_ended && crl_clears_grounding(probe, pass)) {
@@ -17540,6 +17622,8 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         }
     } else if (stage == CRL_STAGE_BALANCE && state->phase == CRL_WAITING) {
         crl_judge_balance(report, state, norm, pass);
+    } else if (stage == CRL_STAGE_SCREEN && column == 0) {
+        crl_judge_screen(report, norm, pass);
     } else if (stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE && column == 0) {
         crl_judge_probe(report, norm, pass);
     }
@@ -17573,10 +17657,11 @@ CRL_SHARED void crl_merge_column(crl_verdict *verdict, const crl_column_state *s
 CRL_SHARED unsigned crl_advance_columns(crl_report *report, const crl_pass *pass) {
     const crl_probe_result *probe = &report->probe[pass->side];
     int is_regular = probe->method == crl_method_of(pass) && probe->worst_row == CRL_REGULAR_ROW;
+    int is_cleared = report->grounding[pass->side].clearance == CRL_CLEARED;
     unsigned phases = 0;
     for (int c = 0; c < pass->columns; c++) {
         crl_column_state *state = &report->column[c];
-        if (state->phase == CRL_WAITING && is_regular) {
+        if (state->phase == CRL_WAITING && (is_regular || (is_cleared && state->is_plausible))) {
             int is_measured = state->needs_measuring || probe->amplifies_rounding;
             state->phase = is_measured && !state->is_plausible ? CRL_MEASURING : CRL_DONE;
             state->change = HUGE_VAL; /* only the steps from here on show whether x converges */
@@ -17584,6 +17669,17 @@ CRL_SHARED unsigned crl_advance_columns(crl_report *report, const crl_pass *pass
         phases |= 1U << state->phase;
     }
     return phases;
+}
+
+/* The screen would be a sweep too many if a column needs the probe anyway, or if it is likely to
+ * fail. The dense LU has none. */
+CRL_SHARED int crl_is_worth_screening(const crl_report *report, const crl_pass *pass) {
+    for (int c = 0; c < pass->columns; c++) {
+        if (report->column[c].phase == CRL_WAITING && !report->column[c].is_plausible) {
+            return 0;
+        }
+    }
+    return !pass->is_dense && crl_passes_screen(report, pass);
 }
 
 CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass, unsigned phases) {
@@ -17594,6 +17690,9 @@ CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass
     if (report->probe[pass->side].method == crl_method_of(pass)) {
         return CRL_STAGE_BALANCE;
     }
+    if (stage == CRL_STAGE_ITERATE) {
+        return crl_is_worth_screening(report, pass) ? CRL_STAGE_SCREEN : CRL_STAGE_PROBE;
+    }
     if (stage == CRL_STAGE_CONTRACTION && !report->outcome.is_pinned) {
         return CRL_STAGE_SENSITIVITY;
     }
@@ -17601,7 +17700,10 @@ CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass
     int starts_again = stage == CRL_STAGE_PROBE
                            ? probe->worst_row == CRL_REGULAR_ROW && !probe->is_repeated
                            : stage >= CRL_STAGE_SENSITIVITY && probe->is_repeated;
-    return starts_again ? (int32_t)CRL_STAGE_PROBE : stage + 1;
+    if (starts_again) {
+        return CRL_STAGE_PROBE;
+    }
+    return stage == CRL_STAGE_OTHER_SIGNS ? stage : stage + 1;
 }
 
 /* Adds the columns to the call's verdict. One that is still in doubt has not earned its ok. */
@@ -18560,6 +18662,18 @@ CRL_SHARED void crl_sum_examined_line(const crl_examiner *examiner, int32_t firs
     }
 }
 
+/* The screen follows many factorizations, so it touches nothing but the sweep's own vectors. */
+CRL_SHARED void crl_screen_line(const crl_examiner *examiner, int32_t line, double *norm) {
+    const crl_vectors *v = examiner->v;
+    int type = examiner->resident->structure.type;
+    int64_t at = (int64_t)line * v->width + examiner->column;
+    if (examiner->half == CRL_BEFORE_SWEEP) {
+        crl_number_put(type, v->r, at, crl_number_of(crl_random_load(line), 0));
+    } else {
+        crl_raise_norm(&norm[CRL_NORM_PROBE], crl_number_size(crl_number_at(type, v->z, at)));
+    }
+}
+
 /* Finishes a row whose products are summed. `norm` has CRL_NORMS maxima. */
 CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl_examined_row *row,
                                  double *norm) {
@@ -18568,6 +18682,10 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     const crl_vectors *v = examiner->v;
     int type = resident->structure.type;
     int32_t stage = report->outcome.stage;
+    if (stage == CRL_STAGE_SCREEN) {
+        crl_screen_line(examiner, line, norm);
+        return;
+    }
     int64_t at = (int64_t)line * v->width + examiner->column;
     row->random_load = crl_probe_load(report, v->side, line);
     row->scale = resident->values.scale[v->side][line];
@@ -55643,6 +55761,15 @@ static int crl_has_null_part(const crl_weights *w, const crl_links *links) {
     return 0;
 }
 
+static int crl_have_weights_overflowed(const crl_weights *w) {
+    for (int32_t row = 0; row < w->system->n; row++) {
+        if (!crl_is_finite(crl_number_size(crl_weight_of_row(w, row)))) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
 /* A null vector of ones shows in the classes. This finds it in any units. */
 static caracal_status crl_seek_null_vector(crl_recovery *r, int side, int *is_found) {
     CRL_TRY(crl_start_weighing(r, !side, CRL_BY_ONE_SWEEP));
@@ -55653,6 +55780,8 @@ static caracal_status crl_seek_null_vector(crl_recovery *r, int side, int *is_fo
             break;
         }
         status = crl_weigh_rows_again(r, r->weights);
+        /* Weights that overflow before they settle have not ruled out a floating part. */
+        *is_found = status == CARACAL_INACCURATE && crl_have_weights_overflowed(r->weights);
     }
     r->weights->are_current = 0; /* they are too rough to clear a b of the other side */
     return crl_fatal_part(status);
@@ -70478,6 +70607,7 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_ROUNDING_OF_PINNED_ROW
 #undef CRL_GRADED_CONTRAST
 #undef CRL_CANCELLING_TERMS
+#undef CRL_SLIGHT_SENSITIVITY
 #undef CRL_GROUNDING_H
 #undef CRL_SOME_DIGITS
 #undef CRL_FAST_FALL
