@@ -18956,6 +18956,7 @@ static CRL_ALWAYS_INLINE double crl_less_anchored(double from, const crl_anchore
 /* A patch has at most this many rows. All of one run of rows have at most that many entries
  * together, so that they share its cache lines. */
 enum { CRL_PATCH_ROWS = 256, CRL_RUN_ENTRIES = 2048 };
+enum { CRL_PATCH_ENTRIES = CRL_PATCH_ROWS * (int)CRL_FEW };
 
 /* The first rows mostly show what doubt there is, which makes the sieve coarser for all others. */
 enum { CRL_FIRST_RUN = 16 };
@@ -25531,10 +25532,10 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
 
 /* A x in a patch, by its steps and lanes. Sums are in double for every type. */
 typedef struct {
-    double re[CRL_PATCH_ROWS * CRL_FEW];
-    double im[CRL_IS_COMPLEX ? CRL_PATCH_ROWS * CRL_FEW : 1];
-    double terms[CRL_PATCH_ROWS * CRL_FEW]; /* |A| |x| */
-    double size[CRL_PATCH_ROWS];            /* by rows: the sum of the entries' sizes */
+    double re[CRL_PATCH_ENTRIES];
+    double im[CRL_IS_COMPLEX ? CRL_PATCH_ENTRIES : 1];
+    double terms[CRL_PATCH_ENTRIES]; /* |A| |x| */
+    double size[CRL_PATCH_ROWS];     /* by rows: the sum of the entries' sizes */
 } CRL_TYPED(products);
 
 /* Sums the entries [p, end) of the patch's i-th line from zero, and sets its products or adds to
@@ -25704,7 +25705,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(check_patch)(crl_patch_job *job, crl_pat
     int lanes = crl_lanes_of(patch);
     crl_sieve sieve = crl_sieve_for(job, patch);
     crl_lane_norms norm = {{{0}}, {0}};
-    int64_t is_quiet[CRL_PATCH_ROWS * CRL_FEW];
+    int64_t is_quiet[CRL_PATCH_ENTRIES];
     int64_t are_quiet[CRL_FEW] = {1, 1, 1, 1};
     for (int64_t step = 0; step < crl_steps_of(patch); step++) {
         CRL_SIDE_BY_SIDE
@@ -32704,10 +32705,10 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
 
 /* A x in a patch, by its steps and lanes. Sums are in double for every type. */
 typedef struct {
-    double re[CRL_PATCH_ROWS * CRL_FEW];
-    double im[CRL_IS_COMPLEX ? CRL_PATCH_ROWS * CRL_FEW : 1];
-    double terms[CRL_PATCH_ROWS * CRL_FEW]; /* |A| |x| */
-    double size[CRL_PATCH_ROWS];            /* by rows: the sum of the entries' sizes */
+    double re[CRL_PATCH_ENTRIES];
+    double im[CRL_IS_COMPLEX ? CRL_PATCH_ENTRIES : 1];
+    double terms[CRL_PATCH_ENTRIES]; /* |A| |x| */
+    double size[CRL_PATCH_ROWS];     /* by rows: the sum of the entries' sizes */
 } CRL_TYPED(products);
 
 /* Sums the entries [p, end) of the patch's i-th line from zero, and sets its products or adds to
@@ -32877,7 +32878,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(check_patch)(crl_patch_job *job, crl_pat
     int lanes = crl_lanes_of(patch);
     crl_sieve sieve = crl_sieve_for(job, patch);
     crl_lane_norms norm = {{{0}}, {0}};
-    int64_t is_quiet[CRL_PATCH_ROWS * CRL_FEW];
+    int64_t is_quiet[CRL_PATCH_ENTRIES];
     int64_t are_quiet[CRL_FEW] = {1, 1, 1, 1};
     for (int64_t step = 0; step < crl_steps_of(patch); step++) {
         CRL_SIDE_BY_SIDE
@@ -39877,10 +39878,10 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
 
 /* A x in a patch, by its steps and lanes. Sums are in double for every type. */
 typedef struct {
-    double re[CRL_PATCH_ROWS * CRL_FEW];
-    double im[CRL_IS_COMPLEX ? CRL_PATCH_ROWS * CRL_FEW : 1];
-    double terms[CRL_PATCH_ROWS * CRL_FEW]; /* |A| |x| */
-    double size[CRL_PATCH_ROWS];            /* by rows: the sum of the entries' sizes */
+    double re[CRL_PATCH_ENTRIES];
+    double im[CRL_IS_COMPLEX ? CRL_PATCH_ENTRIES : 1];
+    double terms[CRL_PATCH_ENTRIES]; /* |A| |x| */
+    double size[CRL_PATCH_ROWS];     /* by rows: the sum of the entries' sizes */
 } CRL_TYPED(products);
 
 /* Sums the entries [p, end) of the patch's i-th line from zero, and sets its products or adds to
@@ -40050,7 +40051,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(check_patch)(crl_patch_job *job, crl_pat
     int lanes = crl_lanes_of(patch);
     crl_sieve sieve = crl_sieve_for(job, patch);
     crl_lane_norms norm = {{{0}}, {0}};
-    int64_t is_quiet[CRL_PATCH_ROWS * CRL_FEW];
+    int64_t is_quiet[CRL_PATCH_ENTRIES];
     int64_t are_quiet[CRL_FEW] = {1, 1, 1, 1};
     for (int64_t step = 0; step < crl_steps_of(patch); step++) {
         CRL_SIDE_BY_SIDE
@@ -47050,10 +47051,10 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
 
 /* A x in a patch, by its steps and lanes. Sums are in double for every type. */
 typedef struct {
-    double re[CRL_PATCH_ROWS * CRL_FEW];
-    double im[CRL_IS_COMPLEX ? CRL_PATCH_ROWS * CRL_FEW : 1];
-    double terms[CRL_PATCH_ROWS * CRL_FEW]; /* |A| |x| */
-    double size[CRL_PATCH_ROWS];            /* by rows: the sum of the entries' sizes */
+    double re[CRL_PATCH_ENTRIES];
+    double im[CRL_IS_COMPLEX ? CRL_PATCH_ENTRIES : 1];
+    double terms[CRL_PATCH_ENTRIES]; /* |A| |x| */
+    double size[CRL_PATCH_ROWS];     /* by rows: the sum of the entries' sizes */
 } CRL_TYPED(products);
 
 /* Sums the entries [p, end) of the patch's i-th line from zero, and sets its products or adds to
@@ -47223,7 +47224,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(check_patch)(crl_patch_job *job, crl_pat
     int lanes = crl_lanes_of(patch);
     crl_sieve sieve = crl_sieve_for(job, patch);
     crl_lane_norms norm = {{{0}}, {0}};
-    int64_t is_quiet[CRL_PATCH_ROWS * CRL_FEW];
+    int64_t is_quiet[CRL_PATCH_ENTRIES];
     int64_t are_quiet[CRL_FEW] = {1, 1, 1, 1};
     for (int64_t step = 0; step < crl_steps_of(patch); step++) {
         CRL_SIDE_BY_SIDE
@@ -53481,7 +53482,7 @@ enum {
     CRL_MOST_CYCLES = 8, /* of GMRES */
     /* The passes after the first. All are enqueued, and those not needed return at once. */
     CRL_ASYNCHRONOUS_PASSES = 5,
-    CRL_ASYNCHRONOUS_MIXED_PASSES = 13
+    CRL_MANY_ASYNCHRONOUS_PASSES = 13
 };
 
 CRL_INTERNAL crl_vectors crl_vectors_of(const crl_factors *f, const crl_group *group) {
@@ -53564,7 +53565,10 @@ static caracal_status crl_run_pass(crl_context *ctx, const crl_factors *f, crl_w
 static caracal_status crl_refine(crl_context *ctx, const crl_factors *f, crl_workspace *work,
                                  const crl_group *group, const crl_vectors *v,
                                  const caracal_dense *x, crl_outcome *outcome) {
-    int32_t last_step = crl_is_mixed(f) ? CRL_ASYNCHRONOUS_MIXED_PASSES : CRL_ASYNCHRONOUS_PASSES;
+    /* Mixed precision refines for long. A matching lets gains compound, which lengthens the probe.
+     */
+    int needs_many = crl_is_mixed(f) || f->scaling.is_matched;
+    int32_t last_step = needs_many ? CRL_MANY_ASYNCHRONOUS_PASSES : CRL_ASYNCHRONOUS_PASSES;
     crl_outcome at_first;
     memset(&at_first, 0, sizeof at_first);
     int is_settled = 0;
@@ -55574,8 +55578,8 @@ static double crl_most_thin_flops(const crl_factors *f) {
 /* The products that an elimination in that format may take. */
 static double crl_most_long_products(const crl_factors *f, crl_long_format format) {
     const crl_analysis *analysis = &crl_unpivoted(f->symbolic)->analysis;
-    double cost =
-        format.parts * format.parts * (0.5 * format.limbs * format.limbs + CRL_OVERHEAD_OF_PRODUCT);
+    double cost = format.parts * format.parts *
+                  (0.5 * format.limbs * format.limbs + (double)CRL_OVERHEAD_OF_PRODUCT);
     double numbers = 2.0 * (double)analysis->lu_entries + 3.0 * f->system.n;
     if (format.limbs > CRL_MOST_LIMBS ||
         numbers * (double)crl_long_bytes(format) > CRL_MOST_LONG_BYTES) {
@@ -57101,7 +57105,7 @@ static void crl_set_digits(crl_long *a, int limbs, double value) {
     frexp(value, &bits);
     crl_clear_part(a, limbs);
     a->sign = (value > 0) - (value < 0);
-    a->exponent = (int32_t)ceil((double)bits / CRL_LIMB_BITS);
+    a->exponent = (int32_t)ceil((double)bits / (double)CRL_LIMB_BITS);
     double rest = ldexp(fabs(value), -CRL_LIMB_BITS * a->exponent);
     for (int k = 0; rest != 0; k++) {
         rest *= (double)CRL_LIMB_BASE;

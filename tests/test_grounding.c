@@ -188,6 +188,24 @@ static void held_values_do_not_clear_a_chain_with_units(caracal_solver *s) {
     let_a_chain_with_units_go(s, "on");
 }
 
+/* Its gains make the probe huge, which then takes more passes than refinement does. */
+static void a_circuit_needs_no_blocking_call(caracal_solver *s) {
+    matrix a = generated("circuit-100");
+    caracal_matrix A = matrix_view(&a);
+    double *b = filled(a.rows, 0);
+    double *x = filled(a.rows, 0);
+    b[a.rows / 2] = 1;
+    set(s, "asynchronous", "on");
+    CHECK(caracal_analyze(s, &A) == CARACAL_OK);
+    for (int round = 0; round < 2; round++) {
+        CHECK(caracal_factor(s, a.values) == CARACAL_OK && caracal_solve(s, b, x) == CARACAL_OK);
+        CHECK(is_status(s, caracal_wait(s), CARACAL_OK));
+    }
+    matrix_free(&a);
+    free(b);
+    free(x);
+}
+
 /* With a unit diagonal, the null vector of a graded chain falls by many decades towards the load.
  */
 static void no_symmetric_scaling_hides_a_floating_chain(caracal_solver *s) {
@@ -330,6 +348,7 @@ int main(void) {
     RUN_ON_BACKENDS(a_leak_of_a_few_roundings_clears_no_later_values);
     RUN_ON_BACKENDS(no_feed_and_no_units_hide_a_floating_block);
     RUN_ON_BACKENDS(held_values_do_not_clear_a_chain_with_units);
+    RUN_ON_BACKENDS(a_circuit_needs_no_blocking_call);
     RUN_ON_BACKENDS(no_symmetric_scaling_hides_a_floating_chain);
     RUN_ON_BACKENDS(slight_loads_that_cancel_are_solved);
     RUN_ON_BACKENDS(a_held_chain_with_a_drift_is_solved);

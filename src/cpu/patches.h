@@ -8,6 +8,7 @@
 /* A patch has at most this many rows. All of one run of rows have at most that many entries
  * together, so that they share its cache lines. */
 enum { CRL_PATCH_ROWS = 256, CRL_RUN_ENTRIES = 2048 };
+enum { CRL_PATCH_ENTRIES = CRL_PATCH_ROWS * (int)CRL_FEW };
 
 /* The first rows mostly show what doubt there is, which makes the sieve coarser for all others. */
 enum { CRL_FIRST_RUN = 16 };

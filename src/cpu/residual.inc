@@ -2,10 +2,10 @@
 
 /* A x in a patch, by its steps and lanes. Sums are in double for every type. */
 typedef struct {
-    double re[CRL_PATCH_ROWS * CRL_FEW];
-    double im[CRL_IS_COMPLEX ? CRL_PATCH_ROWS * CRL_FEW : 1];
-    double terms[CRL_PATCH_ROWS * CRL_FEW]; /* |A| |x| */
-    double size[CRL_PATCH_ROWS];            /* by rows: the sum of the entries' sizes */
+    double re[CRL_PATCH_ENTRIES];
+    double im[CRL_IS_COMPLEX ? CRL_PATCH_ENTRIES : 1];
+    double terms[CRL_PATCH_ENTRIES]; /* |A| |x| */
+    double size[CRL_PATCH_ROWS];     /* by rows: the sum of the entries' sizes */
 } CRL_TYPED(products);
 
 /* Sums the entries [p, end) of the patch's i-th line from zero, and sets its products or adds to
@@ -175,7 +175,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(check_patch)(crl_patch_job *job, crl_pat
     int lanes = crl_lanes_of(patch);
     crl_sieve sieve = crl_sieve_for(job, patch);
     crl_lane_norms norm = {{{0}}, {0}};
-    int64_t is_quiet[CRL_PATCH_ROWS * CRL_FEW];
+    int64_t is_quiet[CRL_PATCH_ENTRIES];
     int64_t are_quiet[CRL_FEW] = {1, 1, 1, 1};
     for (int64_t step = 0; step < crl_steps_of(patch); step++) {
         CRL_SIDE_BY_SIDE

@@ -259,8 +259,8 @@ static double crl_most_thin_flops(const crl_factors *f) {
 /* The products that an elimination in that format may take. */
 static double crl_most_long_products(const crl_factors *f, crl_long_format format) {
     const crl_analysis *analysis = &crl_unpivoted(f->symbolic)->analysis;
-    double cost =
-        format.parts * format.parts * (0.5 * format.limbs * format.limbs + CRL_OVERHEAD_OF_PRODUCT);
+    double cost = format.parts * format.parts *
+                  (0.5 * format.limbs * format.limbs + (double)CRL_OVERHEAD_OF_PRODUCT);
     double numbers = 2.0 * (double)analysis->lu_entries + 3.0 * f->system.n;
     if (format.limbs > CRL_MOST_LIMBS ||
         numbers * (double)crl_long_bytes(format) > CRL_MOST_LONG_BYTES) {

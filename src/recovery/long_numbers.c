@@ -61,7 +61,7 @@ static void crl_set_digits(crl_long *a, int limbs, double value) {
     frexp(value, &bits);
     crl_clear_part(a, limbs);
     a->sign = (value > 0) - (value < 0);
-    a->exponent = (int32_t)ceil((double)bits / CRL_LIMB_BITS);
+    a->exponent = (int32_t)ceil((double)bits / (double)CRL_LIMB_BITS);
     double rest = ldexp(fabs(value), -CRL_LIMB_BITS * a->exponent);
     for (int k = 0; rest != 0; k++) {
         rest *= (double)CRL_LIMB_BASE;

@@ -9,7 +9,7 @@ enum {
     CRL_MOST_CYCLES = 8, /* of GMRES */
     /* The passes after the first. All are enqueued, and those not needed return at once. */
     CRL_ASYNCHRONOUS_PASSES = 5,
-    CRL_ASYNCHRONOUS_MIXED_PASSES = 13
+    CRL_MANY_ASYNCHRONOUS_PASSES = 13
 };
 
 CRL_INTERNAL crl_vectors crl_vectors_of(const crl_factors *f, const crl_group *group) {
@@ -92,7 +92,10 @@ static caracal_status crl_run_pass(crl_context *ctx, const crl_factors *f, crl_w
 static caracal_status crl_refine(crl_context *ctx, const crl_factors *f, crl_workspace *work,
                                  const crl_group *group, const crl_vectors *v,
                                  const caracal_dense *x, crl_outcome *outcome) {
-    int32_t last_step = crl_is_mixed(f) ? CRL_ASYNCHRONOUS_MIXED_PASSES : CRL_ASYNCHRONOUS_PASSES;
+    /* Mixed precision refines for long. A matching lets gains compound, which lengthens the probe.
+     */
+    int needs_many = crl_is_mixed(f) || f->scaling.is_matched;
+    int32_t last_step = needs_many ? CRL_MANY_ASYNCHRONOUS_PASSES : CRL_ASYNCHRONOUS_PASSES;
     crl_outcome at_first;
     memset(&at_first, 0, sizeof at_first);
     int is_settled = 0;
