@@ -383,6 +383,7 @@ static void it_takes_no_more_memory_than_the_factors(caracal_solver *unused) {
         void *values = converted(types[k % 2], a.values, matrix_entries(&a));
         A.type = types[k % 2];
         A.values = values;
+        s->context.setup.hooks.has_gpu_fronts = 1;
         CHECK(caracal_analyze(s, &A) == CARACAL_OK);
         CHECK(caracal_get_int(s, "peak_device_bytes") ==
               caracal_get_int(s, "predicted_device_bytes"));

@@ -3,7 +3,8 @@
 
 enum { CRL_RUNNER_ALIGNMENT = 256 };
 
-/* A further buffer adds at least this part of those before it. */
+/* A further buffer adds at least this part of those before it. The first adds half as much, since a
+ * graph that needs little more has small factors too. */
 enum { CRL_PARTS_OF_GROWTH = 8 };
 
 CRL_INTERNAL void crl_open_stack_in(crl_runner *runner, void *memory, int64_t bytes) {
@@ -35,7 +36,7 @@ static int crl_grow_stack(crl_runner *runner, int64_t room) {
         return 0;
     }
     int64_t size = runner->end[runner->buffers - 1];
-    int64_t bytes = CRL_MAX(room, size / CRL_PARTS_OF_GROWTH);
+    int64_t bytes = CRL_MAX(room, size / CRL_PARTS_OF_GROWTH / (runner->buffers == 1 ? 2 : 1));
     char *buffer = (char *)runner->lender->lend(runner->owner, bytes);
     if (!buffer) {
         return 0;
