@@ -106,6 +106,34 @@ static bool refuses_imbalance_behind_weak_links(caracal_solver *s, int number) {
     return !is_ok;
 }
 
+/* B' S B in whole numbers, for a wide B and signs S. The gains along B's first rows make a second
+ * eigenvalue tiny, and so x huge. The loads miss the range by random ones, a hundredth as large. */
+static bool refuses_imbalance_beside_tiny_eigenvalue(caracal_solver *s, int number) {
+    enum { N = 60 };
+    uint64_t seed = (uint64_t)number;
+    int gaining = 3 + random_below(&seed, 10);
+    triplets t = {0};
+    for (int row = 0; row < N - 1; row++) {
+        int column[] = {row, row + 1, random_below(&seed, N), random_below(&seed, N)};
+        double entry[] = {1, row < gaining ? 3 : 0, random_below(&seed, 7) - 3,
+                          random_below(&seed, 7) - 3};
+        double sign = random_below(&seed, 2) ? 1 : -1;
+        for (int e = 0; e < 16; e++) {
+            triplets_add(&t, column[e / 4], column[e % 4], sign * entry[e / 4] * entry[e % 4]);
+        }
+    }
+    matrix a = built_from(&t, N);
+    double *b = loads_in_range(&seed, &a);
+    double stray = largest_of(b, N) / 100;
+    for (int row = 0; row < N; row++) {
+        b[row] += stray * random_value(&seed);
+    }
+    bool is_ok = solve_anew(s, form_number(number % FORMS), &a, b, b) == CARACAL_OK;
+    free(b);
+    matrix_free(&a);
+    return !is_ok;
+}
+
 /* ---- Tests ---- */
 
 /* The list ends with a zero. */
@@ -123,6 +151,11 @@ static void no_inflated_x_explains_an_imbalance(caracal_solver *s) {
     const int of_weak_links[] = {3, 23, 52, 148, 224, 261, 0};
     check_seeds(s, refuses_slightly_unbalanced_chain, of_chains);
     check_seeds(s, refuses_imbalance_behind_weak_links, of_weak_links);
+}
+
+static void the_rounding_of_a_large_x_hides_no_imbalance_of_exact_floats(caracal_solver *s) {
+    const int seeds[] = {1577, 4627, 4765, 5081, 0};
+    check_seeds(s, refuses_imbalance_beside_tiny_eigenvalue, seeds);
 }
 
 static void no_overlap_of_null_vectors_dilutes_an_imbalance(caracal_solver *s) {
@@ -242,6 +275,7 @@ int main(void) {
     RUN_ON_BACKENDS(equal_conductances_ground_no_hub);
     RUN_ON_BACKENDS(the_rounding_of_a_hub_grounds_nothing);
     RUN_ON_BACKENDS(no_inflated_x_explains_an_imbalance);
+    RUN_ON_BACKENDS(the_rounding_of_a_large_x_hides_no_imbalance_of_exact_floats);
     RUN_ON_BACKENDS(no_overlap_of_null_vectors_dilutes_an_imbalance);
     RUN_ON_BACKENDS(the_weights_miss_no_loaded_null_vector);
     RUN(a_pin_behind_a_swallowed_link_proves_nothing);

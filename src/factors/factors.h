@@ -117,10 +117,14 @@ static inline int crl_is_widened(const crl_factors *f) {
     return !crl_is_single(f->factor_type) && crl_is_single(f->type);
 }
 
+static inline int crl_has_exact_floats(const crl_factors *f) {
+    return f->found.are_exact && crl_is_widened(f);
+}
+
 /* A scaled pivot below this is a sign that A may be singular. */
 static inline double crl_small_pivot_in(const crl_factors *f) {
-    return f->found.are_exact && crl_is_widened(f) ? CRL_SMALL_PIVOT_OF_EXACT
-                                                   : crl_small_pivot_of(f->type, f->factor_type);
+    return crl_has_exact_floats(f) ? CRL_SMALL_PIVOT_OF_EXACT
+                                   : crl_small_pivot_of(f->type, f->factor_type);
 }
 
 static inline int32_t crl_replaced_pivots(const crl_factors *f) {

@@ -33,7 +33,7 @@ static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted
         crl_number load = crl_load_of_row(w, doubted, row);
         crl_number residual = crl_number_shifted(crl_remainder_of(load, &product, 1), -exponent);
         double of_load = slight * crl_number_size(load);
-        double of_terms = crl_epsilon(w->type) * product.terms;
+        double of_terms = doubted->is_strict ? 0 : crl_epsilon(w->type) * product.terms;
         w->excused[row] = ldexp(of_load + of_terms, -exponent);
         crl_number_put(w->type, w->swept, w->callers_row[row], residual);
         largest = fmax(largest, crl_number_size(residual) * w->row_scale[row]);
@@ -63,9 +63,19 @@ static double crl_unmet_load(const crl_weights *w, int32_t row) {
     return crl_number_size(crl_remainder_of(load, &product, 1));
 }
 
+/* After a sweep for the excuses. Where its result is huge, it leaves mostly rounding. */
+static double crl_excuse_of_row(const crl_weights *w, const crl_doubted *doubted, int32_t row) {
+    double terms = doubted->is_strict ? crl_row_times(w, row, w->result, 0).terms : 0;
+    return crl_unmet_load(w, row) - crl_epsilon(w->type) * terms;
+}
+
 CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_doubted *doubted) {
     const crl_weights *w = r->weights;
-    double of_sweep = CRL_ROUNDING_OF_SWEEP * crl_epsilon(w->type) * crl_load_residual(w, doubted);
+    double largest = crl_load_residual(w, doubted);
+    double of_sweep = CRL_ROUNDING_OF_SWEEP * crl_epsilon(w->type) * largest;
+    if (doubted->is_strict) { /* the residual may dwarf the loads, whose largest is now near 1 */
+        of_sweep = fmin(of_sweep, crl_slight_imbalance(w->type));
+    }
     int32_t unexplained = 0;
     CRL_TRY(crl_sweep_loads(r, w));
     for (int32_t row = 0; row < w->system->n; row++) {
@@ -78,7 +88,7 @@ CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_
         crl_load_excuses(w, draw);
         CRL_TRY(crl_sweep_loads(r, w));
         for (int32_t row = 0; row < w->system->n; row++) {
-            if (w->imbalance[row] != 0 && w->imbalance[row] <= crl_unmet_load(w, row)) {
+            if (w->imbalance[row] != 0 && w->imbalance[row] <= crl_excuse_of_row(w, doubted, row)) {
                 w->imbalance[row] = 0;
                 unexplained--;
             }

@@ -212,10 +212,14 @@ static caracal_status crl_weigh_without_noise(crl_recovery *r, const crl_doubted
     return status;
 }
 
+static int crl_has_weights(const crl_recovery *r, int op) {
+    return r->weights && r->weights->are_current && r->weights->side == crl_side_of_op(op);
+}
+
 static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubted, int *answer) {
     int side = crl_side_of_op(doubted->op);
-    int has_weights = r->weights && r->weights->are_current && r->weights->side == side;
-    *answer = has_weights ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
+    *answer =
+        crl_has_weights(r, doubted->op) ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
     if (*answer == CRL_HAS_SOLUTION || *answer == CRL_HAS_NO_SOLUTION ||
         crl_has_given_up(r, doubted->op)) {
         return CARACAL_OK;
@@ -257,6 +261,16 @@ CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state
            (crl_may_be_cleared(state) || crl_may_be_refuted(f, state));
 }
 
+/* Under pins they have the last word. Their strict test needs no more of the weights than signs,
+ * and beside a tiny eigenvalue single weights have little else. */
+static int crl_is_for_dependent_rows(const crl_recovery *r, const crl_doubted *doubted,
+                                     int answer) {
+    const crl_column_state *state = doubted->state;
+    int can_decide = doubted->is_strict && state->may_cancel && crl_may_be_cleared(state) &&
+                     !state->may_be_drained && crl_has_weights(r, doubted->op);
+    return answer == CRL_HAS_SOLUTION || (answer == CRL_UNDECIDED && can_decide);
+}
+
 CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
                                             crl_column_state *state) {
     crl_factors *f = r->factors;
@@ -268,13 +282,14 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
                            crl_may_be_cleared(state) ? &climb->candidate : NULL,
                            state,
                            f->reviewed.is_pinned,
-                           f->reviewed.pivots[CRL_SMALL_PIVOT]};
+                           f->reviewed.pivots[CRL_SMALL_PIVOT],
+                           crl_has_exact_floats(f) && !state->is_moderate};
     int answer = CRL_UNDECIDED;
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
-    if (answer == CRL_HAS_SOLUTION && doubted.is_pinned) {
+    if (doubted.is_pinned && crl_is_for_dependent_rows(r, &doubted, answer)) {
         caracal_status status = crl_check_dependent_rows(r, &doubted);
         CRL_TRY(crl_fatal_part(status));
-        answer = status == CARACAL_OK ? answer : (int)CRL_UNDECIDED;
+        answer = status == CARACAL_OK ? CRL_HAS_SOLUTION : CRL_UNDECIDED;
     }
     if (answer == CRL_HAS_SOLUTION && !crl_needs_refining(state, f->type)) {
         state->status = CARACAL_OK;

@@ -254,11 +254,13 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
 }
 
 /* A pinned x exceeds the least solution by no more than the null vectors grow away from their pins.
- * Where they grow little, a large x is what b asks for, as in a fine beam. */
+ * Where they grow little, a large x is what b asks for, as in a fine beam. Its rounding then hides
+ * an imbalance, which the host can still find if the values have no rounding of their own. */
 CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_state *state,
                                          const double *norm, const crl_pass *pass) {
     state->has_good_pins = report->probe[pass->side].null_growth <= CRL_MOST_NULL_GROWTH;
-    int may_be_large = state->has_good_pins && !state->may_be_drained;
+    int is_for_host = pass->has_exact_floats && !state->is_moderate;
+    int may_be_large = state->has_good_pins && !state->may_be_drained && !is_for_host;
     /* Behind a link that rounding has swallowed, a pin holds nothing. */
     int are_loose = !(report->probe[pass->side].null_growth * crl_epsilon(pass->type) < 1);
     if (norm[CRL_NORM_DOUBT] > 0 || are_loose || !(state->drowns_nothing || may_be_large)) {
@@ -272,8 +274,8 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
     int is_open = state->status != CARACAL_OK &&
                   (norm[CRL_NORM_IMBALANCE] <= most || crl_leaves_no_load(state, pass->type));
     state->may_miss &= is_open;
-    state->may_cancel = is_open && state->has_good_pins &&
-                        (state->is_moderate || norm[CRL_NORM_RESIDUAL] <= most * norm[CRL_NORM_B]);
+    int leaves_little = state->is_moderate || norm[CRL_NORM_RESIDUAL] <= most * norm[CRL_NORM_B];
+    state->may_cancel = is_open && state->has_good_pins && (leaves_little || is_for_host);
 }
 
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,

@@ -215,6 +215,7 @@ typedef struct crl_pass {
     int32_t is_suspect;          /* the host has seen a sign that A is singular */
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
+    int32_t has_exact_floats;    /* under double factors, which show any imbalance of b */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
     int32_t is_lopsided;         /* its pattern is not symmetric */
     int32_t is_hermitian;        /* so left null vectors are the right ones */

@@ -40,6 +40,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     int has_grown = f->symbolic->is_pivoted || f->reviewed.largest_multiplier > 0;
     pass.may_widen = has_grown && crl_is_single(f->factor_type) &&
                      crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
+    pass.has_exact_floats = crl_has_exact_floats(f);
     pass.factor_error = f->shard.resident.structure.uses_tf32
                             ? CRL_TF32_EPSILON
                             : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
