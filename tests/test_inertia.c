@@ -86,6 +86,46 @@ static void random_matrices_have_the_inertia_of_their_eigenvalues(caracal_solver
     CHECK(singular >= 50);
 }
 
+/* Its unknowns are fewer than its constraints, or some rows are empty. Only nonzeros are stored. */
+static matrix without_full_matching(uint64_t *seed, int n, double (*dense)[MOST]) {
+    int unknowns = 1 + random_below(seed, (n - 1) / 2);
+    triplets t = {0};
+    memset(dense, 0, MOST * sizeof *dense);
+    for (int k = 0; k < 2 * n; k++) {
+        int i = random_below(seed, n);
+        int j = random_below(seed, unknowns);
+        dense[i][j] = 1 + random_below(seed, 3);
+        dense[j][i] = dense[i][j];
+    }
+    for (int e = 0; e < n * n; e++) {
+        if (dense[e / n][e % n] != 0) {
+            triplets_add(&t, e / n, e % n, dense[e / n][e % n]);
+        }
+    }
+    return built_from(&t, n);
+}
+
+static void a_structurally_singular_matrix_has_its_zeros(caracal_solver *s) {
+    uint64_t seed = 5;
+    int counted = 0;
+    for (int i = 0; i < 40; i++) {
+        int n = 3 + random_below(&seed, MOST - 2);
+        double dense[MOST][MOST];
+        matrix a = without_full_matching(&seed, n, dense);
+        int negative = 0;
+        int zero = 0;
+        bool is_plain = count_eigenvalues(dense, n, 1e-3, &negative, &zero);
+        CHECK(status_of_factoring_in(s, i % 2, &a) == CARACAL_STRUCTURALLY_SINGULAR);
+        CHECK(i % 3 > 0 || caracal_factor(s, NULL) == CARACAL_OUT_OF_ORDER);
+        CHECK(!is_plain || caracal_get_int(s, "zero_eigenvalues") == zero);
+        CHECK(!is_plain || caracal_get_int(s, "negative_eigenvalues") == negative);
+        CHECK(!is_plain || caracal_get_int(s, "positive_eigenvalues") == n - negative - zero);
+        counted += is_plain;
+        matrix_free(&a);
+    }
+    CHECK(counted >= 30);
+}
+
 /* Grids that nothing holds, of which every other one is negated. */
 static matrix floating_grids(int parts, int side) {
     uint64_t seed = 3;
@@ -394,6 +434,7 @@ static void negative_pivots_are_counted_without_a_proof(caracal_solver *s) {
 
 int main(void) {
     RUN_ON_BACKENDS(random_matrices_have_the_inertia_of_their_eigenvalues);
+    RUN_ON_BACKENDS(a_structurally_singular_matrix_has_its_zeros);
     RUN_ON_BACKENDS(floating_parts_are_counted_as_zeros);
     RUN_ON_BACKENDS(a_singular_matrix_without_small_pivots_has_its_zero);
     RUN_ON_BACKENDS(no_luck_hides_the_zero_of_a_short_chain);

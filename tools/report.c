@@ -118,6 +118,9 @@ static void print_factorization(FILE *stream, const caracal_solver *s) {
         fprintf(stream, ", %s", counted(replaced, "replaced pivot").text);
     }
     fputc('\n', stream);
+}
+
+static void print_inertia(FILE *stream, const caracal_solver *s) {
     if (caracal_get_int(s, "zero_eigenvalues") >= 0) {
         fprintf(stream, "inertia   %s positive, %s negative, %s zero\n",
                 grouped(caracal_get_int(s, "positive_eigenvalues")).text,
@@ -214,6 +217,7 @@ void report_text(FILE *stream, const job *j) {
     if (j->stage >= STAGE_FACTORED) {
         print_factorization(stream, j->solver);
     }
+    print_inertia(stream, j->solver);
     if (j->stage >= STAGE_SOLVED) {
         print_solution(stream, j);
     }

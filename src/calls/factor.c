@@ -99,7 +99,9 @@ CARACAL_API caracal_status caracal_factor_view(caracal_solver *s, const caracal_
     double start = crl_now_ms();
     crl_begin_call(ctx);
     crl_watch_call(ctx, !crl_is_asynchronous(ctx));
-    crl_restart_ladder(&s->recovery);
+    if (s->is_analyzed) { /* or else the inertia of a structurally singular matrix must stay */
+        crl_restart_ladder(&s->recovery);
+    }
     caracal_status status = crl_invalidate_on_failure(&s->factors, crl_factor_anywhere(s, values));
     s->factor_ms = crl_now_ms() - start;
     if (!crl_is_asynchronous(ctx)) {

@@ -62,6 +62,10 @@ static caracal_status crl_inspect_inertia(caracal_solver *s, void *unused) {
 CRL_INTERNAL void crl_seek_inertia(caracal_solver *s) {
     crl_context *ctx = &s->context;
     const crl_recovery *r = &s->recovery;
+    if (s->padded.values) {
+        crl_count_padded(s);
+        return;
+    }
     int may_change = r->inertia.is_sought ? r->may_be_in_graph : crl_may_find_inertia(r);
     if (crl_has_ranks(ctx) || !may_change) {
         return;

@@ -84,7 +84,7 @@ static void crl_describe_inertia(const crl_factors *f, const crl_inertia *inerti
     int is_known = f->state == CRL_EMPTY || inertia->is_known;
     results->negative_eigenvalues = is_known ? inertia->negative : -1;
     results->zero_eigenvalues = is_known ? inertia->zero : -1;
-    results->positive_eigenvalues = is_known ? f->system.n - inertia->negative - inertia->zero : -1;
+    results->positive_eigenvalues = is_known ? inertia->positive : -1;
 }
 
 /* A pivot that was shifted, or is near rounding, has a sign that says nothing of A. */

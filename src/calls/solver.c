@@ -31,6 +31,7 @@ CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
     crl_scaling_free(&ctx->mem, &s->factors.scaling);
     crl_free(&ctx->mem, s->recovery.columns.memory);
     crl_forget_weights(&s->recovery);
+    crl_forget_padded(s);
     crl_free(&ctx->mem, s->shares.first_row);
     memset(&s->factors, 0, sizeof s->factors);
     memset(&s->recovery, 0, sizeof s->recovery);

@@ -51,6 +51,16 @@ typedef struct crl_ending {
     char text[CRL_LEADS_TEXTS][CRL_STEPS_TEXT_BYTES];
 } crl_ending;
 
+/* The lower triangle of a structurally singular matrix, in coordinates, with its whole diagonal. */
+typedef struct crl_padded {
+    int32_t n;
+    int type;
+    int64_t entries;
+    int32_t *row;
+    int32_t *col;
+    void *values; /* NULL if there is no such matrix */
+} crl_padded;
+
 struct caracal_solver {
     crl_context context;
     crl_factors factors; /* which point to the symbolic object, and own the plan */
@@ -64,7 +74,8 @@ struct caracal_solver {
     double factor_ms;
     double solve_ms;
     crl_accuracy accuracy; /* of the last solve */
-    crl_shares shares;     /* these two are for ranks */
+    crl_padded padded;
+    crl_shares shares; /* these two are for ranks */
     crl_ending ending;
 
     /* What caracal_wait will report: the first failure of enqueued work, or else that of a call
@@ -104,6 +115,15 @@ CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *ve
 CRL_INTERNAL void crl_collect_pending(caracal_solver *s);
 /* crl_end_call for a factor or a solve. In asynchronous mode caracal_wait repeats its failure. */
 CRL_INTERNAL caracal_status crl_end_enqueuing_call(caracal_solver *s, caracal_status status);
+
+/* ---- padded.c ---- */
+
+/* After an analysis has found these values structurally singular. It keeps only Hermitian ones. */
+CRL_INTERNAL void crl_keep_padded(caracal_solver *s, const crl_input *input,
+                                  const caracal_dense *view);
+/* Finds the inertia of the kept matrix, and forgets the matrix. */
+CRL_INTERNAL void crl_count_padded(caracal_solver *s);
+CRL_INTERNAL void crl_forget_padded(caracal_solver *s);
 
 /* ---- inspect.c: for the calls that look into the factors ---- */
 

@@ -369,6 +369,7 @@ CRL_INTERNAL caracal_status crl_find_inertia(crl_recovery *r, const caracal_dens
     crl_signs signs = {0, 0, -1, 0, 0};
     CRL_TRY(crl_has_hermitian_values(r, values, &are_hermitian));
     CRL_TRY(are_hermitian ? crl_count_signs(r, &signs) : CARACAL_OK);
+    r->inertia.positive = signs.positive;
     r->inertia.negative = signs.negative;
     r->inertia.zero = crl_unproved_signs(r, &signs);
     r->inertia.is_known = signs.is_firm && r->inertia.zero == signs.apart;

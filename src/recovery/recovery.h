@@ -47,6 +47,7 @@ typedef struct crl_inertia {
     int is_of_singular; /* they were found singular, so they are staged but have no factors */
     int is_sought;
     int is_known;
+    int32_t positive;
     int32_t negative;
     int32_t zero;
 } crl_inertia;

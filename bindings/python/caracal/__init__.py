@@ -11,13 +11,14 @@ from ._errors import (
     CaracalError,
     DoubtfulError,
     GPUError,
+    Inertia,
     InvalidInputError,
     NotDefiniteError,
     OutOfMemoryError,
     SingularError,
 )
 from ._library import has_cuda, option_names
-from ._lu import LU, Inertia, SignAndLog
+from ._lu import LU, SignAndLog
 from ._shift_invert import shift_invert
 
 __version__ = version("caracal-lu")

@@ -1,8 +1,17 @@
 """The library's statuses as exceptions."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from numpy.linalg import LinAlgError
+
+
+class Inertia(NamedTuple):
+    """The counts of a symmetric or Hermitian matrix's eigenvalues."""
+
+    positive: int
+    negative: int
+    zero: int
 
 
 class CaracalError(RuntimeError):
@@ -28,6 +37,15 @@ class DoubtfulError(CaracalError, LinAlgError):
 
 class SingularError(CaracalError, LinAlgError):
     """The matrix is "singular" or "structurally_singular"."""
+
+    # A slot is left out when the error is pickled.
+    __slots__ = ("find_inertia",)
+    find_inertia: Callable[[], Inertia | None]
+
+    @property
+    def inertia(self) -> Inertia | None:
+        """What `lu.inertia` would be, where `splu` has raised this error and returned no `lu`."""
+        return self.find_inertia() if hasattr(self, "find_inertia") else None
 
 
 class NotDefiniteError(CaracalError, LinAlgError):

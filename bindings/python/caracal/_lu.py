@@ -9,7 +9,7 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from ._errors import DoubtfulError, InvalidInputError, SingularError, invalid
+from ._errors import DoubtfulError, Inertia, InvalidInputError, SingularError, invalid
 from ._export import Exported, export
 from ._library import OPERATIONS, current_gpu, has_cuda
 from ._monitor import LOGGER
@@ -20,14 +20,6 @@ from ._views import Operand, check_right_hand_side, value_type
 
 # A sparse right-hand side is made dense in blocks of about this many entries.
 _BLOCK_ENTRIES = 1 << 24
-
-
-class Inertia(NamedTuple):
-    """The counts of a symmetric or Hermitian matrix's eigenvalues."""
-
-    positive: int
-    negative: int
-    zero: int
 
 
 class SignAndLog(NamedTuple):
@@ -66,9 +58,13 @@ class LU:
             # That of the latest matrix, in the pattern that was analyzed.
             self._placement = Placement(self._first, self._first)
             values = self._first.convert(Operand(parts.values), dtype)
-            self._analyze(self._first, values)
-            self._is_analyzed = True
-            self._factor(values)
+            try:
+                self._analyze(self._first, values)
+                self._is_analyzed = True
+                self._factor(values)
+            except SingularError as error:
+                error.find_inertia = lambda: self.inertia
+                raise
 
     def __enter__(self) -> "LU":
         return self

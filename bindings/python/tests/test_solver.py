@@ -287,6 +287,18 @@ def test_the_inertia_counts_zero_eigenvalues() -> None:
     assert caracal.splu(A).inertia == inertia_by_eigenvalues(A) == (29, 19, 2)
 
 
+@pytest.mark.parametrize("stores_zero", [False, True])
+def test_the_error_of_a_singular_matrix_has_its_inertia(stores_zero: bool) -> None:
+    A = scipy.sparse.csr_array(([2.0, 0.0, -3.0], [0, 1, 2], [0, 1, 2, 3]))
+    if not stores_zero:
+        A.eliminate_zeros()
+    with pytest.raises(caracal.SingularError) as caught:
+        caracal.splu(A)
+    assert caught.value.status == ("singular" if stores_zero else "structurally_singular")
+    assert caught.value.inertia == (1, 1, 1)
+    assert pickle.loads(pickle.dumps(caught.value)).status == caught.value.status
+
+
 def test_only_hermitian_factors_have_an_inertia() -> None:
     A = hermitian(np.full(40, 12.0))
     assert caracal.splu(A, factorization="lu").inertia is None
