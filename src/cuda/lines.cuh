@@ -110,6 +110,48 @@ struct crl_line_sums {
             line_norm += crl_abs(term.a);
         });
     }
+
+    CRL_DEVICE void join(const crl_line_team<THREADS> &team) {
+        if (team.size == THREADS) {
+            return;
+        }
+        line_norm = team.sum(line_norm);
+#pragma unroll
+        for (int c = 0; c < pack::COUNT; c++) {
+            crl_sum_over_team<T>(team, product[c]);
+        }
+    }
+};
+
+// Fetches a team's next line into the cache, so that more is in flight than registers hold. Its
+// entries come second, once their start has arrived.
+template <class T, class Pack, int THREADS>
+struct crl_line_prefetch {
+    int32_t entry;
+
+    CRL_DEVICE crl_line_prefetch(const crl_resident &resident, const crl_vectors &v, int32_t line,
+                                 const crl_line_team<THREADS> &team) {
+        const crl_system &system = resident.structure.system;
+        const int32_t next =
+            min(line + int(gridDim.x) * (crl_vector_threads / team.size), system.n - 1);
+        const int64_t at = int64_t(next) * THREADS + threadIdx.x % THREADS;
+        const int member = int(threadIdx.x & (team.size - 1)) / THREADS;
+        entry = __ldg(system.lines[v.side].start + next) + 4 * member;
+        crl_prefetch_line(static_cast<const Pack *>(v.b) + at);
+        crl_prefetch_line(static_cast<const Pack *>(v.x) + at);
+        crl_prefetch_line(resident.values.scale[v.side] + next);
+    }
+
+    CRL_DEVICE void fetch_entries(const crl_resident &resident, const crl_vectors &v) const {
+        const crl_lines &lines = resident.structure.system.lines[v.side];
+        const int32_t first = min(entry, resident.structure.system.entries - 1);
+        crl_prefetch_line(lines.index + first);
+        if (lines.entry) {
+            crl_prefetch_line(lines.entry + first);
+        } else {
+            crl_prefetch_line(static_cast<const T *>(resident.values.matrix) + first);
+        }
+    }
 };
 
 // It is seldom called, so it stays out of the kernel's registers.
@@ -141,20 +183,19 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH == 
             const int64_t at = int64_t(line) * THREADS + threadIdx.x % THREADS;
             pack row = static_cast<const pack *>(v.b)[at];
             const double scale = resident.values.scale[v.side][line];
-            // Fetches the thread's next line, so that more is in flight than registers hold.
-            if (WIDTH == CRL_WIDE) {
-                const int64_t next = min(at + gridDim.x * crl_vector_threads,
-                                         int64_t(resident.structure.system.n) * THREADS - 1);
-                crl_prefetch_line(static_cast<const pack *>(v.b) + next);
-                crl_prefetch_line(static_cast<const pack *>(v.x) + next);
-            }
             sums_type sums;
-            sums.add(resident, v, team.first, team.end, team.step());
-            const double line_norm = team.sum(sums.line_norm);
+            if constexpr (WIDTH == 1) { // which has enough warps to wait with
+                sums.add(resident, v, team.first, team.end, team.step());
+            } else {
+                const crl_line_prefetch<T, pack, THREADS> next(resident, v, line, team);
+                sums.add(resident, v, team.first, team.end, team.step());
+                next.fetch_entries(resident, v);
+            }
+            sums.join(team);
+            const double line_norm = sums.line_norm;
 #pragma unroll
             for (int c = 0; c < pack::COUNT; c++) {
                 const W b = crl_convert<W>(row.value[c]);
-                crl_sum_over_team<T>(team, sums.product[c]);
                 const crl_number remainder =
                     crl_remainder_of(crl_as_number(b), &sums.product[c], 1);
                 const W residual = crl_make<W>(remainder.re, remainder.im);

@@ -141,6 +141,14 @@ struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
         }
     }
 
+    // A warp's rows of one column. Several right-hand sides keep a warp from its loads for long
+    // enough that this pays.
+    CRL_DEVICE void prefetch_column(int first_row, int32_t col) const {
+        const T *run = this->factors(crl_stored_row(&front, this->position(first_row)), col);
+        crl_prefetch_line(run);
+        crl_prefetch_line(run + CRL_BLOCK / 2);
+    }
+
     // A row's terms in the blocks of columns that start at `first`, `first + step` and so on, up to
     // column `end`.
     CRL_DEVICE pack forward_terms(int row, int32_t first, int32_t step, int32_t end) const {
@@ -148,6 +156,9 @@ struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
         for (int32_t col = first; col < end; col += step) {
             T factors[CRL_BLOCK];
             fetch_row(row, col, end, factors);
+            if (WIDTH > 1 && col + step + crl_lane() < end) {
+                prefetch_column(row - crl_lane(), col + step + crl_lane());
+            }
             const pack *const from[] = {
                 reinterpret_cast<const pack *>(this->solved_row(min(col + crl_lane(), end - 1)))};
             pack own[1];
@@ -157,25 +168,35 @@ struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
         return sum;
     }
 
-    // Adds `count` rows of this warp's columns, from the last up; row i multiplies *known(i). The
-    // two buffers of rows are used in turn, so that one barrier a step is enough.
+    // Awaits a row of z for each thread, and gives them all to the thread block. The two buffers
+    // are used in turn, so that one barrier a step is enough.
+    static CRL_DEVICE const pack *await_rows(const pack *own, bool is_inside, int &turn) {
+        const pack *const from[] = {own};
+        pack value[1];
+        crl_await<false>(value, from, false);
+        turn ^= 1;
+        pack *awaited = shared().rows[turn];
+        awaited[threadIdx.x] = is_inside ? value[0] : pack();
+        __syncthreads();
+        return awaited;
+    }
+
+    // Adds `count` rows of this warp's columns, from the last up; row i multiplies *known(i). For
+    // one right-hand side, a lane takes some rows of all those columns, and has a sum for each.
     template <class Known>
     CRL_DEVICE void add_backward_rows(pack (&sum)[SHARE], int32_t stored_row, int32_t count,
                                       Known known, int &turn) const {
-        // So many blocks are in flight together, as far as the sums leave registers.
-        constexpr int BLOCKS = sizeof(pack) > 16 ? 2 : crl_sweep_warps;
-        constexpr int ROWS = BLOCKS * CRL_BLOCK;
-
+        constexpr int ROWS = crl_sweep_threads;
         const int own = SHARE * crl_warp_index();
         const T *column = this->factors(stored_row, this->position(own));
         const int32_t ld = crl_panel_ld(&front, task.position);
         for (int32_t first = CRL_ROUND_UP(count, ROWS) - ROWS; first >= 0; first -= ROWS) {
             // Rows and columns past the end repeat the last.
-            const int32_t awaited_row = first + int(threadIdx.x) % ROWS;
-            const pack *const from[] = {known(min(awaited_row, count - 1))};
-            T factors[BLOCKS][SHARE];
+            const int32_t awaited_row = first + int(threadIdx.x);
+            const pack *from = known(min(awaited_row, count - 1));
+            T factors[crl_sweep_warps][SHARE];
 #pragma unroll
-            for (int b = 0; b < BLOCKS; b++) {
+            for (int b = 0; b < crl_sweep_warps; b++) {
                 const T *entry = column + min(first + b * CRL_BLOCK + crl_lane(), count - 1);
 #pragma unroll
                 for (int j = 0; j < SHARE; j++) {
@@ -183,19 +204,42 @@ struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
                     entry += own + j + 1 < task.rows ? ld : 0;
                 }
             }
-            pack value[1];
-            crl_await<false>(value, from, false);
-            turn ^= 1;
-            pack *awaited = shared().rows[turn];
-            awaited[threadIdx.x] = awaited_row < count ? value[0] : pack();
-            __syncthreads();
+            const pack *awaited = await_rows(from, awaited_row < count, turn);
 #pragma unroll
-            for (int b = 0; b < BLOCKS; b++) {
+            for (int b = 0; b < crl_sweep_warps; b++) {
                 const pack row = awaited[b * CRL_BLOCK + crl_lane()];
 #pragma unroll
                 for (int j = 0; j < SHARE; j++) {
                     sum[j] = crl_fma(factors[b][j], row, sum[j]);
                 }
+            }
+        }
+    }
+
+    // For several, so many sums would not fit the registers. Four lanes then share one column.
+    template <class Known>
+    CRL_DEVICE void add_backward_rows(pack (&sum)[2], int32_t stored_row, int32_t count,
+                                      Known known, int &turn) const {
+        constexpr int ROWS = crl_sweep_threads;
+        const int member = crl_lane() % 4;
+        const T *column = this->factors(stored_row, this->position(threadIdx.x / 4));
+        for (int32_t first = CRL_ROUND_UP(count, ROWS) - ROWS; first >= 0; first -= ROWS) {
+            const int32_t awaited_row = first + int(threadIdx.x);
+            const pack *from = known(min(awaited_row, count - 1));
+            T factors[ROWS / 4];
+#pragma unroll
+            for (int i = 0; i < ROWS / 4; i++) {
+                factors[i] = first + member + 4 * i < count ? column[first + member + 4 * i] : T();
+            }
+            if (first > 0) {
+                const T *next = column + first - ROWS + ROWS / 8 * member;
+                crl_prefetch_line(next);
+                crl_prefetch_line(next + ROWS / 2);
+            }
+            const pack *awaited = await_rows(from, awaited_row < count, turn);
+#pragma unroll
+            for (int i = 0; i < ROWS / 4; i++) {
+                sum[i % 2] = crl_fma(factors[i], awaited[member + 4 * i], sum[i % 2]);
             }
         }
     }
@@ -229,12 +273,16 @@ struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
         auto of_later = [&](int32_t i) {
             return reinterpret_cast<const pack *>(this->solved_row(first_later + i));
         };
-        pack sum[SHARE] = {};
+        pack sum[WIDTH == 1 ? SHARE : 2] = {};
         int turn = 0;
         add_backward_rows(sum, front.pivots + front.gap + first_update,
                           front.updates - first_update, of_update, turn);
         add_backward_rows(sum, first_later, front.pivots - first_later, of_later, turn);
-        return crl_sum_lanes(fold_sums<SHARE / 2>(sum), 1, 4);
+        if constexpr (WIDTH == 1) {
+            return crl_sum_lanes(fold_sums<SHARE / 2>(sum), 1, 4);
+        } else {
+            return crl_sum_lanes(sum[0] + sum[1], 1, 4);
+        }
     }
 
     CRL_DEVICE void sum_far_terms(int near) const {
