@@ -254,10 +254,17 @@ static inline void crl_quotient_join(crl_quotient_node *member, int32_t element)
     list[0] = element;
 }
 
+static inline uint32_t crl_quotient_mix(uint32_t hash) {
+    return hash * 2654435769U;
+}
+
 /* Updates the members' lists, and leaves their degrees without the new element's share. A member
- * with no neighbour outside the element adds no fill, so it is eliminated at once. */
-static void crl_quotient_update_members(crl_quotient *graph, crl_quotient_step *step) {
+ * with no neighbour outside the element adds no fill, so it is eliminated at once. Returns 0 if six
+ * bits of their hashes tell all members apart, as they mostly do in a small element. */
+static int crl_quotient_update_members(crl_quotient *graph, crl_quotient_step *step) {
     int32_t kept = 0;
+    uint64_t seen = 0;
+    uint64_t seen_twice = 0;
     for (int32_t m = 0; m < step->count; m++) {
         int32_t variable = step->members[m];
         crl_quotient_node *member = &graph->node[variable];
@@ -268,10 +275,14 @@ static void crl_quotient_update_members(crl_quotient *graph, crl_quotient_step *
         } else {
             member->degree = (int32_t)CRL_MIN(outside, member->degree);
             crl_quotient_join(member, step->pivot);
+            uint64_t bit = (uint64_t)1 << (crl_quotient_mix(graph->hash[kept]) >> 26);
+            seen_twice |= seen & bit;
+            seen |= bit;
             step->members[kept++] = variable;
         }
     }
     step->count = kept;
+    return seen_twice != 0;
 }
 
 /* Whether two members have the same list, and both or neither are in the halo. */
@@ -309,7 +320,7 @@ static void crl_quotient_merge_twins(crl_quotient *graph, const crl_quotient_ste
     const uint32_t *hash = graph->hash;
     memset(graph->hash_first, -1, (size_t)step->count * sizeof(int32_t));
     for (int32_t m = step->count - 1; m >= 0; m--) {
-        uint32_t mixed = hash[m] * 2654435769U;
+        uint32_t mixed = crl_quotient_mix(hash[m]);
         int32_t *first = &graph->hash_first[((uint64_t)mixed * (uint32_t)step->count) >> 32];
         int32_t other = *first;
         while (other >= 0 && (hash[other] != hash[m] ||
@@ -333,16 +344,19 @@ static int32_t crl_quotient_fill_score(const crl_quotient_node *member, int32_t 
     return (int32_t)sqrt((degree * degree - clique * clique) / member->weight);
 }
 
-/* Completes the degrees of the members that are left, and queues them again. */
-static void crl_quotient_requeue(crl_quotient *graph, crl_quotient_step *step) {
+static void crl_quotient_drop_merged(const crl_quotient *graph, crl_quotient_step *step) {
     int32_t kept = 0;
     for (int32_t m = 0; m < step->count; m++) {
         step->members[kept] = step->members[m];
         kept += graph->node[step->members[m]].weight > 0;
     }
     step->count = kept;
-    for (int32_t m = 0; m < kept; m++) {
-        int32_t variable = step->members[graph->favours_first_member ? kept - 1 - m : m];
+}
+
+/* Completes the degrees of the members that are left, and queues them again. */
+static void crl_quotient_requeue(crl_quotient *graph, const crl_quotient_step *step) {
+    for (int32_t m = 0; m < step->count; m++) {
+        int32_t variable = step->members[graph->favours_first_member ? step->count - 1 - m : m];
         crl_quotient_node *member = &graph->node[variable];
         int32_t outside = CRL_MIN(member->degree, graph->remaining - step->weight);
         member->degree = outside + step->weight - member->weight;
@@ -362,13 +376,75 @@ static void crl_quotient_eliminate(crl_quotient *graph, int32_t pivot) {
     crl_quotient_step step = {pivot, graph->arena_top + 1, 0, 0, graph->clock + 1};
     crl_quotient_form_element(graph, &step);
     crl_quotient_weigh_elements(graph, &step);
-    crl_quotient_update_members(graph, &step);
+    int may_have_twins = crl_quotient_update_members(graph, &step);
     crl_quotient_emit(graph, pivot);
-    if (step.count > 1) {
+    if (may_have_twins) {
         crl_quotient_merge_twins(graph, &step);
+        crl_quotient_drop_merged(graph, &step);
     }
     crl_quotient_requeue(graph, &step);
     crl_quotient_add_element(graph, pivot, step.count, step.weight);
+}
+
+/* ---- Pivots with at most two neighbours, while there is no element ---- */
+
+/* Where a variable's list has that item, or NULL. */
+static int32_t *crl_quotient_find(const crl_quotient_node *node, int32_t item) {
+    for (int32_t k = 0; k < node->length; k++) {
+        if (node->list[k] == item) {
+            return &node->list[k];
+        }
+    }
+    return NULL;
+}
+
+/* Joins a pivot's two neighbours by an edge in the place of theirs to it, unless they have one. */
+static void crl_quotient_bridge(crl_quotient *graph, int32_t pivot, const int32_t *ends) {
+    crl_quotient_node *node = graph->node;
+    int shorter = node[ends[1]].length < node[ends[0]].length;
+    if (crl_quotient_find(&node[ends[shorter]], ends[!shorter])) {
+        return;
+    }
+    for (int side = 0; side < 2; side++) {
+        *crl_quotient_find(&node[ends[side]], pivot) = ends[!side];
+        node[ends[side]].degree += node[ends[!side]].weight;
+    }
+}
+
+/* Such a pivot needs no element, and its neighbours' degrees stay exact without a look at all of
+ * their lists. Most of a circuit's or a power grid's pivots are such. */
+static void crl_quotient_eliminate_in_series(crl_quotient *graph, int32_t pivot) {
+    const crl_quotient_node *node = &graph->node[pivot];
+    crl_quotient_step step = {pivot, graph->arena_top, 0, 0, ++graph->clock};
+    crl_quotient_gather(graph, &step, node->list, node->length);
+    if (step.count == 2) {
+        crl_quotient_bridge(graph, pivot, step.members);
+    }
+    for (int32_t m = 0; m < step.count; m++) {
+        int32_t variable = step.members[m];
+        graph->node[variable].degree -= node->weight;
+        crl_quotient_dequeue(graph, variable);
+        if (graph->node[variable].degree == 0) {
+            crl_quotient_emit(graph, variable);
+        } else {
+            crl_quotient_enqueue(graph, variable, graph->node[variable].degree);
+        }
+    }
+    crl_quotient_emit(graph, pivot);
+}
+
+/* That breaks ties in its own way, which moves a mesh's fill by some per cent either way. So it is
+ * kept for graphs where it saves time, in which a third of the vertices are such from the start. */
+static int crl_quotient_starts_in_series(const crl_quotient *graph) {
+    crl_quotient_shape shape = graph->shape;
+    if (shape.elements > 0 || shape.interior < shape.variables) {
+        return 0;
+    }
+    int32_t count = 0;
+    for (int32_t v = 0; v < shape.variables; v++) {
+        count += graph->node[v].degree <= 2;
+    }
+    return count > shape.variables / 3;
 }
 
 /* ---- The whole elimination ---- */
@@ -393,7 +469,14 @@ CRL_INTERNAL void crl_quotient_order(crl_quotient *graph, int32_t *order) {
     }
     graph->order = order;
     crl_quotient_set_limit(graph);
+    int is_in_series = crl_quotient_starts_in_series(graph);
     while (graph->ordered < shape.interior - left_out) {
-        crl_quotient_eliminate(graph, crl_quotient_take_lowest(graph));
+        int32_t pivot = crl_quotient_take_lowest(graph);
+        is_in_series &= graph->node[pivot].degree <= 2;
+        if (is_in_series) {
+            crl_quotient_eliminate_in_series(graph, pivot);
+        } else {
+            crl_quotient_eliminate(graph, pivot);
+        }
     }
 }

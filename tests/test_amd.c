@@ -44,6 +44,29 @@ static void leaves_no_fill_in_separate_cliques(void) {
     CHECK(amd_entries(sample_of_triplets(&t, CLIQUES * SIZE)) == CLIQUES * SIZE * (SIZE + 1) / 2);
 }
 
+/* Each new vertex either splits an edge or goes beside one. Some vertex of such a graph always has
+ * only two neighbours, so exact degrees leave no column with more. */
+static void orders_series_parallel_graphs_exactly(void) {
+    enum { N = 3000 };
+    static int32_t edge[2 * N][2] = {{0, 1}};
+    uint64_t seed = 4;
+    int32_t edges = 1;
+    for (int32_t v = 2; v < N; v++) {
+        int32_t *old = edge[random_below(&seed, edges)];
+        edge[edges][0] = v;
+        edge[edges++][1] = old[1];
+        int32_t *other = random_below(&seed, 2) ? old : edge[edges++];
+        other[0] = old[0];
+        other[1] = v;
+    }
+    triplets t = {0};
+    for (int32_t e = 0; e < edges; e++) {
+        add_edge(&t, edge[e][0], edge[e][1]);
+    }
+    int64_t entries = amd_entries(sample_of_triplets(&t, N));
+    CHECK(entries >= N + edges && entries <= 3 * N - 3);
+}
+
 /* A path in which vertex 0 also neighbours each `step`-th. */
 static void check_hub_goes_last(int32_t n, int32_t step) {
     triplets t = {0};
@@ -164,6 +187,7 @@ int main(void) {
     RUN(orders_graphs_without_edges);
     RUN(leaves_no_fill_in_a_tree);
     RUN(leaves_no_fill_in_separate_cliques);
+    RUN(orders_series_parallel_graphs_exactly);
     RUN(puts_dense_vertices_last);
     RUN(beats_a_random_order_on_random_graphs);
     RUN(starts_away_from_the_halo);
