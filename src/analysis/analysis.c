@@ -119,12 +119,12 @@ enum { CRL_COUPLED_SHARE = 100 };
 enum { CRL_NARROW_LEVEL = 4, CRL_FEW_BLOCKS = 32 };
 
 /* The core fills in less than the whole. The small blocks can lose by their levels, or by being
- * dense. */
+ * dense, but the whole's fronts are padded to about twice A's entries too. */
 static int crl_blocks_surely_win(const crl_blocks *blocks, const crl_pattern *rows, int for_gpu) {
     int64_t entries = rows->start[rows->n];
     if (!for_gpu && CRL_COUPLED_SHARE * blocks->couplings > entries &&
         blocks->count >= CRL_FEW_BLOCKS && blocks->count / CRL_NARROW_LEVEL >= blocks->levels &&
-        crl_entries_of_small_blocks(blocks) <= entries) {
+        crl_entries_of_small_blocks(blocks) <= 2 * entries) {
         return 1;
     }
     return blocks->count > 0 && crl_core_order(blocks) <= rows->n / 2 &&

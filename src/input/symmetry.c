@@ -18,10 +18,10 @@ static crl_number crl_tested_value(const crl_symmetry_test *test, int64_t entry)
                            : crl_number_at(test->type, test->values, entry);
 }
 
-/* The first entry in the rows below `end` that differs from its mirror image, or -1. */
-static int64_t crl_first_unmirrored(const crl_symmetry_test *test, int32_t end, int32_t *row) {
+/* The first entry that differs from its mirror image in every step-th row, or -1. */
+static int64_t crl_first_unmirrored(const crl_symmetry_test *test, int32_t step, int32_t *row) {
     const crl_pattern *rows = &test->input->rows;
-    for (*row = 0; *row < end; ++*row) {
+    for (*row = 0; *row < rows->n; *row += CRL_MIN(step, rows->n - *row)) {
         for (int64_t p = rows->start[*row]; p < rows->start[*row + 1]; p++) {
             int64_t mirror = crl_pattern_find(rows, rows->index[p], *row);
             crl_number value = crl_tested_value(test, p);
@@ -48,11 +48,11 @@ static void crl_sum_asymmetry(void *context, int32_t begin, int32_t end) {
     crl_count_up(&test->asymmetry, (int64_t)sum);
 }
 
-/* Most unsymmetric matrices show it in their first rows, and are spared the pass over all. */
+/* Most unsymmetric matrices show it in a sample of their rows, and are spared the pass over all. */
 static int crl_has_symmetry(const crl_input *input, int type, const void *values, int symmetry) {
     crl_symmetry_test test = {input, type, values, symmetry, 0};
     int32_t row = 0;
-    if (crl_first_unmirrored(&test, CRL_MIN(input->rows.n, 16), &row) >= 0) {
+    if (crl_first_unmirrored(&test, input->rows.n / 16 + 1, &row) >= 0) {
         return 0;
     }
     crl_for_ranges(input->threads, input->rows.n, crl_sum_asymmetry, &test);
@@ -74,7 +74,7 @@ CRL_INTERNAL caracal_status crl_refuse_asymmetry(const crl_input *input, int typ
     int symmetry = needs_hermitian ? CARACAL_HERMITIAN : CARACAL_SYMMETRIC;
     crl_symmetry_test test = {input, type, values, symmetry, 0};
     int32_t row = 0;
-    int64_t entry = crl_first_unmirrored(&test, input->rows.n, &row);
+    int64_t entry = crl_first_unmirrored(&test, 1, &row);
     if (entry < 0) { /* it is declared complex symmetric, and happens to be real */
         return crl_fail(message, CARACAL_INVALID_INPUT,
                         "Cholesky needs a complex matrix to be declared Hermitian");
