@@ -9,6 +9,7 @@
 #include "../plan/tasks.h"
 #include "../verdict/line_product.h"
 #include "anchored.h"
+#include "pairing.h"
 #include "sieve.h"
 
 enum {
@@ -77,6 +78,7 @@ typedef struct crl_cpu_routines {
     void (*solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl_level_run run, int32_t share,
                         int worker);
     void (*run_patches)(const crl_cpu *cpu, crl_patch_job *job);
+    void (*screen)(const crl_cpu *cpu, const crl_vectors *v, int half);
     void (*examine)(const crl_cpu *cpu, const crl_examiner *examiner);
     void (*store)(const crl_resident *resident, const crl_vectors *v, const caracal_dense *x);
 } crl_cpu_routines;
@@ -99,7 +101,14 @@ struct crl_cpu {
     /* The couplings of a block triangular form, by rows and by columns. Their entries count from
      * the first coupling's place. All share the allocation of the first `start`. */
     crl_lines couplings[CRL_SIDES];
+    int has_couplings_by_columns; /* the first transposed sweep lists them */
+    crl_pairing pairing;
 };
+
+/* The vectors that a sweep takes along with `v`, or NULL. */
+static inline const crl_vectors *crl_paired_vectors(const crl_cpu *cpu, const crl_vectors *v) {
+    return cpu->pairing.state == CRL_PAIRING && v->width == 1 ? &cpu->pairing.v : NULL;
+}
 
 static inline void *crl_cpu_scratch(const crl_cpu *cpu, int worker) {
     return cpu->scratch + (size_t)worker * cpu->scratch_bytes;

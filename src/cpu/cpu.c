@@ -109,16 +109,21 @@ static size_t crl_cpu_scratch_bytes(const crl_plan *plan, int type) {
 
 enum { CRL_SLOT_RUN = 8 };
 
-/* With room to align it. */
+/* The threads' scratch, the paired vectors and the slots' positions, with room to align them. */
 static size_t crl_cpu_workspace_bytes(const void *context, const crl_plan *plan, int type) {
     size_t threads = (size_t)((const crl_cpu *)context)->threads;
     return threads * crl_cpu_scratch_bytes(plan, type) + CRL_STRIP_BYTES +
-           (size_t)plan->sweeps.slots + CRL_SLOT_RUN;
+           (size_t)crl_paired_values(plan, type) * sizeof(double) + (size_t)plan->sweeps.slots +
+           CRL_SLOT_RUN;
 }
 
 static void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
     const crl_sweeps *sweeps = &cpu->plan->sweeps;
-    cpu->position_of_slot = (uint8_t *)crl_cpu_scratch(cpu, cpu->threads);
+    const crl_structure *structure = &cpu->resident->structure;
+    double *paired = (double *)crl_cpu_scratch(cpu, cpu->threads);
+    cpu->pairing = crl_new_pairing(cpu->plan, structure, paired);
+    cpu->position_of_slot =
+        (uint8_t *)(paired + crl_paired_values(cpu->plan, structure->factor_type));
     for (int worker = 0; worker < cpu->threads; worker++) {
         memset(crl_tiny_sums(cpu, worker), 0, CRL_TINY_SUM_BYTES);
     }
@@ -137,7 +142,7 @@ static void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
                 slot += CRL_SLOT_RUN;
             } while (slot < first_slot[p + 1]);
         }
-        if (crl_is_in_core(&cpu->resident->structure.tree, front->first_pivot)) {
+        if (crl_is_in_core(&structure->tree, front->first_pivot)) {
             cpu->core.first = cpu->core.end == 0 ? f : cpu->core.first;
             cpu->core.end = f + 1;
         }
@@ -145,8 +150,7 @@ static void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
 }
 
 /* Couplings have the last places among the scaled values, in the order of the rows' entries. */
-static void crl_list_couplings(const crl_system *system, crl_lines *by_rows,
-                               crl_lines *by_columns) {
+static void crl_list_couplings(const crl_system *system, crl_lines *by_rows) {
     const crl_lines *rows = &system->lines[CRL_L];
     int32_t first_place = system->entries - system->couplings;
     int32_t count = 0;
@@ -158,9 +162,13 @@ static void crl_list_couplings(const crl_system *system, crl_lines *by_rows,
         }
         by_rows->start[i + 1] = count;
     }
+}
+
+static void crl_transpose_couplings(const crl_system *system, const crl_lines *by_rows,
+                                    crl_lines *by_columns) {
     int32_t *next = by_columns->start + 1;
     by_columns->start[0] = 0;
-    crl_bucket_starts(system->n, count, by_rows->index, next);
+    crl_bucket_starts(system->n, system->couplings, by_rows->index, next);
     for (int32_t i = 0; i < system->n; i++) {
         for (int32_t k = by_rows->start[i]; k < by_rows->start[i + 1]; k++) {
             int32_t at = next[by_rows->index[k]]++;
@@ -189,7 +197,8 @@ static caracal_status crl_cpu_prepare_couplings(crl_cpu *cpu) {
     by_columns->start = by_rows->index + room;
     by_columns->index = by_columns->start + starts;
     by_columns->entry = by_columns->index + room;
-    crl_list_couplings(system, by_rows, by_columns);
+    crl_list_couplings(system, by_rows);
+    cpu->has_couplings_by_columns = 0;
     return CARACAL_OK;
 }
 
@@ -328,6 +337,10 @@ static int crl_cpu_is_settled(const crl_cpu *cpu) {
     return cpu->resident->values.report->outcome.is_settled;
 }
 
+static int crl_cpu_skips_sweep(const crl_cpu *cpu) {
+    return crl_cpu_is_settled(cpu) || cpu->pairing.state == CRL_RECALLING;
+}
+
 static void crl_cpu_run_patches(const crl_cpu *cpu, int kind, const crl_vectors *v,
                                 const crl_pass *pass, crl_patch_job *job) {
     for (int c = 0; c < v->width; c++) {
@@ -344,13 +357,16 @@ static void crl_cpu_run_patches(const crl_cpu *cpu, int kind, const crl_vectors 
 }
 
 static void crl_cpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
-    const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_cpu *cpu = (crl_cpu *)context;
     crl_report *report = cpu->resident->values.report;
     crl_patch_job job;
     crl_unsettle(&report->outcome);
     cpu->value_routines->load(cpu->resident, v, b);
     crl_cpu_run_patches(cpu, CRL_LOADING, v, NULL, &job);
     crl_report_step_norms(report, CRL_NORM_B, v->width, &job.norm);
+    if (crl_begin_pairing(&cpu->pairing, report, v, cpu->isa)) {
+        cpu->value_routines->screen(cpu, &cpu->pairing.v, CRL_BEFORE_SWEEP);
+    }
 }
 
 static void crl_cpu_sweep_front(const crl_cpu *cpu, const crl_vectors *v, int32_t front,
@@ -401,7 +417,7 @@ static void crl_cpu_sweep(void *context, const crl_vectors *given, int direction
     in_place.y = given->z;
     const crl_vectors *v = directions == CRL_BOTH_SWEEPS ? &in_place : given;
     const crl_plan *plan = cpu->plan;
-    if (crl_cpu_is_settled(cpu)) {
+    if (crl_cpu_skips_sweep(cpu)) {
         return;
     }
     int by_levels =
@@ -431,9 +447,15 @@ static void crl_cpu_solve_share(void *context, int64_t share, int worker) {
 }
 
 static void crl_cpu_solve_levels(void *context, const crl_vectors *v, const crl_level_run *run) {
-    crl_cpu_level_run work = {(const crl_cpu *)context, v, *run};
-    if (!crl_cpu_is_settled(work.cpu)) {
-        crl_parallel_for(run->shares > CRL_CPU_GRAIN ? work.cpu->threads : 1, run->shares,
+    crl_cpu *cpu = (crl_cpu *)context;
+    if (v->side == CRL_U && !cpu->has_couplings_by_columns) {
+        crl_transpose_couplings(&cpu->resident->structure.system, &cpu->couplings[CRL_L],
+                                &cpu->couplings[CRL_U]);
+        cpu->has_couplings_by_columns = 1;
+    }
+    crl_cpu_level_run work = {cpu, v, *run};
+    if (!crl_cpu_skips_sweep(cpu)) {
+        crl_parallel_for(run->shares > CRL_CPU_GRAIN ? cpu->threads : 1, run->shares,
                          crl_cpu_solve_share, &work);
     }
 }
@@ -463,8 +485,9 @@ static void crl_cpu_copy_slots(void *context, const crl_vectors *v, int32_t firs
 
 static void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass *pass,
                             const caracal_dense *x) {
-    const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_cpu *cpu = (crl_cpu *)context;
     (void)x;
+    crl_end_pairing(&cpu->pairing, pass);
     if (crl_iterates(&cpu->resident->values.report->outcome)) {
         crl_patch_job job;
         crl_cpu_run_patches(cpu, CRL_CORRECTING, v, pass, &job);
@@ -481,16 +504,37 @@ static void crl_cpu_residual(void *context, const crl_vectors *v, const crl_pass
     }
 }
 
-static void crl_cpu_examine(void *context, const crl_vectors *v, const crl_pass *pass, int half) {
-    const crl_cpu *cpu = (const crl_cpu *)context;
-    const crl_resident *resident = cpu->resident;
+static void crl_cpu_examine_columns(const crl_cpu *cpu, const crl_vectors *v, const crl_pass *pass,
+                                    int half) {
+    const crl_report *report = cpu->resident->values.report;
+    int is_like_screen = report->outcome.stage == CRL_STAGE_SCREEN ||
+                         (half == CRL_BEFORE_SWEEP && crl_sweeps_for_first_loads(report, v->side));
     for (int column = 0; column < pass->columns; column++) {
-        int needs = crl_examination_needs(resident->values.report, v->side, half, column);
-        crl_examiner examiner = {resident, v, pass, half, column, needs};
-        if (needs) {
+        int needs = crl_examination_needs(report, v->side, half, column);
+        crl_examiner examiner = {cpu->resident, v, pass, half, column, needs};
+        if (needs && is_like_screen && column == 0) {
+            cpu->value_routines->screen(cpu, v, half);
+        } else if (needs) {
             cpu->value_routines->examine(cpu, &examiner);
         }
     }
+}
+
+static void crl_cpu_examine(void *context, const crl_vectors *given, const crl_pass *pass,
+                            int half) {
+    crl_cpu *cpu = (crl_cpu *)context;
+    crl_pairing *pairing = &cpu->pairing;
+    const crl_report *report = cpu->resident->values.report;
+    if (crl_cpu_is_settled(cpu) ||
+        (half == CRL_BEFORE_SWEEP && crl_recall_pairing(pairing, report))) {
+        return;
+    }
+    crl_vectors v = *given;
+    if (pairing->state == CRL_RECALLING) {
+        v.z = pairing->v.z;
+        pairing->state = CRL_PAIRED; /* the probe may follow the screen */
+    }
+    crl_cpu_examine_columns(cpu, &v, pass, half);
 }
 
 static void crl_cpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,

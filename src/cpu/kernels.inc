@@ -72,6 +72,13 @@ typedef struct {
 #include "single.inc"
 #endif
 
+#if CRL_IS_DOUBLE && !CRL_IS_COMPLEX && CRL_HAS_AVX
+#define CRL_SIMD(name) CRL_TYPED(avx2_pair_##name)
+#define CRL_SIMD_TARGET CRL_FUSED CRL_WITH_AVX2
+#define CRL_UNROLLS_SWEEP 1
+#include "pair.inc"
+#endif
+
 #define CRL_SIMD(name) CRL_TYPED(base_##name)
 #define CRL_SIMD_TARGET CRL_FUSED
 #define CRL_VECTOR_BYTES 16
@@ -108,8 +115,15 @@ static inline const CRL_TYPED(kernels) * CRL_TYPED(kernels_for)(int isa, int32_t
 }
 
 /* Further copies, for floats or for AVX-512, would gain too little for their time to compile. */
-static inline CRL_TYPED(tiny_sweeper) * CRL_TYPED(tiny_sweeper_for)(int isa, int32_t width) {
+static inline CRL_TYPED(tiny_sweeper) *
+    CRL_TYPED(tiny_sweeper_for)(int isa, int32_t width, int is_paired) {
     (void)isa;
+    (void)is_paired;
+#if CRL_IS_DOUBLE && !CRL_IS_COMPLEX && CRL_HAS_AVX
+    if (is_paired) {
+        return CRL_TYPED(avx2_pair_sweep_tiny_fronts);
+    }
+#endif
 #if CRL_IS_DOUBLE && CRL_HAS_AVX
     if (isa >= CRL_ISA_AVX2) {
         return width == 1 ? CRL_TYPED(avx2_single_sweep_tiny_fronts)

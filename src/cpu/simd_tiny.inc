@@ -320,6 +320,28 @@ CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front,
     return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
 }
 
+/* A front of LU that is one entry of A needs no assembly, and waits for no other. Most blocks of a
+ * block triangular form are such. Returns 0 for any other front, or for a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_singleton)(const crl_resident *resident, const crl_front *front) {
+    const crl_values *values = &resident->values;
+    const int32_t *start = resident->structure.system.arrowheads.start + front->first_pivot;
+    if (front->updates > 0 || front->pivots != 1 || front->children > 0 || start[0] == start[1]) {
+        return 0;
+    }
+    CRL_T pivot = ((const CRL_T *)values->scaled)[start[0]];
+    double least_pivot = CRL_MAX(values->report->tiny_pivot, values->report->small_pivot);
+    if (!(CRL_TYPED(size)(pivot) >= least_pivot)) {
+        return 0;
+    }
+    CRL_T *inverse = (CRL_T *)values->store + front->inverse;
+    inverse[0] = CRL_TYPED(make)(1, 0);
+    inverse[front->side_step] = CRL_TYPED(reciprocal)(pivot);
+    values->pivot_row[front->first_pivot] = front->first_pivot;
+    values->pivot_kind[front->first_pivot] = CRL_ORDINARY_PIVOT;
+    return 1;
+}
+
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
 CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
                           CRL_V *column, double *largest_multiplier, int is_symmetric) {
@@ -333,7 +355,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
     CRL_V *lower = column + 2 * apart;
     CRL_V *next_column = column + apart;
     const crl_front *next = NULL;
-    int next_height = -1;
+    const int nothing_to_do = -1;
+    int next_height = nothing_to_do;
     /* A vector cannot be loaded until the values that were stored in it one by one have reached
      * the cache. So each front is assembled before the one ahead of it is factored. */
     for (int32_t i = -1; i < count; i++) {
@@ -350,7 +373,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
                 CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
             }
             next = &plan->front[sequence[i + 1]];
-            next_height = CRL_SIMD(height_of)(next);
+            int is_done = !is_symmetric && CRL_SIMD(factor_singleton)(resident, next);
+            next_height = is_done ? nothing_to_do : CRL_SIMD(height_of)(next);
             if (next_height > 0) {
                 CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
             }

@@ -166,7 +166,9 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, con
 static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
                                     int is_backward, int worker) {
     CRL_TYPED(sweep_view) view = CRL_TYPED(view_of_sweep)(cpu, v, is_backward, worker);
-    CRL_TYPED(tiny_sweeper) *sweep_tiny_fronts = CRL_TYPED(tiny_sweeper_for)(cpu->isa, v->width);
+    const crl_vectors *paired = crl_paired_vectors(cpu, v);
+    CRL_TYPED(tiny_sweeper) *sweep_tiny_fronts =
+        CRL_TYPED(tiny_sweeper_for)(cpu->isa, v->width, paired != NULL);
     const crl_front *front = cpu->resident->structure.plan.sweeps.front;
     int32_t left = fronts.end - fronts.first;
     while (left > 0) {
@@ -177,6 +179,9 @@ static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, cr
         }
         CRL_TYPED(prefetch_side)(&view, next, left, is_backward);
         CRL_TYPED(sweep_front)(cpu, v, next, is_backward, worker);
+        if (paired) {
+            CRL_TYPED(sweep_front)(cpu, paired, next, is_backward, worker);
+        }
         left--;
     }
 }

@@ -1,6 +1,7 @@
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -8,6 +9,29 @@
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -27,7 +51,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -48,7 +73,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -56,7 +81,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -65,7 +90,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -82,7 +107,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -93,7 +118,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -104,7 +129,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -184,4 +209,5 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP

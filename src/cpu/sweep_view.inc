@@ -6,6 +6,8 @@ typedef struct {
     const CRL_T *from; /* r going forward, and y going backward */
     CRL_T *to;         /* y, or z */
     CRL_T *slots;
+    CRL_T *paired; /* these two are crl_pairing's, which is swept in place */
+    CRL_T *paired_slots;
     const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
     const int32_t *first_slot;
     const uint8_t *position_of_slot;
@@ -33,6 +35,8 @@ static inline CRL_TYPED(sweep_view)
     view.from = (const CRL_T *)(is_backward ? v->y : v->r);
     view.to = (CRL_T *)(is_backward ? v->z : v->y);
     view.slots = (CRL_T *)v->slots;
+    view.paired = (CRL_T *)cpu->pairing.v.z;
+    view.paired_slots = (CRL_T *)cpu->pairing.v.slots;
     view.index = is_backward ? structure->tree.row : plan->sweeps.slot_of_row;
     view.first_slot = plan->sweeps.first_slot;
     view.position_of_slot = cpu->position_of_slot;

@@ -41,6 +41,7 @@
 
 #include "blocks.inc"
 #include "examine.inc"
+#include "screen.inc"
 
 static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)),
                                                      CRL_TYPED(stage),
@@ -55,6 +56,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
                                                      CRL_TYPED(sweep_fronts),
                                                      CRL_TYPED(solve_share),
                                                      CRL_TYPED(run_patches),
+                                                     CRL_TYPED(screen),
                                                      CRL_TYPED(examine),
                                                      CRL_TYPED(store)};
 

@@ -62,9 +62,9 @@ CRL_SHARED int crl_judge_sensitivity(crl_report *report, const double *norm, con
     if (report->outcome.stage == CRL_STAGE_SENSITIVITY) {
         probe->is_sensitive = 0;
         probe->random_draws = 0;
+        probe->grading = (int32_t)norm[CRL_NORM_A];
     }
     probe->is_sensitive |= norm[CRL_NORM_SENSITIVE] > 0;
-    probe->grading = (int32_t)norm[CRL_NORM_A];
     if (crl_needs_other_signs(report, norm, pass)) {
         return 0;
     }

@@ -96,6 +96,13 @@ typedef struct crl_examined_row {
     crl_line_digits digits;
 } crl_examined_row;
 
+/* Unlike a memset, this lets the compiler keep a row in registers. */
+CRL_SHARED crl_examined_row crl_blank_row(void) {
+    const crl_line_product none = {{0, 0}, {0, 0}, 0};
+    crl_examined_row row = {0, 0, {0, 0}, {0, 0}, 0, none, none, {none, 0, 0, 0, {0, 0}}};
+    return row;
+}
+
 /* The probe goes through the sweeps in column 0. */
 CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int half, int column) {
     int32_t stage = report->outcome.stage;
@@ -124,8 +131,9 @@ CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int hal
     case CRL_STAGE_NULL_VECTOR:
         return after;
     case CRL_STAGE_SENSITIVITY:
-    case CRL_STAGE_OTHER_SIGNS:
         return after | CRL_NEEDS_PROBE | CRL_NEEDS_DIGITS;
+    case CRL_STAGE_OTHER_SIGNS: /* no row is marked yet, and the rows' grading is known */
+        return after | CRL_NEEDS_PROBE | (is_before ? CRL_NEEDS_DIGITS : 0);
     default:
         return after | (is_before ? 0 : CRL_NEEDS_X);
     }
@@ -152,7 +160,7 @@ CRL_SHARED double crl_random_load(int32_t row) {
     uint32_t bits = (uint32_t)row * 0x9e3779b1U + 0x7f4a7c15U;
     bits = (bits ^ bits >> 15) * 0x2c1b3c6dU;
     bits = (bits ^ bits >> 13) * 0x297a2d39U;
-    return 0.5 + (double)(bits >> 12) / (1 << 20);
+    return 0.5 + (double)(int32_t)(bits >> 12) / (1 << 20);
 }
 
 CRL_SHARED int crl_has_random_signs(const crl_report *report, int side) {
@@ -169,6 +177,14 @@ CRL_SHARED double crl_probe_load(const crl_report *report, int side, int32_t row
     int is_other =
         report->probe[side].is_redrawn != (report->outcome.stage == CRL_STAGE_OTHER_SIGNS);
     return crl_random_load(is_other ? ~row : row);
+}
+
+/* Whether the next sweep solves for crl_random_load and nothing else, in an unsettled solve. */
+CRL_SHARED int crl_sweeps_for_first_loads(const crl_report *report, int side) {
+    const crl_probe_result *probe = &report->probe[side];
+    int32_t stage = report->outcome.stage;
+    return stage == CRL_STAGE_SCREEN ||
+           (stage == CRL_STAGE_PROBE && !probe->is_repeated && !probe->is_redrawn);
 }
 
 CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
@@ -292,8 +308,9 @@ CRL_SHARED double crl_harmless_probe_noise(int type) {
  * factors' error, so no floor may exceed a fraction of that. */
 CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pass,
                                     const crl_examined_row *row) {
-    double floor_size = fmin(report->probe[pass->side].size, 1e-2 / pass->factor_error);
-    return fmax(row->with_known.terms * row->scale, floor_size);
+    /* A NaN on the left is dropped as by fmin and fmax, which would cost a CPU two calls a row. */
+    double floor_size = CRL_MIN(report->probe[pass->side].size, 1e-2 / pass->factor_error);
+    return CRL_MAX(row->with_known.terms * row->scale, floor_size);
 }
 
 /* A load that reaches a swallowing row vanishes in its rounding, as if it had missed the null

@@ -93,14 +93,18 @@ typedef struct crl_line_digits {
 } crl_line_digits;
 
 /* Clearing the lowest bit that is set takes that digit off. A power of two has no such bit. */
-CRL_SHARED double crl_inverse_of_last_digit(double value) {
+CRL_SHARED double crl_last_digit(double value) {
     double size = fabs(value);
     uint64_t bits;
     memcpy(&bits, &size, sizeof bits);
     bits = bits << (64 - (DBL_MANT_DIG - 1)) == 0 ? 0 : bits & (bits - 1);
     double rest;
     memcpy(&rest, &bits, sizeof rest);
-    return size == 0 ? 0 : 1 / (size - rest);
+    return size - rest;
+}
+
+CRL_SHARED double crl_inverse_of_last_digit(double value) {
+    return value == 0 ? 0 : 1 / crl_last_digit(value);
 }
 
 /* The entries are finite, so a plain maximum serves, where fmax would cost a CPU a call. */
