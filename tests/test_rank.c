@@ -113,6 +113,29 @@ static void repeated_constraints_add_little_fill(caracal_solver *s) {
     matrix_free(&a);
 }
 
+/* A tiny matrix with a zero pivot is as a rule a mistake, but one of these is not. */
+static void a_tiny_saddle_point_may_repeat_a_constraint(caracal_solver *s) {
+    uint64_t seed = 4;
+    for (int i = 0; i < FORMS; i++) {
+        int nodes = 2 + 2 * i;
+        triplets t = {0};
+        for (int node = 0; node < nodes; node++) {
+            triplets_add(&t, 2 + node, 2 + node, 4);
+        }
+        for (int e = 0; e < 4; e++) {
+            triplets_add(&t, e / 2, 2 + e % 2, 1 + e % 2);
+            triplets_add(&t, 2 + e % 2, e / 2, 1 + e % 2);
+        }
+        matrix a = built_from(&t, 2 + nodes);
+        double *b = loads_in_range(&seed, &a);
+        form f = form_number(i);
+        CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_solved(s, f, &a, b));
+        CHECK(is_refused(s, f, a.rows, b));
+        free(b);
+        matrix_free(&a);
+    }
+}
+
 static void only_loads_in_the_range_are_ok(caracal_solver *s) {
     const int deficiencies[] = {1, 2, 5, 20, 45};
     uint64_t seed = 2;
@@ -419,6 +442,7 @@ static void pinned_factors_do_not_pass_for_regular(caracal_solver *s) {
 int main(void) {
     RUN_ON_BACKENDS(repeated_unknowns_get_a_solution);
     RUN_ON_BACKENDS(repeated_constraints_add_little_fill);
+    RUN_ON_BACKENDS(a_tiny_saddle_point_may_repeat_a_constraint);
     RUN_ON_BACKENDS(only_loads_in_the_range_are_ok);
     RUN_ON_BACKENDS(no_null_vector_hides_the_imbalance_of_another);
     RUN_ON_BACKENDS(no_null_vector_hides_a_slight_imbalance);

@@ -3,7 +3,7 @@
  * A singular system may still have solutions, and only b can tell. So as a rule the factors stay,
  * and each solve's check decides. But where the zero can only be a mistake in the input, the
  * factorization itself reports it: a row or a column of zeros, or a dependence among the few rows
- * of a tiny matrix, other than that of a floating part. */
+ * of a tiny matrix, other than that of a floating part or of repeated constraints. */
 #include "factors.h"
 
 #include "../verdict/line_product.h"
@@ -67,6 +67,18 @@ CRL_INTERNAL caracal_status crl_name_indefinite_pivot(crl_context *ctx, const cr
         (long long)ctx->message.index);
 }
 
+/* Whether a symmetric matrix has two zeros on its diagonal, as constraints that repeat need. */
+static int crl_may_repeat_constraints(const crl_factors *f, const void *values) {
+    const crl_lines *rows = &f->system.lines[CRL_L];
+    int32_t zeros = f->system.n;
+    for (int32_t i = 0; i < f->system.n; i++) {
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            zeros -= rows->index[p] == i && crl_number_size(crl_number_at(f->type, values, p)) > 0;
+        }
+    }
+    return f->plan.symmetry != CARACAL_GENERAL && zeros >= 2;
+}
+
 /* Where the pivots could not be chosen freely, a zero among them says nothing of A. */
 CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_factors *f,
                                                  int *cause) {
@@ -79,7 +91,9 @@ CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_fac
         *cause = CRL_MAX(crl_plain_cause(total, n, f->type),
                          crl_checks(ctx, f) ? CRL_NO_PLAIN_CAUSE : CRL_DEPENDENT_LINES);
     }
-    if (*cause == CRL_DEPENDENT_LINES && f->reviewed.is_perturbed) {
+    if (status == CARACAL_OK && *cause == CRL_DEPENDENT_LINES &&
+        (f->reviewed.is_perturbed ||
+         (crl_checks(ctx, f) && crl_may_repeat_constraints(f, values)))) {
         *cause = CRL_NO_PLAIN_CAUSE;
     }
     crl_free(&ctx->mem, values);
