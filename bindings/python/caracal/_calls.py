@@ -69,6 +69,9 @@ def spsolve(
     shape = rhs.shape[:1] if rhs.shape[1:] == (1,) else rhs.shape
     like = matrix if matrix.is_sparse and type(matrix.package) is type(rhs.package) else rhs
     lu = LU(matrix, dtype, matrix.gpu or rhs.gpu, _with_ordering(permc_spec, caracal_options))
+    if matrix.tracked is not None or rhs.tracked is not None:
+        # The factors stay open for the backward pass.
+        return lu._solve_tracked(rhs, OPERATIONS.index("N"), shape)
     with lu:
         return lu._solve(rhs, OPERATIONS.index("N"), shape, like)
 

@@ -2,9 +2,9 @@
 
 import contextlib
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from ctypes import c_double
-from typing import NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -17,6 +17,9 @@ from ._packages import Array, DType, Gpu
 from ._pattern import Pattern, Placement, grown
 from ._solver import Option, Result, Solver, option_text
 from ._views import Operand, check_right_hand_side, value_type
+
+if TYPE_CHECKING:
+    from ._torch_entries import Entries
 
 # A sparse right-hand side is made dense in blocks of about this many entries.
 _BLOCK_ENTRIES = 1 << 24
@@ -47,6 +50,8 @@ class LU:
         self._values: Operand | None = None  # those last factored, for copies
         self._is_singular = False  # as the last factorization found
         self._solver = Solver(gpu)
+        self._spare: Solver | None = None  # a clone, for gradients of solves with earlier values
+        self._entries = None if matrix.tracked is None else self._track(matrix)
         self._listed_device: int | None = None
         if gpu and options.get("backend") != "cpu":
             options = {"backend": "gpu", "devices": gpu.number, **options}
@@ -74,9 +79,8 @@ class LU:
 
     def __copy__(self) -> "LU":
         """Shares the analysis, which never changes, and factors the same values again."""
-        twin = object.__new__(type(self))
         with self._solver.lock:
-            vars(twin).update(vars(self), _solver=self._solver.clone(), _device=self._listed_device)
+            twin = self._replace(_solver=self._solver.clone(), _device=self._listed_device)
         if twin._values is not None:
             # The original's caller has been told what is wrong with these values.
             known = contextlib.suppress(LinAlgError, InvalidInputError)
@@ -97,7 +101,8 @@ class LU:
     def solve(self, rhs: object, trans: str = "N") -> Array:
         """Solves A x = rhs, or with A's transpose ("T") or conjugate transpose ("H").
 
-        x has the shape, package and device of `rhs`, and the type `dtype` of A's values.
+        x has the shape, package and device of `rhs`, and the type `dtype` of A's values. It has
+        gradients if `rhs` is a tensor that requires them, or if the values last factored were.
         """
         if trans.upper() not in OPERATIONS:
             raise invalid(f"trans must be 'N', 'T' or 'H', but is {trans!r}")
@@ -107,7 +112,10 @@ class LU:
             is_list = isinstance(rhs, list | tuple)  # whose numbers have no precision to keep
             if not np.can_cast(b.dtype, self.dtype, "same_kind" if is_list else "safe"):
                 raise TypeError(f"factors of {self.dtype} cannot solve for a b of {b.dtype}")
-            return self._solve(b, OPERATIONS.index(trans.upper()), b.shape, like=b)
+            operation = OPERATIONS.index(trans.upper())
+            if b.tracked is not None or (self._entries and self._entries.is_tracked()):
+                return self._solve_tracked(b, operation, b.shape)
+            return self._solve(b, operation, b.shape, like=b)
 
     def refactor(self, A: object) -> None:
         """Factors new values, with the old analysis where that serves.
@@ -122,8 +130,9 @@ class LU:
         with self._solver.lock, given.package.working_on(given.array):
             self._solver.check_idle()
             self._check_device(given)
-            source, given = self._split(given)
-            dtype = value_type(given.dtype)
+            source, stored = self._split(given)
+            dtype = value_type(stored.dtype)
+            entries = None if given.tracked is None else self._track(given)
             placement = self._placement
             if source is not placement.source:
                 placement = Placement(source, placement.target)
@@ -131,10 +140,10 @@ class LU:
             if not placement.is_complete:
                 LOGGER.info("refactor: the pattern has grown, and is analyzed again")
                 placement = Placement(source, grown(placement.target, source))
-            values = placement.move(given, dtype)
+            values = placement.move(stored, dtype)
             if must_analyze:
                 self._analyze(placement.target, values)
-            self._placement, self._is_analyzed = placement, True
+            self._placement, self._is_analyzed, self._entries = placement, True, entries
             self._factor(values)
 
     def condition(self) -> float:
@@ -173,6 +182,7 @@ class LU:
         """Changes options. Those of the analysis, such as `ordering`, wait for another analysis."""
         for name, value in options.items():
             self._solver.set(name, value)
+            self._spare = None
             if name == "devices":
                 listed = option_text(value)
                 self._listed_device = int(listed.split(b",")[0]) if listed else None
@@ -181,7 +191,7 @@ class LU:
         """Frees the factors now, rather than when the object is collected."""
         with self._solver.lock:
             self._solver.close()
-            self._values = None
+            self._values = self._spare = self._entries = None
             self._is_singular = False
 
     @property
@@ -222,6 +232,12 @@ class LU:
     def perm_c(self) -> Array:
         """Column j of A is column perm_c[j] of L U."""
         return self._export().perm_c
+
+    def _replace(self, **attributes: object) -> "LU":
+        """An LU that shares all of this one's other attributes."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), **attributes)
+        return twin
 
     def _export(self) -> Exported:
         with self._solver.lock:
@@ -267,7 +283,7 @@ class LU:
     def _analyze(self, pattern: Pattern, values: Operand) -> None:
         """The old analysis and its factors are lost, even if this fails."""
         self._is_analyzed = self._is_singular = False
-        self._exported = self._values = None
+        self._exported = self._values = self._spare = self._solver.factored = None
         self._device = self._listed_device
         if not pattern.is_beside(values):  # a view has all its arrays in one memory
             on_host = values.package.to_host(values.array)
@@ -280,7 +296,7 @@ class LU:
         """Takes values in the analyzed order, which nobody changes."""
         self.dtype = values.dtype
         self._exported = None
-        self._values = values
+        self._values = self._solver.factored = values
         self._follow(values)
         view = values.columns_view(values.array, self._placement.target.entries, 1, self.dtype)
         self._is_singular = False
@@ -289,6 +305,48 @@ class LU:
         except SingularError:
             self._is_singular = True
             raise
+
+    def _track(self, given: Operand) -> "Entries":
+        """Takes a matrix or a vector of values. The import is late, since it brings in PyTorch."""
+        from ._torch_entries import entries_of_matrix, entries_of_vector
+
+        if len(given.shape) == 2:
+            return entries_of_matrix(given.tracked)
+        return entries_of_vector(given.tracked, self._first.coordinates(beside=given))
+
+    def _solve_tracked(self, b: Operand, operation: int, shape: tuple[int, ...]) -> Array:
+        from ._torch_solve import solve
+
+        return solve(self._lasting_solve(), self._entries, b, self.dtype, operation, shape)
+
+    def _lasting_solve(self) -> Callable[[Array, int], Array]:
+        """A function that solves with the present values, even after `refactor` or `close`.
+
+        It uses the present factors while they last, and then factors again in the spare solver. All
+        such functions share that one, so a graph of many steps holds only two sets of factors.
+        """
+        spare = self._spare = self._spare or self._solver.clone()
+        values = self._values
+        # The graph may come to hold this function. If that held the graph in turn, through
+        # `_entries`, the cycle would pass through C++ where Python cannot collect it.
+        present = self._replace(_entries=None, _exported=None)
+        later = present._replace(_solver=spare)
+
+        def solve(rhs: Array, operation: int) -> Array:
+            b = Operand(rhs)
+            with present._solver.lock:
+                if values is None or present._solver.factored is values:
+                    return present._solve(b, operation, b.shape, like=b)
+            with spare.lock, values.package.working_on(values.array):
+                if spare.factored is not values:
+                    try:
+                        later._factor(values)
+                    except BaseException:
+                        spare.factored = None  # so that another backward pass tries again
+                        raise
+                return later._solve(b, operation, b.shape, like=b)
+
+        return solve
 
     def _solve(self, b: Operand, operation: int, shape: tuple[int, ...], like: Operand) -> Array:
         """x has this shape. It is sparse, with the format of `like`, if it and b are matrices."""

@@ -95,6 +95,10 @@ class Package(ABC):
         """Whether `to_sparse` makes this format more quickly from rows than from columns."""
         return False
 
+    def is_tracked(self, given: Array) -> bool:
+        """Whether the caller wants derivatives with respect to this array."""
+        return False
+
     def working_on(self, array: Array) -> Context:
         """The context that operations on this array need."""
         return contextlib.nullcontext()
@@ -230,11 +234,15 @@ class PyTorch(Package):
     def adopt(self, given: Array) -> Array:
         if given.device.type not in ("cpu", "cuda"):
             raise invalid(f"a tensor is on the device {given.device}, but must be on cpu or cuda")
-        if given.requires_grad and self.torch.is_grad_enabled():
-            raise invalid("a tensor requires a gradient, which Caracal does not give: detach it")
         if self.is_sparse(given) and given.dense_dim() > 0:
             raise invalid("a sparse tensor has dense dimensions")
         return given.detach()
+
+    def is_tracked(self, given: Array) -> bool:
+        if given.requires_grad and self.torch.is_grad_enabled():
+            return True
+        unpack_dual = self.torch.autograd.forward_ad.unpack_dual
+        return not self.is_sparse(given) and unpack_dual(given).tangent is not None
 
     def is_sparse(self, array: Array) -> bool:
         return bool(array.layout != self.torch.strided)

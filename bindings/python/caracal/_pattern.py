@@ -33,6 +33,7 @@ class Pattern:
         self.index_type = _index_type(*map(self.package.dtype, (parts.major, parts.minor)))
         self.major = self.package.packed(parts.major, self.index_type, copy=True)
         self.minor = self.package.packed(parts.minor, self.index_type, copy=True)
+        self._coordinates: dict[object, Array] = {}
 
     def _count_entries(self, parts: Parts) -> int:
         """The library cannot see the lengths of arrays, so they are checked here."""
@@ -57,6 +58,14 @@ class Pattern:
             if len(indices) and not 0 <= indices.min() <= indices.max() < self.rows:
                 raise invalid(f"an index of the matrix is out of the range 0 to {self.rows - 1}")
         return minor * self.rows + major if self.format == "csc" else major * self.rows + minor
+
+    def coordinates(self, beside: Operand) -> Array:
+        """The entries' rows above their columns, in the package and on the device of an array."""
+        where = (type(beside.package), beside.gpu and beside.gpu.number)
+        if where not in self._coordinates:
+            on_host = np.stack(np.divmod(self._places(), self.rows))
+            self._coordinates[where] = beside.package.from_host(on_host, beside.array)
+        return self._coordinates[where]
 
     @functools.cached_property
     def distinct(self) -> tuple[Array, Array]:

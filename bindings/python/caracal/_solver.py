@@ -42,6 +42,7 @@ class Solver:
         self._calls = library().calls
         self._monitor = Monitor()
         self._is_in_call = False
+        self.factored: object = None  # stands for the values last factored, for those who share it
         self._handle = handle or self._calls.caracal_create(
             Options(stream=self.stream_handle, monitor=relaying_monitor())
         )
@@ -64,6 +65,7 @@ class Solver:
         with self.lock:
             self.check_idle()
             self._destroy()
+            self.factored = None
 
     def check_idle(self) -> None:
         """The lock is reentrant, so it does not stop a callback or a signal's handler."""

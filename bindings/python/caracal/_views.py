@@ -15,6 +15,8 @@ class Operand:
     def __init__(self, given: object) -> None:
         self.package: Package = package_of(given)
         self.array: Array = self.package.adopt(given)
+        # `array` is cut off from PyTorch's graph. This is not, and is None if there is no graph.
+        self.tracked: Array | None = given if self.package.is_tracked(given) else None
         self.shape: tuple[int, ...] = tuple(self.array.shape)
         self.dtype: DType = self.package.dtype(self.array)
         self.is_sparse: bool = self.package.is_sparse(self.array)

@@ -38,6 +38,14 @@ def hermitian(diagonal: Array, dtype: str = "float64") -> Array:
     )
 
 
+def small_system(factorization: str, dtype: str = "float64") -> Array:
+    """A CSR array that gets these factors by itself, and is small enough for finite differences."""
+    if factorization == "lu":
+        return unsymmetric(5, dtype)
+    signs = np.resize([1, -1] if factorization == "ldl" else [1], 8)
+    return hermitian(13.0 * signs, dtype)
+
+
 def path_laplacian(n: int) -> Array:
     """Singular, but for rounding."""
     weights = numbers(n - 1)

@@ -233,12 +233,3 @@ def test_torchs_lazy_and_uncoalesced_tensors() -> None:
     assert not A.is_coalesced()
     blocked = A.to_dense().to_sparse_bsr((1, 1)).to(torch.bfloat16)
     assert_close(caracal.spsolve(blocked, b.imag.half()), np.array([1, 2], "float32"))
-
-
-def test_torchs_gradients_are_not_dropped_silently() -> None:
-    torch = pytest.importorskip("torch")
-    b = torch.ones(N, dtype=torch.float64, requires_grad=True)
-    with pytest.raises(caracal.InvalidInputError, match="gradient"):
-        caracal.spsolve(unsymmetric(), b)
-    with torch.no_grad():
-        assert_close(unsymmetric() @ caracal.spsolve(unsymmetric(), b).numpy(), np.ones(N))
