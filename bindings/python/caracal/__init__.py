@@ -1,10 +1,12 @@
 """Sparse LU, Cholesky and LDL' on the GPU, or on the CPU where there is none.
 
 `spsolve` and `splu` take the place of SciPy's. They also take CuPy and PyTorch arrays, which stay
-on the GPU.
+on the GPU, and give PyTorch its gradients. `caracal.jax.spsolve` is for JAX.
 """
 
+from importlib import import_module
 from importlib.metadata import version
+from typing import TYPE_CHECKING
 
 from ._calls import factorized, splu, spsolve
 from ._errors import (
@@ -41,3 +43,13 @@ __all__ = [
     "splu",
     "spsolve",
 ]
+
+if TYPE_CHECKING:
+    from . import jax as jax
+else:
+
+    def __getattr__(name: str) -> object:
+        """Imports JAX only for those who use `caracal.jax`."""
+        if name == "jax":
+            return import_module(".jax", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
