@@ -63,8 +63,13 @@ solves_without_cudas_libraries() {
         grep 'GPUError.*libabsent'
 }
 
+with_wheel() {
+    PYTHONPATH=from_wheel${PYTHONPATH:+:$PYTHONPATH} python3 "$@"
+}
+
+# page_runs PAGE [LANGUAGE]: the code that needs PyTorch or JAX is marked as `py`.
 page_runs() {
-    code_in python "$1" >page.py && [ -s page.py ] && PYTHONPATH=from_wheel python3 page.py
+    code_in "${2:-python}" "$1" >page.py && [ -s page.py ] && with_wheel page.py
 }
 
 peers() {
@@ -100,6 +105,16 @@ else
 fi
 check python_manual_runs page_runs docs/python.md
 check python_recipes_run page_runs docs/recipes.md
+if python3 -c 'import jax, torch' 2>/dev/null; then
+    check python_manual_gives_gradients page_runs docs/python.md py
+else
+    echo "SKIP python_manual_gives_gradients (needs jax and torch)"
+fi
+if python3 -c 'import torch' 2>/dev/null; then
+    check python_example_conductivity with_wheel "$repository/examples/conductivity.py" 12 100
+else
+    echo "SKIP python_example_conductivity (needs torch)"
+fi
 check python_benchmark_runs benchmark_runs
 run_pytest like_scipy
 run_pytest solver
@@ -109,4 +124,6 @@ run_pytest shift_invert
 run_pytest fork
 run_pytest real_matrices
 run_pytest devices
+run_pytest torch_gradients
+run_pytest jax
 exit "$failed"
