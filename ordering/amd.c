@@ -54,6 +54,17 @@ CRL_INTERNAL int crl_amd_with_halo(crl_scratch *scratch, const crl_graph *graph,
     return 1;
 }
 
+/* A vertex's list is read again whenever one of its neighbours is eliminated. */
+CRL_INTERNAL double crl_amd_readings_an_entry(const crl_graph *graph) {
+    int64_t dense = crl_quotient_hub_limit(graph);
+    double readings = 0;
+    for (int32_t v = 0; v < graph->n; v++) {
+        int64_t length = graph->start[v + 1] - graph->start[v];
+        readings += length > dense ? 0 : (double)length * (double)length;
+    }
+    return readings / (double)CRL_MAX(graph->start[graph->n], 1);
+}
+
 CRL_INTERNAL caracal_status crl_amd(const crl_memory *mem, const crl_graph *graph, int32_t *order) {
     crl_scratch scratch = {mem, {0, 0}, 0, {NULL}, {0}};
     int has_room = crl_amd_with_halo(&scratch, graph, NULL, graph->n, order);

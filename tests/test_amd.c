@@ -169,6 +169,21 @@ static caracal_status try_amd(const crl_memory *mem, const sample *graph) {
     return status;
 }
 
+/* Every other vertex is tied to one of the hubs, which are not dense. */
+static void foresees_the_cost_of_many_hubs(void) {
+    enum { HUBS = 100, N = HUBS + 100 * HUBS };
+    triplets t = {0};
+    for (int32_t v = HUBS; v < N; v++) {
+        add_edge(&t, v, v % HUBS);
+    }
+    sample hubs = sample_of_triplets(&t, N);
+    sample grid = graph_of(sample_named("cd2d-100"));
+    CHECK(crl_amd_readings_an_entry(&hubs.pattern) == 50.5);
+    CHECK(crl_amd_readings_an_entry(&grid.pattern) < 4);
+    sample_free(&hubs);
+    sample_free(&grid);
+}
+
 static void survives_its_one_allocation_failing(void) {
     sample graph = graph_of(sample_named("cd2d-10"));
     CHECK(fail_each_allocation(try_amd, &graph) == 1);
@@ -193,6 +208,7 @@ int main(void) {
     RUN(starts_away_from_the_halo);
     RUN(counts_weights_in_degrees);
     RUN(orders_just_the_interior);
+    RUN(foresees_the_cost_of_many_hubs);
     RUN(survives_its_one_allocation_failing);
     RUN(matches_the_reference_fill_on_real_matrices);
     return check_exit_code();

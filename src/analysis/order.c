@@ -119,9 +119,13 @@ static int crl_is_sparser_than_grid(const crl_graph *graph) {
     return (double)graph->start[graph->n] <= 3.5 * graph->n;
 }
 
+/* Beyond this, minimum degree would take longer than the dissection has. */
+enum { CRL_MOST_AMD_READINGS = 200 };
+
 /* On a large graph, minimum degree wins only on a CPU, and where there is little fill. */
-static int crl_amd_may_win(const crl_supernodes *dissected, int32_t n, int for_gpu) {
-    return !for_gpu && dissected->lu_entries < 30 * (int64_t)n;
+static int crl_amd_may_win(const crl_supernodes *dissected, const crl_graph *graph, int for_gpu) {
+    return !for_gpu && dissected->lu_entries < 30 * (int64_t)graph->n &&
+           crl_amd_readings_an_entry(graph) <= (double)CRL_MOST_AMD_READINGS;
 }
 
 /* A dissection takes about four times this for each entry of a small graph, and saves at most
@@ -163,7 +167,7 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
     }
     crl_try_ordering(&first, 0, 0);
     if (is_auto && !is_small && !starts_with_amd && first.status == CARACAL_OK &&
-        crl_amd_may_win(&first.outcome.supernodes, graph->n, request->for_gpu)) {
+        crl_amd_may_win(&first.outcome.supernodes, graph, request->for_gpu)) {
         rival.threads = request->threads;
         crl_try_ordering(&rival, 0, 0);
     }
