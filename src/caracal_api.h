@@ -33,7 +33,7 @@
  *     CARACAL_API       the linkage of the public functions, in place of extern
  *
  * The reference follows: statuses, views, options, solving, what the factors tell, results, the
- * dense LU and sparse products. It ends where CARACAL_IMPLEMENTATION begins.
+ * dense LU, Schur complements and sparse products. It ends where CARACAL_IMPLEMENTATION begins.
  *
  * The library never prints, exits or changes its input. Separate solvers may run on separate
  * threads, and one solver takes one call at a time. Its few globals are safe for threads.
@@ -372,6 +372,7 @@ enum { CARACAL_RESULT_INT, CARACAL_RESULT_REAL, CARACAL_RESULT_TEXT };
 CARACAL_API const char *caracal_result_name(int index, int *kind);
 
 #include "api/dense.h"
+#include "api/schur.h"
 #include "api/spmv.h"
 
 #ifdef __cplusplus

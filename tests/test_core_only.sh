@@ -61,6 +61,10 @@ static void refuses_the_rest(const caracal_matrix *A) {
     EXPECT(caracal_dense_solve(lu, NULL, NULL) == CARACAL_UNSUPPORTED);
     caracal_dense_destroy(lu);
 
+    caracal_schur *c = caracal_schur_create(NULL);
+    EXPECT(is_left_out(caracal_schur_analyze(c, A, 0, NULL), caracal_schur_message(c)));
+    caracal_schur_destroy(c);
+
     double y[2];
     caracal_spmv *p = caracal_spmv_create(NULL);
     EXPECT(is_left_out(caracal_spmv_analyze(p, A, 0), caracal_spmv_message(p)));

@@ -3,6 +3,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include "../src/cpu/cpu.h"
 #include "../src/dense/dense.h"
+#include "../src/schur/schur.h"
 #include "../src/spmv/handle.h"
 #include "../src/scale_out/team/transport.h"
 #include "check.h"
@@ -156,6 +157,25 @@ const crl_dense_kernels *crl_cuda_dense_kernels(void) {
     return crl_cpu_dense_kernels();
 }
 
+/* A kernel would fault on the host's memory. */
+caracal_status crl_cuda_run_schur_job(void *context, const crl_schur_job *job,
+                                      crl_message *message) {
+    const void *arrays[] = {job->given,         job->b.values,      job->x_kept.values,
+                            job->loads.values,  job->solved.values, job->target.values,
+                            job->factors.store, job->split.index,   job->split.sources.source,
+                            job->split.start,   job->split.fault,   job->factors.place_of_row};
+    (void)context;
+    (void)message;
+    use_cuda();
+    for (int i = 0; i < LENGTH(arrays); i++) {
+        CHECK(!arrays[i] || holds(&own_gpu, arrays[i]));
+    }
+    for (int64_t item = 0; item < crl_schur_items(job); item++) {
+        crl_schur_item(job, item);
+    }
+    return CARACAL_OK;
+}
+
 /* ---- Arrays and solvers ---- */
 
 static void copy_bytes(void *to, const void *from, size_t bytes) {
@@ -256,6 +276,52 @@ static void check_dense_lu(caracal_options options) {
     CHECK(solve_dense(lu, put_on(&other_gpu, known.dense, sizeof known.dense), b) == CARACAL_OK);
     CHECK(holds_values(b, known.x, SIDES * ROWS));
     caracal_dense_destroy(lu);
+}
+
+enum { KEPT = 10 };
+
+/* The last unknowns are kept, so their values are the end of each column of x. */
+static void check_schur_complement(caracal_options options, mock_gpu *gpu) {
+    static const double zeros[KEPT * KEPT] = {0};
+    int kept[KEPT];
+    for (int j = 0; j < KEPT; j++) {
+        kept[j] = ROWS - KEPT + j;
+    }
+    caracal_matrix A = put_matrix_on(gpu, &known.a);
+    caracal_dense values = caracal_columns(CARACAL_DOUBLE, matrix_entries(&known.a), 1, A.values);
+    caracal_dense S = caracal_columns(CARACAL_DOUBLE, KEPT, KEPT, put_on(gpu, zeros, sizeof zeros));
+    caracal_dense G = caracal_columns(CARACAL_DOUBLE, KEPT, SIDES, take(gpu, sizeof zeros));
+    caracal_dense B = caracal_columns(CARACAL_DOUBLE, ROWS, SIDES, NULL);
+    caracal_dense X_kept = G;
+    B.values = put_on(gpu, known.b, sizeof known.b);
+    X_kept.values = (double *)put_on(gpu, known.x, sizeof known.x) + kept[0];
+    X_kept.col_stride = ROWS;
+    caracal_schur *c = caracal_schur_create(&options);
+    CHECK(caracal_schur_analyze(c, &A, KEPT, kept) == CARACAL_OK);
+    CHECK(caracal_schur_factor(c, &values, &S) == CARACAL_OK);
+    CHECK(caracal_schur_get(c, "solved_columns") == (options.device_count > 1 ? KEPT : 0));
+    CHECK(caracal_schur_condense(c, &B, &G) == CARACAL_OK);
+    CHECK(caracal_schur_expand(c, &X_kept, &B, &B) == CARACAL_OK);
+    CHECK(holds_values(B.values, known.x, SIDES * ROWS));
+    double complement[KEPT * KEPT];
+    double product[KEPT] = {0};
+    copy_bytes(complement, S.values, sizeof complement);
+    for (int i = 0; i < KEPT * KEPT; i++) {
+        product[i % KEPT] += complement[i] * known.x[kept[i / KEPT]];
+    }
+    CHECK(holds_values(G.values, product, KEPT));
+    caracal_schur_destroy(c);
+}
+
+static void schur_complements_take_arrays_on_either_gpu(void) {
+    for (int variant = 0; variant < 8; variant++) {
+        caracal_options options =
+            options_for(variant & 1 ? CARACAL_BACKEND_GPU : CARACAL_BACKEND_CPU,
+                        variant & 2 ? CARACAL_MEMORY_DEVICE : CARACAL_MEMORY_AUTO);
+        options.device_count = variant & 4 ? 2 : 0;
+        check_schur_complement(options, &other_gpu);
+        check_schur_complement(options, &own_gpu);
+    }
 }
 
 static void arrays_on_another_gpu_are_copied(void) {
@@ -408,6 +474,7 @@ int main(void) {
     }
     make_known_system();
     RUN(arrays_on_another_gpu_are_copied);
+    RUN(schur_complements_take_arrays_on_either_gpu);
     RUN(only_calls_with_device_arrays_join_the_default_stream);
     RUN(an_inherited_solver_is_refused_until_it_analyzes_again);
     RUN(inherited_products_and_dense_lus_are_refused_too);

@@ -23,12 +23,24 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
                                         const int32_t *row_of_col, const crl_order_request *request,
                                         crl_analysis *analysis, crl_message *message);
 /* The same for fronts that are settled, and have their `order`, `first_pivot` and `parent`. Every
- * entry of the matched matrix must lie between a front and itself or an ancestor. It leaves the
- * counts of entries and flops at 0. */
+ * entry of the matched matrix must lie between a front and itself or an ancestor. It takes the
+ * counts of entries and flops from the fronts. */
 CRL_INTERNAL caracal_status crl_analyze_fronts(const crl_memory *mem, const crl_input *input,
                                                const int32_t *row_of_col, const crl_blocks *blocks,
                                                crl_supernodes *fronts, crl_analysis *analysis,
                                                crl_message *message);
 CRL_INTERNAL void crl_analysis_free(const crl_memory *mem, crl_analysis *analysis);
+
+/* Stands in for crl_analyze and crl_analyze_fronts, where the tree must have a certain shape. */
+typedef struct crl_analyzer {
+    caracal_status (*analyze)(const void *data, const crl_memory *mem, const crl_input *input,
+                              const int32_t *row_of_col, const crl_order_request *request,
+                              crl_analysis *analysis, crl_message *message);
+    caracal_status (*analyze_fronts)(const void *data, const crl_memory *mem,
+                                     const crl_input *input, const int32_t *row_of_col,
+                                     const crl_blocks *blocks, crl_supernodes *fronts,
+                                     crl_analysis *analysis, crl_message *message);
+    const void *data;
+} crl_analyzer;
 
 #endif

@@ -15,9 +15,8 @@ static caracal_status crl_caller_uses_gpu(crl_context *ctx, const caracal_matrix
     return CARACAL_OK;
 }
 
-/* Chooses without starting CUDA. A large matrix needs no input for that. */
-static caracal_status crl_choose_backend(crl_context *ctx, const caracal_matrix *A,
-                                         const crl_input *input, int *backend) {
+CRL_INTERNAL caracal_status crl_choose_backend(crl_context *ctx, const caracal_matrix *A,
+                                               const crl_input *input, int *backend) {
     crl_message why_not;
     *backend = ctx->options.backend;
     if (*backend != CARACAL_BACKEND_AUTO || !crl_find_cuda(&why_not)) {

@@ -94,6 +94,14 @@ CARACAL_API caracal_status caracal_set(caracal_solver *s, const char *name, cons
     return crl_end_call(&s->context, status);
 }
 
+CRL_INTERNAL crl_context *crl_context_of_solver(caracal_solver *s) {
+    return &s->context;
+}
+
+CRL_INTERNAL const crl_factors *crl_factors_of_solver(const caracal_solver *s) {
+    return &s->factors;
+}
+
 CRL_INTERNAL int64_t crl_own_rows(const caracal_solver *s) {
     const int64_t *first = s->shares.first_row;
     if (first) {

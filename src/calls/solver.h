@@ -3,7 +3,7 @@
 #ifndef CRL_SOLVER_H
 #define CRL_SOLVER_H
 
-#include "../recovery/recovery.h"
+#include "inner.h"
 #include "ranks.h"
 
 /* What caracal_get_int and its siblings read. It is put together when they ask. */

@@ -31,6 +31,7 @@ typedef struct crl_context {
     crl_memory mem;
     crl_setup setup;   /* the executor's; setup.hooks is the seam for tests and benchmarks */
     int only_enqueues; /* its calls do not wait for the GPU, whatever the options say */
+    const struct crl_analyzer *analyzer; /* NULL, but in the solver of a Schur complement */
 
     /* Of the present call, or the last. */
     caracal_status status;

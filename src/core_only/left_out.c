@@ -33,13 +33,21 @@ static caracal_status crl_left_out(const void *handle, ...) {
         return crl_left_out arguments;                                                             \
     }
 
-/* Both kinds of handle are bare contexts. */
+/* All kinds of handle are bare contexts. */
 CARACAL_API caracal_dense_lu *caracal_dense_create(const caracal_options *options) {
     return (caracal_dense_lu *)crl_new_handle(options, sizeof(crl_context));
 }
 
 CARACAL_API caracal_spmv *caracal_spmv_create(const caracal_options *options) {
     return (caracal_spmv *)crl_new_handle(options, sizeof(crl_context));
+}
+
+CARACAL_API caracal_schur *caracal_schur_create(const caracal_options *options) {
+    return (caracal_schur *)crl_new_handle(options, sizeof(crl_context));
+}
+
+CARACAL_API void caracal_schur_destroy(caracal_schur *c) {
+    crl_free_handle((crl_context *)c);
 }
 
 CARACAL_API void caracal_dense_destroy(caracal_dense_lu *lu) {
@@ -62,6 +70,19 @@ CRL_LEFT_OUT(dense_analyze, (caracal_dense_lu *lu, int type, caracal_distributio
 CRL_LEFT_OUT(dense_factor, (caracal_dense_lu *lu, const caracal_dense *A), (lu, A))
 CRL_LEFT_OUT(dense_solve, (caracal_dense_lu *lu, const caracal_dense *B, const caracal_dense *X),
             (lu, B, X))
+
+CRL_STUB(const char *, schur_message, (const caracal_schur *c), (c),
+         "CARACAL_CORE_ONLY leaves out Schur complements")
+CRL_STUB(double, schur_get, (const caracal_schur *c, const char *name), (c, name), NAN)
+CRL_LEFT_OUT(schur_set, (caracal_schur *c, const char *name, const char *value), (c, name, value))
+CRL_LEFT_OUT(schur_analyze, (caracal_schur *c, const caracal_matrix *A, int64_t count,
+            const void *kept), (c, A, count, kept))
+CRL_LEFT_OUT(schur_factor, (caracal_schur *c, const caracal_dense *values, const caracal_dense *S),
+            (c, values, S))
+CRL_LEFT_OUT(schur_condense, (caracal_schur *c, const caracal_dense *B, const caracal_dense *G),
+            (c, B, G))
+CRL_LEFT_OUT(schur_expand, (caracal_schur *c, const caracal_dense *X_kept, const caracal_dense *B,
+            const caracal_dense *X), (c, X_kept, B, X))
 
 CRL_STUB(const char *, spmv_message, (const caracal_spmv *p), (p),
          "CARACAL_CORE_ONLY leaves out the sparse products")

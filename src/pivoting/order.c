@@ -75,8 +75,14 @@ static caracal_status crl_analyze_pivots(crl_context *ctx, const crl_symbolic *s
             crl_list_pivots(searched, pivots, f, scratch, made->row_of_col, &fronts);
         }
         crl_link_chains(tree, scratch + n, &fronts);
-        status = crl_analyze_fronts(mem, &input, made->row_of_col, crl_blocks_of(made), &fronts,
-                                    &made->analysis, &ctx->message);
+        if (ctx->analyzer) {
+            status = ctx->analyzer->analyze_fronts(ctx->analyzer->data, mem, &input,
+                                                   made->row_of_col, crl_blocks_of(made), &fronts,
+                                                   &made->analysis, &ctx->message);
+        } else {
+            status = crl_analyze_fronts(mem, &input, made->row_of_col, crl_blocks_of(made), &fronts,
+                                        &made->analysis, &ctx->message);
+        }
     }
     crl_free(mem, scratch);
     crl_supernodes_free(mem, &fronts);

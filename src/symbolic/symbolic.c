@@ -66,7 +66,13 @@ static caracal_status crl_order_matched(crl_context *ctx, crl_symbolic *symbolic
     crl_runner runner = crl_runner_of(ctx);
     request.runner = runner.ops ? &runner : NULL;
     CRL_TRY(crl_tell_progress(&ctx->progress, "ordering", 0));
-    CRL_TRY(crl_analyze(&ctx->mem, &input, row_of_col, &request, &made->analysis, &ctx->message));
+    if (ctx->analyzer) {
+        CRL_TRY(ctx->analyzer->analyze(ctx->analyzer->data, &ctx->mem, &input, row_of_col, &request,
+                                       &made->analysis, &ctx->message));
+    } else {
+        CRL_TRY(
+            crl_analyze(&ctx->mem, &input, row_of_col, &request, &made->analysis, &ctx->message));
+    }
     return crl_tell_progress(&ctx->progress, "planning", 0);
 }
 
