@@ -115,12 +115,14 @@ if python3 -c 'import torch' 2>/dev/null; then
 else
     echo "SKIP python_example_conductivity (needs torch)"
 fi
+check python_schur_page_runs page_runs docs/schur.md
 check python_benchmark_runs benchmark_runs
 run_pytest like_scipy
 run_pytest solver
 run_pytest refactor
 run_pytest monitor
 run_pytest shift_invert
+run_pytest schur
 run_pytest fork
 run_pytest real_matrices
 run_pytest devices

@@ -1,5 +1,5 @@
 ! Caracal's sparse solver for Fortran 2018. caracal.h is the reference: the names are the same, and
-! docs/fortran.md lists the few differences. A solver is a type(c_ptr).
+! docs/fortran.md lists the few differences. A solver or a Schur complement is a type(c_ptr).
 module caracal
     use, intrinsic :: iso_c_binding
     implicit none
@@ -208,6 +208,43 @@ module caracal
             import
             type(caracal_factors), intent(inout) :: factors
         end subroutine
+
+        type(c_ptr) function caracal_schur_create(options) bind(c)
+            import
+            type(caracal_options), intent(in), optional :: options
+        end function
+
+        subroutine caracal_schur_destroy(c) bind(c)
+            import
+            type(c_ptr), value :: c
+        end subroutine
+
+        integer(c_int) function caracal_schur_analyze(c, A, count, kept) bind(c)
+            import
+            type(c_ptr), value :: c
+            type(caracal_matrix), intent(in) :: A
+            integer(c_int64_t), value :: count
+            type(*), intent(in) :: kept(*)
+        end function
+
+        integer(c_int) function caracal_schur_factor(c, values, S) bind(c)
+            import
+            type(c_ptr), value :: c
+            type(caracal_dense) :: values
+            type(caracal_dense), optional :: S
+        end function
+
+        integer(c_int) function caracal_schur_condense(c, B, G) bind(c)
+            import
+            type(c_ptr), value :: c
+            type(caracal_dense) :: B, G
+        end function
+
+        integer(c_int) function caracal_schur_expand(c, X_kept, B, X) bind(c)
+            import
+            type(c_ptr), value :: c
+            type(caracal_dense) :: X_kept, B, X
+        end function
     end interface
 
 contains
@@ -352,6 +389,44 @@ contains
             end function
         end interface
         text = fortran_text(c_get_text(s, c_text(name)))
+    end function
+
+    function caracal_schur_message(c) result(message)
+        type(c_ptr), intent(in) :: c
+        character(:), allocatable :: message
+        interface
+            type(c_ptr) function c_schur_message(c) bind(c, name='caracal_schur_message')
+                import
+                type(c_ptr), value :: c
+            end function
+        end interface
+        message = fortran_text(c_schur_message(c))
+    end function
+
+    integer(c_int) function caracal_schur_set(c, name, value)
+        type(c_ptr), value :: c
+        character(*), intent(in) :: name, value
+        interface
+            integer(c_int) function c_schur_set(c, name, value) bind(c, name='caracal_schur_set')
+                import
+                type(c_ptr), value :: c
+                character(kind=c_char), intent(in) :: name(*), value(*)
+            end function
+        end interface
+        caracal_schur_set = c_schur_set(c, c_text(name), c_text(value))
+    end function
+
+    real(c_double) function caracal_schur_get(c, name)
+        type(c_ptr), intent(in) :: c
+        character(*), intent(in) :: name
+        interface
+            real(c_double) function c_schur_get(c, name) bind(c, name='caracal_schur_get')
+                import
+                type(c_ptr), value :: c
+                character(kind=c_char), intent(in) :: name(*)
+            end function
+        end interface
+        caracal_schur_get = c_schur_get(c, c_text(name))
     end function
 
     ! This and the next count from 1.

@@ -11,6 +11,7 @@ program fortran_calls
     call solves_complex_columns_transposed()
     call reads_the_factors()
     call reads_the_inertia()
+    call keeps_an_unknown()
     call passes_text()
     call reports_failures()
 
@@ -105,6 +106,40 @@ contains
         call check(caracal_factor(s, values) == CARACAL_NOT_DEFINITE, 'not definite')
         call check(caracal_get_int(s, 'failed_index') == 2, 'its column')
         call caracal_destroy(s)
+    end subroutine
+
+    type(caracal_dense) function column_at(address, rows)
+        type(c_ptr), value :: address
+        integer, intent(in) :: rows
+        column_at = caracal_columns(CARACAL_DOUBLE, int(rows, c_int64_t), 1_c_int64_t, address)
+    end function
+
+    subroutine keeps_an_unknown()
+        real(c_double), target :: complement(1), kept_value(1), x(2)
+        type(caracal_matrix) :: A
+        type(caracal_dense) :: values, kept_view, whole_view
+        integer(c_int) :: status
+        type(c_ptr) :: c
+        A = caracal_csr(2, start, inner, by_rows)
+        values = column_at(c_loc(by_rows), 4)
+        kept_view = column_at(c_loc(kept_value), 1)
+        whole_view = column_at(c_loc(x), 2)
+        c = caracal_schur_create()
+        call succeeds(caracal_schur_set(c, 'ordering', 'amd'))
+        status = caracal_schur_analyze(c, A, 1_c_int64_t, [0])
+        call check(status == CARACAL_INVALID_INPUT, 'kept counts from 1')
+        call check(index(caracal_schur_message(c), '1 to 2') > 0, caracal_schur_message(c))
+        call succeeds(caracal_schur_analyze(c, A, 1_c_int64_t, [2]))
+        call succeeds(caracal_schur_factor(c, values))
+        call succeeds(caracal_schur_factor(c, values, column_at(c_loc(complement), 1)))
+        call check_near(complement, [2.5_c_double], 'complement')
+        call check(nint(caracal_schur_get(c, 'solved_columns')) == 0, 'from the factors')
+        x = b
+        call succeeds(caracal_schur_condense(c, whole_view, kept_view))
+        kept_value = kept_value / complement
+        call succeeds(caracal_schur_expand(c, kept_view, whole_view, whole_view))
+        call check_near(x, solution, 'expanded')
+        call caracal_schur_destroy(c)
     end subroutine
 
     subroutine passes_text()

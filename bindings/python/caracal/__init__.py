@@ -21,6 +21,7 @@ from ._errors import (
 )
 from ._library import has_cuda, option_names
 from ._lu import LU, SignAndLog
+from ._schur import Schur, schur
 from ._shift_invert import shift_invert
 
 __version__ = version("caracal-lu")
@@ -34,11 +35,13 @@ __all__ = [
     "InvalidInputError",
     "NotDefiniteError",
     "OutOfMemoryError",
+    "Schur",
     "SignAndLog",
     "SingularError",
     "factorized",
     "has_cuda",
     "option_names",
+    "schur",
     "shift_invert",
     "splu",
     "spsolve",

@@ -102,6 +102,15 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "get_real": (c_double, c_void_p, c_char_p),
     "get_text": (c_char_p, c_void_p, c_char_p),
     "result_name": (c_char_p, c_int, POINTER(c_int)),
+    "schur_create": (c_void_p, POINTER(Options)),
+    "schur_destroy": (None, c_void_p),
+    "schur_set": (c_int, c_void_p, c_char_p, c_char_p),
+    "schur_analyze": (c_int, c_void_p, POINTER(Matrix), c_int64, c_void_p),
+    "schur_factor": (c_int, c_void_p, POINTER(Dense), POINTER(Dense)),
+    "schur_condense": (c_int, c_void_p, POINTER(Dense), POINTER(Dense)),
+    "schur_expand": (c_int, c_void_p, POINTER(Dense), POINTER(Dense), POINTER(Dense)),
+    "schur_message": (c_char_p, c_void_p),
+    "schur_get": (c_double, c_void_p, c_char_p),
     "relay_swap": (c_void_p, c_void_p),
 }
 

@@ -40,6 +40,7 @@ class LU:
 
     shape: tuple[int, int]
     dtype: DType
+    _solver_class: type[Solver] = Solver
 
     def __init__(
         self, matrix: Operand, dtype: DType, gpu: Gpu | None, options: Mapping[str, Option]
@@ -49,7 +50,7 @@ class LU:
         self._exported: Exported | None = None
         self._values: Operand | None = None  # those last factored, for copies
         self._is_singular = False  # as the last factorization found
-        self._solver = Solver(gpu)
+        self._solver = self._solver_class(gpu)
         self._spare: Solver | None = None  # a clone, for gradients of solves with earlier values
         self._entries = None if matrix.tracked is None else self._track(matrix)
         self._listed_device: int | None = None
