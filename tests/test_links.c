@@ -148,6 +148,34 @@ static void a_lost_link_joins_no_parts(caracal_solver *s) {
     }
 }
 
+/* Links whose phases differ outweigh the diagonal, which is their sum. */
+static void a_held_rod_of_floats_may_have_complex_links(caracal_solver *s) {
+    enum { NODES = 4000 };
+    uint64_t seed = 7;
+    triplets t = {.is_complex = true};
+    triplets_add_complex(&t, 0, 0, 1, 0);
+    for (int node = 1; node < NODES; node++) {
+        double re = drawn_size(&seed, 1);
+        double im = re * random_value(&seed);
+        for (int e = 0; e < 4; e++) {
+            double sign = e / 2 == e % 2 ? 1 : -1;
+            triplets_add_complex(&t, node - e / 2, node - e % 2, sign * re, sign * im);
+        }
+    }
+    matrix a = built_from(&t, NODES);
+    float *x = (float *)calloc(2 * (size_t)NODES, sizeof(float));
+    for (int part = 0; part < 2 * NODES; part += 2) {
+        x[part] = 1;
+    }
+    caracal_dense view = caracal_columns(CARACAL_COMPLEX_FLOAT, NODES, 1, x);
+    CHECK(factors_in(s, CARACAL_COMPLEX_FLOAT, &a));
+    CHECK(is_status(s, caracal_solve_view(s, CARACAL_PLAIN, &view, &view), CARACAL_OK));
+    /* All the current leaves through the first node, less what the rows' rounding diverts. */
+    CHECK(hypotf(x[0] - (float)NODES, x[1]) < 0.2 * NODES);
+    free(x);
+    matrix_free(&a);
+}
+
 /* The held rod has a load of its own, which is for the factors. */
 static void a_held_part_keeps_no_chain_from_its_links(caracal_solver *s) {
     enum { NODES = 40, HELD = 9, N = NODES + HELD };
@@ -318,6 +346,7 @@ int main(void) {
     RUN_ON_BACKENDS(a_chain_of_high_contrast_carries_a_current);
     RUN_ON_BACKENDS(floats_take_a_contrast_of_a_million);
     RUN_ON_BACKENDS(a_lost_link_joins_no_parts);
+    RUN_ON_BACKENDS(a_held_rod_of_floats_may_have_complex_links);
     RUN_ON_BACKENDS(a_held_part_keeps_no_chain_from_its_links);
     RUN_ON_BACKENDS(a_chain_of_two_materials_does_not_drift);
     RUN_ON_BACKENDS(no_stiff_row_drains_a_load);

@@ -136,6 +136,46 @@ static void a_tiny_saddle_point_may_repeat_a_constraint(caracal_solver *s) {
     }
 }
 
+/* Curl-curl on the edges of a square of cells, without a gauge. Every node has a null vector. */
+static matrix curl_curl(uint64_t *seed, int side, double contrast, double *b) {
+    const double sign[] = {1, -1, -1, 1};
+    int across = side * (side + 1);
+    triplets t = {0};
+    for (int cell = 0; cell < side * side; cell++) {
+        int left = across + cell + cell / side;
+        const int edge[] = {cell, cell + side, left, left + 1};
+        double reluctance = 7.96e5 / (random_below(seed, 3) == 0 ? contrast : 1);
+        double magnetization = cos(3.0 * cell / (side * side));
+        for (int i = 0; i < LENGTH(edge); i++) {
+            b[edge[i]] += sign[i] * magnetization;
+            for (int j = 0; j < LENGTH(edge); j++) {
+                triplets_add(&t, edge[i], edge[j], sign[i] * sign[j] * reluctance);
+            }
+        }
+    }
+    return built_from(&t, 2 * across);
+}
+
+/* Among so many dependent rows, some always need the right signs for their excuses. The loads have
+ * the noise of a projection that has cleaned their divergence. */
+static void an_ungauged_field_takes_currents_without_divergence(caracal_solver *s) {
+    uint64_t seed = 2;
+    for (int i = 0; i < FORMS; i++) {
+        form f = form_number(i);
+        int side = is_single(f) ? 6 + i : 12 + 2 * i;
+        double *b = filled(2 * side * (side + 1), 0);
+        matrix a = curl_curl(&seed, side, is_single(f) ? 100 : 1000, b);
+        for (int row = 0; row < a.rows; row++) {
+            b[row] += 4e-15 * random_value(&seed);
+        }
+        CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_solved(s, f, &a, b));
+        b[a.rows / 3] += is_single(f) ? 0.1 : 1e-7;
+        CHECK(solve_as(s, f, a.rows, b, b) != CARACAL_OK);
+        free(b);
+        matrix_free(&a);
+    }
+}
+
 static void only_loads_in_the_range_are_ok(caracal_solver *s) {
     const int deficiencies[] = {1, 2, 5, 20, 45};
     uint64_t seed = 2;
@@ -443,6 +483,7 @@ int main(void) {
     RUN_ON_BACKENDS(repeated_unknowns_get_a_solution);
     RUN_ON_BACKENDS(repeated_constraints_add_little_fill);
     RUN_ON_BACKENDS(a_tiny_saddle_point_may_repeat_a_constraint);
+    RUN_ON_BACKENDS(an_ungauged_field_takes_currents_without_divergence);
     RUN_ON_BACKENDS(only_loads_in_the_range_are_ok);
     RUN_ON_BACKENDS(no_null_vector_hides_the_imbalance_of_another);
     RUN_ON_BACKENDS(no_null_vector_hides_a_slight_imbalance);

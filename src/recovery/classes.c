@@ -8,6 +8,8 @@
  *   to others do not count in those sums.
  * - It is held if each diagonal entry outweighs the rest of its row, and one clearly outweighs the
  *   rest within the class; or if the same is true of the columns (Shivakumar and Chew, 1974).
+ *   Links with phases of their own outweigh their sum. But a complex symmetric matrix is regular
+ *   if its real part is definite, after any turn of all entries. So that part may stand in for it.
  * - If it floats by its rows and its links are positive, it is a Markov chain's. All its weights
  *   then have one sign, however slight they are (Perron and Frobenius). Unless another class feeds
  *   it, loads of one sign on it have no solution. */
@@ -46,8 +48,30 @@ typedef struct crl_class_lines {
     double couplings[CRL_NODE_LINES]; /* the size of the entries that they leave out */
 } crl_class_lines;
 
-/* Adds the entries of the node's row to their rows and columns, but for the couplings. */
-static void crl_spread_row(const crl_links *links, int32_t node, crl_class_lines *lines) {
+/* A turn that leaves a clear real part in every entry, and a positive one on the diagonal; or 0. */
+static crl_number crl_turn_to_real_part(const crl_links *links) {
+    crl_number turn = crl_number_of(0, 0);
+    for (int32_t node = 0; node < links->system->n; node++) {
+        turn = crl_number_sum(turn, crl_number_sign(crl_unit_weight(links, node)));
+    }
+    turn = crl_number_sign(turn);
+    for (int32_t node = 0; node < links->system->n; node++) {
+        crl_entry_range row = crl_row_of_node(links, node);
+        for (int32_t p = row.first; p < row.end; p++) {
+            crl_number entry = crl_number_product(crl_linking_entry(links, p), turn);
+            double part = crl_far_node(links, p) == node ? entry.re : fabs(entry.re);
+            if (part < CRL_SAME_SIGN * crl_number_abs(entry)) {
+                return crl_number_of(0, 0);
+            }
+        }
+    }
+    return turn;
+}
+
+/* Adds the entries of the node's row to their rows and columns, but for the couplings. Unless
+ * `turn` is NULL, their real parts after it make the surplus. */
+static void crl_spread_row(const crl_links *links, int32_t node, const crl_number *turn,
+                           crl_class_lines *lines) {
     crl_class *own = crl_class_of_node(links, node);
     crl_entry_range row = crl_row_of_node(links, node);
     crl_number weight = crl_unit_weight(links, node);
@@ -60,8 +84,10 @@ static void crl_spread_row(const crl_links *links, int32_t node, crl_class_lines
             lines[node].couplings[CRL_ROW_OF_NODE] += crl_number_abs(entry);
             lines[other].couplings[CRL_COLUMN_OF_NODE] += crl_number_abs(entry);
         } else {
-            crl_add_to_node_line(&lines[node].line[CRL_ROW_OF_NODE], entry, other == node);
-            crl_add_to_node_line(&lines[other].line[CRL_COLUMN_OF_NODE], entry, other == node);
+            double size = turn ? fabs(crl_number_product(entry, *turn).re) : crl_number_abs(entry);
+            crl_add_to_node_line(&lines[node].line[CRL_ROW_OF_NODE], entry, size, other == node);
+            crl_add_to_node_line(&lines[other].line[CRL_COLUMN_OF_NODE], entry, size,
+                                 other == node);
         }
         if (crl_is_link(links, node, p)) {
             crl_number link = crl_number_product(entry, weight);
@@ -93,9 +119,14 @@ static void crl_add_to_class(const crl_links *links, int32_t node, const crl_cla
     own->nodes++;
 }
 
-static void crl_classify_nodes(crl_links *links, crl_class_lines *lines) {
+static void crl_classify_nodes(crl_links *links, const crl_number *turn, crl_class_lines *lines) {
+    memset(lines, 0, (size_t)links->system->n * sizeof *lines);
+    memset(links->classes, 0, (size_t)links->class_count * sizeof *links->classes);
+    memset(links->has_deficit, 0, sizeof links->has_deficit);
+    links->floating_classes = 0;
+    links->held_classes = 0;
     for (int32_t node = 0; node < links->system->n; node++) {
-        crl_spread_row(links, node, lines);
+        crl_spread_row(links, node, turn, lines);
     }
     for (int32_t node = 0; node < links->system->n; node++) {
         crl_add_to_class(links, node, &lines[node]);
@@ -129,13 +160,19 @@ CRL_INTERNAL caracal_status crl_find_classes(const crl_memory *mem, crl_links *l
     crl_free(mem, strong.index);
     crl_free(mem, own_row);
     if (links->class_count >= 0) {
-        links->classes = CRL_NEW_ZEROED(mem, crl_class, links->class_count);
+        links->classes = CRL_NEW(mem, crl_class, links->class_count);
     }
-    crl_class_lines *lines = links->classes ? CRL_NEW_ZEROED(mem, crl_class_lines, n) : NULL;
+    crl_class_lines *lines = links->classes ? CRL_NEW(mem, crl_class_lines, n) : NULL;
     if (!lines) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    crl_classify_nodes(links, lines);
+    crl_classify_nodes(links, NULL, lines);
+    if (links->is_complex_symmetric && !crl_is_dominant(links)) {
+        crl_number turn = crl_turn_to_real_part(links);
+        if (crl_number_size(turn) != 0) {
+            crl_classify_nodes(links, &turn, lines);
+        }
+    }
     crl_free(mem, lines);
     return CARACAL_OK;
 }

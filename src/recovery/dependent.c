@@ -5,8 +5,8 @@
  * own. The residual there also holds the rounding of x, which one more sweep takes out of it. */
 #include "weights.h"
 
-/* Of signs for the loads. The first are the weights', and the others are random. */
-enum { CRL_MOST_DRAWS = 4 };
+/* Of signs for the loads. Each suits the rows that those before have left unexplained. */
+enum { CRL_MOST_DRAWS = 12 };
 
 static crl_line_product crl_row_times(const crl_weights *w, int32_t row, const void *x,
                                       int conjugates) {
@@ -20,6 +20,36 @@ static crl_line_product crl_row_times(const crl_weights *w, int32_t row, const v
     return product;
 }
 
+/* Caps each row's excuse at the rounding of the largest load in its part. */
+static void crl_cap_noise(const crl_weights *w, const crl_doubted *doubted, int is_scaled) {
+    double *largest = w->imbalance; /* of each part; the array is not yet in use */
+    memset(largest, 0, (size_t)w->system->n * sizeof *largest);
+    for (int32_t row = 0; row < w->system->n; row++) {
+        int32_t part = w->part_of_row[row];
+        double load = crl_number_size(crl_load_of_row(w, doubted, row));
+        if (part >= 0) {
+            largest[part] = fmax(largest[part], is_scaled ? load * w->row_scale[row] : load);
+        }
+    }
+    for (int32_t row = 0; row < w->system->n; row++) {
+        int32_t part = w->part_of_row[row];
+        double noise = part >= 0 ? CRL_FAINT_NOISE * largest[part] : 0;
+        w->excused[row] = fmin(w->excused[row], is_scaled ? noise / w->row_scale[row] : noise);
+    }
+}
+
+/* Whatever made b has left noise in it, also in rows whose own loads are small. That excuses up to
+ * a whole load, if it is rounding both as given and scaled. The rows of a lopsided matrix can have
+ * units that neither shows. */
+static void crl_excuse_noise(const crl_weights *w, const crl_doubted *doubted) {
+    for (int32_t row = 0; row < w->system->n; row++) {
+        w->excused[row] =
+            doubted->is_lopsided ? 0 : crl_number_size(crl_load_of_row(w, doubted, row));
+    }
+    crl_cap_noise(w, doubted, 0);
+    crl_cap_noise(w, doubted, 1);
+}
+
 /* Makes the residual the loads, times a power of two that keeps them in range. Returns the largest,
  * scaled. */
 static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted) {
@@ -28,28 +58,57 @@ static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted
     double largest = 0;
     int exponent = 0;
     frexp(crl_largest_scaled_load(w, doubted), &exponent);
+    crl_excuse_noise(w, doubted);
     for (int32_t row = 0; row < w->system->n; row++) {
         crl_line_product product = crl_row_times(w, row, doubted->x->values, conjugates);
         crl_number load = crl_load_of_row(w, doubted, row);
         crl_number residual = crl_number_shifted(crl_remainder_of(load, &product, 1), -exponent);
         double of_load = slight * crl_number_size(load);
         double of_terms = doubted->is_strict ? 0 : crl_epsilon(w->type) * product.terms;
-        w->excused[row] = ldexp(of_load + of_terms, -exponent);
+        if (!doubted->seems_balanced) { /* or a lone load could pass for the rounding of x */
+            of_terms = fmin(of_terms, crl_most_imbalance(w->type) * crl_number_size(load));
+        }
+        w->excused[row] = ldexp(w->excused[row] + of_load + of_terms, -exponent);
         crl_number_put(w->type, w->swept, w->callers_row[row], residual);
         largest = fmax(largest, crl_number_size(residual) * w->row_scale[row]);
     }
     return largest;
 }
 
-static void crl_load_excuses(const crl_weights *w, int draw) {
+/* One choice of signs. */
+typedef struct crl_draw {
+    int number;
+    int32_t lone_row; /* the only one that it is to suit, or -1 for all that are unexplained */
+} crl_draw;
+
+static double crl_share_of_row(const crl_weights *w, int32_t row, crl_draw draw) {
+    uint32_t seed = (uint32_t)w->callers_row[row] * CRL_MOST_DRAWS + (uint32_t)draw.number;
+    int counts = draw.lone_row < 0 ? w->imbalance[row] != 0 : row == draw.lone_row;
+    return counts ? crl_random_load((int32_t)(seed & INT32_MAX)) * w->row_scale[row] : 0;
+}
+
+/* The excuses add up most under the signs of a row's own null vector. That is the unit vector e of
+ * the row, less the transposed solution for A' e (Hager, 1984). One sum of them serves all rows
+ * that are unexplained, and suits them better as they become fewer. */
+static caracal_status crl_load_excuses(crl_recovery *r, const crl_weights *w, crl_draw draw) {
+    const crl_lines *columns = &w->system->lines[!w->side];
+    for (int32_t col = 0; col < w->system->n; col++) {
+        crl_number sum = crl_number_of(0, 0);
+        for (int32_t p = columns->start[col]; p < columns->start[col + 1]; p++) {
+            crl_number share = crl_number_of(crl_share_of_row(w, columns->index[p], draw), 0);
+            sum = crl_number_plus(sum, crl_weighed_entry(w, columns, p), share);
+        }
+        crl_number_put(w->type, w->swept, w->callers_column[col], sum);
+    }
+    CRL_TRY(crl_solve_aside(r, !w->side, CRL_BY_ONE_SWEEP, w->swept, w->result));
     for (int32_t row = 0; row < w->system->n; row++) {
-        uint32_t seed = (uint32_t)w->callers_row[row] * CRL_MOST_DRAWS + (uint32_t)draw;
-        crl_number random = crl_number_of(crl_random_load((int32_t)(seed & INT32_MAX)) - 1, 0);
-        crl_number weight = crl_number_conjugate(crl_weight_of_row(w, row));
-        crl_number sign = crl_number_sign(draw == 0 ? weight : random);
+        crl_number solved = crl_number_at(w->type, w->result, w->callers_row[row]);
+        crl_number weight = crl_number_of(crl_share_of_row(w, row, draw) - solved.re, -solved.im);
+        crl_number sign = crl_number_sign(crl_number_conjugate(weight));
         crl_number_put(w->type, w->swept, w->callers_row[row],
                        crl_number_scaled(sign, w->excused[row]));
     }
+    return CARACAL_OK;
 }
 
 static caracal_status crl_sweep_loads(crl_recovery *r, const crl_weights *w) {
@@ -69,6 +128,33 @@ static double crl_excuse_of_row(const crl_weights *w, const crl_doubted *doubted
     return crl_unmet_load(w, row) - crl_epsilon(w->type) * terms;
 }
 
+/* A draw that explains no row is followed by one for a single row, whose signs are then exact. */
+static caracal_status crl_explain_imbalances(crl_recovery *r, const crl_doubted *doubted,
+                                             int32_t unexplained) {
+    const crl_weights *w = r->weights;
+    for (crl_draw draw = {0, -1}; draw.number < CRL_MOST_DRAWS; draw.number++) {
+        int32_t before = unexplained;
+        int32_t last_left = -1;
+        CRL_TRY(crl_load_excuses(r, w, draw));
+        CRL_TRY(crl_sweep_loads(r, w));
+        for (int32_t row = 0; row < w->system->n; row++) {
+            if (w->imbalance[row] != 0 && w->imbalance[row] <= crl_excuse_of_row(w, doubted, row)) {
+                w->imbalance[row] = 0;
+                unexplained--;
+            }
+            last_left = w->imbalance[row] != 0 ? row : last_left;
+        }
+        if (unexplained == 0) {
+            return CARACAL_OK;
+        }
+        if (before == 1 || (draw.lone_row >= 0 && w->imbalance[draw.lone_row] != 0)) {
+            break;
+        }
+        draw.lone_row = unexplained == before ? last_left : -1;
+    }
+    return CARACAL_INACCURATE;
+}
+
 CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_doubted *doubted) {
     const crl_weights *w = r->weights;
     double largest = crl_load_residual(w, doubted);
@@ -84,15 +170,5 @@ CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_
         w->imbalance[row] = is_explained ? 0 : imbalance;
         unexplained += !is_explained;
     }
-    for (int draw = 0; draw < CRL_MOST_DRAWS && unexplained > 0; draw++) {
-        crl_load_excuses(w, draw);
-        CRL_TRY(crl_sweep_loads(r, w));
-        for (int32_t row = 0; row < w->system->n; row++) {
-            if (w->imbalance[row] != 0 && w->imbalance[row] <= crl_excuse_of_row(w, doubted, row)) {
-                w->imbalance[row] = 0;
-                unexplained--;
-            }
-        }
-    }
-    return unexplained == 0 ? CARACAL_OK : CARACAL_INACCURATE;
+    return unexplained == 0 ? CARACAL_OK : crl_explain_imbalances(r, doubted, unexplained);
 }

@@ -78,6 +78,7 @@ typedef struct crl_links {
     const crl_system *system;
     int side;
     int type;
+    int is_complex_symmetric;
     void *values;
     int32_t *node_of_column; /* in pivot order */
     int32_t *part_of_node;
@@ -150,8 +151,9 @@ static inline int crl_is_dominant(const crl_links *links) {
     return !links->has_deficit[CRL_ROW_OF_NODE] || !links->has_deficit[CRL_COLUMN_OF_NODE];
 }
 
-static inline void crl_add_to_node_line(crl_node_line *line, crl_number entry, int is_diagonal) {
-    double size = crl_number_abs(entry);
+/* `size` is what the entry counts for in the surplus. */
+static inline void crl_add_to_node_line(crl_node_line *line, crl_number entry, double size,
+                                        int is_diagonal) {
     crl_add_twofold_term(&line->total, entry, crl_number_of(1, 0));
     line->surplus += is_diagonal ? size : -size;
     line->entries += size != 0;
@@ -176,7 +178,8 @@ static inline crl_node_line crl_row_without_sources(const crl_links *links, int3
     for (int32_t p = row.first; p < row.end; p++) {
         int32_t other = crl_far_node(links, p);
         if (!links->is_source[other]) {
-            crl_add_to_node_line(&line, crl_linking_entry(links, p), other == node);
+            crl_number entry = crl_linking_entry(links, p);
+            crl_add_to_node_line(&line, entry, crl_number_abs(entry), other == node);
         }
     }
     return line;

@@ -261,13 +261,14 @@ CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state
            (crl_may_be_cleared(state) || crl_may_be_refuted(f, state));
 }
 
-/* Under pins they have the last word. Their strict test needs no more of the weights than signs,
- * and beside a tiny eigenvalue single weights have little else. */
+/* Under pins they have the last word. They may also clear loads for which the weights are too
+ * rough, or have lost null vectors. */
 static int crl_is_for_dependent_rows(const crl_recovery *r, const crl_doubted *doubted,
                                      int answer) {
     const crl_column_state *state = doubted->state;
-    int can_decide = doubted->is_strict && state->may_cancel && crl_may_be_cleared(state) &&
-                     !state->may_be_drained && crl_has_weights(r, doubted->op);
+    int can_decide = state->may_cancel && crl_may_be_cleared(state) && !state->may_be_drained &&
+                     crl_has_weights(r, doubted->op) &&
+                     (doubted->is_strict || state->drowns_nothing || r->weights->has_lost_pins);
     return answer == CRL_HAS_SOLUTION || (answer == CRL_UNDECIDED && can_decide);
 }
 
@@ -283,9 +284,12 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
                            state,
                            f->reviewed.is_pinned,
                            f->reviewed.pivots[CRL_SMALL_PIVOT],
-                           crl_has_exact_floats(f) && !state->is_moderate};
+                           !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern,
+                           crl_has_exact_floats(f) && !state->is_moderate,
+                           0};
     int answer = CRL_UNDECIDED;
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
+    doubted.seems_balanced = answer == CRL_HAS_SOLUTION;
     if (doubted.is_pinned && crl_is_for_dependent_rows(r, &doubted, answer)) {
         caracal_status status = crl_check_dependent_rows(r, &doubted);
         CRL_TRY(crl_fatal_part(status));

@@ -81,7 +81,9 @@ typedef struct crl_doubted {
     const crl_column_state *state;
     int is_pinned;
     int32_t small_pivots;
+    int is_lopsided; /* the pattern is not symmetric */
     int is_strict; /* x is so large that its rounding would excuse any imbalance, but A is exact */
+    int seems_balanced; /* under the weights */
 } crl_doubted;
 
 /* Entry p of the rows or of the columns, from values that are stored by rows. */

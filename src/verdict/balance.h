@@ -271,8 +271,11 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
     /* What a dependent row plainly shows is not for the host to overrule. But where no load reaches
      * it, its residual and the one for |b| are both rounding, and so of one size. */
     double most = crl_most_imbalance(pass->type);
+    /* Among many dependent rows, some have so few loads that the rounding of floats rivals them. */
+    int may_be_rounding = state->may_overlap && state->residual <= most / 2;
     int is_open = state->status != CARACAL_OK &&
-                  (norm[CRL_NORM_IMBALANCE] <= most || crl_leaves_no_load(state, pass->type));
+                  (norm[CRL_NORM_IMBALANCE] <= most || crl_leaves_no_load(state, pass->type) ||
+                   (crl_is_single(pass->type) && may_be_rounding));
     state->may_miss &= is_open;
     int leaves_little = state->is_moderate || norm[CRL_NORM_RESIDUAL] <= most * norm[CRL_NORM_B];
     state->may_cancel = is_open && state->has_good_pins && (leaves_little || is_for_host);
