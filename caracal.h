@@ -35,7 +35,7 @@
  *     CARACAL_API       the linkage of the public functions, in place of extern
  *
  * The reference follows: statuses, views, options, solving, what the factors tell, results, the
- * dense LU and sparse products. It ends where CARACAL_IMPLEMENTATION begins.
+ * dense LU, Schur complements and sparse products. It ends where CARACAL_IMPLEMENTATION begins.
  *
  * The library never prints, exits or changes its input. Separate solvers may run on separate
  * threads, and one solver takes one call at a time. Its few globals are safe for threads.
@@ -428,6 +428,57 @@ CARACAL_API const char *caracal_dense_message(const caracal_dense_lu *lu);
  * "peak_device_bytes", and for a factorization on H100s with NVLink "predicted_ms",
  * "predicted_speedup" over one of them, and "predicted_bytes_sent" between them. */
 CARACAL_API double caracal_dense_get(const caracal_dense_lu *lu, const char *name);
+/* ======== src/caracal_api.h, continued ======== */
+/* ======== src/api/schur.h ======== */
+/* ---- Schur complements ----
+ *
+ * Some unknowns of A are kept, with the equations of the same numbers, and the others are its
+ * interior. With 1 for the interior and 2 for those kept, A x = b becomes S x2 = g, where
+ *
+ *     S = A22 - A21 inv(A11) A12,     g = b2 - A21 inv(A11) b1,     x1 = inv(A11) (b1 - A12 x2).
+ *
+ *     caracal_schur *c = caracal_schur_create(NULL);
+ *     caracal_schur_analyze(c, &A, k, kept);      once a pattern
+ *     caracal_schur_factor(c, &values, &S);       once a set of values
+ *     caracal_schur_condense(c, &B, &G);
+ *     caracal_schur_expand(c, &X_kept, &B, &X);
+ *     caracal_schur_destroy(c);
+ *
+ * Only A11 must be regular. S, G and X_kept have a row for each kept unknown, in the order of
+ * `kept`, and B and X have all rows of A. Views have the type of the values, and any strides. Each
+ * may be on the host or the device. All calls block, and check their results. */
+
+typedef struct caracal_schur caracal_schur;
+
+/* Like caracal_create. The options check, asynchronous and precision have no effect, and a
+ * communicator is refused. Factorization, ordering and matching are those of the interior. */
+CARACAL_API caracal_schur *caracal_schur_create(const caracal_options *options);
+CARACAL_API void caracal_schur_destroy(caracal_schur *c);
+/* Like caracal_set. Every option applies from the next caracal_schur_analyze. */
+CARACAL_API caracal_status caracal_schur_set(caracal_schur *c, const char *name, const char *value);
+
+/* Like caracal_analyze. `kept` lists `count` distinct unknowns, in any order. It has A's index_type
+ * and base, is on the host, and is copied. */
+CARACAL_API caracal_status caracal_schur_analyze(caracal_schur *c, const caracal_matrix *A,
+                                                 int64_t count, const void *kept);
+/* Factors the interior, and writes all of S unless that is NULL. `values` is as for
+ * caracal_factor_view. An interior that is singular to working precision gives CARACAL_SINGULAR.
+ * After a negative status, the next two calls fail until a factorization succeeds. */
+CARACAL_API caracal_status caracal_schur_factor(caracal_schur *c, const caracal_dense *values,
+                                                const caracal_dense *S);
+/* G must not overlap B. */
+CARACAL_API caracal_status caracal_schur_condense(caracal_schur *c, const caracal_dense *B,
+                                                  const caracal_dense *G);
+/* X gets all unknowns, the kept ones too. It may be B, but must not overlap X_kept. */
+CARACAL_API caracal_status caracal_schur_expand(caracal_schur *c, const caracal_dense *X_kept,
+                                                const caracal_dense *B, const caracal_dense *X);
+
+/* The outcome of the last call in words. It lasts until the next call. */
+CARACAL_API const char *caracal_schur_message(const caracal_schur *c);
+/* A result by name, or NaN: "backward_error", the worst of the last call's solves; "failed_index";
+ * "solved_columns", those of the last S that took a solve each, which is slow; "on_gpu";
+ * "lu_entries", "lu_flops", "delayed_pivots" and "peak_device_bytes". */
+CARACAL_API double caracal_schur_get(const caracal_schur *c, const char *name);
 /* ======== src/caracal_api.h, continued ======== */
 /* ======== src/api/spmv.h ======== */
 /* ---- Sparse products: y = alpha A x + beta y ---- */
@@ -1702,6 +1753,10 @@ CRL_INTERNAL caracal_status crl_amd(const crl_memory *mem, const crl_graph *grap
 CRL_INTERNAL int crl_amd_with_halo(crl_scratch *scratch, const crl_graph *graph,
                                    const int32_t *weight, int32_t interior, int32_t *order);
 
+/* About how often it would go over the graph. Many hubs that are not quite dense make that large.
+ */
+CRL_INTERNAL double crl_amd_readings_an_entry(const crl_graph *graph);
+
 #endif
 /* ======== ordering/amd.c, continued ======== */
 
@@ -1832,6 +1887,17 @@ CRL_INTERNAL int crl_amd_with_halo(crl_scratch *scratch, const crl_graph *graph,
     crl_amd_load(graph, weight, &quotient);
     crl_quotient_order(&quotient, order);
     return 1;
+}
+
+/* A vertex's list is read again whenever one of its neighbours is eliminated. */
+CRL_INTERNAL double crl_amd_readings_an_entry(const crl_graph *graph) {
+    int64_t dense = crl_quotient_hub_limit(graph);
+    double readings = 0;
+    for (int32_t v = 0; v < graph->n; v++) {
+        int64_t length = graph->start[v + 1] - graph->start[v];
+        readings += length > dense ? 0 : (double)length * (double)length;
+    }
+    return readings / (double)CRL_MAX(graph->start[graph->n], 1);
 }
 
 CRL_INTERNAL caracal_status crl_amd(const crl_memory *mem, const crl_graph *graph, int32_t *order) {
@@ -6271,10 +6337,17 @@ static inline void crl_quotient_join(crl_quotient_node *member, int32_t element)
     list[0] = element;
 }
 
+static inline uint32_t crl_quotient_mix(uint32_t hash) {
+    return hash * 2654435769U;
+}
+
 /* Updates the members' lists, and leaves their degrees without the new element's share. A member
- * with no neighbour outside the element adds no fill, so it is eliminated at once. */
-static void crl_quotient_update_members(crl_quotient *graph, crl_quotient_step *step) {
+ * with no neighbour outside the element adds no fill, so it is eliminated at once. Returns 0 if six
+ * bits of their hashes tell all members apart, as they mostly do in a small element. */
+static int crl_quotient_update_members(crl_quotient *graph, crl_quotient_step *step) {
     int32_t kept = 0;
+    uint64_t seen = 0;
+    uint64_t seen_twice = 0;
     for (int32_t m = 0; m < step->count; m++) {
         int32_t variable = step->members[m];
         crl_quotient_node *member = &graph->node[variable];
@@ -6285,10 +6358,14 @@ static void crl_quotient_update_members(crl_quotient *graph, crl_quotient_step *
         } else {
             member->degree = (int32_t)CRL_MIN(outside, member->degree);
             crl_quotient_join(member, step->pivot);
+            uint64_t bit = (uint64_t)1 << (crl_quotient_mix(graph->hash[kept]) >> 26);
+            seen_twice |= seen & bit;
+            seen |= bit;
             step->members[kept++] = variable;
         }
     }
     step->count = kept;
+    return seen_twice != 0;
 }
 
 /* Whether two members have the same list, and both or neither are in the halo. */
@@ -6326,7 +6403,7 @@ static void crl_quotient_merge_twins(crl_quotient *graph, const crl_quotient_ste
     const uint32_t *hash = graph->hash;
     memset(graph->hash_first, -1, (size_t)step->count * sizeof(int32_t));
     for (int32_t m = step->count - 1; m >= 0; m--) {
-        uint32_t mixed = hash[m] * 2654435769U;
+        uint32_t mixed = crl_quotient_mix(hash[m]);
         int32_t *first = &graph->hash_first[((uint64_t)mixed * (uint32_t)step->count) >> 32];
         int32_t other = *first;
         while (other >= 0 && (hash[other] != hash[m] ||
@@ -6350,16 +6427,19 @@ static int32_t crl_quotient_fill_score(const crl_quotient_node *member, int32_t 
     return (int32_t)sqrt((degree * degree - clique * clique) / member->weight);
 }
 
-/* Completes the degrees of the members that are left, and queues them again. */
-static void crl_quotient_requeue(crl_quotient *graph, crl_quotient_step *step) {
+static void crl_quotient_drop_merged(const crl_quotient *graph, crl_quotient_step *step) {
     int32_t kept = 0;
     for (int32_t m = 0; m < step->count; m++) {
         step->members[kept] = step->members[m];
         kept += graph->node[step->members[m]].weight > 0;
     }
     step->count = kept;
-    for (int32_t m = 0; m < kept; m++) {
-        int32_t variable = step->members[graph->favours_first_member ? kept - 1 - m : m];
+}
+
+/* Completes the degrees of the members that are left, and queues them again. */
+static void crl_quotient_requeue(crl_quotient *graph, const crl_quotient_step *step) {
+    for (int32_t m = 0; m < step->count; m++) {
+        int32_t variable = step->members[graph->favours_first_member ? step->count - 1 - m : m];
         crl_quotient_node *member = &graph->node[variable];
         int32_t outside = CRL_MIN(member->degree, graph->remaining - step->weight);
         member->degree = outside + step->weight - member->weight;
@@ -6379,13 +6459,75 @@ static void crl_quotient_eliminate(crl_quotient *graph, int32_t pivot) {
     crl_quotient_step step = {pivot, graph->arena_top + 1, 0, 0, graph->clock + 1};
     crl_quotient_form_element(graph, &step);
     crl_quotient_weigh_elements(graph, &step);
-    crl_quotient_update_members(graph, &step);
+    int may_have_twins = crl_quotient_update_members(graph, &step);
     crl_quotient_emit(graph, pivot);
-    if (step.count > 1) {
+    if (may_have_twins) {
         crl_quotient_merge_twins(graph, &step);
+        crl_quotient_drop_merged(graph, &step);
     }
     crl_quotient_requeue(graph, &step);
     crl_quotient_add_element(graph, pivot, step.count, step.weight);
+}
+
+/* ---- Pivots with at most two neighbours, while there is no element ---- */
+
+/* Where a variable's list has that item, or NULL. */
+static int32_t *crl_quotient_find(const crl_quotient_node *node, int32_t item) {
+    for (int32_t k = 0; k < node->length; k++) {
+        if (node->list[k] == item) {
+            return &node->list[k];
+        }
+    }
+    return NULL;
+}
+
+/* Joins a pivot's two neighbours by an edge in the place of theirs to it, unless they have one. */
+static void crl_quotient_bridge(crl_quotient *graph, int32_t pivot, const int32_t *ends) {
+    crl_quotient_node *node = graph->node;
+    int shorter = node[ends[1]].length < node[ends[0]].length;
+    if (crl_quotient_find(&node[ends[shorter]], ends[!shorter])) {
+        return;
+    }
+    for (int side = 0; side < 2; side++) {
+        *crl_quotient_find(&node[ends[side]], pivot) = ends[!side];
+        node[ends[side]].degree += node[ends[!side]].weight;
+    }
+}
+
+/* Such a pivot needs no element, and its neighbours' degrees stay exact without a look at all of
+ * their lists. Most of a circuit's or a power grid's pivots are such. */
+static void crl_quotient_eliminate_in_series(crl_quotient *graph, int32_t pivot) {
+    const crl_quotient_node *node = &graph->node[pivot];
+    crl_quotient_step step = {pivot, graph->arena_top, 0, 0, ++graph->clock};
+    crl_quotient_gather(graph, &step, node->list, node->length);
+    if (step.count == 2) {
+        crl_quotient_bridge(graph, pivot, step.members);
+    }
+    for (int32_t m = 0; m < step.count; m++) {
+        int32_t variable = step.members[m];
+        graph->node[variable].degree -= node->weight;
+        crl_quotient_dequeue(graph, variable);
+        if (graph->node[variable].degree == 0) {
+            crl_quotient_emit(graph, variable);
+        } else {
+            crl_quotient_enqueue(graph, variable, graph->node[variable].degree);
+        }
+    }
+    crl_quotient_emit(graph, pivot);
+}
+
+/* That breaks ties in its own way, which moves a mesh's fill by some per cent either way. So it is
+ * kept for graphs where it saves time, in which a third of the vertices are such from the start. */
+static int crl_quotient_starts_in_series(const crl_quotient *graph) {
+    crl_quotient_shape shape = graph->shape;
+    if (shape.elements > 0 || shape.interior < shape.variables) {
+        return 0;
+    }
+    int32_t count = 0;
+    for (int32_t v = 0; v < shape.variables; v++) {
+        count += graph->node[v].degree <= 2;
+    }
+    return count > shape.variables / 3;
 }
 
 /* ---- The whole elimination ---- */
@@ -6410,8 +6552,15 @@ CRL_INTERNAL void crl_quotient_order(crl_quotient *graph, int32_t *order) {
     }
     graph->order = order;
     crl_quotient_set_limit(graph);
+    int is_in_series = crl_quotient_starts_in_series(graph);
     while (graph->ordered < shape.interior - left_out) {
-        crl_quotient_eliminate(graph, crl_quotient_take_lowest(graph));
+        int32_t pivot = crl_quotient_take_lowest(graph);
+        is_in_series &= graph->node[pivot].degree <= 2;
+        if (is_in_series) {
+            crl_quotient_eliminate_in_series(graph, pivot);
+        } else {
+            crl_quotient_eliminate(graph, pivot);
+        }
     }
 }
 
@@ -7999,10 +8148,10 @@ static crl_number crl_tested_value(const crl_symmetry_test *test, int64_t entry)
                            : crl_number_at(test->type, test->values, entry);
 }
 
-/* The first entry in the rows below `end` that differs from its mirror image, or -1. */
-static int64_t crl_first_unmirrored(const crl_symmetry_test *test, int32_t end, int32_t *row) {
+/* The first entry that differs from its mirror image in every step-th row, or -1. */
+static int64_t crl_first_unmirrored(const crl_symmetry_test *test, int32_t step, int32_t *row) {
     const crl_pattern *rows = &test->input->rows;
-    for (*row = 0; *row < end; ++*row) {
+    for (*row = 0; *row < rows->n; *row += CRL_MIN(step, rows->n - *row)) {
         for (int64_t p = rows->start[*row]; p < rows->start[*row + 1]; p++) {
             int64_t mirror = crl_pattern_find(rows, rows->index[p], *row);
             crl_number value = crl_tested_value(test, p);
@@ -8029,11 +8178,11 @@ static void crl_sum_asymmetry(void *context, int32_t begin, int32_t end) {
     crl_count_up(&test->asymmetry, (int64_t)sum);
 }
 
-/* Most unsymmetric matrices show it in their first rows, and are spared the pass over all. */
+/* Most unsymmetric matrices show it in a sample of their rows, and are spared the pass over all. */
 static int crl_has_symmetry(const crl_input *input, int type, const void *values, int symmetry) {
     crl_symmetry_test test = {input, type, values, symmetry, 0};
     int32_t row = 0;
-    if (crl_first_unmirrored(&test, CRL_MIN(input->rows.n, 16), &row) >= 0) {
+    if (crl_first_unmirrored(&test, input->rows.n / 16 + 1, &row) >= 0) {
         return 0;
     }
     crl_for_ranges(input->threads, input->rows.n, crl_sum_asymmetry, &test);
@@ -8055,7 +8204,7 @@ CRL_INTERNAL caracal_status crl_refuse_asymmetry(const crl_input *input, int typ
     int symmetry = needs_hermitian ? CARACAL_HERMITIAN : CARACAL_SYMMETRIC;
     crl_symmetry_test test = {input, type, values, symmetry, 0};
     int32_t row = 0;
-    int64_t entry = crl_first_unmirrored(&test, input->rows.n, &row);
+    int64_t entry = crl_first_unmirrored(&test, 1, &row);
     if (entry < 0) { /* it is declared complex symmetric, and happens to be real */
         return crl_fail(message, CARACAL_INVALID_INPUT,
                         "Cholesky needs a complex matrix to be declared Hermitian");
@@ -8923,13 +9072,25 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
                                         const int32_t *row_of_col, const crl_order_request *request,
                                         crl_analysis *analysis, crl_message *message);
 /* The same for fronts that are settled, and have their `order`, `first_pivot` and `parent`. Every
- * entry of the matched matrix must lie between a front and itself or an ancestor. It leaves the
- * counts of entries and flops at 0. */
+ * entry of the matched matrix must lie between a front and itself or an ancestor. It takes the
+ * counts of entries and flops from the fronts. */
 CRL_INTERNAL caracal_status crl_analyze_fronts(const crl_memory *mem, const crl_input *input,
                                                const int32_t *row_of_col, const crl_blocks *blocks,
                                                crl_supernodes *fronts, crl_analysis *analysis,
                                                crl_message *message);
 CRL_INTERNAL void crl_analysis_free(const crl_memory *mem, crl_analysis *analysis);
+
+/* Stands in for crl_analyze and crl_analyze_fronts, where the tree must have a certain shape. */
+typedef struct crl_analyzer {
+    caracal_status (*analyze)(const void *data, const crl_memory *mem, const crl_input *input,
+                              const int32_t *row_of_col, const crl_order_request *request,
+                              crl_analysis *analysis, crl_message *message);
+    caracal_status (*analyze_fronts)(const void *data, const crl_memory *mem,
+                                     const crl_input *input, const int32_t *row_of_col,
+                                     const crl_blocks *blocks, crl_supernodes *fronts,
+                                     crl_analysis *analysis, crl_message *message);
+    const void *data;
+} crl_analyzer;
 
 #endif
 /* ======== src/analysis/analysis.c, continued ======== */
@@ -9343,12 +9504,12 @@ enum { CRL_COUPLED_SHARE = 100 };
 enum { CRL_NARROW_LEVEL = 4, CRL_FEW_BLOCKS = 32 };
 
 /* The core fills in less than the whole. The small blocks can lose by their levels, or by being
- * dense. */
+ * dense, but the whole's fronts are padded to about twice A's entries too. */
 static int crl_blocks_surely_win(const crl_blocks *blocks, const crl_pattern *rows, int for_gpu) {
     int64_t entries = rows->start[rows->n];
     if (!for_gpu && CRL_COUPLED_SHARE * blocks->couplings > entries &&
         blocks->count >= CRL_FEW_BLOCKS && blocks->count / CRL_NARROW_LEVEL >= blocks->levels &&
-        crl_entries_of_small_blocks(blocks) <= entries) {
+        crl_entries_of_small_blocks(blocks) <= 2 * entries) {
         return 1;
     }
     return blocks->count > 0 && crl_core_order(blocks) <= rows->n / 2 &&
@@ -10880,9 +11041,13 @@ static int crl_is_sparser_than_grid(const crl_graph *graph) {
     return (double)graph->start[graph->n] <= 3.5 * graph->n;
 }
 
+/* Beyond this, minimum degree would take longer than the dissection has. */
+enum { CRL_MOST_AMD_READINGS = 200 };
+
 /* On a large graph, minimum degree wins only on a CPU, and where there is little fill. */
-static int crl_amd_may_win(const crl_supernodes *dissected, int32_t n, int for_gpu) {
-    return !for_gpu && dissected->lu_entries < 30 * (int64_t)n;
+static int crl_amd_may_win(const crl_supernodes *dissected, const crl_graph *graph, int for_gpu) {
+    return !for_gpu && dissected->lu_entries < 30 * (int64_t)graph->n &&
+           crl_amd_readings_an_entry(graph) <= (double)CRL_MOST_AMD_READINGS;
 }
 
 /* A dissection takes about four times this for each entry of a small graph, and saves at most
@@ -10924,7 +11089,7 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
     }
     crl_try_ordering(&first, 0, 0);
     if (is_auto && !is_small && !starts_with_amd && first.status == CARACAL_OK &&
-        crl_amd_may_win(&first.outcome.supernodes, graph->n, request->for_gpu)) {
+        crl_amd_may_win(&first.outcome.supernodes, graph, request->for_gpu)) {
         rival.threads = request->threads;
         crl_try_ordering(&rival, 0, 0);
     }
@@ -15784,14 +15949,18 @@ typedef struct crl_line_digits {
 } crl_line_digits;
 
 /* Clearing the lowest bit that is set takes that digit off. A power of two has no such bit. */
-CRL_SHARED double crl_inverse_of_last_digit(double value) {
+CRL_SHARED double crl_last_digit(double value) {
     double size = fabs(value);
     uint64_t bits;
     memcpy(&bits, &size, sizeof bits);
     bits = bits << (64 - (DBL_MANT_DIG - 1)) == 0 ? 0 : bits & (bits - 1);
     double rest;
     memcpy(&rest, &bits, sizeof rest);
-    return size == 0 ? 0 : 1 / (size - rest);
+    return size - rest;
+}
+
+CRL_SHARED double crl_inverse_of_last_digit(double value) {
+    return value == 0 ? 0 : 1 / crl_last_digit(value);
 }
 
 /* The entries are finite, so a plain maximum serves, where fmax would cost a CPU a call. */
@@ -16199,6 +16368,7 @@ typedef struct crl_pass {
     int32_t is_suspect;          /* the host has seen a sign that A is singular */
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
+    int32_t has_exact_floats;    /* under double factors, which show any imbalance of b */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
     int32_t is_lopsided;         /* its pattern is not symmetric */
     int32_t is_hermitian;        /* so left null vectors are the right ones */
@@ -16487,6 +16657,13 @@ typedef struct crl_examined_row {
     crl_line_digits digits;
 } crl_examined_row;
 
+/* Unlike a memset, this lets the compiler keep a row in registers. */
+CRL_SHARED crl_examined_row crl_blank_row(void) {
+    const crl_line_product none = {{0, 0}, {0, 0}, 0};
+    crl_examined_row row = {0, 0, {0, 0}, {0, 0}, 0, none, none, {none, 0, 0, 0, {0, 0}}};
+    return row;
+}
+
 /* The probe goes through the sweeps in column 0. */
 CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int half, int column) {
     int32_t stage = report->outcome.stage;
@@ -16515,8 +16692,9 @@ CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int hal
     case CRL_STAGE_NULL_VECTOR:
         return after;
     case CRL_STAGE_SENSITIVITY:
-    case CRL_STAGE_OTHER_SIGNS:
         return after | CRL_NEEDS_PROBE | CRL_NEEDS_DIGITS;
+    case CRL_STAGE_OTHER_SIGNS: /* no row is marked yet, and the rows' grading is known */
+        return after | CRL_NEEDS_PROBE | (is_before ? CRL_NEEDS_DIGITS : 0);
     default:
         return after | (is_before ? 0 : CRL_NEEDS_X);
     }
@@ -16543,7 +16721,7 @@ CRL_SHARED double crl_random_load(int32_t row) {
     uint32_t bits = (uint32_t)row * 0x9e3779b1U + 0x7f4a7c15U;
     bits = (bits ^ bits >> 15) * 0x2c1b3c6dU;
     bits = (bits ^ bits >> 13) * 0x297a2d39U;
-    return 0.5 + (double)(bits >> 12) / (1 << 20);
+    return 0.5 + (double)(int32_t)(bits >> 12) / (1 << 20);
 }
 
 CRL_SHARED int crl_has_random_signs(const crl_report *report, int side) {
@@ -16560,6 +16738,14 @@ CRL_SHARED double crl_probe_load(const crl_report *report, int side, int32_t row
     int is_other =
         report->probe[side].is_redrawn != (report->outcome.stage == CRL_STAGE_OTHER_SIGNS);
     return crl_random_load(is_other ? ~row : row);
+}
+
+/* Whether the next sweep solves for crl_random_load and nothing else, in an unsettled solve. */
+CRL_SHARED int crl_sweeps_for_first_loads(const crl_report *report, int side) {
+    const crl_probe_result *probe = &report->probe[side];
+    int32_t stage = report->outcome.stage;
+    return stage == CRL_STAGE_SCREEN ||
+           (stage == CRL_STAGE_PROBE && !probe->is_repeated && !probe->is_redrawn);
 }
 
 CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
@@ -16683,8 +16869,9 @@ CRL_SHARED double crl_harmless_probe_noise(int type) {
  * factors' error, so no floor may exceed a fraction of that. */
 CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pass,
                                     const crl_examined_row *row) {
-    double floor_size = fmin(report->probe[pass->side].size, 1e-2 / pass->factor_error);
-    return fmax(row->with_known.terms * row->scale, floor_size);
+    /* A NaN on the left is dropped as by fmin and fmax, which would cost a CPU two calls a row. */
+    double floor_size = CRL_MIN(report->probe[pass->side].size, 1e-2 / pass->factor_error);
+    return CRL_MAX(row->with_known.terms * row->scale, floor_size);
 }
 
 /* A load that reaches a swallowing row vanishes in its rounding, as if it had missed the null
@@ -17275,9 +17462,9 @@ CRL_SHARED int crl_judge_sensitivity(crl_report *report, const double *norm, con
     if (report->outcome.stage == CRL_STAGE_SENSITIVITY) {
         probe->is_sensitive = 0;
         probe->random_draws = 0;
+        probe->grading = (int32_t)norm[CRL_NORM_A];
     }
     probe->is_sensitive |= norm[CRL_NORM_SENSITIVE] > 0;
-    probe->grading = (int32_t)norm[CRL_NORM_A];
     if (crl_needs_other_signs(report, norm, pass)) {
         return 0;
     }
@@ -17467,11 +17654,13 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
 }
 
 /* A pinned x exceeds the least solution by no more than the null vectors grow away from their pins.
- * Where they grow little, a large x is what b asks for, as in a fine beam. */
+ * Where they grow little, a large x is what b asks for, as in a fine beam. Its rounding then hides
+ * an imbalance, which the host can still find if the values have no rounding of their own. */
 CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_state *state,
                                          const double *norm, const crl_pass *pass) {
     state->has_good_pins = report->probe[pass->side].null_growth <= CRL_MOST_NULL_GROWTH;
-    int may_be_large = state->has_good_pins && !state->may_be_drained;
+    int is_for_host = pass->has_exact_floats && !state->is_moderate;
+    int may_be_large = state->has_good_pins && !state->may_be_drained && !is_for_host;
     /* Behind a link that rounding has swallowed, a pin holds nothing. */
     int are_loose = !(report->probe[pass->side].null_growth * crl_epsilon(pass->type) < 1);
     if (norm[CRL_NORM_DOUBT] > 0 || are_loose || !(state->drowns_nothing || may_be_large)) {
@@ -17482,11 +17671,14 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
     /* What a dependent row plainly shows is not for the host to overrule. But where no load reaches
      * it, its residual and the one for |b| are both rounding, and so of one size. */
     double most = crl_most_imbalance(pass->type);
+    /* Among many dependent rows, some have so few loads that the rounding of floats rivals them. */
+    int may_be_rounding = state->may_overlap && state->residual <= most / 2;
     int is_open = state->status != CARACAL_OK &&
-                  (norm[CRL_NORM_IMBALANCE] <= most || crl_leaves_no_load(state, pass->type));
+                  (norm[CRL_NORM_IMBALANCE] <= most || crl_leaves_no_load(state, pass->type) ||
+                   (crl_is_single(pass->type) && may_be_rounding));
     state->may_miss &= is_open;
-    state->may_cancel = is_open && state->has_good_pins &&
-                        (state->is_moderate || norm[CRL_NORM_RESIDUAL] <= most * norm[CRL_NORM_B]);
+    int leaves_little = state->is_moderate || norm[CRL_NORM_RESIDUAL] <= most * norm[CRL_NORM_B];
+    state->may_cancel = is_open && state->has_good_pins && (leaves_little || is_for_host);
 }
 
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
@@ -18942,6 +19134,94 @@ static CRL_ALWAYS_INLINE double crl_less_anchored(double from, const crl_anchore
 
 #endif
 /* ======== src/cpu/context.h, continued ======== */
+/* ======== src/cpu/pairing.h ======== */
+/* Sweeping for the probe's loads along with b.
+ *
+ * In a sequence of steps, the first solve with each set of factors mostly needs the screen or the
+ * probe if the last one did. Their loads do not depend on b, and a tiny front takes hardly longer
+ * for two vectors than for one. So that solve's first sweep takes those loads along. If the verdict
+ * then asks for them, their sweep is skipped. This changes no result, and nothing is kept from one
+ * solve to the next but the guess. */
+#ifndef CRL_CPU_PAIRING_H
+#define CRL_CPU_PAIRING_H
+
+
+enum {
+    CRL_UNPAIRED,
+    CRL_PAIRING,  /* the sweep in hand takes the loads along */
+    CRL_PAIRED,   /* their solution is in `v` */
+    CRL_RECALLING /* and stands for the sweep in hand */
+};
+
+typedef struct crl_pairing {
+    crl_vectors v; /* r, y and z are one array. It has no width where sweeps cannot be paired */
+    int state;     /* CRL_UNPAIRED, ... */
+    uint32_t factorizations; /* before the last solve */
+    int is_first_solve;      /* that one was the first with its factors */
+    int is_expected;         /* the last such solve has swept for the loads */
+} crl_pairing;
+
+/* The values that `v` takes. Only real doubles have the kernel, which is slow to compile. */
+static inline int64_t crl_paired_values(const crl_plan *plan, int type) {
+    if (!CRL_HAS_AVX || type != CARACAL_DOUBLE || plan->is_spread) {
+        return 0;
+    }
+    int64_t values = plan->sweeps.slots;
+    for (int32_t f = 0; f < plan->fronts; f++) {
+        values += plan->front[f].pivots;
+    }
+    return values;
+}
+
+/* `memory` has room for crl_paired_values. */
+static inline crl_pairing crl_new_pairing(const crl_plan *plan, const crl_structure *structure,
+                                          double *memory) {
+    crl_pairing pairing;
+    memset(&pairing, 0, sizeof pairing);
+    if (!crl_converts_values(structure) && crl_paired_values(plan, structure->type) > 0) {
+        pairing.is_expected = 1; /* since most first solves are probed */
+        pairing.v.width = 1;
+        pairing.v.slots = memory;
+        pairing.v.r = memory + plan->sweeps.slots;
+        pairing.v.y = pairing.v.r;
+        pairing.v.z = pairing.v.r;
+    }
+    return pairing;
+}
+
+/* Starts a solve. Returns whether its first sweep is paired, so that `v` needs the loads. */
+static inline int crl_begin_pairing(crl_pairing *pairing, const crl_report *report,
+                                    const crl_vectors *v, int isa) {
+    pairing->is_first_solve = pairing->factorizations != report->outcome.factorizations;
+    pairing->factorizations = report->outcome.factorizations;
+    int pairs = pairing->is_first_solve && pairing->is_expected && v->width == pairing->v.width &&
+                isa >= CRL_ISA_AVX2;
+    pairing->is_expected &= !pairing->is_first_solve;
+    pairing->state = pairs ? CRL_PAIRING : CRL_UNPAIRED;
+    pairing->v.side = v->side;
+    return pairs;
+}
+
+/* Follows the sweep of any pass that iterates. GMRES has taken several, each of which has changed
+ * `v`. */
+static inline void crl_end_pairing(crl_pairing *pairing, const crl_pass *pass) {
+    if (pairing->state == CRL_PAIRING) {
+        pairing->state = pass->uses_gmres ? CRL_UNPAIRED : CRL_PAIRED;
+    }
+}
+
+/* Comes before a sweep that examines. Returns whether `v` has its result already. */
+static inline int crl_recall_pairing(crl_pairing *pairing, const crl_report *report) {
+    if (!crl_sweeps_for_first_loads(report, pairing->v.side)) {
+        return 0;
+    }
+    pairing->is_expected |= pairing->is_first_solve;
+    pairing->state = pairing->state == CRL_PAIRED ? (int)CRL_RECALLING : pairing->state;
+    return pairing->state == CRL_RECALLING;
+}
+
+#endif
+/* ======== src/cpu/context.h, continued ======== */
 /* ======== src/cpu/sieve.h ======== */
 /* Telling without a branch which rows of a residual cannot change the verdict. Nearly all are such,
  * and only the others need crl_judge_row. */
@@ -19177,6 +19457,7 @@ typedef struct crl_cpu_routines {
     void (*solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl_level_run run, int32_t share,
                         int worker);
     void (*run_patches)(const crl_cpu *cpu, crl_patch_job *job);
+    void (*screen)(const crl_cpu *cpu, const crl_vectors *v, int half);
     void (*examine)(const crl_cpu *cpu, const crl_examiner *examiner);
     void (*store)(const crl_resident *resident, const crl_vectors *v, const caracal_dense *x);
 } crl_cpu_routines;
@@ -19199,7 +19480,14 @@ struct crl_cpu {
     /* The couplings of a block triangular form, by rows and by columns. Their entries count from
      * the first coupling's place. All share the allocation of the first `start`. */
     crl_lines couplings[CRL_SIDES];
+    int has_couplings_by_columns; /* the first transposed sweep lists them */
+    crl_pairing pairing;
 };
+
+/* The vectors that a sweep takes along with `v`, or NULL. */
+static inline const crl_vectors *crl_paired_vectors(const crl_cpu *cpu, const crl_vectors *v) {
+    return cpu->pairing.state == CRL_PAIRING && v->width == 1 ? &cpu->pairing.v : NULL;
+}
 
 static inline void *crl_cpu_scratch(const crl_cpu *cpu, int worker) {
     return cpu->scratch + (size_t)worker * cpu->scratch_bytes;
@@ -19810,6 +20098,8 @@ typedef struct {
     const CRL_T *from; /* r going forward, and y going backward */
     CRL_T *to;         /* y, or z */
     CRL_T *slots;
+    CRL_T *paired; /* these two are crl_pairing's, which is swept in place */
+    CRL_T *paired_slots;
     const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
     const int32_t *first_slot;
     const uint8_t *position_of_slot;
@@ -19837,6 +20127,8 @@ static inline CRL_TYPED(sweep_view)
     view.from = (const CRL_T *)(is_backward ? v->y : v->r);
     view.to = (CRL_T *)(is_backward ? v->z : v->y);
     view.slots = (CRL_T *)v->slots;
+    view.paired = (CRL_T *)cpu->pairing.v.z;
+    view.paired_slots = (CRL_T *)cpu->pairing.v.slots;
     view.index = is_backward ? structure->tree.row : plan->sweeps.slot_of_row;
     view.first_slot = plan->sweeps.first_slot;
     view.position_of_slot = cpu->position_of_slot;
@@ -19978,6 +20270,7 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, do
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -19985,6 +20278,29 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, do
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -20004,7 +20320,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -20025,7 +20342,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -20033,7 +20350,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -20042,7 +20359,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -20059,7 +20376,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -20070,7 +20387,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -20081,7 +20398,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -20161,6 +20478,7 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/single.inc, continued ======== */
 
@@ -20214,6 +20532,7 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, do
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -20221,6 +20540,29 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, do
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -20240,7 +20582,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -20261,7 +20604,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -20269,7 +20612,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -20278,7 +20621,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -20295,7 +20638,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -20306,7 +20649,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -20317,7 +20660,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -20397,8 +20740,269 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/single.inc, continued ======== */
+
+#undef CRL_V
+#undef CRL_LANES
+#undef CRL_SIMD
+#undef CRL_SIMD_TARGET
+/* ======== src/cpu/kernels.inc, continued ======== */
+#endif
+
+#if CRL_IS_DOUBLE && !CRL_IS_COMPLEX && CRL_HAS_AVX
+#define CRL_SIMD(name) CRL_TYPED(avx2_pair_##name)
+#define CRL_SIMD_TARGET CRL_FUSED CRL_WITH_AVX2
+#define CRL_UNROLLS_SWEEP 1
+/* ======== src/cpu/pair.inc ======== */
+/* A row of two vectors that lie apart, so that sweep_tiny.inc serves a paired sweep too. Each lane
+ * has the arithmetic of single.inc, and so its bits. The includer defines what that file needs. */
+#define CRL_V CRL_SIMD(vector)
+#define CRL_LANES 1
+#define CRL_SWEEPS_SEVERAL 0
+#define CRL_SWEEPS_PAIR
+
+typedef double CRL_V __attribute__((vector_size(2 * sizeof(double))));
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(zero)(void) {
+    CRL_V zero = {0, 0};
+    return zero;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+    return a + b;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, double b) {
+    return a * b;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(less)(CRL_V c, CRL_V a, double b) {
+    return c - a * b;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re,
+                                                                     double im) {
+    (void)im;
+    return a * re;
+}
+
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/pair.inc, continued ======== */
 
 #undef CRL_V
 #undef CRL_LANES
@@ -20824,6 +21428,7 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -20831,6 +21436,29 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -20850,7 +21478,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -20871,7 +21500,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -20879,7 +21508,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -20888,7 +21517,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -20905,7 +21534,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -20916,7 +21545,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -20927,7 +21556,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -21007,6 +21636,7 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
@@ -21428,6 +22058,28 @@ CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front,
     return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
 }
 
+/* A front of LU that is one entry of A needs no assembly, and waits for no other. Most blocks of a
+ * block triangular form are such. Returns 0 for any other front, or for a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_singleton)(const crl_resident *resident, const crl_front *front) {
+    const crl_values *values = &resident->values;
+    const int32_t *start = resident->structure.system.arrowheads.start + front->first_pivot;
+    if (front->updates > 0 || front->pivots != 1 || front->children > 0 || start[0] == start[1]) {
+        return 0;
+    }
+    CRL_T pivot = ((const CRL_T *)values->scaled)[start[0]];
+    double least_pivot = CRL_MAX(values->report->tiny_pivot, values->report->small_pivot);
+    if (!(CRL_TYPED(size)(pivot) >= least_pivot)) {
+        return 0;
+    }
+    CRL_T *inverse = (CRL_T *)values->store + front->inverse;
+    inverse[0] = CRL_TYPED(make)(1, 0);
+    inverse[front->side_step] = CRL_TYPED(reciprocal)(pivot);
+    values->pivot_row[front->first_pivot] = front->first_pivot;
+    values->pivot_kind[front->first_pivot] = CRL_ORDINARY_PIVOT;
+    return 1;
+}
+
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
 CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
                           CRL_V *column, double *largest_multiplier, int is_symmetric) {
@@ -21441,7 +22093,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
     CRL_V *lower = column + 2 * apart;
     CRL_V *next_column = column + apart;
     const crl_front *next = NULL;
-    int next_height = -1;
+    const int nothing_to_do = -1;
+    int next_height = nothing_to_do;
     /* A vector cannot be loaded until the values that were stored in it one by one have reached
      * the cache. So each front is assembled before the one ahead of it is factored. */
     for (int32_t i = -1; i < count; i++) {
@@ -21458,7 +22111,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
                 CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
             }
             next = &plan->front[sequence[i + 1]];
-            next_height = CRL_SIMD(height_of)(next);
+            int is_done = !is_symmetric && CRL_SIMD(factor_singleton)(resident, next);
+            next_height = is_done ? nothing_to_do : CRL_SIMD(height_of)(next);
             if (next_height > 0) {
                 CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
             }
@@ -21928,6 +22582,7 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -21935,6 +22590,29 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -21954,7 +22632,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -21975,7 +22654,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -21983,7 +22662,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -21992,7 +22671,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -22009,7 +22688,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -22020,7 +22699,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -22031,7 +22710,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -22111,6 +22790,7 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
@@ -22532,6 +23212,28 @@ CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front,
     return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
 }
 
+/* A front of LU that is one entry of A needs no assembly, and waits for no other. Most blocks of a
+ * block triangular form are such. Returns 0 for any other front, or for a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_singleton)(const crl_resident *resident, const crl_front *front) {
+    const crl_values *values = &resident->values;
+    const int32_t *start = resident->structure.system.arrowheads.start + front->first_pivot;
+    if (front->updates > 0 || front->pivots != 1 || front->children > 0 || start[0] == start[1]) {
+        return 0;
+    }
+    CRL_T pivot = ((const CRL_T *)values->scaled)[start[0]];
+    double least_pivot = CRL_MAX(values->report->tiny_pivot, values->report->small_pivot);
+    if (!(CRL_TYPED(size)(pivot) >= least_pivot)) {
+        return 0;
+    }
+    CRL_T *inverse = (CRL_T *)values->store + front->inverse;
+    inverse[0] = CRL_TYPED(make)(1, 0);
+    inverse[front->side_step] = CRL_TYPED(reciprocal)(pivot);
+    values->pivot_row[front->first_pivot] = front->first_pivot;
+    values->pivot_kind[front->first_pivot] = CRL_ORDINARY_PIVOT;
+    return 1;
+}
+
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
 CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
                           CRL_V *column, double *largest_multiplier, int is_symmetric) {
@@ -22545,7 +23247,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
     CRL_V *lower = column + 2 * apart;
     CRL_V *next_column = column + apart;
     const crl_front *next = NULL;
-    int next_height = -1;
+    const int nothing_to_do = -1;
+    int next_height = nothing_to_do;
     /* A vector cannot be loaded until the values that were stored in it one by one have reached
      * the cache. So each front is assembled before the one ahead of it is factored. */
     for (int32_t i = -1; i < count; i++) {
@@ -22562,7 +23265,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
                 CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
             }
             next = &plan->front[sequence[i + 1]];
-            next_height = CRL_SIMD(height_of)(next);
+            int is_done = !is_symmetric && CRL_SIMD(factor_singleton)(resident, next);
+            next_height = is_done ? nothing_to_do : CRL_SIMD(height_of)(next);
             if (next_height > 0) {
                 CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
             }
@@ -23031,6 +23735,7 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -23038,6 +23743,29 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -23057,7 +23785,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -23078,7 +23807,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -23086,7 +23815,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -23095,7 +23824,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -23112,7 +23841,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -23123,7 +23852,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -23134,7 +23863,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -23214,6 +23943,7 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
@@ -23635,6 +24365,28 @@ CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front,
     return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
 }
 
+/* A front of LU that is one entry of A needs no assembly, and waits for no other. Most blocks of a
+ * block triangular form are such. Returns 0 for any other front, or for a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_singleton)(const crl_resident *resident, const crl_front *front) {
+    const crl_values *values = &resident->values;
+    const int32_t *start = resident->structure.system.arrowheads.start + front->first_pivot;
+    if (front->updates > 0 || front->pivots != 1 || front->children > 0 || start[0] == start[1]) {
+        return 0;
+    }
+    CRL_T pivot = ((const CRL_T *)values->scaled)[start[0]];
+    double least_pivot = CRL_MAX(values->report->tiny_pivot, values->report->small_pivot);
+    if (!(CRL_TYPED(size)(pivot) >= least_pivot)) {
+        return 0;
+    }
+    CRL_T *inverse = (CRL_T *)values->store + front->inverse;
+    inverse[0] = CRL_TYPED(make)(1, 0);
+    inverse[front->side_step] = CRL_TYPED(reciprocal)(pivot);
+    values->pivot_row[front->first_pivot] = front->first_pivot;
+    values->pivot_kind[front->first_pivot] = CRL_ORDINARY_PIVOT;
+    return 1;
+}
+
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
 CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
                           CRL_V *column, double *largest_multiplier, int is_symmetric) {
@@ -23648,7 +24400,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
     CRL_V *lower = column + 2 * apart;
     CRL_V *next_column = column + apart;
     const crl_front *next = NULL;
-    int next_height = -1;
+    const int nothing_to_do = -1;
+    int next_height = nothing_to_do;
     /* A vector cannot be loaded until the values that were stored in it one by one have reached
      * the cache. So each front is assembled before the one ahead of it is factored. */
     for (int32_t i = -1; i < count; i++) {
@@ -23665,7 +24418,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
                 CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
             }
             next = &plan->front[sequence[i + 1]];
-            next_height = CRL_SIMD(height_of)(next);
+            int is_done = !is_symmetric && CRL_SIMD(factor_singleton)(resident, next);
+            next_height = is_done ? nothing_to_do : CRL_SIMD(height_of)(next);
             if (next_height > 0) {
                 CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
             }
@@ -23734,8 +24488,15 @@ static inline const CRL_TYPED(kernels) * CRL_TYPED(kernels_for)(int isa, int32_t
 }
 
 /* Further copies, for floats or for AVX-512, would gain too little for their time to compile. */
-static inline CRL_TYPED(tiny_sweeper) * CRL_TYPED(tiny_sweeper_for)(int isa, int32_t width) {
+static inline CRL_TYPED(tiny_sweeper) *
+    CRL_TYPED(tiny_sweeper_for)(int isa, int32_t width, int is_paired) {
     (void)isa;
+    (void)is_paired;
+#if CRL_IS_DOUBLE && !CRL_IS_COMPLEX && CRL_HAS_AVX
+    if (is_paired) {
+        return CRL_TYPED(avx2_pair_sweep_tiny_fronts);
+    }
+#endif
 #if CRL_IS_DOUBLE && CRL_HAS_AVX
     if (isa >= CRL_ISA_AVX2) {
         return width == 1 ? CRL_TYPED(avx2_single_sweep_tiny_fronts)
@@ -26206,7 +26967,9 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, con
 static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
                                     int is_backward, int worker) {
     CRL_TYPED(sweep_view) view = CRL_TYPED(view_of_sweep)(cpu, v, is_backward, worker);
-    CRL_TYPED(tiny_sweeper) *sweep_tiny_fronts = CRL_TYPED(tiny_sweeper_for)(cpu->isa, v->width);
+    const crl_vectors *paired = crl_paired_vectors(cpu, v);
+    CRL_TYPED(tiny_sweeper) *sweep_tiny_fronts =
+        CRL_TYPED(tiny_sweeper_for)(cpu->isa, v->width, paired != NULL);
     const crl_front *front = cpu->resident->structure.plan.sweeps.front;
     int32_t left = fronts.end - fronts.first;
     while (left > 0) {
@@ -26217,6 +26980,9 @@ static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, cr
         }
         CRL_TYPED(prefetch_side)(&view, next, left, is_backward);
         CRL_TYPED(sweep_front)(cpu, v, next, is_backward, worker);
+        if (paired) {
+            CRL_TYPED(sweep_front)(cpu, paired, next, is_backward, worker);
+        }
         left--;
     }
 }
@@ -26260,6 +27026,32 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_lanes)(const crl_cpu *cpu, cons
     }
 }
 
+/* The same for one column and the paired one, whose chains of sums then overlap. */
+static void CRL_TYPED(uncouple_pair)(const crl_cpu *cpu, const crl_vectors *v,
+                                     const crl_vectors *paired, crl_range rows) {
+    const crl_system *system = &cpu->resident->structure.system;
+    const crl_lines lines = cpu->couplings[v->side];
+    const CRL_T *coupling =
+        (const CRL_T *)cpu->resident->values.scaled + system->entries - system->couplings;
+    const CRL_T *z = (const CRL_T *)v->z;
+    CRL_T *r = (CRL_T *)v->r;
+    CRL_T *in_place = (CRL_T *)paired->z;
+    for (int64_t i = rows.first; i < rows.end; i++) {
+        if (lines.start[i] == lines.start[i + 1]) {
+            continue;
+        }
+        CRL_T sum = CRL_TYPED(make)(0, 0);
+        CRL_T paired_sum = sum;
+        for (int32_t p = lines.start[i]; p < lines.start[i + 1]; p++) {
+            CRL_T entry = coupling[crl_entry_at(&lines, p)];
+            sum = CRL_TYPED(less)(sum, entry, z[lines.index[p]]);
+            paired_sum = CRL_TYPED(less)(paired_sum, entry, in_place[lines.index[p]]);
+        }
+        r[i] = CRL_TYPED(add)(r[i], sum);
+        in_place[i] = CRL_TYPED(add)(in_place[i], paired_sum);
+    }
+}
+
 /* Solves the small blocks in some rows of one level. Most have one row, and need no sweeps. */
 static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, crl_range rows,
                                     int worker) {
@@ -26268,6 +27060,8 @@ static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, cr
     const CRL_T *store = (const CRL_T *)resident->values.store;
     const CRL_T *r = (const CRL_T *)v->r;
     CRL_T *z = (CRL_T *)v->z;
+    const crl_vectors *paired = crl_paired_vectors(cpu, v);
+    CRL_T *in_place = paired ? (CRL_T *)paired->z : NULL;
     int64_t width = v->width;
     int32_t end = resident->structure.front_of_row[rows.end - 1] + 1;
     for (int32_t f = resident->structure.front_of_row[rows.first]; f < end;) {
@@ -26276,6 +27070,9 @@ static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, cr
             int64_t first = front[f].first_pivot * width;
             for (int64_t at = first; at < first + width; at++) {
                 z[at] = CRL_TYPED(mul)(inverse, r[at]);
+            }
+            if (in_place) {
+                in_place[first] = CRL_TYPED(mul)(inverse, in_place[first]);
             }
         }
         crl_range larger = {f, f};
@@ -26297,11 +27094,14 @@ static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl
         CRL_TYPED(solve_levels)(resident, v, run, share);
         return;
     }
+    const crl_vectors *paired = crl_paired_vectors(cpu, v);
     for (int32_t i = 0; i < run.levels; i++) {
         int32_t level = run.first + (v->side == CRL_L ? i : -i);
         crl_range rows = {CRL_TYPED(start_of_share)(resident, level, share, run.shares),
                           CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares)};
-        if (v->width == 1) {
+        if (paired) {
+            CRL_TYPED(uncouple_pair)(cpu, v, paired, rows);
+        } else if (v->width == 1) {
             CRL_TYPED(uncouple_lanes)(cpu, v, rows, 1);
         } else {
             CRL_TYPED(uncouple_lanes)(cpu, v, rows, CRL_FEW);
@@ -26317,131 +27117,213 @@ static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl
  * factorization, so the shared routines are compiled with the type as a constant. */
 
 #if CRL_IS_DOUBLE && !CRL_IS_COMPLEX
-/* An entry of the vector that a line multiplies: `which` is CRL_NEEDS_X, _PROBE, _Z or _ERROR. */
-static inline double CRL_TYPED(examined_entry)(const crl_examiner *examiner, int which, int64_t j) {
+static inline void CRL_TYPED(add_examined_term)(crl_line_product *product, double a, double x,
+                                                int needs_sums) {
+    product->terms += fabs(a * x);
+    if (needs_sums) {
+        product->re = crl_twofold_sum(product->re, crl_twofold_product(a, x));
+    }
+}
+
+/* Does what crl_sum_examined_line does, without imaginary parts, and with one division for each
+ * least digit and least entry, where that has one for every entry. */
+static inline void CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
+                                           crl_range entries, crl_examined_row *row) {
+    const crl_resident *resident = examiner->resident;
     const crl_vectors *v = examiner->v;
-    const double *probe = (const double *)examiner->resident->values.probe;
-    const double *scale = examiner->resident->values.scale[!v->side];
-    int64_t at = j * v->width + examiner->column;
-    if (which == CRL_NEEDS_X) {
-        return ((const double *)v->x)[at];
-    }
-    if (which == CRL_NEEDS_PROBE) {
-        return probe[j] * scale[j];
-    }
-    double z = ((const double *)v->z)[at] * scale[j];
-    return which == CRL_NEEDS_ERROR ? z - probe[j] * scale[j] : z;
-}
-
-/* Returns 0 if the terms are too large for an anchor. */
-static inline int CRL_TYPED(multiply_examined)(const crl_examiner *examiner, int which,
-                                               int needs_sums, crl_range entries,
-                                               crl_line_product *product) {
-    const crl_lines *lines = &examiner->resident->structure.system.lines[examiner->v->side];
-    const double *matrix = (const double *)examiner->resident->values.matrix;
-    double terms = 0;
-    for (int32_t p = entries.first; p < entries.end; p++) {
-        double known = CRL_TYPED(examined_entry)(examiner, which, lines->index[p]);
-        terms += fabs(matrix[crl_entry_at(lines, p)] * known);
-    }
-    product->terms = terms;
-    if (!needs_sums) {
-        return 1;
-    }
-    crl_anchored_sums sum;
-    crl_anchor_sum(&sum, 0, terms);
-    for (int32_t p = entries.first; p < entries.end; p++) {
-        double known = CRL_TYPED(examined_entry)(examiner, which, lines->index[p]);
-        crl_add_anchored(&sum, 0, matrix[crl_entry_at(lines, p)], known);
-    }
-    product->re.high = sum.high[0] - sum.anchor[0];
-    product->re.low = sum.low[0];
-    return terms <= CRL_MOST_ANCHORED_TERMS;
-}
-
-/* Does what crl_sum_examined_line does, with less arithmetic. Returns 0 where it cannot. */
-static inline int CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
-                                          crl_range entries, crl_examined_row *row) {
-    const crl_lines *lines = &examiner->resident->structure.system.lines[examiner->v->side];
-    const double *matrix = (const double *)examiner->resident->values.matrix;
+    const crl_lines *lines = &resident->structure.system.lines[v->side];
+    const double *matrix = (const double *)resident->values.matrix;
+    const double *scale = resident->values.scale[!v->side];
+    crl_line_digits *digits = &row->digits;
     int needs = examiner->needs;
-    int is_done = 1;
-    if (needs & CRL_NEEDS_X) {
-        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_X, needs_sums, entries,
-                                                &row->with_known);
-    } else if (needs & CRL_NEEDS_PROBE) {
-        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_PROBE, needs_sums, entries,
-                                                &row->with_known);
+    double finest = HUGE_VAL;
+    double least = HUGE_VAL;
+    for (int32_t p = entries.first; needs != CRL_NEEDS_ROW && p < entries.end; p++) {
+        double a = matrix[crl_entry_at(lines, p)];
+        int64_t j = lines->index[p];
+        int64_t at = j * v->width + examiner->column;
+        double probe = 0;
+        if (needs & CRL_NEEDS_X) {
+            double x = ((const double *)v->x)[at];
+            CRL_TYPED(add_examined_term)(&row->with_known, a, x, needs_sums);
+        }
+        if (needs & CRL_NEEDS_PROBE) {
+            probe = ((const double *)resident->values.probe)[j] * scale[j];
+            CRL_TYPED(add_examined_term)(&row->with_known, a, probe, needs_sums);
+        }
+        if (needs & CRL_NEEDS_Z) {
+            double z = ((const double *)v->z)[at] * scale[j];
+            double result = needs & CRL_NEEDS_ERROR ? z - probe : z;
+            CRL_TYPED(add_examined_term)(&row->with_z, a, result, needs_sums);
+        }
+        if ((needs & CRL_NEEDS_DIGITS) && a != 0) {
+            finest = CRL_MIN(finest, crl_last_digit(a));
+            least = CRL_MIN(least, fabs(a));
+            digits->entries++;
+            digits->sum.re = crl_twofold_sum(digits->sum.re, crl_twofold_of(a));
+            digits->sum.terms += fabs(a);
+        }
+        if (needs & CRL_NEEDS_DIGITS) {
+            digits->dominant.re += a * probe * sqrt(fabs(a * probe));
+        }
     }
-    if (needs & CRL_NEEDS_ERROR) {
-        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_ERROR, needs_sums, entries,
-                                                &row->with_z);
-    } else if (needs & CRL_NEEDS_Z) {
-        is_done &=
-            CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_Z, needs_sums, entries, &row->with_z);
+    if (needs & CRL_NEEDS_DIGITS) {
+        digits->inverse_finest = 1 / finest;
+        digits->inverse_least = 1 / least;
     }
-    for (int32_t p = entries.first; (needs & CRL_NEEDS_DIGITS) && p < entries.end; p++) {
-        crl_number a = crl_number_of(matrix[crl_entry_at(lines, p)], 0);
-        double probe = CRL_TYPED(examined_entry)(examiner, CRL_NEEDS_PROBE, lines->index[p]);
-        crl_add_digits(&row->digits, a);
-        crl_add_dominant_term(&row->digits, a, crl_number_of(probe, 0));
-    }
-    return is_done;
 }
 #else
-static inline int CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
-                                          crl_range entries, crl_examined_row *row) {
-    (void)examiner;
+static inline void CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
+                                           crl_range entries, crl_examined_row *row) {
     (void)needs_sums;
-    (void)entries;
-    (void)row;
-    return 0;
+    crl_sum_examined_line(examiner, entries.first, entries.end, 1, row);
 }
 #endif
 
-static inline void CRL_TYPED(examine_lines)(const crl_examiner *given, int needs) {
+/* The shared routines get copies of their arguments, which no store to a vector can change. So
+ * whichever of the last three are constants decide their branches at compile time. */
+static inline void CRL_TYPED(examine_lines)(const crl_examiner *given, int32_t stage, int half,
+                                            int needs) {
+    crl_report report = *given->resident->values.report;
+    report.outcome.stage = stage;
     crl_resident resident = *given->resident;
     resident.structure.type = CRL_TYPE;
+    resident.values.report = &report;
     crl_vectors v = *given->v;
     crl_pass pass = *given->pass;
     pass.type = CRL_TYPE;
-    crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, needs};
+    crl_examiner examiner = {&resident, &v, &pass, half, given->column, needs};
     const int32_t *start = resident.structure.system.lines[v.side].start;
-    int needs_sums = crl_examination_needs_sums(resident.values.report, v.side, given->half);
+    int needs_sums = crl_examination_needs_sums(&report, v.side, half);
     double norm[CRL_NORMS] = {0};
-    crl_examined_row blank;
-    memset(&blank, 0, sizeof blank);
     for (int32_t line = 0; line < resident.structure.system.n; line++) {
-        crl_examined_row row = blank; /* quicker than a memset of this size */
+        crl_examined_row row = crl_blank_row();
         crl_range entries = {start[line], start[line + 1]};
-        if (!CRL_TYPED(sum_examined)(&examiner, needs_sums, entries, &row)) {
-            row = blank;
-            crl_sum_examined_line(&examiner, entries.first, entries.end, 1, &row);
-        }
+        CRL_TYPED(sum_examined)(&examiner, needs_sums, entries, &row);
         crl_examine_line(&examiner, line, &row, norm);
     }
     for (int i = 0; i < CRL_NORMS; i++) {
-        crl_raise_norm(&resident.values.report->norm[i][examiner.column], norm[i]);
+        crl_raise_norm(&given->resident->values.report->norm[i][examiner.column], norm[i]);
     }
 }
 
-/* Most examinations end after the probe's first sweep, so its halves get code of their own. */
+/* Returns whether the examiner is at that stage and half, with those needs. */
+static inline int CRL_TYPED(examine_as)(const crl_examiner *examiner, int32_t stage, int half,
+                                        int needs) {
+    if (examiner->resident->values.report->outcome.stage != stage || examiner->half != half ||
+        examiner->needs != needs) {
+        return 0;
+    }
+    CRL_TYPED(examine_lines)(examiner, stage, half, needs);
+    return 1;
+}
+
+/* The halves that follow every factorization of some regular matrices get code of their own.
+ * Returns 0 for any other. */
+CRL_INLINES_ALL CRL_WITH_AVX2 static int CRL_TYPED(examine_usual_half)(const crl_examiner *e) {
+    const int before = CRL_BEFORE_SWEEP;
+    const int after = CRL_AFTER_SWEEP;
+    const int row = CRL_NEEDS_ROW;
+    const int z = CRL_NEEDS_Z;
+    const int probe = CRL_NEEDS_ROW | CRL_NEEDS_PROBE;
+    const int digits = probe | CRL_NEEDS_DIGITS;
+    if (CRL_TYPED(examine_as)(e, CRL_STAGE_PROBE, after, row | z)) {
+        return 1;
+    }
+    return !CRL_IS_COMPLEX &&
+           (CRL_TYPED(examine_as)(e, CRL_STAGE_ITERATE, before, row | CRL_NEEDS_X) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_PROBE, before, probe) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_CONTRACTION, before, probe) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_CONTRACTION, after, probe | z | CRL_NEEDS_ERROR) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_SENSITIVITY, before, digits) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_SENSITIVITY, after, digits | z) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_OTHER_SIGNS, before, digits) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_OTHER_SIGNS, after, probe | z));
+}
+
+static inline void CRL_TYPED(examine_any_half)(const crl_examiner *examiner) {
+    int32_t stage = examiner->resident->values.report->outcome.stage;
+    CRL_TYPED(examine_lines)(examiner, stage, examiner->half, examiner->needs);
+}
+
 CRL_INLINES_ALL CRL_WITH_AVX2 static void
 CRL_TYPED(examine_with_fma)(const crl_examiner *examiner) {
-    if (!CRL_IS_COMPLEX && examiner->needs == CRL_NEEDS_ROW) {
-        CRL_TYPED(examine_lines)(examiner, CRL_NEEDS_ROW);
-    } else if (!CRL_IS_COMPLEX && examiner->needs == (CRL_NEEDS_ROW | CRL_NEEDS_Z)) {
-        CRL_TYPED(examine_lines)(examiner, CRL_NEEDS_ROW | CRL_NEEDS_Z);
-    } else {
-        CRL_TYPED(examine_lines)(examiner, examiner->needs);
-    }
+    CRL_TYPED(examine_any_half)(examiner);
 }
 
 static void CRL_TYPED(examine)(const crl_cpu *cpu, const crl_examiner *examiner) {
-    if (CRL_IS_DOUBLE && cpu->isa >= CRL_ISA_AVX2) {
+    if (!CRL_IS_DOUBLE || cpu->isa < CRL_ISA_AVX2) {
+        CRL_TYPED(examine_any_half)(examiner);
+    } else if (!CRL_TYPED(examine_usual_half)(examiner)) {
         CRL_TYPED(examine_with_fma)(examiner);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/screen.inc ======== */
+/* The two halves of the screen on one value type, as crl_screen_line has them. They follow many
+ * factorizations, so they go through the rows in lanes. */
+
+/* Sets column 0 of r. `width` is a constant if it is 1. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(put_random_loads)(CRL_T *r, int64_t width, int32_t n) {
+    enum { LANES = 2 * CRL_FEW };
+    int32_t first = 0;
+    for (; first <= n - LANES; first += LANES) {
+        CRL_SIDE_BY_SIDE
+        for (int32_t lane = 0; lane < LANES; lane++) {
+            r[(first + lane) * width] = CRL_TYPED(make)(crl_random_load(first + lane), 0);
+        }
+    }
+    for (; first < n; first++) {
+        r[first * width] = CRL_TYPED(make)(crl_random_load(first), 0);
+    }
+}
+
+/* The largest size in column 0 of z, or a NaN. */
+static CRL_ALWAYS_INLINE double CRL_TYPED(size_of_screen)(const CRL_T *z, int64_t width,
+                                                          int32_t n) {
+    double largest[CRL_FEW] = {0};
+    double sum[CRL_FEW] = {0}; /* a maximum drops a NaN */
+    int32_t first = 0;
+    for (; first <= n - CRL_FEW; first += CRL_FEW) {
+        CRL_SIDE_BY_SIDE
+        for (int32_t lane = 0; lane < CRL_FEW; lane++) {
+            double size = CRL_TYPED(size)(z[(first + lane) * width]);
+            largest[lane] = CRL_MAX(largest[lane], size);
+            sum[lane] += size;
+        }
+    }
+    double norm = 0;
+    for (; first < n; first++) {
+        crl_raise_norm(&norm, CRL_TYPED(size)(z[first * width]));
+    }
+    for (int lane = 0; lane < CRL_FEW; lane++) {
+        crl_raise_norm(&norm, sum[lane] >= 0 ? largest[lane] : sum[lane]);
+    }
+    return norm;
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(screen_rows)(const crl_resident *resident,
+                                                     const crl_vectors *v, int64_t width,
+                                                     int half) {
+    int32_t n = resident->structure.system.n;
+    if (half == CRL_BEFORE_SWEEP) {
+        CRL_TYPED(put_random_loads)((CRL_T *)v->r, width, n);
     } else {
-        CRL_TYPED(examine_lines)(examiner, examiner->needs);
+        crl_raise_norm(&resident->values.report->norm[CRL_NORM_PROBE][0],
+                       CRL_TYPED(size_of_screen)((const CRL_T *)v->z, width, n));
+    }
+}
+
+CRL_WITH_AVX2 static void CRL_TYPED(screen_in_lanes)(const crl_resident *resident,
+                                                     const crl_vectors *v, int half) {
+    CRL_TYPED(screen_rows)(resident, v, 1, half);
+}
+
+static void CRL_TYPED(screen)(const crl_cpu *cpu, const crl_vectors *v, int half) {
+    if (v->width == 1 && cpu->isa >= CRL_ISA_AVX2) {
+        CRL_TYPED(screen_in_lanes)(cpu->resident, v, half);
+    } else {
+        CRL_TYPED(screen_rows)(cpu->resident, v, v->width, half);
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
@@ -26459,6 +27341,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
                                                      CRL_TYPED(sweep_fronts),
                                                      CRL_TYPED(solve_share),
                                                      CRL_TYPED(run_patches),
+                                                     CRL_TYPED(screen),
                                                      CRL_TYPED(examine),
                                                      CRL_TYPED(store)};
 
@@ -26983,6 +27866,8 @@ typedef struct {
     const CRL_T *from; /* r going forward, and y going backward */
     CRL_T *to;         /* y, or z */
     CRL_T *slots;
+    CRL_T *paired; /* these two are crl_pairing's, which is swept in place */
+    CRL_T *paired_slots;
     const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
     const int32_t *first_slot;
     const uint8_t *position_of_slot;
@@ -27010,6 +27895,8 @@ static inline CRL_TYPED(sweep_view)
     view.from = (const CRL_T *)(is_backward ? v->y : v->r);
     view.to = (CRL_T *)(is_backward ? v->z : v->y);
     view.slots = (CRL_T *)v->slots;
+    view.paired = (CRL_T *)cpu->pairing.v.z;
+    view.paired_slots = (CRL_T *)cpu->pairing.v.slots;
     view.index = is_backward ? structure->tree.row : plan->sweeps.slot_of_row;
     view.first_slot = plan->sweeps.first_slot;
     view.position_of_slot = cpu->position_of_slot;
@@ -27151,6 +28038,7 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, do
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -27158,6 +28046,29 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, do
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -27177,7 +28088,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -27198,7 +28110,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -27206,7 +28118,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -27215,7 +28127,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -27232,7 +28144,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -27243,7 +28155,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -27254,7 +28166,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -27334,6 +28246,7 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/single.inc, continued ======== */
 
@@ -27387,6 +28300,7 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, do
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -27394,6 +28308,29 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, do
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -27413,7 +28350,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -27434,7 +28372,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -27442,7 +28380,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -27451,7 +28389,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -27468,7 +28406,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -27479,7 +28417,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -27490,7 +28428,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -27570,8 +28508,269 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/single.inc, continued ======== */
+
+#undef CRL_V
+#undef CRL_LANES
+#undef CRL_SIMD
+#undef CRL_SIMD_TARGET
+/* ======== src/cpu/kernels.inc, continued ======== */
+#endif
+
+#if CRL_IS_DOUBLE && !CRL_IS_COMPLEX && CRL_HAS_AVX
+#define CRL_SIMD(name) CRL_TYPED(avx2_pair_##name)
+#define CRL_SIMD_TARGET CRL_FUSED CRL_WITH_AVX2
+#define CRL_UNROLLS_SWEEP 1
+/* ======== src/cpu/pair.inc ======== */
+/* A row of two vectors that lie apart, so that sweep_tiny.inc serves a paired sweep too. Each lane
+ * has the arithmetic of single.inc, and so its bits. The includer defines what that file needs. */
+#define CRL_V CRL_SIMD(vector)
+#define CRL_LANES 1
+#define CRL_SWEEPS_SEVERAL 0
+#define CRL_SWEEPS_PAIR
+
+typedef double CRL_V __attribute__((vector_size(2 * sizeof(double))));
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(zero)(void) {
+    CRL_V zero = {0, 0};
+    return zero;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+    return a + b;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, double b) {
+    return a * b;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(less)(CRL_V c, CRL_V a, double b) {
+    return c - a * b;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re,
+                                                                     double im) {
+    (void)im;
+    return a * re;
+}
+
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/pair.inc, continued ======== */
 
 #undef CRL_V
 #undef CRL_LANES
@@ -27997,6 +29196,7 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -28004,6 +29204,29 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -28023,7 +29246,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -28044,7 +29268,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -28052,7 +29276,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -28061,7 +29285,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -28078,7 +29302,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -28089,7 +29313,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -28100,7 +29324,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -28180,6 +29404,7 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
@@ -28601,6 +29826,28 @@ CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front,
     return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
 }
 
+/* A front of LU that is one entry of A needs no assembly, and waits for no other. Most blocks of a
+ * block triangular form are such. Returns 0 for any other front, or for a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_singleton)(const crl_resident *resident, const crl_front *front) {
+    const crl_values *values = &resident->values;
+    const int32_t *start = resident->structure.system.arrowheads.start + front->first_pivot;
+    if (front->updates > 0 || front->pivots != 1 || front->children > 0 || start[0] == start[1]) {
+        return 0;
+    }
+    CRL_T pivot = ((const CRL_T *)values->scaled)[start[0]];
+    double least_pivot = CRL_MAX(values->report->tiny_pivot, values->report->small_pivot);
+    if (!(CRL_TYPED(size)(pivot) >= least_pivot)) {
+        return 0;
+    }
+    CRL_T *inverse = (CRL_T *)values->store + front->inverse;
+    inverse[0] = CRL_TYPED(make)(1, 0);
+    inverse[front->side_step] = CRL_TYPED(reciprocal)(pivot);
+    values->pivot_row[front->first_pivot] = front->first_pivot;
+    values->pivot_kind[front->first_pivot] = CRL_ORDINARY_PIVOT;
+    return 1;
+}
+
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
 CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
                           CRL_V *column, double *largest_multiplier, int is_symmetric) {
@@ -28614,7 +29861,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
     CRL_V *lower = column + 2 * apart;
     CRL_V *next_column = column + apart;
     const crl_front *next = NULL;
-    int next_height = -1;
+    const int nothing_to_do = -1;
+    int next_height = nothing_to_do;
     /* A vector cannot be loaded until the values that were stored in it one by one have reached
      * the cache. So each front is assembled before the one ahead of it is factored. */
     for (int32_t i = -1; i < count; i++) {
@@ -28631,7 +29879,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
                 CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
             }
             next = &plan->front[sequence[i + 1]];
-            next_height = CRL_SIMD(height_of)(next);
+            int is_done = !is_symmetric && CRL_SIMD(factor_singleton)(resident, next);
+            next_height = is_done ? nothing_to_do : CRL_SIMD(height_of)(next);
             if (next_height > 0) {
                 CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
             }
@@ -29101,6 +30350,7 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -29108,6 +30358,29 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -29127,7 +30400,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -29148,7 +30422,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -29156,7 +30430,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -29165,7 +30439,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -29182,7 +30456,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -29193,7 +30467,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -29204,7 +30478,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -29284,6 +30558,7 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
@@ -29705,6 +30980,28 @@ CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front,
     return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
 }
 
+/* A front of LU that is one entry of A needs no assembly, and waits for no other. Most blocks of a
+ * block triangular form are such. Returns 0 for any other front, or for a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_singleton)(const crl_resident *resident, const crl_front *front) {
+    const crl_values *values = &resident->values;
+    const int32_t *start = resident->structure.system.arrowheads.start + front->first_pivot;
+    if (front->updates > 0 || front->pivots != 1 || front->children > 0 || start[0] == start[1]) {
+        return 0;
+    }
+    CRL_T pivot = ((const CRL_T *)values->scaled)[start[0]];
+    double least_pivot = CRL_MAX(values->report->tiny_pivot, values->report->small_pivot);
+    if (!(CRL_TYPED(size)(pivot) >= least_pivot)) {
+        return 0;
+    }
+    CRL_T *inverse = (CRL_T *)values->store + front->inverse;
+    inverse[0] = CRL_TYPED(make)(1, 0);
+    inverse[front->side_step] = CRL_TYPED(reciprocal)(pivot);
+    values->pivot_row[front->first_pivot] = front->first_pivot;
+    values->pivot_kind[front->first_pivot] = CRL_ORDINARY_PIVOT;
+    return 1;
+}
+
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
 CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
                           CRL_V *column, double *largest_multiplier, int is_symmetric) {
@@ -29718,7 +31015,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
     CRL_V *lower = column + 2 * apart;
     CRL_V *next_column = column + apart;
     const crl_front *next = NULL;
-    int next_height = -1;
+    const int nothing_to_do = -1;
+    int next_height = nothing_to_do;
     /* A vector cannot be loaded until the values that were stored in it one by one have reached
      * the cache. So each front is assembled before the one ahead of it is factored. */
     for (int32_t i = -1; i < count; i++) {
@@ -29735,7 +31033,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
                 CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
             }
             next = &plan->front[sequence[i + 1]];
-            next_height = CRL_SIMD(height_of)(next);
+            int is_done = !is_symmetric && CRL_SIMD(factor_singleton)(resident, next);
+            next_height = is_done ? nothing_to_do : CRL_SIMD(height_of)(next);
             if (next_height > 0) {
                 CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
             }
@@ -30204,6 +31503,7 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -30211,6 +31511,29 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -30230,7 +31553,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -30251,7 +31575,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -30259,7 +31583,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -30268,7 +31592,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -30285,7 +31609,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -30296,7 +31620,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -30307,7 +31631,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -30387,6 +31711,7 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
@@ -30808,6 +32133,28 @@ CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front,
     return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
 }
 
+/* A front of LU that is one entry of A needs no assembly, and waits for no other. Most blocks of a
+ * block triangular form are such. Returns 0 for any other front, or for a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_singleton)(const crl_resident *resident, const crl_front *front) {
+    const crl_values *values = &resident->values;
+    const int32_t *start = resident->structure.system.arrowheads.start + front->first_pivot;
+    if (front->updates > 0 || front->pivots != 1 || front->children > 0 || start[0] == start[1]) {
+        return 0;
+    }
+    CRL_T pivot = ((const CRL_T *)values->scaled)[start[0]];
+    double least_pivot = CRL_MAX(values->report->tiny_pivot, values->report->small_pivot);
+    if (!(CRL_TYPED(size)(pivot) >= least_pivot)) {
+        return 0;
+    }
+    CRL_T *inverse = (CRL_T *)values->store + front->inverse;
+    inverse[0] = CRL_TYPED(make)(1, 0);
+    inverse[front->side_step] = CRL_TYPED(reciprocal)(pivot);
+    values->pivot_row[front->first_pivot] = front->first_pivot;
+    values->pivot_kind[front->first_pivot] = CRL_ORDINARY_PIVOT;
+    return 1;
+}
+
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
 CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
                           CRL_V *column, double *largest_multiplier, int is_symmetric) {
@@ -30821,7 +32168,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
     CRL_V *lower = column + 2 * apart;
     CRL_V *next_column = column + apart;
     const crl_front *next = NULL;
-    int next_height = -1;
+    const int nothing_to_do = -1;
+    int next_height = nothing_to_do;
     /* A vector cannot be loaded until the values that were stored in it one by one have reached
      * the cache. So each front is assembled before the one ahead of it is factored. */
     for (int32_t i = -1; i < count; i++) {
@@ -30838,7 +32186,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
                 CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
             }
             next = &plan->front[sequence[i + 1]];
-            next_height = CRL_SIMD(height_of)(next);
+            int is_done = !is_symmetric && CRL_SIMD(factor_singleton)(resident, next);
+            next_height = is_done ? nothing_to_do : CRL_SIMD(height_of)(next);
             if (next_height > 0) {
                 CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
             }
@@ -30907,8 +32256,15 @@ static inline const CRL_TYPED(kernels) * CRL_TYPED(kernels_for)(int isa, int32_t
 }
 
 /* Further copies, for floats or for AVX-512, would gain too little for their time to compile. */
-static inline CRL_TYPED(tiny_sweeper) * CRL_TYPED(tiny_sweeper_for)(int isa, int32_t width) {
+static inline CRL_TYPED(tiny_sweeper) *
+    CRL_TYPED(tiny_sweeper_for)(int isa, int32_t width, int is_paired) {
     (void)isa;
+    (void)is_paired;
+#if CRL_IS_DOUBLE && !CRL_IS_COMPLEX && CRL_HAS_AVX
+    if (is_paired) {
+        return CRL_TYPED(avx2_pair_sweep_tiny_fronts);
+    }
+#endif
 #if CRL_IS_DOUBLE && CRL_HAS_AVX
     if (isa >= CRL_ISA_AVX2) {
         return width == 1 ? CRL_TYPED(avx2_single_sweep_tiny_fronts)
@@ -33379,7 +34735,9 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, con
 static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
                                     int is_backward, int worker) {
     CRL_TYPED(sweep_view) view = CRL_TYPED(view_of_sweep)(cpu, v, is_backward, worker);
-    CRL_TYPED(tiny_sweeper) *sweep_tiny_fronts = CRL_TYPED(tiny_sweeper_for)(cpu->isa, v->width);
+    const crl_vectors *paired = crl_paired_vectors(cpu, v);
+    CRL_TYPED(tiny_sweeper) *sweep_tiny_fronts =
+        CRL_TYPED(tiny_sweeper_for)(cpu->isa, v->width, paired != NULL);
     const crl_front *front = cpu->resident->structure.plan.sweeps.front;
     int32_t left = fronts.end - fronts.first;
     while (left > 0) {
@@ -33390,6 +34748,9 @@ static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, cr
         }
         CRL_TYPED(prefetch_side)(&view, next, left, is_backward);
         CRL_TYPED(sweep_front)(cpu, v, next, is_backward, worker);
+        if (paired) {
+            CRL_TYPED(sweep_front)(cpu, paired, next, is_backward, worker);
+        }
         left--;
     }
 }
@@ -33433,6 +34794,32 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_lanes)(const crl_cpu *cpu, cons
     }
 }
 
+/* The same for one column and the paired one, whose chains of sums then overlap. */
+static void CRL_TYPED(uncouple_pair)(const crl_cpu *cpu, const crl_vectors *v,
+                                     const crl_vectors *paired, crl_range rows) {
+    const crl_system *system = &cpu->resident->structure.system;
+    const crl_lines lines = cpu->couplings[v->side];
+    const CRL_T *coupling =
+        (const CRL_T *)cpu->resident->values.scaled + system->entries - system->couplings;
+    const CRL_T *z = (const CRL_T *)v->z;
+    CRL_T *r = (CRL_T *)v->r;
+    CRL_T *in_place = (CRL_T *)paired->z;
+    for (int64_t i = rows.first; i < rows.end; i++) {
+        if (lines.start[i] == lines.start[i + 1]) {
+            continue;
+        }
+        CRL_T sum = CRL_TYPED(make)(0, 0);
+        CRL_T paired_sum = sum;
+        for (int32_t p = lines.start[i]; p < lines.start[i + 1]; p++) {
+            CRL_T entry = coupling[crl_entry_at(&lines, p)];
+            sum = CRL_TYPED(less)(sum, entry, z[lines.index[p]]);
+            paired_sum = CRL_TYPED(less)(paired_sum, entry, in_place[lines.index[p]]);
+        }
+        r[i] = CRL_TYPED(add)(r[i], sum);
+        in_place[i] = CRL_TYPED(add)(in_place[i], paired_sum);
+    }
+}
+
 /* Solves the small blocks in some rows of one level. Most have one row, and need no sweeps. */
 static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, crl_range rows,
                                     int worker) {
@@ -33441,6 +34828,8 @@ static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, cr
     const CRL_T *store = (const CRL_T *)resident->values.store;
     const CRL_T *r = (const CRL_T *)v->r;
     CRL_T *z = (CRL_T *)v->z;
+    const crl_vectors *paired = crl_paired_vectors(cpu, v);
+    CRL_T *in_place = paired ? (CRL_T *)paired->z : NULL;
     int64_t width = v->width;
     int32_t end = resident->structure.front_of_row[rows.end - 1] + 1;
     for (int32_t f = resident->structure.front_of_row[rows.first]; f < end;) {
@@ -33449,6 +34838,9 @@ static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, cr
             int64_t first = front[f].first_pivot * width;
             for (int64_t at = first; at < first + width; at++) {
                 z[at] = CRL_TYPED(mul)(inverse, r[at]);
+            }
+            if (in_place) {
+                in_place[first] = CRL_TYPED(mul)(inverse, in_place[first]);
             }
         }
         crl_range larger = {f, f};
@@ -33470,11 +34862,14 @@ static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl
         CRL_TYPED(solve_levels)(resident, v, run, share);
         return;
     }
+    const crl_vectors *paired = crl_paired_vectors(cpu, v);
     for (int32_t i = 0; i < run.levels; i++) {
         int32_t level = run.first + (v->side == CRL_L ? i : -i);
         crl_range rows = {CRL_TYPED(start_of_share)(resident, level, share, run.shares),
                           CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares)};
-        if (v->width == 1) {
+        if (paired) {
+            CRL_TYPED(uncouple_pair)(cpu, v, paired, rows);
+        } else if (v->width == 1) {
             CRL_TYPED(uncouple_lanes)(cpu, v, rows, 1);
         } else {
             CRL_TYPED(uncouple_lanes)(cpu, v, rows, CRL_FEW);
@@ -33490,131 +34885,213 @@ static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl
  * factorization, so the shared routines are compiled with the type as a constant. */
 
 #if CRL_IS_DOUBLE && !CRL_IS_COMPLEX
-/* An entry of the vector that a line multiplies: `which` is CRL_NEEDS_X, _PROBE, _Z or _ERROR. */
-static inline double CRL_TYPED(examined_entry)(const crl_examiner *examiner, int which, int64_t j) {
+static inline void CRL_TYPED(add_examined_term)(crl_line_product *product, double a, double x,
+                                                int needs_sums) {
+    product->terms += fabs(a * x);
+    if (needs_sums) {
+        product->re = crl_twofold_sum(product->re, crl_twofold_product(a, x));
+    }
+}
+
+/* Does what crl_sum_examined_line does, without imaginary parts, and with one division for each
+ * least digit and least entry, where that has one for every entry. */
+static inline void CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
+                                           crl_range entries, crl_examined_row *row) {
+    const crl_resident *resident = examiner->resident;
     const crl_vectors *v = examiner->v;
-    const double *probe = (const double *)examiner->resident->values.probe;
-    const double *scale = examiner->resident->values.scale[!v->side];
-    int64_t at = j * v->width + examiner->column;
-    if (which == CRL_NEEDS_X) {
-        return ((const double *)v->x)[at];
-    }
-    if (which == CRL_NEEDS_PROBE) {
-        return probe[j] * scale[j];
-    }
-    double z = ((const double *)v->z)[at] * scale[j];
-    return which == CRL_NEEDS_ERROR ? z - probe[j] * scale[j] : z;
-}
-
-/* Returns 0 if the terms are too large for an anchor. */
-static inline int CRL_TYPED(multiply_examined)(const crl_examiner *examiner, int which,
-                                               int needs_sums, crl_range entries,
-                                               crl_line_product *product) {
-    const crl_lines *lines = &examiner->resident->structure.system.lines[examiner->v->side];
-    const double *matrix = (const double *)examiner->resident->values.matrix;
-    double terms = 0;
-    for (int32_t p = entries.first; p < entries.end; p++) {
-        double known = CRL_TYPED(examined_entry)(examiner, which, lines->index[p]);
-        terms += fabs(matrix[crl_entry_at(lines, p)] * known);
-    }
-    product->terms = terms;
-    if (!needs_sums) {
-        return 1;
-    }
-    crl_anchored_sums sum;
-    crl_anchor_sum(&sum, 0, terms);
-    for (int32_t p = entries.first; p < entries.end; p++) {
-        double known = CRL_TYPED(examined_entry)(examiner, which, lines->index[p]);
-        crl_add_anchored(&sum, 0, matrix[crl_entry_at(lines, p)], known);
-    }
-    product->re.high = sum.high[0] - sum.anchor[0];
-    product->re.low = sum.low[0];
-    return terms <= CRL_MOST_ANCHORED_TERMS;
-}
-
-/* Does what crl_sum_examined_line does, with less arithmetic. Returns 0 where it cannot. */
-static inline int CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
-                                          crl_range entries, crl_examined_row *row) {
-    const crl_lines *lines = &examiner->resident->structure.system.lines[examiner->v->side];
-    const double *matrix = (const double *)examiner->resident->values.matrix;
+    const crl_lines *lines = &resident->structure.system.lines[v->side];
+    const double *matrix = (const double *)resident->values.matrix;
+    const double *scale = resident->values.scale[!v->side];
+    crl_line_digits *digits = &row->digits;
     int needs = examiner->needs;
-    int is_done = 1;
-    if (needs & CRL_NEEDS_X) {
-        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_X, needs_sums, entries,
-                                                &row->with_known);
-    } else if (needs & CRL_NEEDS_PROBE) {
-        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_PROBE, needs_sums, entries,
-                                                &row->with_known);
+    double finest = HUGE_VAL;
+    double least = HUGE_VAL;
+    for (int32_t p = entries.first; needs != CRL_NEEDS_ROW && p < entries.end; p++) {
+        double a = matrix[crl_entry_at(lines, p)];
+        int64_t j = lines->index[p];
+        int64_t at = j * v->width + examiner->column;
+        double probe = 0;
+        if (needs & CRL_NEEDS_X) {
+            double x = ((const double *)v->x)[at];
+            CRL_TYPED(add_examined_term)(&row->with_known, a, x, needs_sums);
+        }
+        if (needs & CRL_NEEDS_PROBE) {
+            probe = ((const double *)resident->values.probe)[j] * scale[j];
+            CRL_TYPED(add_examined_term)(&row->with_known, a, probe, needs_sums);
+        }
+        if (needs & CRL_NEEDS_Z) {
+            double z = ((const double *)v->z)[at] * scale[j];
+            double result = needs & CRL_NEEDS_ERROR ? z - probe : z;
+            CRL_TYPED(add_examined_term)(&row->with_z, a, result, needs_sums);
+        }
+        if ((needs & CRL_NEEDS_DIGITS) && a != 0) {
+            finest = CRL_MIN(finest, crl_last_digit(a));
+            least = CRL_MIN(least, fabs(a));
+            digits->entries++;
+            digits->sum.re = crl_twofold_sum(digits->sum.re, crl_twofold_of(a));
+            digits->sum.terms += fabs(a);
+        }
+        if (needs & CRL_NEEDS_DIGITS) {
+            digits->dominant.re += a * probe * sqrt(fabs(a * probe));
+        }
     }
-    if (needs & CRL_NEEDS_ERROR) {
-        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_ERROR, needs_sums, entries,
-                                                &row->with_z);
-    } else if (needs & CRL_NEEDS_Z) {
-        is_done &=
-            CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_Z, needs_sums, entries, &row->with_z);
+    if (needs & CRL_NEEDS_DIGITS) {
+        digits->inverse_finest = 1 / finest;
+        digits->inverse_least = 1 / least;
     }
-    for (int32_t p = entries.first; (needs & CRL_NEEDS_DIGITS) && p < entries.end; p++) {
-        crl_number a = crl_number_of(matrix[crl_entry_at(lines, p)], 0);
-        double probe = CRL_TYPED(examined_entry)(examiner, CRL_NEEDS_PROBE, lines->index[p]);
-        crl_add_digits(&row->digits, a);
-        crl_add_dominant_term(&row->digits, a, crl_number_of(probe, 0));
-    }
-    return is_done;
 }
 #else
-static inline int CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
-                                          crl_range entries, crl_examined_row *row) {
-    (void)examiner;
+static inline void CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
+                                           crl_range entries, crl_examined_row *row) {
     (void)needs_sums;
-    (void)entries;
-    (void)row;
-    return 0;
+    crl_sum_examined_line(examiner, entries.first, entries.end, 1, row);
 }
 #endif
 
-static inline void CRL_TYPED(examine_lines)(const crl_examiner *given, int needs) {
+/* The shared routines get copies of their arguments, which no store to a vector can change. So
+ * whichever of the last three are constants decide their branches at compile time. */
+static inline void CRL_TYPED(examine_lines)(const crl_examiner *given, int32_t stage, int half,
+                                            int needs) {
+    crl_report report = *given->resident->values.report;
+    report.outcome.stage = stage;
     crl_resident resident = *given->resident;
     resident.structure.type = CRL_TYPE;
+    resident.values.report = &report;
     crl_vectors v = *given->v;
     crl_pass pass = *given->pass;
     pass.type = CRL_TYPE;
-    crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, needs};
+    crl_examiner examiner = {&resident, &v, &pass, half, given->column, needs};
     const int32_t *start = resident.structure.system.lines[v.side].start;
-    int needs_sums = crl_examination_needs_sums(resident.values.report, v.side, given->half);
+    int needs_sums = crl_examination_needs_sums(&report, v.side, half);
     double norm[CRL_NORMS] = {0};
-    crl_examined_row blank;
-    memset(&blank, 0, sizeof blank);
     for (int32_t line = 0; line < resident.structure.system.n; line++) {
-        crl_examined_row row = blank; /* quicker than a memset of this size */
+        crl_examined_row row = crl_blank_row();
         crl_range entries = {start[line], start[line + 1]};
-        if (!CRL_TYPED(sum_examined)(&examiner, needs_sums, entries, &row)) {
-            row = blank;
-            crl_sum_examined_line(&examiner, entries.first, entries.end, 1, &row);
-        }
+        CRL_TYPED(sum_examined)(&examiner, needs_sums, entries, &row);
         crl_examine_line(&examiner, line, &row, norm);
     }
     for (int i = 0; i < CRL_NORMS; i++) {
-        crl_raise_norm(&resident.values.report->norm[i][examiner.column], norm[i]);
+        crl_raise_norm(&given->resident->values.report->norm[i][examiner.column], norm[i]);
     }
 }
 
-/* Most examinations end after the probe's first sweep, so its halves get code of their own. */
+/* Returns whether the examiner is at that stage and half, with those needs. */
+static inline int CRL_TYPED(examine_as)(const crl_examiner *examiner, int32_t stage, int half,
+                                        int needs) {
+    if (examiner->resident->values.report->outcome.stage != stage || examiner->half != half ||
+        examiner->needs != needs) {
+        return 0;
+    }
+    CRL_TYPED(examine_lines)(examiner, stage, half, needs);
+    return 1;
+}
+
+/* The halves that follow every factorization of some regular matrices get code of their own.
+ * Returns 0 for any other. */
+CRL_INLINES_ALL CRL_WITH_AVX2 static int CRL_TYPED(examine_usual_half)(const crl_examiner *e) {
+    const int before = CRL_BEFORE_SWEEP;
+    const int after = CRL_AFTER_SWEEP;
+    const int row = CRL_NEEDS_ROW;
+    const int z = CRL_NEEDS_Z;
+    const int probe = CRL_NEEDS_ROW | CRL_NEEDS_PROBE;
+    const int digits = probe | CRL_NEEDS_DIGITS;
+    if (CRL_TYPED(examine_as)(e, CRL_STAGE_PROBE, after, row | z)) {
+        return 1;
+    }
+    return !CRL_IS_COMPLEX &&
+           (CRL_TYPED(examine_as)(e, CRL_STAGE_ITERATE, before, row | CRL_NEEDS_X) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_PROBE, before, probe) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_CONTRACTION, before, probe) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_CONTRACTION, after, probe | z | CRL_NEEDS_ERROR) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_SENSITIVITY, before, digits) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_SENSITIVITY, after, digits | z) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_OTHER_SIGNS, before, digits) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_OTHER_SIGNS, after, probe | z));
+}
+
+static inline void CRL_TYPED(examine_any_half)(const crl_examiner *examiner) {
+    int32_t stage = examiner->resident->values.report->outcome.stage;
+    CRL_TYPED(examine_lines)(examiner, stage, examiner->half, examiner->needs);
+}
+
 CRL_INLINES_ALL CRL_WITH_AVX2 static void
 CRL_TYPED(examine_with_fma)(const crl_examiner *examiner) {
-    if (!CRL_IS_COMPLEX && examiner->needs == CRL_NEEDS_ROW) {
-        CRL_TYPED(examine_lines)(examiner, CRL_NEEDS_ROW);
-    } else if (!CRL_IS_COMPLEX && examiner->needs == (CRL_NEEDS_ROW | CRL_NEEDS_Z)) {
-        CRL_TYPED(examine_lines)(examiner, CRL_NEEDS_ROW | CRL_NEEDS_Z);
-    } else {
-        CRL_TYPED(examine_lines)(examiner, examiner->needs);
-    }
+    CRL_TYPED(examine_any_half)(examiner);
 }
 
 static void CRL_TYPED(examine)(const crl_cpu *cpu, const crl_examiner *examiner) {
-    if (CRL_IS_DOUBLE && cpu->isa >= CRL_ISA_AVX2) {
+    if (!CRL_IS_DOUBLE || cpu->isa < CRL_ISA_AVX2) {
+        CRL_TYPED(examine_any_half)(examiner);
+    } else if (!CRL_TYPED(examine_usual_half)(examiner)) {
         CRL_TYPED(examine_with_fma)(examiner);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/screen.inc ======== */
+/* The two halves of the screen on one value type, as crl_screen_line has them. They follow many
+ * factorizations, so they go through the rows in lanes. */
+
+/* Sets column 0 of r. `width` is a constant if it is 1. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(put_random_loads)(CRL_T *r, int64_t width, int32_t n) {
+    enum { LANES = 2 * CRL_FEW };
+    int32_t first = 0;
+    for (; first <= n - LANES; first += LANES) {
+        CRL_SIDE_BY_SIDE
+        for (int32_t lane = 0; lane < LANES; lane++) {
+            r[(first + lane) * width] = CRL_TYPED(make)(crl_random_load(first + lane), 0);
+        }
+    }
+    for (; first < n; first++) {
+        r[first * width] = CRL_TYPED(make)(crl_random_load(first), 0);
+    }
+}
+
+/* The largest size in column 0 of z, or a NaN. */
+static CRL_ALWAYS_INLINE double CRL_TYPED(size_of_screen)(const CRL_T *z, int64_t width,
+                                                          int32_t n) {
+    double largest[CRL_FEW] = {0};
+    double sum[CRL_FEW] = {0}; /* a maximum drops a NaN */
+    int32_t first = 0;
+    for (; first <= n - CRL_FEW; first += CRL_FEW) {
+        CRL_SIDE_BY_SIDE
+        for (int32_t lane = 0; lane < CRL_FEW; lane++) {
+            double size = CRL_TYPED(size)(z[(first + lane) * width]);
+            largest[lane] = CRL_MAX(largest[lane], size);
+            sum[lane] += size;
+        }
+    }
+    double norm = 0;
+    for (; first < n; first++) {
+        crl_raise_norm(&norm, CRL_TYPED(size)(z[first * width]));
+    }
+    for (int lane = 0; lane < CRL_FEW; lane++) {
+        crl_raise_norm(&norm, sum[lane] >= 0 ? largest[lane] : sum[lane]);
+    }
+    return norm;
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(screen_rows)(const crl_resident *resident,
+                                                     const crl_vectors *v, int64_t width,
+                                                     int half) {
+    int32_t n = resident->structure.system.n;
+    if (half == CRL_BEFORE_SWEEP) {
+        CRL_TYPED(put_random_loads)((CRL_T *)v->r, width, n);
     } else {
-        CRL_TYPED(examine_lines)(examiner, examiner->needs);
+        crl_raise_norm(&resident->values.report->norm[CRL_NORM_PROBE][0],
+                       CRL_TYPED(size_of_screen)((const CRL_T *)v->z, width, n));
+    }
+}
+
+CRL_WITH_AVX2 static void CRL_TYPED(screen_in_lanes)(const crl_resident *resident,
+                                                     const crl_vectors *v, int half) {
+    CRL_TYPED(screen_rows)(resident, v, 1, half);
+}
+
+static void CRL_TYPED(screen)(const crl_cpu *cpu, const crl_vectors *v, int half) {
+    if (v->width == 1 && cpu->isa >= CRL_ISA_AVX2) {
+        CRL_TYPED(screen_in_lanes)(cpu->resident, v, half);
+    } else {
+        CRL_TYPED(screen_rows)(cpu->resident, v, v->width, half);
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
@@ -33632,6 +35109,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
                                                      CRL_TYPED(sweep_fronts),
                                                      CRL_TYPED(solve_share),
                                                      CRL_TYPED(run_patches),
+                                                     CRL_TYPED(screen),
                                                      CRL_TYPED(examine),
                                                      CRL_TYPED(store)};
 
@@ -34156,6 +35634,8 @@ typedef struct {
     const CRL_T *from; /* r going forward, and y going backward */
     CRL_T *to;         /* y, or z */
     CRL_T *slots;
+    CRL_T *paired; /* these two are crl_pairing's, which is swept in place */
+    CRL_T *paired_slots;
     const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
     const int32_t *first_slot;
     const uint8_t *position_of_slot;
@@ -34183,6 +35663,8 @@ static inline CRL_TYPED(sweep_view)
     view.from = (const CRL_T *)(is_backward ? v->y : v->r);
     view.to = (CRL_T *)(is_backward ? v->z : v->y);
     view.slots = (CRL_T *)v->slots;
+    view.paired = (CRL_T *)cpu->pairing.v.z;
+    view.paired_slots = (CRL_T *)cpu->pairing.v.slots;
     view.index = is_backward ? structure->tree.row : plan->sweeps.slot_of_row;
     view.first_slot = plan->sweeps.first_slot;
     view.position_of_slot = cpu->position_of_slot;
@@ -34324,6 +35806,7 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, do
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -34331,6 +35814,29 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, do
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -34350,7 +35856,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -34371,7 +35878,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -34379,7 +35886,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -34388,7 +35895,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -34405,7 +35912,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -34416,7 +35923,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -34427,7 +35934,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -34507,6 +36014,7 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/single.inc, continued ======== */
 
@@ -34560,6 +36068,7 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, do
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -34567,6 +36076,29 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, do
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -34586,7 +36118,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -34607,7 +36140,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -34615,7 +36148,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -34624,7 +36157,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -34641,7 +36174,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -34652,7 +36185,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -34663,7 +36196,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -34743,8 +36276,269 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/single.inc, continued ======== */
+
+#undef CRL_V
+#undef CRL_LANES
+#undef CRL_SIMD
+#undef CRL_SIMD_TARGET
+/* ======== src/cpu/kernels.inc, continued ======== */
+#endif
+
+#if CRL_IS_DOUBLE && !CRL_IS_COMPLEX && CRL_HAS_AVX
+#define CRL_SIMD(name) CRL_TYPED(avx2_pair_##name)
+#define CRL_SIMD_TARGET CRL_FUSED CRL_WITH_AVX2
+#define CRL_UNROLLS_SWEEP 1
+/* ======== src/cpu/pair.inc ======== */
+/* A row of two vectors that lie apart, so that sweep_tiny.inc serves a paired sweep too. Each lane
+ * has the arithmetic of single.inc, and so its bits. The includer defines what that file needs. */
+#define CRL_V CRL_SIMD(vector)
+#define CRL_LANES 1
+#define CRL_SWEEPS_SEVERAL 0
+#define CRL_SWEEPS_PAIR
+
+typedef double CRL_V __attribute__((vector_size(2 * sizeof(double))));
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(zero)(void) {
+    CRL_V zero = {0, 0};
+    return zero;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+    return a + b;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, double b) {
+    return a * b;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(less)(CRL_V c, CRL_V a, double b) {
+    return c - a * b;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re,
+                                                                     double im) {
+    (void)im;
+    return a * re;
+}
+
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/pair.inc, continued ======== */
 
 #undef CRL_V
 #undef CRL_LANES
@@ -35170,6 +36964,7 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -35177,6 +36972,29 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -35196,7 +37014,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -35217,7 +37036,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -35225,7 +37044,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -35234,7 +37053,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -35251,7 +37070,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -35262,7 +37081,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -35273,7 +37092,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -35353,6 +37172,7 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
@@ -35774,6 +37594,28 @@ CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front,
     return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
 }
 
+/* A front of LU that is one entry of A needs no assembly, and waits for no other. Most blocks of a
+ * block triangular form are such. Returns 0 for any other front, or for a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_singleton)(const crl_resident *resident, const crl_front *front) {
+    const crl_values *values = &resident->values;
+    const int32_t *start = resident->structure.system.arrowheads.start + front->first_pivot;
+    if (front->updates > 0 || front->pivots != 1 || front->children > 0 || start[0] == start[1]) {
+        return 0;
+    }
+    CRL_T pivot = ((const CRL_T *)values->scaled)[start[0]];
+    double least_pivot = CRL_MAX(values->report->tiny_pivot, values->report->small_pivot);
+    if (!(CRL_TYPED(size)(pivot) >= least_pivot)) {
+        return 0;
+    }
+    CRL_T *inverse = (CRL_T *)values->store + front->inverse;
+    inverse[0] = CRL_TYPED(make)(1, 0);
+    inverse[front->side_step] = CRL_TYPED(reciprocal)(pivot);
+    values->pivot_row[front->first_pivot] = front->first_pivot;
+    values->pivot_kind[front->first_pivot] = CRL_ORDINARY_PIVOT;
+    return 1;
+}
+
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
 CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
                           CRL_V *column, double *largest_multiplier, int is_symmetric) {
@@ -35787,7 +37629,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
     CRL_V *lower = column + 2 * apart;
     CRL_V *next_column = column + apart;
     const crl_front *next = NULL;
-    int next_height = -1;
+    const int nothing_to_do = -1;
+    int next_height = nothing_to_do;
     /* A vector cannot be loaded until the values that were stored in it one by one have reached
      * the cache. So each front is assembled before the one ahead of it is factored. */
     for (int32_t i = -1; i < count; i++) {
@@ -35804,7 +37647,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
                 CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
             }
             next = &plan->front[sequence[i + 1]];
-            next_height = CRL_SIMD(height_of)(next);
+            int is_done = !is_symmetric && CRL_SIMD(factor_singleton)(resident, next);
+            next_height = is_done ? nothing_to_do : CRL_SIMD(height_of)(next);
             if (next_height > 0) {
                 CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
             }
@@ -36274,6 +38118,7 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -36281,6 +38126,29 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -36300,7 +38168,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -36321,7 +38190,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -36329,7 +38198,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -36338,7 +38207,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -36355,7 +38224,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -36366,7 +38235,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -36377,7 +38246,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -36457,6 +38326,7 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
@@ -36878,6 +38748,28 @@ CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front,
     return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
 }
 
+/* A front of LU that is one entry of A needs no assembly, and waits for no other. Most blocks of a
+ * block triangular form are such. Returns 0 for any other front, or for a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_singleton)(const crl_resident *resident, const crl_front *front) {
+    const crl_values *values = &resident->values;
+    const int32_t *start = resident->structure.system.arrowheads.start + front->first_pivot;
+    if (front->updates > 0 || front->pivots != 1 || front->children > 0 || start[0] == start[1]) {
+        return 0;
+    }
+    CRL_T pivot = ((const CRL_T *)values->scaled)[start[0]];
+    double least_pivot = CRL_MAX(values->report->tiny_pivot, values->report->small_pivot);
+    if (!(CRL_TYPED(size)(pivot) >= least_pivot)) {
+        return 0;
+    }
+    CRL_T *inverse = (CRL_T *)values->store + front->inverse;
+    inverse[0] = CRL_TYPED(make)(1, 0);
+    inverse[front->side_step] = CRL_TYPED(reciprocal)(pivot);
+    values->pivot_row[front->first_pivot] = front->first_pivot;
+    values->pivot_kind[front->first_pivot] = CRL_ORDINARY_PIVOT;
+    return 1;
+}
+
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
 CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
                           CRL_V *column, double *largest_multiplier, int is_symmetric) {
@@ -36891,7 +38783,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
     CRL_V *lower = column + 2 * apart;
     CRL_V *next_column = column + apart;
     const crl_front *next = NULL;
-    int next_height = -1;
+    const int nothing_to_do = -1;
+    int next_height = nothing_to_do;
     /* A vector cannot be loaded until the values that were stored in it one by one have reached
      * the cache. So each front is assembled before the one ahead of it is factored. */
     for (int32_t i = -1; i < count; i++) {
@@ -36908,7 +38801,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
                 CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
             }
             next = &plan->front[sequence[i + 1]];
-            next_height = CRL_SIMD(height_of)(next);
+            int is_done = !is_symmetric && CRL_SIMD(factor_singleton)(resident, next);
+            next_height = is_done ? nothing_to_do : CRL_SIMD(height_of)(next);
             if (next_height > 0) {
                 CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
             }
@@ -37377,6 +39271,7 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -37384,6 +39279,29 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -37403,7 +39321,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -37424,7 +39343,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -37432,7 +39351,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -37441,7 +39360,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -37458,7 +39377,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -37469,7 +39388,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -37480,7 +39399,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -37560,6 +39479,7 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
@@ -37981,6 +39901,28 @@ CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front,
     return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
 }
 
+/* A front of LU that is one entry of A needs no assembly, and waits for no other. Most blocks of a
+ * block triangular form are such. Returns 0 for any other front, or for a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_singleton)(const crl_resident *resident, const crl_front *front) {
+    const crl_values *values = &resident->values;
+    const int32_t *start = resident->structure.system.arrowheads.start + front->first_pivot;
+    if (front->updates > 0 || front->pivots != 1 || front->children > 0 || start[0] == start[1]) {
+        return 0;
+    }
+    CRL_T pivot = ((const CRL_T *)values->scaled)[start[0]];
+    double least_pivot = CRL_MAX(values->report->tiny_pivot, values->report->small_pivot);
+    if (!(CRL_TYPED(size)(pivot) >= least_pivot)) {
+        return 0;
+    }
+    CRL_T *inverse = (CRL_T *)values->store + front->inverse;
+    inverse[0] = CRL_TYPED(make)(1, 0);
+    inverse[front->side_step] = CRL_TYPED(reciprocal)(pivot);
+    values->pivot_row[front->first_pivot] = front->first_pivot;
+    values->pivot_kind[front->first_pivot] = CRL_ORDINARY_PIVOT;
+    return 1;
+}
+
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
 CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
                           CRL_V *column, double *largest_multiplier, int is_symmetric) {
@@ -37994,7 +39936,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
     CRL_V *lower = column + 2 * apart;
     CRL_V *next_column = column + apart;
     const crl_front *next = NULL;
-    int next_height = -1;
+    const int nothing_to_do = -1;
+    int next_height = nothing_to_do;
     /* A vector cannot be loaded until the values that were stored in it one by one have reached
      * the cache. So each front is assembled before the one ahead of it is factored. */
     for (int32_t i = -1; i < count; i++) {
@@ -38011,7 +39954,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
                 CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
             }
             next = &plan->front[sequence[i + 1]];
-            next_height = CRL_SIMD(height_of)(next);
+            int is_done = !is_symmetric && CRL_SIMD(factor_singleton)(resident, next);
+            next_height = is_done ? nothing_to_do : CRL_SIMD(height_of)(next);
             if (next_height > 0) {
                 CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
             }
@@ -38080,8 +40024,15 @@ static inline const CRL_TYPED(kernels) * CRL_TYPED(kernels_for)(int isa, int32_t
 }
 
 /* Further copies, for floats or for AVX-512, would gain too little for their time to compile. */
-static inline CRL_TYPED(tiny_sweeper) * CRL_TYPED(tiny_sweeper_for)(int isa, int32_t width) {
+static inline CRL_TYPED(tiny_sweeper) *
+    CRL_TYPED(tiny_sweeper_for)(int isa, int32_t width, int is_paired) {
     (void)isa;
+    (void)is_paired;
+#if CRL_IS_DOUBLE && !CRL_IS_COMPLEX && CRL_HAS_AVX
+    if (is_paired) {
+        return CRL_TYPED(avx2_pair_sweep_tiny_fronts);
+    }
+#endif
 #if CRL_IS_DOUBLE && CRL_HAS_AVX
     if (isa >= CRL_ISA_AVX2) {
         return width == 1 ? CRL_TYPED(avx2_single_sweep_tiny_fronts)
@@ -40552,7 +42503,9 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, con
 static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
                                     int is_backward, int worker) {
     CRL_TYPED(sweep_view) view = CRL_TYPED(view_of_sweep)(cpu, v, is_backward, worker);
-    CRL_TYPED(tiny_sweeper) *sweep_tiny_fronts = CRL_TYPED(tiny_sweeper_for)(cpu->isa, v->width);
+    const crl_vectors *paired = crl_paired_vectors(cpu, v);
+    CRL_TYPED(tiny_sweeper) *sweep_tiny_fronts =
+        CRL_TYPED(tiny_sweeper_for)(cpu->isa, v->width, paired != NULL);
     const crl_front *front = cpu->resident->structure.plan.sweeps.front;
     int32_t left = fronts.end - fronts.first;
     while (left > 0) {
@@ -40563,6 +42516,9 @@ static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, cr
         }
         CRL_TYPED(prefetch_side)(&view, next, left, is_backward);
         CRL_TYPED(sweep_front)(cpu, v, next, is_backward, worker);
+        if (paired) {
+            CRL_TYPED(sweep_front)(cpu, paired, next, is_backward, worker);
+        }
         left--;
     }
 }
@@ -40606,6 +42562,32 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_lanes)(const crl_cpu *cpu, cons
     }
 }
 
+/* The same for one column and the paired one, whose chains of sums then overlap. */
+static void CRL_TYPED(uncouple_pair)(const crl_cpu *cpu, const crl_vectors *v,
+                                     const crl_vectors *paired, crl_range rows) {
+    const crl_system *system = &cpu->resident->structure.system;
+    const crl_lines lines = cpu->couplings[v->side];
+    const CRL_T *coupling =
+        (const CRL_T *)cpu->resident->values.scaled + system->entries - system->couplings;
+    const CRL_T *z = (const CRL_T *)v->z;
+    CRL_T *r = (CRL_T *)v->r;
+    CRL_T *in_place = (CRL_T *)paired->z;
+    for (int64_t i = rows.first; i < rows.end; i++) {
+        if (lines.start[i] == lines.start[i + 1]) {
+            continue;
+        }
+        CRL_T sum = CRL_TYPED(make)(0, 0);
+        CRL_T paired_sum = sum;
+        for (int32_t p = lines.start[i]; p < lines.start[i + 1]; p++) {
+            CRL_T entry = coupling[crl_entry_at(&lines, p)];
+            sum = CRL_TYPED(less)(sum, entry, z[lines.index[p]]);
+            paired_sum = CRL_TYPED(less)(paired_sum, entry, in_place[lines.index[p]]);
+        }
+        r[i] = CRL_TYPED(add)(r[i], sum);
+        in_place[i] = CRL_TYPED(add)(in_place[i], paired_sum);
+    }
+}
+
 /* Solves the small blocks in some rows of one level. Most have one row, and need no sweeps. */
 static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, crl_range rows,
                                     int worker) {
@@ -40614,6 +42596,8 @@ static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, cr
     const CRL_T *store = (const CRL_T *)resident->values.store;
     const CRL_T *r = (const CRL_T *)v->r;
     CRL_T *z = (CRL_T *)v->z;
+    const crl_vectors *paired = crl_paired_vectors(cpu, v);
+    CRL_T *in_place = paired ? (CRL_T *)paired->z : NULL;
     int64_t width = v->width;
     int32_t end = resident->structure.front_of_row[rows.end - 1] + 1;
     for (int32_t f = resident->structure.front_of_row[rows.first]; f < end;) {
@@ -40622,6 +42606,9 @@ static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, cr
             int64_t first = front[f].first_pivot * width;
             for (int64_t at = first; at < first + width; at++) {
                 z[at] = CRL_TYPED(mul)(inverse, r[at]);
+            }
+            if (in_place) {
+                in_place[first] = CRL_TYPED(mul)(inverse, in_place[first]);
             }
         }
         crl_range larger = {f, f};
@@ -40643,11 +42630,14 @@ static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl
         CRL_TYPED(solve_levels)(resident, v, run, share);
         return;
     }
+    const crl_vectors *paired = crl_paired_vectors(cpu, v);
     for (int32_t i = 0; i < run.levels; i++) {
         int32_t level = run.first + (v->side == CRL_L ? i : -i);
         crl_range rows = {CRL_TYPED(start_of_share)(resident, level, share, run.shares),
                           CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares)};
-        if (v->width == 1) {
+        if (paired) {
+            CRL_TYPED(uncouple_pair)(cpu, v, paired, rows);
+        } else if (v->width == 1) {
             CRL_TYPED(uncouple_lanes)(cpu, v, rows, 1);
         } else {
             CRL_TYPED(uncouple_lanes)(cpu, v, rows, CRL_FEW);
@@ -40663,131 +42653,213 @@ static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl
  * factorization, so the shared routines are compiled with the type as a constant. */
 
 #if CRL_IS_DOUBLE && !CRL_IS_COMPLEX
-/* An entry of the vector that a line multiplies: `which` is CRL_NEEDS_X, _PROBE, _Z or _ERROR. */
-static inline double CRL_TYPED(examined_entry)(const crl_examiner *examiner, int which, int64_t j) {
+static inline void CRL_TYPED(add_examined_term)(crl_line_product *product, double a, double x,
+                                                int needs_sums) {
+    product->terms += fabs(a * x);
+    if (needs_sums) {
+        product->re = crl_twofold_sum(product->re, crl_twofold_product(a, x));
+    }
+}
+
+/* Does what crl_sum_examined_line does, without imaginary parts, and with one division for each
+ * least digit and least entry, where that has one for every entry. */
+static inline void CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
+                                           crl_range entries, crl_examined_row *row) {
+    const crl_resident *resident = examiner->resident;
     const crl_vectors *v = examiner->v;
-    const double *probe = (const double *)examiner->resident->values.probe;
-    const double *scale = examiner->resident->values.scale[!v->side];
-    int64_t at = j * v->width + examiner->column;
-    if (which == CRL_NEEDS_X) {
-        return ((const double *)v->x)[at];
-    }
-    if (which == CRL_NEEDS_PROBE) {
-        return probe[j] * scale[j];
-    }
-    double z = ((const double *)v->z)[at] * scale[j];
-    return which == CRL_NEEDS_ERROR ? z - probe[j] * scale[j] : z;
-}
-
-/* Returns 0 if the terms are too large for an anchor. */
-static inline int CRL_TYPED(multiply_examined)(const crl_examiner *examiner, int which,
-                                               int needs_sums, crl_range entries,
-                                               crl_line_product *product) {
-    const crl_lines *lines = &examiner->resident->structure.system.lines[examiner->v->side];
-    const double *matrix = (const double *)examiner->resident->values.matrix;
-    double terms = 0;
-    for (int32_t p = entries.first; p < entries.end; p++) {
-        double known = CRL_TYPED(examined_entry)(examiner, which, lines->index[p]);
-        terms += fabs(matrix[crl_entry_at(lines, p)] * known);
-    }
-    product->terms = terms;
-    if (!needs_sums) {
-        return 1;
-    }
-    crl_anchored_sums sum;
-    crl_anchor_sum(&sum, 0, terms);
-    for (int32_t p = entries.first; p < entries.end; p++) {
-        double known = CRL_TYPED(examined_entry)(examiner, which, lines->index[p]);
-        crl_add_anchored(&sum, 0, matrix[crl_entry_at(lines, p)], known);
-    }
-    product->re.high = sum.high[0] - sum.anchor[0];
-    product->re.low = sum.low[0];
-    return terms <= CRL_MOST_ANCHORED_TERMS;
-}
-
-/* Does what crl_sum_examined_line does, with less arithmetic. Returns 0 where it cannot. */
-static inline int CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
-                                          crl_range entries, crl_examined_row *row) {
-    const crl_lines *lines = &examiner->resident->structure.system.lines[examiner->v->side];
-    const double *matrix = (const double *)examiner->resident->values.matrix;
+    const crl_lines *lines = &resident->structure.system.lines[v->side];
+    const double *matrix = (const double *)resident->values.matrix;
+    const double *scale = resident->values.scale[!v->side];
+    crl_line_digits *digits = &row->digits;
     int needs = examiner->needs;
-    int is_done = 1;
-    if (needs & CRL_NEEDS_X) {
-        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_X, needs_sums, entries,
-                                                &row->with_known);
-    } else if (needs & CRL_NEEDS_PROBE) {
-        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_PROBE, needs_sums, entries,
-                                                &row->with_known);
+    double finest = HUGE_VAL;
+    double least = HUGE_VAL;
+    for (int32_t p = entries.first; needs != CRL_NEEDS_ROW && p < entries.end; p++) {
+        double a = matrix[crl_entry_at(lines, p)];
+        int64_t j = lines->index[p];
+        int64_t at = j * v->width + examiner->column;
+        double probe = 0;
+        if (needs & CRL_NEEDS_X) {
+            double x = ((const double *)v->x)[at];
+            CRL_TYPED(add_examined_term)(&row->with_known, a, x, needs_sums);
+        }
+        if (needs & CRL_NEEDS_PROBE) {
+            probe = ((const double *)resident->values.probe)[j] * scale[j];
+            CRL_TYPED(add_examined_term)(&row->with_known, a, probe, needs_sums);
+        }
+        if (needs & CRL_NEEDS_Z) {
+            double z = ((const double *)v->z)[at] * scale[j];
+            double result = needs & CRL_NEEDS_ERROR ? z - probe : z;
+            CRL_TYPED(add_examined_term)(&row->with_z, a, result, needs_sums);
+        }
+        if ((needs & CRL_NEEDS_DIGITS) && a != 0) {
+            finest = CRL_MIN(finest, crl_last_digit(a));
+            least = CRL_MIN(least, fabs(a));
+            digits->entries++;
+            digits->sum.re = crl_twofold_sum(digits->sum.re, crl_twofold_of(a));
+            digits->sum.terms += fabs(a);
+        }
+        if (needs & CRL_NEEDS_DIGITS) {
+            digits->dominant.re += a * probe * sqrt(fabs(a * probe));
+        }
     }
-    if (needs & CRL_NEEDS_ERROR) {
-        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_ERROR, needs_sums, entries,
-                                                &row->with_z);
-    } else if (needs & CRL_NEEDS_Z) {
-        is_done &=
-            CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_Z, needs_sums, entries, &row->with_z);
+    if (needs & CRL_NEEDS_DIGITS) {
+        digits->inverse_finest = 1 / finest;
+        digits->inverse_least = 1 / least;
     }
-    for (int32_t p = entries.first; (needs & CRL_NEEDS_DIGITS) && p < entries.end; p++) {
-        crl_number a = crl_number_of(matrix[crl_entry_at(lines, p)], 0);
-        double probe = CRL_TYPED(examined_entry)(examiner, CRL_NEEDS_PROBE, lines->index[p]);
-        crl_add_digits(&row->digits, a);
-        crl_add_dominant_term(&row->digits, a, crl_number_of(probe, 0));
-    }
-    return is_done;
 }
 #else
-static inline int CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
-                                          crl_range entries, crl_examined_row *row) {
-    (void)examiner;
+static inline void CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
+                                           crl_range entries, crl_examined_row *row) {
     (void)needs_sums;
-    (void)entries;
-    (void)row;
-    return 0;
+    crl_sum_examined_line(examiner, entries.first, entries.end, 1, row);
 }
 #endif
 
-static inline void CRL_TYPED(examine_lines)(const crl_examiner *given, int needs) {
+/* The shared routines get copies of their arguments, which no store to a vector can change. So
+ * whichever of the last three are constants decide their branches at compile time. */
+static inline void CRL_TYPED(examine_lines)(const crl_examiner *given, int32_t stage, int half,
+                                            int needs) {
+    crl_report report = *given->resident->values.report;
+    report.outcome.stage = stage;
     crl_resident resident = *given->resident;
     resident.structure.type = CRL_TYPE;
+    resident.values.report = &report;
     crl_vectors v = *given->v;
     crl_pass pass = *given->pass;
     pass.type = CRL_TYPE;
-    crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, needs};
+    crl_examiner examiner = {&resident, &v, &pass, half, given->column, needs};
     const int32_t *start = resident.structure.system.lines[v.side].start;
-    int needs_sums = crl_examination_needs_sums(resident.values.report, v.side, given->half);
+    int needs_sums = crl_examination_needs_sums(&report, v.side, half);
     double norm[CRL_NORMS] = {0};
-    crl_examined_row blank;
-    memset(&blank, 0, sizeof blank);
     for (int32_t line = 0; line < resident.structure.system.n; line++) {
-        crl_examined_row row = blank; /* quicker than a memset of this size */
+        crl_examined_row row = crl_blank_row();
         crl_range entries = {start[line], start[line + 1]};
-        if (!CRL_TYPED(sum_examined)(&examiner, needs_sums, entries, &row)) {
-            row = blank;
-            crl_sum_examined_line(&examiner, entries.first, entries.end, 1, &row);
-        }
+        CRL_TYPED(sum_examined)(&examiner, needs_sums, entries, &row);
         crl_examine_line(&examiner, line, &row, norm);
     }
     for (int i = 0; i < CRL_NORMS; i++) {
-        crl_raise_norm(&resident.values.report->norm[i][examiner.column], norm[i]);
+        crl_raise_norm(&given->resident->values.report->norm[i][examiner.column], norm[i]);
     }
 }
 
-/* Most examinations end after the probe's first sweep, so its halves get code of their own. */
+/* Returns whether the examiner is at that stage and half, with those needs. */
+static inline int CRL_TYPED(examine_as)(const crl_examiner *examiner, int32_t stage, int half,
+                                        int needs) {
+    if (examiner->resident->values.report->outcome.stage != stage || examiner->half != half ||
+        examiner->needs != needs) {
+        return 0;
+    }
+    CRL_TYPED(examine_lines)(examiner, stage, half, needs);
+    return 1;
+}
+
+/* The halves that follow every factorization of some regular matrices get code of their own.
+ * Returns 0 for any other. */
+CRL_INLINES_ALL CRL_WITH_AVX2 static int CRL_TYPED(examine_usual_half)(const crl_examiner *e) {
+    const int before = CRL_BEFORE_SWEEP;
+    const int after = CRL_AFTER_SWEEP;
+    const int row = CRL_NEEDS_ROW;
+    const int z = CRL_NEEDS_Z;
+    const int probe = CRL_NEEDS_ROW | CRL_NEEDS_PROBE;
+    const int digits = probe | CRL_NEEDS_DIGITS;
+    if (CRL_TYPED(examine_as)(e, CRL_STAGE_PROBE, after, row | z)) {
+        return 1;
+    }
+    return !CRL_IS_COMPLEX &&
+           (CRL_TYPED(examine_as)(e, CRL_STAGE_ITERATE, before, row | CRL_NEEDS_X) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_PROBE, before, probe) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_CONTRACTION, before, probe) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_CONTRACTION, after, probe | z | CRL_NEEDS_ERROR) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_SENSITIVITY, before, digits) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_SENSITIVITY, after, digits | z) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_OTHER_SIGNS, before, digits) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_OTHER_SIGNS, after, probe | z));
+}
+
+static inline void CRL_TYPED(examine_any_half)(const crl_examiner *examiner) {
+    int32_t stage = examiner->resident->values.report->outcome.stage;
+    CRL_TYPED(examine_lines)(examiner, stage, examiner->half, examiner->needs);
+}
+
 CRL_INLINES_ALL CRL_WITH_AVX2 static void
 CRL_TYPED(examine_with_fma)(const crl_examiner *examiner) {
-    if (!CRL_IS_COMPLEX && examiner->needs == CRL_NEEDS_ROW) {
-        CRL_TYPED(examine_lines)(examiner, CRL_NEEDS_ROW);
-    } else if (!CRL_IS_COMPLEX && examiner->needs == (CRL_NEEDS_ROW | CRL_NEEDS_Z)) {
-        CRL_TYPED(examine_lines)(examiner, CRL_NEEDS_ROW | CRL_NEEDS_Z);
-    } else {
-        CRL_TYPED(examine_lines)(examiner, examiner->needs);
-    }
+    CRL_TYPED(examine_any_half)(examiner);
 }
 
 static void CRL_TYPED(examine)(const crl_cpu *cpu, const crl_examiner *examiner) {
-    if (CRL_IS_DOUBLE && cpu->isa >= CRL_ISA_AVX2) {
+    if (!CRL_IS_DOUBLE || cpu->isa < CRL_ISA_AVX2) {
+        CRL_TYPED(examine_any_half)(examiner);
+    } else if (!CRL_TYPED(examine_usual_half)(examiner)) {
         CRL_TYPED(examine_with_fma)(examiner);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/screen.inc ======== */
+/* The two halves of the screen on one value type, as crl_screen_line has them. They follow many
+ * factorizations, so they go through the rows in lanes. */
+
+/* Sets column 0 of r. `width` is a constant if it is 1. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(put_random_loads)(CRL_T *r, int64_t width, int32_t n) {
+    enum { LANES = 2 * CRL_FEW };
+    int32_t first = 0;
+    for (; first <= n - LANES; first += LANES) {
+        CRL_SIDE_BY_SIDE
+        for (int32_t lane = 0; lane < LANES; lane++) {
+            r[(first + lane) * width] = CRL_TYPED(make)(crl_random_load(first + lane), 0);
+        }
+    }
+    for (; first < n; first++) {
+        r[first * width] = CRL_TYPED(make)(crl_random_load(first), 0);
+    }
+}
+
+/* The largest size in column 0 of z, or a NaN. */
+static CRL_ALWAYS_INLINE double CRL_TYPED(size_of_screen)(const CRL_T *z, int64_t width,
+                                                          int32_t n) {
+    double largest[CRL_FEW] = {0};
+    double sum[CRL_FEW] = {0}; /* a maximum drops a NaN */
+    int32_t first = 0;
+    for (; first <= n - CRL_FEW; first += CRL_FEW) {
+        CRL_SIDE_BY_SIDE
+        for (int32_t lane = 0; lane < CRL_FEW; lane++) {
+            double size = CRL_TYPED(size)(z[(first + lane) * width]);
+            largest[lane] = CRL_MAX(largest[lane], size);
+            sum[lane] += size;
+        }
+    }
+    double norm = 0;
+    for (; first < n; first++) {
+        crl_raise_norm(&norm, CRL_TYPED(size)(z[first * width]));
+    }
+    for (int lane = 0; lane < CRL_FEW; lane++) {
+        crl_raise_norm(&norm, sum[lane] >= 0 ? largest[lane] : sum[lane]);
+    }
+    return norm;
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(screen_rows)(const crl_resident *resident,
+                                                     const crl_vectors *v, int64_t width,
+                                                     int half) {
+    int32_t n = resident->structure.system.n;
+    if (half == CRL_BEFORE_SWEEP) {
+        CRL_TYPED(put_random_loads)((CRL_T *)v->r, width, n);
     } else {
-        CRL_TYPED(examine_lines)(examiner, examiner->needs);
+        crl_raise_norm(&resident->values.report->norm[CRL_NORM_PROBE][0],
+                       CRL_TYPED(size_of_screen)((const CRL_T *)v->z, width, n));
+    }
+}
+
+CRL_WITH_AVX2 static void CRL_TYPED(screen_in_lanes)(const crl_resident *resident,
+                                                     const crl_vectors *v, int half) {
+    CRL_TYPED(screen_rows)(resident, v, 1, half);
+}
+
+static void CRL_TYPED(screen)(const crl_cpu *cpu, const crl_vectors *v, int half) {
+    if (v->width == 1 && cpu->isa >= CRL_ISA_AVX2) {
+        CRL_TYPED(screen_in_lanes)(cpu->resident, v, half);
+    } else {
+        CRL_TYPED(screen_rows)(cpu->resident, v, v->width, half);
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
@@ -40805,6 +42877,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
                                                      CRL_TYPED(sweep_fronts),
                                                      CRL_TYPED(solve_share),
                                                      CRL_TYPED(run_patches),
+                                                     CRL_TYPED(screen),
                                                      CRL_TYPED(examine),
                                                      CRL_TYPED(store)};
 
@@ -41329,6 +43402,8 @@ typedef struct {
     const CRL_T *from; /* r going forward, and y going backward */
     CRL_T *to;         /* y, or z */
     CRL_T *slots;
+    CRL_T *paired; /* these two are crl_pairing's, which is swept in place */
+    CRL_T *paired_slots;
     const int32_t *index; /* beside the tree's rows: their slots forward, and themselves backward */
     const int32_t *first_slot;
     const uint8_t *position_of_slot;
@@ -41356,6 +43431,8 @@ static inline CRL_TYPED(sweep_view)
     view.from = (const CRL_T *)(is_backward ? v->y : v->r);
     view.to = (CRL_T *)(is_backward ? v->z : v->y);
     view.slots = (CRL_T *)v->slots;
+    view.paired = (CRL_T *)cpu->pairing.v.z;
+    view.paired_slots = (CRL_T *)cpu->pairing.v.slots;
     view.index = is_backward ? structure->tree.row : plan->sweeps.slot_of_row;
     view.first_slot = plan->sweeps.first_slot;
     view.position_of_slot = cpu->position_of_slot;
@@ -41497,6 +43574,7 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, do
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -41504,6 +43582,29 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, do
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -41523,7 +43624,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -41544,7 +43646,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -41552,7 +43654,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -41561,7 +43663,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -41578,7 +43680,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -41589,7 +43691,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -41600,7 +43702,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -41680,6 +43782,7 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/single.inc, continued ======== */
 
@@ -41733,6 +43836,7 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, do
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -41740,6 +43844,29 @@ CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_T CRL_SIMD(scale_parts)(CRL_T a, do
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -41759,7 +43886,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -41780,7 +43908,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -41788,7 +43916,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -41797,7 +43925,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -41814,7 +43942,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -41825,7 +43953,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -41836,7 +43964,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -41916,8 +44044,269 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/single.inc, continued ======== */
+
+#undef CRL_V
+#undef CRL_LANES
+#undef CRL_SIMD
+#undef CRL_SIMD_TARGET
+/* ======== src/cpu/kernels.inc, continued ======== */
+#endif
+
+#if CRL_IS_DOUBLE && !CRL_IS_COMPLEX && CRL_HAS_AVX
+#define CRL_SIMD(name) CRL_TYPED(avx2_pair_##name)
+#define CRL_SIMD_TARGET CRL_FUSED CRL_WITH_AVX2
+#define CRL_UNROLLS_SWEEP 1
+/* ======== src/cpu/pair.inc ======== */
+/* A row of two vectors that lie apart, so that sweep_tiny.inc serves a paired sweep too. Each lane
+ * has the arithmetic of single.inc, and so its bits. The includer defines what that file needs. */
+#define CRL_V CRL_SIMD(vector)
+#define CRL_LANES 1
+#define CRL_SWEEPS_SEVERAL 0
+#define CRL_SWEEPS_PAIR
+
+typedef double CRL_V __attribute__((vector_size(2 * sizeof(double))));
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(zero)(void) {
+    CRL_V zero = {0, 0};
+    return zero;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(plus)(CRL_V a, CRL_V b) {
+    return a + b;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(times)(CRL_V a, double b) {
+    return a * b;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(less)(CRL_V c, CRL_V a, double b) {
+    return c - a * b;
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(scale_parts)(CRL_V a, double re,
+                                                                     double im) {
+    (void)im;
+    return a * re;
+}
+
+/* ======== src/cpu/sweep_tiny.inc ======== */
+/* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
+ * of some right-hand sides. The includer also defines
+ *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
+ *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
+ *                       Loops take longer than the arithmetic, but that code is slow to compile. */
+#if CRL_UNROLLS_SWEEP
+#define CRL_OVER_PIVOTS CRL_UNROLL
+#else
+#define CRL_OVER_PIVOTS
+#endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
+
+/* The sum of `count` entries of a row or a column, times as many vectors. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
+                                                                 const CRL_V *vector, int count) {
+    CRL_V sum = CRL_SIMD(times)(vector[0], line[0]);
+    CRL_OVER_PIVOTS
+    for (int j = 1; j < count; j++) {
+        sum = CRL_SIMD(less)(sum, vector[j], CRL_TYPED(negative)(line[j * stride]));
+    }
+    return sum;
+}
+
+/* Adds what a front's children have passed on to the sums of its rows. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column) {
+    const int32_t *first_slot = view->first_slot + front->first_pivot + front->first_row;
+    int64_t end = first_slot[front->pivots + front->updates];
+    for (int64_t slot = first_slot[0]; slot < end; slot++) {
+        CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
+    }
+}
+
+/* It leaves the sums zero. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                       int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *slot = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t updates = front->updates;
+    int64_t ld = front->height;
+    CRL_V *sum = (CRL_V *)view->sums;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_V x[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
+        sum[j] = CRL_SIMD(zero)();
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int i = 0; i < pivots; i++) {
+        x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
+    }
+    for (int64_t i = 0; i < updates; i++) {
+        CRL_V rest = sum[pivots + i];
+        sum[pivots + i] = CRL_SIMD(zero)();
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
+        }
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                        int pivots) {
+    const CRL_T *side = CRL_TYPED(swept_side)(view, front);
+    const CRL_T *inverse = side + front->inverse;
+    const CRL_T *panel = side + front->panel + pivots + front->gap;
+    const int32_t *row = view->index + front->first_row;
+    int64_t width = view->width;
+    int64_t first = front->first_pivot * width + column;
+    int64_t ld = front->height;
+    CRL_V own[CRL_TINY_PIVOTS];
+    CRL_OVER_PIVOTS
+    for (int j = 0; j < pivots; j++) {
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
+    }
+    if (view->is_hermitian) {
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            double sign = CRL_TYPED(re)(inverse[front->to_diagonal + j]) < 0 ? -1 : 1;
+            own[j] = CRL_SIMD(scale_parts)(own[j], sign, -sign);
+        }
+    }
+    /* The nearest ancestors' rows come last, since they have only just been solved. */
+    for (int64_t i = front->updates - 1; i >= 0; i--) {
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
+        CRL_OVER_PIVOTS
+        for (int j = 0; j < pivots; j++) {
+            own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
+        }
+    }
+#if !CRL_IS_COMPLEX
+    CRL_OVER_PIVOTS
+#endif
+    for (int j = 0; j < pivots; j++) {
+        CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(tiny_step)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                    int is_backward, int pivots) {
+    if (is_backward) {
+        CRL_SIMD(tiny_backward)(view, front, column, pivots);
+    } else {
+        CRL_SIMD(tiny_forward)(view, front, column, pivots);
+    }
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void
+CRL_SIMD(sweep_tiny)(const CRL_TYPED(sweep_view) * view, const crl_front *front, int64_t column,
+                     int is_backward) {
+    if (!is_backward && front->children > 0) {
+        CRL_SIMD(sum_slots)(view, front, column);
+    }
+#if CRL_UNROLLS_SWEEP
+    switch (front->pivots) {
+    case 0:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 0);
+        break;
+    case 1:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 1);
+        break;
+    case 2:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 2);
+        break;
+    case 3:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 3);
+        break;
+    case 4:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 4);
+        break;
+    case 5:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 5);
+        break;
+    case 6:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 6);
+        break;
+    case 7:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, 7);
+        break;
+    default:
+        CRL_SIMD(tiny_step)(view, front, column, is_backward, CRL_TINY_PIVOTS);
+    }
+#else
+    CRL_SIMD(tiny_step)(view, front, column, is_backward, front->pivots);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t CRL_SIMD(sweep_tiny_run)(
+    const CRL_TYPED(sweep_view) * given, const crl_front *front, int32_t count, int is_backward) {
+    CRL_TYPED(sweep_view) view = *given; /* a copy, which no store can change */
+    view.width = CRL_SWEEPS_SEVERAL ? view.width : 1;
+    for (int32_t left = count;; front += is_backward ? -1 : 1) {
+        if (!crl_is_swept_as_tiny(front)) {
+            return count - left;
+        }
+        CRL_TYPED(prefetch_side)(&view, front, left, is_backward);
+        for (int64_t column = 0; column < view.width; column += CRL_LANES) {
+            CRL_SIMD(sweep_tiny)(&view, front, column, is_backward);
+        }
+        if (--left == 0) {
+            return count;
+        }
+    }
+}
+
+CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep_view) * view,
+                                                           const crl_front *first, int32_t count) {
+    return view->is_backward ? CRL_SIMD(sweep_tiny_run)(view, first, count, 1)
+                             : CRL_SIMD(sweep_tiny_run)(view, first, count, 0);
+}
+
+#undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
+#undef CRL_UNROLLS_SWEEP
+/* ======== src/cpu/pair.inc, continued ======== */
 
 #undef CRL_V
 #undef CRL_LANES
@@ -42343,6 +44732,7 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -42350,6 +44740,29 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -42369,7 +44782,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -42390,7 +44804,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -42398,7 +44812,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -42407,7 +44821,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -42424,7 +44838,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -42435,7 +44849,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -42446,7 +44860,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -42526,6 +44940,7 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
@@ -42947,6 +45362,28 @@ CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front,
     return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
 }
 
+/* A front of LU that is one entry of A needs no assembly, and waits for no other. Most blocks of a
+ * block triangular form are such. Returns 0 for any other front, or for a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_singleton)(const crl_resident *resident, const crl_front *front) {
+    const crl_values *values = &resident->values;
+    const int32_t *start = resident->structure.system.arrowheads.start + front->first_pivot;
+    if (front->updates > 0 || front->pivots != 1 || front->children > 0 || start[0] == start[1]) {
+        return 0;
+    }
+    CRL_T pivot = ((const CRL_T *)values->scaled)[start[0]];
+    double least_pivot = CRL_MAX(values->report->tiny_pivot, values->report->small_pivot);
+    if (!(CRL_TYPED(size)(pivot) >= least_pivot)) {
+        return 0;
+    }
+    CRL_T *inverse = (CRL_T *)values->store + front->inverse;
+    inverse[0] = CRL_TYPED(make)(1, 0);
+    inverse[front->side_step] = CRL_TYPED(reciprocal)(pivot);
+    values->pivot_row[front->first_pivot] = front->first_pivot;
+    values->pivot_kind[front->first_pivot] = CRL_ORDINARY_PIVOT;
+    return 1;
+}
+
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
 CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
                           CRL_V *column, double *largest_multiplier, int is_symmetric) {
@@ -42960,7 +45397,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
     CRL_V *lower = column + 2 * apart;
     CRL_V *next_column = column + apart;
     const crl_front *next = NULL;
-    int next_height = -1;
+    const int nothing_to_do = -1;
+    int next_height = nothing_to_do;
     /* A vector cannot be loaded until the values that were stored in it one by one have reached
      * the cache. So each front is assembled before the one ahead of it is factored. */
     for (int32_t i = -1; i < count; i++) {
@@ -42977,7 +45415,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
                 CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
             }
             next = &plan->front[sequence[i + 1]];
-            next_height = CRL_SIMD(height_of)(next);
+            int is_done = !is_symmetric && CRL_SIMD(factor_singleton)(resident, next);
+            next_height = is_done ? nothing_to_do : CRL_SIMD(height_of)(next);
             if (next_height > 0) {
                 CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
             }
@@ -43447,6 +45886,7 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -43454,6 +45894,29 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -43473,7 +45936,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -43494,7 +45958,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -43502,7 +45966,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -43511,7 +45975,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -43528,7 +45992,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -43539,7 +46003,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -43550,7 +46014,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -43630,6 +46094,7 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
@@ -44051,6 +46516,28 @@ CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front,
     return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
 }
 
+/* A front of LU that is one entry of A needs no assembly, and waits for no other. Most blocks of a
+ * block triangular form are such. Returns 0 for any other front, or for a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_singleton)(const crl_resident *resident, const crl_front *front) {
+    const crl_values *values = &resident->values;
+    const int32_t *start = resident->structure.system.arrowheads.start + front->first_pivot;
+    if (front->updates > 0 || front->pivots != 1 || front->children > 0 || start[0] == start[1]) {
+        return 0;
+    }
+    CRL_T pivot = ((const CRL_T *)values->scaled)[start[0]];
+    double least_pivot = CRL_MAX(values->report->tiny_pivot, values->report->small_pivot);
+    if (!(CRL_TYPED(size)(pivot) >= least_pivot)) {
+        return 0;
+    }
+    CRL_T *inverse = (CRL_T *)values->store + front->inverse;
+    inverse[0] = CRL_TYPED(make)(1, 0);
+    inverse[front->side_step] = CRL_TYPED(reciprocal)(pivot);
+    values->pivot_row[front->first_pivot] = front->first_pivot;
+    values->pivot_kind[front->first_pivot] = CRL_ORDINARY_PIVOT;
+    return 1;
+}
+
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
 CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
                           CRL_V *column, double *largest_multiplier, int is_symmetric) {
@@ -44064,7 +46551,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
     CRL_V *lower = column + 2 * apart;
     CRL_V *next_column = column + apart;
     const crl_front *next = NULL;
-    int next_height = -1;
+    const int nothing_to_do = -1;
+    int next_height = nothing_to_do;
     /* A vector cannot be loaded until the values that were stored in it one by one have reached
      * the cache. So each front is assembled before the one ahead of it is factored. */
     for (int32_t i = -1; i < count; i++) {
@@ -44081,7 +46569,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
                 CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
             }
             next = &plan->front[sequence[i + 1]];
-            next_height = CRL_SIMD(height_of)(next);
+            int is_done = !is_symmetric && CRL_SIMD(factor_singleton)(resident, next);
+            next_height = is_done ? nothing_to_do : CRL_SIMD(height_of)(next);
             if (next_height > 0) {
                 CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
             }
@@ -44550,6 +47039,7 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 /* The sweeps through tiny fronts, on one value type and one instruction set. A CRL_V holds one row
  * of some right-hand sides. The includer also defines
  *   CRL_SWEEPS_SEVERAL  0 if the vectors have one column
+ *   CRL_SWEEPS_PAIR     only if a CRL_V has a row of the paired vector too
  *   CRL_UNROLLS_SWEEP   1 to give each number of pivots its own code, with them in registers.
  *                       Loops take longer than the arithmetic, but that code is slow to compile. */
 #if CRL_UNROLLS_SWEEP
@@ -44557,6 +47047,29 @@ CRL_SIMD_TARGET static void CRL_SIMD(subtract_rows)(CRL_T *y, const CRL_T *m, in
 #else
 #define CRL_OVER_PIVOTS
 #endif
+
+/* These move a row of a vector. `paired` is its counterpart in a paired sweep. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(get)(const CRL_T *vector,
+                                                             const CRL_T *paired, int64_t at) {
+#ifdef CRL_SWEEPS_PAIR
+    CRL_V row = {vector[at], paired[at]};
+    return row;
+#else
+    (void)paired;
+    return CRL_SIMD(load)(vector + at);
+#endif
+}
+
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE void CRL_SIMD(put)(CRL_T *vector, CRL_T *paired,
+                                                            int64_t at, CRL_V row) {
+#ifdef CRL_SWEEPS_PAIR
+    vector[at] = row[0];
+    paired[at] = row[1];
+#else
+    (void)paired;
+    CRL_SIMD(store)(vector + at, row);
+#endif
+}
 
 /* The sum of `count` entries of a row or a column, times as many vectors. */
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE CRL_V CRL_SIMD(combine)(const CRL_T *line, int64_t stride,
@@ -44576,7 +47089,8 @@ CRL_SIMD(sum_slots)(const CRL_TYPED(sweep_view) * view, const crl_front *front, 
     int64_t end = first_slot[front->pivots + front->updates];
     for (int64_t slot = first_slot[0]; slot < end; slot++) {
         CRL_V *sum = (CRL_V *)view->sums + view->position_of_slot[slot];
-        *sum = CRL_SIMD(plus)(*sum, CRL_SIMD(load)(view->slots + slot * view->width + column));
+        *sum = CRL_SIMD(plus)(
+            *sum, CRL_SIMD(get)(view->slots, view->paired_slots, slot * view->width + column));
     }
 }
 
@@ -44597,7 +47111,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
     CRL_V x[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(plus)(CRL_SIMD(load)(view->from + first + j * width), sum[j]);
+        own[j] = CRL_SIMD(plus)(CRL_SIMD(get)(view->from, view->paired, first + j * width), sum[j]);
         sum[j] = CRL_SIMD(zero)();
     }
 #if !CRL_IS_COMPLEX
@@ -44605,7 +47119,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
 #endif
     for (int i = 0; i < pivots; i++) {
         x[i] = CRL_SIMD(combine)(inverse + i * pivots, 1, own, pivots);
-        CRL_SIMD(store)(view->to + first + i * width, x[i]);
+        CRL_SIMD(put)(view->to, view->paired, first + i * width, x[i]);
     }
     for (int64_t i = 0; i < updates; i++) {
         CRL_V rest = sum[pivots + i];
@@ -44614,7 +47128,7 @@ CRL_SIMD(tiny_forward)(const CRL_TYPED(sweep_view) * view, const crl_front *fron
         for (int j = 0; j < pivots; j++) {
             rest = CRL_SIMD(less)(rest, x[j], panel[i + j * ld]);
         }
-        CRL_SIMD(store)(view->slots + slot[i] * width + column, rest);
+        CRL_SIMD(put)(view->slots, view->paired_slots, slot[i] * width + column, rest);
     }
 }
 
@@ -44631,7 +47145,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     CRL_V own[CRL_TINY_PIVOTS];
     CRL_OVER_PIVOTS
     for (int j = 0; j < pivots; j++) {
-        own[j] = CRL_SIMD(load)(view->from + first + j * width);
+        own[j] = CRL_SIMD(get)(view->from, view->paired, first + j * width);
     }
     if (view->is_hermitian) {
         CRL_OVER_PIVOTS
@@ -44642,7 +47156,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
     }
     /* The nearest ancestors' rows come last, since they have only just been solved. */
     for (int64_t i = front->updates - 1; i >= 0; i--) {
-        CRL_V known = CRL_SIMD(load)(view->to + row[i] * width + column);
+        CRL_V known = CRL_SIMD(get)(view->to, view->paired, row[i] * width + column);
         CRL_OVER_PIVOTS
         for (int j = 0; j < pivots; j++) {
             own[j] = CRL_SIMD(less)(own[j], known, panel[i + j * ld]);
@@ -44653,7 +47167,7 @@ CRL_SIMD(tiny_backward)(const CRL_TYPED(sweep_view) * view, const crl_front *fro
 #endif
     for (int j = 0; j < pivots; j++) {
         CRL_V z = CRL_SIMD(combine)(inverse + j, pivots, own, pivots);
-        CRL_SIMD(store)(view->to + first + j * width, z);
+        CRL_SIMD(put)(view->to, view->paired, first + j * width, z);
     }
 }
 
@@ -44733,6 +47247,7 @@ CRL_SIMD_TARGET static int32_t CRL_SIMD(sweep_tiny_fronts)(const CRL_TYPED(sweep
 
 #undef CRL_OVER_PIVOTS
 #undef CRL_SWEEPS_SEVERAL
+#undef CRL_SWEEPS_PAIR
 #undef CRL_UNROLLS_SWEEP
 /* ======== src/cpu/simd.inc, continued ======== */
 #endif
@@ -45154,6 +47669,28 @@ CRL_SIMD(factor_of_height)(const crl_resident *resident, const crl_front *front,
     return CRL_SIMD(factor_tiny)(resident, front, column, lower, largest_multiplier, shape);
 }
 
+/* A front of LU that is one entry of A needs no assembly, and waits for no other. Most blocks of a
+ * block triangular form are such. Returns 0 for any other front, or for a small pivot. */
+CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int
+CRL_SIMD(factor_singleton)(const crl_resident *resident, const crl_front *front) {
+    const crl_values *values = &resident->values;
+    const int32_t *start = resident->structure.system.arrowheads.start + front->first_pivot;
+    if (front->updates > 0 || front->pivots != 1 || front->children > 0 || start[0] == start[1]) {
+        return 0;
+    }
+    CRL_T pivot = ((const CRL_T *)values->scaled)[start[0]];
+    double least_pivot = CRL_MAX(values->report->tiny_pivot, values->report->small_pivot);
+    if (!(CRL_TYPED(size)(pivot) >= least_pivot)) {
+        return 0;
+    }
+    CRL_T *inverse = (CRL_T *)values->store + front->inverse;
+    inverse[0] = CRL_TYPED(make)(1, 0);
+    inverse[front->side_step] = CRL_TYPED(reciprocal)(pivot);
+    values->pivot_row[front->first_pivot] = front->first_pivot;
+    values->pivot_kind[front->first_pivot] = CRL_ORDINARY_PIVOT;
+    return 1;
+}
+
 CRL_SIMD_TARGET static CRL_ALWAYS_INLINE int32_t
 CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence, int32_t count,
                           CRL_V *column, double *largest_multiplier, int is_symmetric) {
@@ -45167,7 +47704,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
     CRL_V *lower = column + 2 * apart;
     CRL_V *next_column = column + apart;
     const crl_front *next = NULL;
-    int next_height = -1;
+    const int nothing_to_do = -1;
+    int next_height = nothing_to_do;
     /* A vector cannot be loaded until the values that were stored in it one by one have reached
      * the cache. So each front is assembled before the one ahead of it is factored. */
     for (int32_t i = -1; i < count; i++) {
@@ -45184,7 +47722,8 @@ CRL_SIMD(factor_tiny_run)(const crl_resident *resident, const int32_t *sequence,
                 CRL_TYPED(prefetch_fronts)(resident, sequence + i + 1, is_symmetric ? 1 : 2);
             }
             next = &plan->front[sequence[i + 1]];
-            next_height = CRL_SIMD(height_of)(next);
+            int is_done = !is_symmetric && CRL_SIMD(factor_singleton)(resident, next);
+            next_height = is_done ? nothing_to_do : CRL_SIMD(height_of)(next);
             if (next_height > 0) {
                 CRL_SIMD(assemble_tiny)(resident, next, next_column, next_height, is_symmetric);
             }
@@ -45253,8 +47792,15 @@ static inline const CRL_TYPED(kernels) * CRL_TYPED(kernels_for)(int isa, int32_t
 }
 
 /* Further copies, for floats or for AVX-512, would gain too little for their time to compile. */
-static inline CRL_TYPED(tiny_sweeper) * CRL_TYPED(tiny_sweeper_for)(int isa, int32_t width) {
+static inline CRL_TYPED(tiny_sweeper) *
+    CRL_TYPED(tiny_sweeper_for)(int isa, int32_t width, int is_paired) {
     (void)isa;
+    (void)is_paired;
+#if CRL_IS_DOUBLE && !CRL_IS_COMPLEX && CRL_HAS_AVX
+    if (is_paired) {
+        return CRL_TYPED(avx2_pair_sweep_tiny_fronts);
+    }
+#endif
 #if CRL_IS_DOUBLE && CRL_HAS_AVX
     if (isa >= CRL_ISA_AVX2) {
         return width == 1 ? CRL_TYPED(avx2_single_sweep_tiny_fronts)
@@ -47725,7 +50271,9 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, con
 static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, crl_range fronts,
                                     int is_backward, int worker) {
     CRL_TYPED(sweep_view) view = CRL_TYPED(view_of_sweep)(cpu, v, is_backward, worker);
-    CRL_TYPED(tiny_sweeper) *sweep_tiny_fronts = CRL_TYPED(tiny_sweeper_for)(cpu->isa, v->width);
+    const crl_vectors *paired = crl_paired_vectors(cpu, v);
+    CRL_TYPED(tiny_sweeper) *sweep_tiny_fronts =
+        CRL_TYPED(tiny_sweeper_for)(cpu->isa, v->width, paired != NULL);
     const crl_front *front = cpu->resident->structure.plan.sweeps.front;
     int32_t left = fronts.end - fronts.first;
     while (left > 0) {
@@ -47736,6 +50284,9 @@ static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, cr
         }
         CRL_TYPED(prefetch_side)(&view, next, left, is_backward);
         CRL_TYPED(sweep_front)(cpu, v, next, is_backward, worker);
+        if (paired) {
+            CRL_TYPED(sweep_front)(cpu, paired, next, is_backward, worker);
+        }
         left--;
     }
 }
@@ -47779,6 +50330,32 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_lanes)(const crl_cpu *cpu, cons
     }
 }
 
+/* The same for one column and the paired one, whose chains of sums then overlap. */
+static void CRL_TYPED(uncouple_pair)(const crl_cpu *cpu, const crl_vectors *v,
+                                     const crl_vectors *paired, crl_range rows) {
+    const crl_system *system = &cpu->resident->structure.system;
+    const crl_lines lines = cpu->couplings[v->side];
+    const CRL_T *coupling =
+        (const CRL_T *)cpu->resident->values.scaled + system->entries - system->couplings;
+    const CRL_T *z = (const CRL_T *)v->z;
+    CRL_T *r = (CRL_T *)v->r;
+    CRL_T *in_place = (CRL_T *)paired->z;
+    for (int64_t i = rows.first; i < rows.end; i++) {
+        if (lines.start[i] == lines.start[i + 1]) {
+            continue;
+        }
+        CRL_T sum = CRL_TYPED(make)(0, 0);
+        CRL_T paired_sum = sum;
+        for (int32_t p = lines.start[i]; p < lines.start[i + 1]; p++) {
+            CRL_T entry = coupling[crl_entry_at(&lines, p)];
+            sum = CRL_TYPED(less)(sum, entry, z[lines.index[p]]);
+            paired_sum = CRL_TYPED(less)(paired_sum, entry, in_place[lines.index[p]]);
+        }
+        r[i] = CRL_TYPED(add)(r[i], sum);
+        in_place[i] = CRL_TYPED(add)(in_place[i], paired_sum);
+    }
+}
+
 /* Solves the small blocks in some rows of one level. Most have one row, and need no sweeps. */
 static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, crl_range rows,
                                     int worker) {
@@ -47787,6 +50364,8 @@ static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, cr
     const CRL_T *store = (const CRL_T *)resident->values.store;
     const CRL_T *r = (const CRL_T *)v->r;
     CRL_T *z = (CRL_T *)v->z;
+    const crl_vectors *paired = crl_paired_vectors(cpu, v);
+    CRL_T *in_place = paired ? (CRL_T *)paired->z : NULL;
     int64_t width = v->width;
     int32_t end = resident->structure.front_of_row[rows.end - 1] + 1;
     for (int32_t f = resident->structure.front_of_row[rows.first]; f < end;) {
@@ -47795,6 +50374,9 @@ static void CRL_TYPED(solve_blocks)(const crl_cpu *cpu, const crl_vectors *v, cr
             int64_t first = front[f].first_pivot * width;
             for (int64_t at = first; at < first + width; at++) {
                 z[at] = CRL_TYPED(mul)(inverse, r[at]);
+            }
+            if (in_place) {
+                in_place[first] = CRL_TYPED(mul)(inverse, in_place[first]);
             }
         }
         crl_range larger = {f, f};
@@ -47816,11 +50398,14 @@ static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl
         CRL_TYPED(solve_levels)(resident, v, run, share);
         return;
     }
+    const crl_vectors *paired = crl_paired_vectors(cpu, v);
     for (int32_t i = 0; i < run.levels; i++) {
         int32_t level = run.first + (v->side == CRL_L ? i : -i);
         crl_range rows = {CRL_TYPED(start_of_share)(resident, level, share, run.shares),
                           CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares)};
-        if (v->width == 1) {
+        if (paired) {
+            CRL_TYPED(uncouple_pair)(cpu, v, paired, rows);
+        } else if (v->width == 1) {
             CRL_TYPED(uncouple_lanes)(cpu, v, rows, 1);
         } else {
             CRL_TYPED(uncouple_lanes)(cpu, v, rows, CRL_FEW);
@@ -47836,131 +50421,213 @@ static void CRL_TYPED(solve_share)(const crl_cpu *cpu, const crl_vectors *v, crl
  * factorization, so the shared routines are compiled with the type as a constant. */
 
 #if CRL_IS_DOUBLE && !CRL_IS_COMPLEX
-/* An entry of the vector that a line multiplies: `which` is CRL_NEEDS_X, _PROBE, _Z or _ERROR. */
-static inline double CRL_TYPED(examined_entry)(const crl_examiner *examiner, int which, int64_t j) {
+static inline void CRL_TYPED(add_examined_term)(crl_line_product *product, double a, double x,
+                                                int needs_sums) {
+    product->terms += fabs(a * x);
+    if (needs_sums) {
+        product->re = crl_twofold_sum(product->re, crl_twofold_product(a, x));
+    }
+}
+
+/* Does what crl_sum_examined_line does, without imaginary parts, and with one division for each
+ * least digit and least entry, where that has one for every entry. */
+static inline void CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
+                                           crl_range entries, crl_examined_row *row) {
+    const crl_resident *resident = examiner->resident;
     const crl_vectors *v = examiner->v;
-    const double *probe = (const double *)examiner->resident->values.probe;
-    const double *scale = examiner->resident->values.scale[!v->side];
-    int64_t at = j * v->width + examiner->column;
-    if (which == CRL_NEEDS_X) {
-        return ((const double *)v->x)[at];
-    }
-    if (which == CRL_NEEDS_PROBE) {
-        return probe[j] * scale[j];
-    }
-    double z = ((const double *)v->z)[at] * scale[j];
-    return which == CRL_NEEDS_ERROR ? z - probe[j] * scale[j] : z;
-}
-
-/* Returns 0 if the terms are too large for an anchor. */
-static inline int CRL_TYPED(multiply_examined)(const crl_examiner *examiner, int which,
-                                               int needs_sums, crl_range entries,
-                                               crl_line_product *product) {
-    const crl_lines *lines = &examiner->resident->structure.system.lines[examiner->v->side];
-    const double *matrix = (const double *)examiner->resident->values.matrix;
-    double terms = 0;
-    for (int32_t p = entries.first; p < entries.end; p++) {
-        double known = CRL_TYPED(examined_entry)(examiner, which, lines->index[p]);
-        terms += fabs(matrix[crl_entry_at(lines, p)] * known);
-    }
-    product->terms = terms;
-    if (!needs_sums) {
-        return 1;
-    }
-    crl_anchored_sums sum;
-    crl_anchor_sum(&sum, 0, terms);
-    for (int32_t p = entries.first; p < entries.end; p++) {
-        double known = CRL_TYPED(examined_entry)(examiner, which, lines->index[p]);
-        crl_add_anchored(&sum, 0, matrix[crl_entry_at(lines, p)], known);
-    }
-    product->re.high = sum.high[0] - sum.anchor[0];
-    product->re.low = sum.low[0];
-    return terms <= CRL_MOST_ANCHORED_TERMS;
-}
-
-/* Does what crl_sum_examined_line does, with less arithmetic. Returns 0 where it cannot. */
-static inline int CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
-                                          crl_range entries, crl_examined_row *row) {
-    const crl_lines *lines = &examiner->resident->structure.system.lines[examiner->v->side];
-    const double *matrix = (const double *)examiner->resident->values.matrix;
+    const crl_lines *lines = &resident->structure.system.lines[v->side];
+    const double *matrix = (const double *)resident->values.matrix;
+    const double *scale = resident->values.scale[!v->side];
+    crl_line_digits *digits = &row->digits;
     int needs = examiner->needs;
-    int is_done = 1;
-    if (needs & CRL_NEEDS_X) {
-        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_X, needs_sums, entries,
-                                                &row->with_known);
-    } else if (needs & CRL_NEEDS_PROBE) {
-        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_PROBE, needs_sums, entries,
-                                                &row->with_known);
+    double finest = HUGE_VAL;
+    double least = HUGE_VAL;
+    for (int32_t p = entries.first; needs != CRL_NEEDS_ROW && p < entries.end; p++) {
+        double a = matrix[crl_entry_at(lines, p)];
+        int64_t j = lines->index[p];
+        int64_t at = j * v->width + examiner->column;
+        double probe = 0;
+        if (needs & CRL_NEEDS_X) {
+            double x = ((const double *)v->x)[at];
+            CRL_TYPED(add_examined_term)(&row->with_known, a, x, needs_sums);
+        }
+        if (needs & CRL_NEEDS_PROBE) {
+            probe = ((const double *)resident->values.probe)[j] * scale[j];
+            CRL_TYPED(add_examined_term)(&row->with_known, a, probe, needs_sums);
+        }
+        if (needs & CRL_NEEDS_Z) {
+            double z = ((const double *)v->z)[at] * scale[j];
+            double result = needs & CRL_NEEDS_ERROR ? z - probe : z;
+            CRL_TYPED(add_examined_term)(&row->with_z, a, result, needs_sums);
+        }
+        if ((needs & CRL_NEEDS_DIGITS) && a != 0) {
+            finest = CRL_MIN(finest, crl_last_digit(a));
+            least = CRL_MIN(least, fabs(a));
+            digits->entries++;
+            digits->sum.re = crl_twofold_sum(digits->sum.re, crl_twofold_of(a));
+            digits->sum.terms += fabs(a);
+        }
+        if (needs & CRL_NEEDS_DIGITS) {
+            digits->dominant.re += a * probe * sqrt(fabs(a * probe));
+        }
     }
-    if (needs & CRL_NEEDS_ERROR) {
-        is_done &= CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_ERROR, needs_sums, entries,
-                                                &row->with_z);
-    } else if (needs & CRL_NEEDS_Z) {
-        is_done &=
-            CRL_TYPED(multiply_examined)(examiner, CRL_NEEDS_Z, needs_sums, entries, &row->with_z);
+    if (needs & CRL_NEEDS_DIGITS) {
+        digits->inverse_finest = 1 / finest;
+        digits->inverse_least = 1 / least;
     }
-    for (int32_t p = entries.first; (needs & CRL_NEEDS_DIGITS) && p < entries.end; p++) {
-        crl_number a = crl_number_of(matrix[crl_entry_at(lines, p)], 0);
-        double probe = CRL_TYPED(examined_entry)(examiner, CRL_NEEDS_PROBE, lines->index[p]);
-        crl_add_digits(&row->digits, a);
-        crl_add_dominant_term(&row->digits, a, crl_number_of(probe, 0));
-    }
-    return is_done;
 }
 #else
-static inline int CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
-                                          crl_range entries, crl_examined_row *row) {
-    (void)examiner;
+static inline void CRL_TYPED(sum_examined)(const crl_examiner *examiner, int needs_sums,
+                                           crl_range entries, crl_examined_row *row) {
     (void)needs_sums;
-    (void)entries;
-    (void)row;
-    return 0;
+    crl_sum_examined_line(examiner, entries.first, entries.end, 1, row);
 }
 #endif
 
-static inline void CRL_TYPED(examine_lines)(const crl_examiner *given, int needs) {
+/* The shared routines get copies of their arguments, which no store to a vector can change. So
+ * whichever of the last three are constants decide their branches at compile time. */
+static inline void CRL_TYPED(examine_lines)(const crl_examiner *given, int32_t stage, int half,
+                                            int needs) {
+    crl_report report = *given->resident->values.report;
+    report.outcome.stage = stage;
     crl_resident resident = *given->resident;
     resident.structure.type = CRL_TYPE;
+    resident.values.report = &report;
     crl_vectors v = *given->v;
     crl_pass pass = *given->pass;
     pass.type = CRL_TYPE;
-    crl_examiner examiner = {&resident, &v, &pass, given->half, given->column, needs};
+    crl_examiner examiner = {&resident, &v, &pass, half, given->column, needs};
     const int32_t *start = resident.structure.system.lines[v.side].start;
-    int needs_sums = crl_examination_needs_sums(resident.values.report, v.side, given->half);
+    int needs_sums = crl_examination_needs_sums(&report, v.side, half);
     double norm[CRL_NORMS] = {0};
-    crl_examined_row blank;
-    memset(&blank, 0, sizeof blank);
     for (int32_t line = 0; line < resident.structure.system.n; line++) {
-        crl_examined_row row = blank; /* quicker than a memset of this size */
+        crl_examined_row row = crl_blank_row();
         crl_range entries = {start[line], start[line + 1]};
-        if (!CRL_TYPED(sum_examined)(&examiner, needs_sums, entries, &row)) {
-            row = blank;
-            crl_sum_examined_line(&examiner, entries.first, entries.end, 1, &row);
-        }
+        CRL_TYPED(sum_examined)(&examiner, needs_sums, entries, &row);
         crl_examine_line(&examiner, line, &row, norm);
     }
     for (int i = 0; i < CRL_NORMS; i++) {
-        crl_raise_norm(&resident.values.report->norm[i][examiner.column], norm[i]);
+        crl_raise_norm(&given->resident->values.report->norm[i][examiner.column], norm[i]);
     }
 }
 
-/* Most examinations end after the probe's first sweep, so its halves get code of their own. */
+/* Returns whether the examiner is at that stage and half, with those needs. */
+static inline int CRL_TYPED(examine_as)(const crl_examiner *examiner, int32_t stage, int half,
+                                        int needs) {
+    if (examiner->resident->values.report->outcome.stage != stage || examiner->half != half ||
+        examiner->needs != needs) {
+        return 0;
+    }
+    CRL_TYPED(examine_lines)(examiner, stage, half, needs);
+    return 1;
+}
+
+/* The halves that follow every factorization of some regular matrices get code of their own.
+ * Returns 0 for any other. */
+CRL_INLINES_ALL CRL_WITH_AVX2 static int CRL_TYPED(examine_usual_half)(const crl_examiner *e) {
+    const int before = CRL_BEFORE_SWEEP;
+    const int after = CRL_AFTER_SWEEP;
+    const int row = CRL_NEEDS_ROW;
+    const int z = CRL_NEEDS_Z;
+    const int probe = CRL_NEEDS_ROW | CRL_NEEDS_PROBE;
+    const int digits = probe | CRL_NEEDS_DIGITS;
+    if (CRL_TYPED(examine_as)(e, CRL_STAGE_PROBE, after, row | z)) {
+        return 1;
+    }
+    return !CRL_IS_COMPLEX &&
+           (CRL_TYPED(examine_as)(e, CRL_STAGE_ITERATE, before, row | CRL_NEEDS_X) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_PROBE, before, probe) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_CONTRACTION, before, probe) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_CONTRACTION, after, probe | z | CRL_NEEDS_ERROR) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_SENSITIVITY, before, digits) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_SENSITIVITY, after, digits | z) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_OTHER_SIGNS, before, digits) ||
+            CRL_TYPED(examine_as)(e, CRL_STAGE_OTHER_SIGNS, after, probe | z));
+}
+
+static inline void CRL_TYPED(examine_any_half)(const crl_examiner *examiner) {
+    int32_t stage = examiner->resident->values.report->outcome.stage;
+    CRL_TYPED(examine_lines)(examiner, stage, examiner->half, examiner->needs);
+}
+
 CRL_INLINES_ALL CRL_WITH_AVX2 static void
 CRL_TYPED(examine_with_fma)(const crl_examiner *examiner) {
-    if (!CRL_IS_COMPLEX && examiner->needs == CRL_NEEDS_ROW) {
-        CRL_TYPED(examine_lines)(examiner, CRL_NEEDS_ROW);
-    } else if (!CRL_IS_COMPLEX && examiner->needs == (CRL_NEEDS_ROW | CRL_NEEDS_Z)) {
-        CRL_TYPED(examine_lines)(examiner, CRL_NEEDS_ROW | CRL_NEEDS_Z);
-    } else {
-        CRL_TYPED(examine_lines)(examiner, examiner->needs);
-    }
+    CRL_TYPED(examine_any_half)(examiner);
 }
 
 static void CRL_TYPED(examine)(const crl_cpu *cpu, const crl_examiner *examiner) {
-    if (CRL_IS_DOUBLE && cpu->isa >= CRL_ISA_AVX2) {
+    if (!CRL_IS_DOUBLE || cpu->isa < CRL_ISA_AVX2) {
+        CRL_TYPED(examine_any_half)(examiner);
+    } else if (!CRL_TYPED(examine_usual_half)(examiner)) {
         CRL_TYPED(examine_with_fma)(examiner);
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/screen.inc ======== */
+/* The two halves of the screen on one value type, as crl_screen_line has them. They follow many
+ * factorizations, so they go through the rows in lanes. */
+
+/* Sets column 0 of r. `width` is a constant if it is 1. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(put_random_loads)(CRL_T *r, int64_t width, int32_t n) {
+    enum { LANES = 2 * CRL_FEW };
+    int32_t first = 0;
+    for (; first <= n - LANES; first += LANES) {
+        CRL_SIDE_BY_SIDE
+        for (int32_t lane = 0; lane < LANES; lane++) {
+            r[(first + lane) * width] = CRL_TYPED(make)(crl_random_load(first + lane), 0);
+        }
+    }
+    for (; first < n; first++) {
+        r[first * width] = CRL_TYPED(make)(crl_random_load(first), 0);
+    }
+}
+
+/* The largest size in column 0 of z, or a NaN. */
+static CRL_ALWAYS_INLINE double CRL_TYPED(size_of_screen)(const CRL_T *z, int64_t width,
+                                                          int32_t n) {
+    double largest[CRL_FEW] = {0};
+    double sum[CRL_FEW] = {0}; /* a maximum drops a NaN */
+    int32_t first = 0;
+    for (; first <= n - CRL_FEW; first += CRL_FEW) {
+        CRL_SIDE_BY_SIDE
+        for (int32_t lane = 0; lane < CRL_FEW; lane++) {
+            double size = CRL_TYPED(size)(z[(first + lane) * width]);
+            largest[lane] = CRL_MAX(largest[lane], size);
+            sum[lane] += size;
+        }
+    }
+    double norm = 0;
+    for (; first < n; first++) {
+        crl_raise_norm(&norm, CRL_TYPED(size)(z[first * width]));
+    }
+    for (int lane = 0; lane < CRL_FEW; lane++) {
+        crl_raise_norm(&norm, sum[lane] >= 0 ? largest[lane] : sum[lane]);
+    }
+    return norm;
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(screen_rows)(const crl_resident *resident,
+                                                     const crl_vectors *v, int64_t width,
+                                                     int half) {
+    int32_t n = resident->structure.system.n;
+    if (half == CRL_BEFORE_SWEEP) {
+        CRL_TYPED(put_random_loads)((CRL_T *)v->r, width, n);
     } else {
-        CRL_TYPED(examine_lines)(examiner, examiner->needs);
+        crl_raise_norm(&resident->values.report->norm[CRL_NORM_PROBE][0],
+                       CRL_TYPED(size_of_screen)((const CRL_T *)v->z, width, n));
+    }
+}
+
+CRL_WITH_AVX2 static void CRL_TYPED(screen_in_lanes)(const crl_resident *resident,
+                                                     const crl_vectors *v, int half) {
+    CRL_TYPED(screen_rows)(resident, v, 1, half);
+}
+
+static void CRL_TYPED(screen)(const crl_cpu *cpu, const crl_vectors *v, int half) {
+    if (v->width == 1 && cpu->isa >= CRL_ISA_AVX2) {
+        CRL_TYPED(screen_in_lanes)(cpu->resident, v, half);
+    } else {
+        CRL_TYPED(screen_rows)(cpu->resident, v, v->width, half);
     }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
@@ -47978,6 +50645,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
                                                      CRL_TYPED(sweep_fronts),
                                                      CRL_TYPED(solve_share),
                                                      CRL_TYPED(run_patches),
+                                                     CRL_TYPED(screen),
                                                      CRL_TYPED(examine),
                                                      CRL_TYPED(store)};
 
@@ -48034,16 +50702,21 @@ static size_t crl_cpu_scratch_bytes(const crl_plan *plan, int type) {
 
 enum { CRL_SLOT_RUN = 8 };
 
-/* With room to align it. */
+/* The threads' scratch, the paired vectors and the slots' positions, with room to align them. */
 static size_t crl_cpu_workspace_bytes(const void *context, const crl_plan *plan, int type) {
     size_t threads = (size_t)((const crl_cpu *)context)->threads;
     return threads * crl_cpu_scratch_bytes(plan, type) + CRL_STRIP_BYTES +
-           (size_t)plan->sweeps.slots + CRL_SLOT_RUN;
+           (size_t)crl_paired_values(plan, type) * sizeof(double) + (size_t)plan->sweeps.slots +
+           CRL_SLOT_RUN;
 }
 
 static void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
     const crl_sweeps *sweeps = &cpu->plan->sweeps;
-    cpu->position_of_slot = (uint8_t *)crl_cpu_scratch(cpu, cpu->threads);
+    const crl_structure *structure = &cpu->resident->structure;
+    double *paired = (double *)crl_cpu_scratch(cpu, cpu->threads);
+    cpu->pairing = crl_new_pairing(cpu->plan, structure, paired);
+    cpu->position_of_slot =
+        (uint8_t *)(paired + crl_paired_values(cpu->plan, structure->factor_type));
     for (int worker = 0; worker < cpu->threads; worker++) {
         memset(crl_tiny_sums(cpu, worker), 0, CRL_TINY_SUM_BYTES);
     }
@@ -48062,7 +50735,7 @@ static void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
                 slot += CRL_SLOT_RUN;
             } while (slot < first_slot[p + 1]);
         }
-        if (crl_is_in_core(&cpu->resident->structure.tree, front->first_pivot)) {
+        if (crl_is_in_core(&structure->tree, front->first_pivot)) {
             cpu->core.first = cpu->core.end == 0 ? f : cpu->core.first;
             cpu->core.end = f + 1;
         }
@@ -48070,8 +50743,7 @@ static void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
 }
 
 /* Couplings have the last places among the scaled values, in the order of the rows' entries. */
-static void crl_list_couplings(const crl_system *system, crl_lines *by_rows,
-                               crl_lines *by_columns) {
+static void crl_list_couplings(const crl_system *system, crl_lines *by_rows) {
     const crl_lines *rows = &system->lines[CRL_L];
     int32_t first_place = system->entries - system->couplings;
     int32_t count = 0;
@@ -48083,9 +50755,13 @@ static void crl_list_couplings(const crl_system *system, crl_lines *by_rows,
         }
         by_rows->start[i + 1] = count;
     }
+}
+
+static void crl_transpose_couplings(const crl_system *system, const crl_lines *by_rows,
+                                    crl_lines *by_columns) {
     int32_t *next = by_columns->start + 1;
     by_columns->start[0] = 0;
-    crl_bucket_starts(system->n, count, by_rows->index, next);
+    crl_bucket_starts(system->n, system->couplings, by_rows->index, next);
     for (int32_t i = 0; i < system->n; i++) {
         for (int32_t k = by_rows->start[i]; k < by_rows->start[i + 1]; k++) {
             int32_t at = next[by_rows->index[k]]++;
@@ -48114,7 +50790,8 @@ static caracal_status crl_cpu_prepare_couplings(crl_cpu *cpu) {
     by_columns->start = by_rows->index + room;
     by_columns->index = by_columns->start + starts;
     by_columns->entry = by_columns->index + room;
-    crl_list_couplings(system, by_rows, by_columns);
+    crl_list_couplings(system, by_rows);
+    cpu->has_couplings_by_columns = 0;
     return CARACAL_OK;
 }
 
@@ -48253,6 +50930,10 @@ static int crl_cpu_is_settled(const crl_cpu *cpu) {
     return cpu->resident->values.report->outcome.is_settled;
 }
 
+static int crl_cpu_skips_sweep(const crl_cpu *cpu) {
+    return crl_cpu_is_settled(cpu) || cpu->pairing.state == CRL_RECALLING;
+}
+
 static void crl_cpu_run_patches(const crl_cpu *cpu, int kind, const crl_vectors *v,
                                 const crl_pass *pass, crl_patch_job *job) {
     for (int c = 0; c < v->width; c++) {
@@ -48269,13 +50950,16 @@ static void crl_cpu_run_patches(const crl_cpu *cpu, int kind, const crl_vectors 
 }
 
 static void crl_cpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
-    const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_cpu *cpu = (crl_cpu *)context;
     crl_report *report = cpu->resident->values.report;
     crl_patch_job job;
     crl_unsettle(&report->outcome);
     cpu->value_routines->load(cpu->resident, v, b);
     crl_cpu_run_patches(cpu, CRL_LOADING, v, NULL, &job);
     crl_report_step_norms(report, CRL_NORM_B, v->width, &job.norm);
+    if (crl_begin_pairing(&cpu->pairing, report, v, cpu->isa)) {
+        cpu->value_routines->screen(cpu, &cpu->pairing.v, CRL_BEFORE_SWEEP);
+    }
 }
 
 static void crl_cpu_sweep_front(const crl_cpu *cpu, const crl_vectors *v, int32_t front,
@@ -48326,7 +51010,7 @@ static void crl_cpu_sweep(void *context, const crl_vectors *given, int direction
     in_place.y = given->z;
     const crl_vectors *v = directions == CRL_BOTH_SWEEPS ? &in_place : given;
     const crl_plan *plan = cpu->plan;
-    if (crl_cpu_is_settled(cpu)) {
+    if (crl_cpu_skips_sweep(cpu)) {
         return;
     }
     int by_levels =
@@ -48356,9 +51040,15 @@ static void crl_cpu_solve_share(void *context, int64_t share, int worker) {
 }
 
 static void crl_cpu_solve_levels(void *context, const crl_vectors *v, const crl_level_run *run) {
-    crl_cpu_level_run work = {(const crl_cpu *)context, v, *run};
-    if (!crl_cpu_is_settled(work.cpu)) {
-        crl_parallel_for(run->shares > CRL_CPU_GRAIN ? work.cpu->threads : 1, run->shares,
+    crl_cpu *cpu = (crl_cpu *)context;
+    if (v->side == CRL_U && !cpu->has_couplings_by_columns) {
+        crl_transpose_couplings(&cpu->resident->structure.system, &cpu->couplings[CRL_L],
+                                &cpu->couplings[CRL_U]);
+        cpu->has_couplings_by_columns = 1;
+    }
+    crl_cpu_level_run work = {cpu, v, *run};
+    if (!crl_cpu_skips_sweep(cpu)) {
+        crl_parallel_for(run->shares > CRL_CPU_GRAIN ? cpu->threads : 1, run->shares,
                          crl_cpu_solve_share, &work);
     }
 }
@@ -48388,8 +51078,9 @@ static void crl_cpu_copy_slots(void *context, const crl_vectors *v, int32_t firs
 
 static void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass *pass,
                             const caracal_dense *x) {
-    const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_cpu *cpu = (crl_cpu *)context;
     (void)x;
+    crl_end_pairing(&cpu->pairing, pass);
     if (crl_iterates(&cpu->resident->values.report->outcome)) {
         crl_patch_job job;
         crl_cpu_run_patches(cpu, CRL_CORRECTING, v, pass, &job);
@@ -48406,16 +51097,37 @@ static void crl_cpu_residual(void *context, const crl_vectors *v, const crl_pass
     }
 }
 
-static void crl_cpu_examine(void *context, const crl_vectors *v, const crl_pass *pass, int half) {
-    const crl_cpu *cpu = (const crl_cpu *)context;
-    const crl_resident *resident = cpu->resident;
+static void crl_cpu_examine_columns(const crl_cpu *cpu, const crl_vectors *v, const crl_pass *pass,
+                                    int half) {
+    const crl_report *report = cpu->resident->values.report;
+    int is_like_screen = report->outcome.stage == CRL_STAGE_SCREEN ||
+                         (half == CRL_BEFORE_SWEEP && crl_sweeps_for_first_loads(report, v->side));
     for (int column = 0; column < pass->columns; column++) {
-        int needs = crl_examination_needs(resident->values.report, v->side, half, column);
-        crl_examiner examiner = {resident, v, pass, half, column, needs};
-        if (needs) {
+        int needs = crl_examination_needs(report, v->side, half, column);
+        crl_examiner examiner = {cpu->resident, v, pass, half, column, needs};
+        if (needs && is_like_screen && column == 0) {
+            cpu->value_routines->screen(cpu, v, half);
+        } else if (needs) {
             cpu->value_routines->examine(cpu, &examiner);
         }
     }
+}
+
+static void crl_cpu_examine(void *context, const crl_vectors *given, const crl_pass *pass,
+                            int half) {
+    crl_cpu *cpu = (crl_cpu *)context;
+    crl_pairing *pairing = &cpu->pairing;
+    const crl_report *report = cpu->resident->values.report;
+    if (crl_cpu_is_settled(cpu) ||
+        (half == CRL_BEFORE_SWEEP && crl_recall_pairing(pairing, report))) {
+        return;
+    }
+    crl_vectors v = *given;
+    if (pairing->state == CRL_RECALLING) {
+        v.z = pairing->v.z;
+        pairing->state = CRL_PAIRED; /* the probe may follow the screen */
+    }
+    crl_cpu_examine_columns(cpu, &v, pass, half);
 }
 
 static void crl_cpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
@@ -48625,6 +51337,7 @@ typedef struct crl_context {
     crl_memory mem;
     crl_setup setup;   /* the executor's; setup.hooks is the seam for tests and benchmarks */
     int only_enqueues; /* its calls do not wait for the GPU, whatever the options say */
+    const struct crl_analyzer *analyzer; /* NULL, but in the solver of a Schur complement */
 
     /* Of the present call, or the last. */
     caracal_status status;
@@ -50074,7 +52787,13 @@ static caracal_status crl_order_matched(crl_context *ctx, crl_symbolic *symbolic
     crl_runner runner = crl_runner_of(ctx);
     request.runner = runner.ops ? &runner : NULL;
     CRL_TRY(crl_tell_progress(&ctx->progress, "ordering", 0));
-    CRL_TRY(crl_analyze(&ctx->mem, &input, row_of_col, &request, &made->analysis, &ctx->message));
+    if (ctx->analyzer) {
+        CRL_TRY(ctx->analyzer->analyze(ctx->analyzer->data, &ctx->mem, &input, row_of_col, &request,
+                                       &made->analysis, &ctx->message));
+    } else {
+        CRL_TRY(
+            crl_analyze(&ctx->mem, &input, row_of_col, &request, &made->analysis, &ctx->message));
+    }
     return crl_tell_progress(&ctx->progress, "planning", 0);
 }
 
@@ -50407,8 +53126,14 @@ static caracal_status crl_analyze_pivots(crl_context *ctx, const crl_symbolic *s
             crl_list_pivots(searched, pivots, f, scratch, made->row_of_col, &fronts);
         }
         crl_link_chains(tree, scratch + n, &fronts);
-        status = crl_analyze_fronts(mem, &input, made->row_of_col, crl_blocks_of(made), &fronts,
-                                    &made->analysis, &ctx->message);
+        if (ctx->analyzer) {
+            status = ctx->analyzer->analyze_fronts(ctx->analyzer->data, mem, &input,
+                                                   made->row_of_col, crl_blocks_of(made), &fronts,
+                                                   &made->analysis, &ctx->message);
+        } else {
+            status = crl_analyze_fronts(mem, &input, made->row_of_col, crl_blocks_of(made), &fronts,
+                                        &made->analysis, &ctx->message);
+        }
     }
     crl_free(mem, scratch);
     crl_supernodes_free(mem, &fronts);
@@ -50944,10 +53669,14 @@ static inline int crl_is_widened(const crl_factors *f) {
     return !crl_is_single(f->factor_type) && crl_is_single(f->type);
 }
 
+static inline int crl_has_exact_floats(const crl_factors *f) {
+    return f->found.are_exact && crl_is_widened(f);
+}
+
 /* A scaled pivot below this is a sign that A may be singular. */
 static inline double crl_small_pivot_in(const crl_factors *f) {
-    return f->found.are_exact && crl_is_widened(f) ? CRL_SMALL_PIVOT_OF_EXACT
-                                                   : crl_small_pivot_of(f->type, f->factor_type);
+    return crl_has_exact_floats(f) ? CRL_SMALL_PIVOT_OF_EXACT
+                                   : crl_small_pivot_of(f->type, f->factor_type);
 }
 
 static inline int32_t crl_replaced_pivots(const crl_factors *f) {
@@ -52690,7 +55419,7 @@ CRL_INTERNAL caracal_status crl_size_group(crl_context *ctx, crl_factors *f, int
  * A singular system may still have solutions, and only b can tell. So as a rule the factors stay,
  * and each solve's check decides. But where the zero can only be a mistake in the input, the
  * factorization itself reports it: a row or a column of zeros, or a dependence among the few rows
- * of a tiny matrix, other than that of a floating part. */
+ * of a tiny matrix, other than that of a floating part or of repeated constraints. */
 
 
 /* `total` has the rows and then the columns. */
@@ -52752,6 +55481,18 @@ CRL_INTERNAL caracal_status crl_name_indefinite_pivot(crl_context *ctx, const cr
         (long long)ctx->message.index);
 }
 
+/* Whether a symmetric matrix has two zeros on its diagonal, as constraints that repeat need. */
+static int crl_may_repeat_constraints(const crl_factors *f, const void *values) {
+    const crl_lines *rows = &f->system.lines[CRL_L];
+    int32_t zeros = f->system.n;
+    for (int32_t i = 0; i < f->system.n; i++) {
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            zeros -= rows->index[p] == i && crl_number_size(crl_number_at(f->type, values, p)) > 0;
+        }
+    }
+    return f->plan.symmetry != CARACAL_GENERAL && zeros >= 2;
+}
+
 /* Where the pivots could not be chosen freely, a zero among them says nothing of A. */
 CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_factors *f,
                                                  int *cause) {
@@ -52764,7 +55505,9 @@ CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_fac
         *cause = CRL_MAX(crl_plain_cause(total, n, f->type),
                          crl_checks(ctx, f) ? CRL_NO_PLAIN_CAUSE : CRL_DEPENDENT_LINES);
     }
-    if (*cause == CRL_DEPENDENT_LINES && f->reviewed.is_perturbed) {
+    if (status == CARACAL_OK && *cause == CRL_DEPENDENT_LINES &&
+        (f->reviewed.is_perturbed ||
+         (crl_checks(ctx, f) && crl_may_repeat_constraints(f, values)))) {
         *cause = CRL_NO_PLAIN_CAUSE;
     }
     crl_free(&ctx->mem, values);
@@ -53514,6 +56257,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     int has_grown = f->symbolic->is_pivoted || f->reviewed.largest_multiplier > 0;
     pass.may_widen = has_grown && crl_is_single(f->factor_type) &&
                      crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
+    pass.has_exact_floats = crl_has_exact_floats(f);
     pass.factor_error = f->shard.resident.structure.uses_tf32
                             ? CRL_TF32_EPSILON
                             : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
@@ -53700,6 +56444,7 @@ typedef struct crl_inertia {
     int is_of_singular; /* they were found singular, so they are staged but have no factors */
     int is_sought;
     int is_known;
+    int32_t positive;
     int32_t negative;
     int32_t zero;
 } crl_inertia;
@@ -54173,6 +56918,8 @@ CRL_INTERNAL caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb 
  *   to others do not count in those sums.
  * - It is held if each diagonal entry outweighs the rest of its row, and one clearly outweighs the
  *   rest within the class; or if the same is true of the columns (Shivakumar and Chew, 1974).
+ *   Links with phases of their own outweigh their sum. But a complex symmetric matrix is regular
+ *   if its real part is definite, after any turn of all entries. So that part may stand in for it.
  * - If it floats by its rows and its links are positive, it is a Markov chain's. All its weights
  *   then have one sign, however slight they are (Perron and Frobenius). Unless another class feeds
  *   it, loads of one sign on it have no solution. */
@@ -54271,6 +57018,9 @@ typedef struct crl_doubted {
     const crl_column_state *state;
     int is_pinned;
     int32_t small_pivots;
+    int is_lopsided; /* the pattern is not symmetric */
+    int is_strict; /* x is so large that its rounding would excuse any imbalance, but A is exact */
+    int seems_balanced; /* under the weights */
 } crl_doubted;
 
 /* Entry p of the rows or of the columns, from values that are stored by rows. */
@@ -54399,6 +57149,7 @@ typedef struct crl_links {
     const crl_system *system;
     int side;
     int type;
+    int is_complex_symmetric;
     void *values;
     int32_t *node_of_column; /* in pivot order */
     int32_t *part_of_node;
@@ -54471,8 +57222,9 @@ static inline int crl_is_dominant(const crl_links *links) {
     return !links->has_deficit[CRL_ROW_OF_NODE] || !links->has_deficit[CRL_COLUMN_OF_NODE];
 }
 
-static inline void crl_add_to_node_line(crl_node_line *line, crl_number entry, int is_diagonal) {
-    double size = crl_number_abs(entry);
+/* `size` is what the entry counts for in the surplus. */
+static inline void crl_add_to_node_line(crl_node_line *line, crl_number entry, double size,
+                                        int is_diagonal) {
     crl_add_twofold_term(&line->total, entry, crl_number_of(1, 0));
     line->surplus += is_diagonal ? size : -size;
     line->entries += size != 0;
@@ -54497,7 +57249,8 @@ static inline crl_node_line crl_row_without_sources(const crl_links *links, int3
     for (int32_t p = row.first; p < row.end; p++) {
         int32_t other = crl_far_node(links, p);
         if (!links->is_source[other]) {
-            crl_add_to_node_line(&line, crl_linking_entry(links, p), other == node);
+            crl_number entry = crl_linking_entry(links, p);
+            crl_add_to_node_line(&line, entry, crl_number_abs(entry), other == node);
         }
     }
     return line;
@@ -54607,8 +57360,30 @@ typedef struct crl_class_lines {
     double couplings[CRL_NODE_LINES]; /* the size of the entries that they leave out */
 } crl_class_lines;
 
-/* Adds the entries of the node's row to their rows and columns, but for the couplings. */
-static void crl_spread_row(const crl_links *links, int32_t node, crl_class_lines *lines) {
+/* A turn that leaves a clear real part in every entry, and a positive one on the diagonal; or 0. */
+static crl_number crl_turn_to_real_part(const crl_links *links) {
+    crl_number turn = crl_number_of(0, 0);
+    for (int32_t node = 0; node < links->system->n; node++) {
+        turn = crl_number_sum(turn, crl_number_sign(crl_unit_weight(links, node)));
+    }
+    turn = crl_number_sign(turn);
+    for (int32_t node = 0; node < links->system->n; node++) {
+        crl_entry_range row = crl_row_of_node(links, node);
+        for (int32_t p = row.first; p < row.end; p++) {
+            crl_number entry = crl_number_product(crl_linking_entry(links, p), turn);
+            double part = crl_far_node(links, p) == node ? entry.re : fabs(entry.re);
+            if (part < CRL_SAME_SIGN * crl_number_abs(entry)) {
+                return crl_number_of(0, 0);
+            }
+        }
+    }
+    return turn;
+}
+
+/* Adds the entries of the node's row to their rows and columns, but for the couplings. Unless
+ * `turn` is NULL, their real parts after it make the surplus. */
+static void crl_spread_row(const crl_links *links, int32_t node, const crl_number *turn,
+                           crl_class_lines *lines) {
     crl_class *own = crl_class_of_node(links, node);
     crl_entry_range row = crl_row_of_node(links, node);
     crl_number weight = crl_unit_weight(links, node);
@@ -54621,8 +57396,10 @@ static void crl_spread_row(const crl_links *links, int32_t node, crl_class_lines
             lines[node].couplings[CRL_ROW_OF_NODE] += crl_number_abs(entry);
             lines[other].couplings[CRL_COLUMN_OF_NODE] += crl_number_abs(entry);
         } else {
-            crl_add_to_node_line(&lines[node].line[CRL_ROW_OF_NODE], entry, other == node);
-            crl_add_to_node_line(&lines[other].line[CRL_COLUMN_OF_NODE], entry, other == node);
+            double size = turn ? fabs(crl_number_product(entry, *turn).re) : crl_number_abs(entry);
+            crl_add_to_node_line(&lines[node].line[CRL_ROW_OF_NODE], entry, size, other == node);
+            crl_add_to_node_line(&lines[other].line[CRL_COLUMN_OF_NODE], entry, size,
+                                 other == node);
         }
         if (crl_is_link(links, node, p)) {
             crl_number link = crl_number_product(entry, weight);
@@ -54654,9 +57431,14 @@ static void crl_add_to_class(const crl_links *links, int32_t node, const crl_cla
     own->nodes++;
 }
 
-static void crl_classify_nodes(crl_links *links, crl_class_lines *lines) {
+static void crl_classify_nodes(crl_links *links, const crl_number *turn, crl_class_lines *lines) {
+    memset(lines, 0, (size_t)links->system->n * sizeof *lines);
+    memset(links->classes, 0, (size_t)links->class_count * sizeof *links->classes);
+    memset(links->has_deficit, 0, sizeof links->has_deficit);
+    links->floating_classes = 0;
+    links->held_classes = 0;
     for (int32_t node = 0; node < links->system->n; node++) {
-        crl_spread_row(links, node, lines);
+        crl_spread_row(links, node, turn, lines);
     }
     for (int32_t node = 0; node < links->system->n; node++) {
         crl_add_to_class(links, node, &lines[node]);
@@ -54690,13 +57472,19 @@ CRL_INTERNAL caracal_status crl_find_classes(const crl_memory *mem, crl_links *l
     crl_free(mem, strong.index);
     crl_free(mem, own_row);
     if (links->class_count >= 0) {
-        links->classes = CRL_NEW_ZEROED(mem, crl_class, links->class_count);
+        links->classes = CRL_NEW(mem, crl_class, links->class_count);
     }
-    crl_class_lines *lines = links->classes ? CRL_NEW_ZEROED(mem, crl_class_lines, n) : NULL;
+    crl_class_lines *lines = links->classes ? CRL_NEW(mem, crl_class_lines, n) : NULL;
     if (!lines) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    crl_classify_nodes(links, lines);
+    crl_classify_nodes(links, NULL, lines);
+    if (links->is_complex_symmetric && !crl_is_dominant(links)) {
+        crl_number turn = crl_turn_to_real_part(links);
+        if (crl_number_size(turn) != 0) {
+            crl_classify_nodes(links, &turn, lines);
+        }
+    }
     crl_free(mem, lines);
     return CARACAL_OK;
 }
@@ -55146,8 +57934,8 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
  * hide the imbalance along a small one. But pins leave each imbalance in a dependent row of its
  * own. The residual there also holds the rounding of x, which one more sweep takes out of it. */
 
-/* Of signs for the loads. The first are the weights', and the others are random. */
-enum { CRL_MOST_DRAWS = 4 };
+/* Of signs for the loads. Each suits the rows that those before have left unexplained. */
+enum { CRL_MOST_DRAWS = 12 };
 
 static crl_line_product crl_row_times(const crl_weights *w, int32_t row, const void *x,
                                       int conjugates) {
@@ -55161,6 +57949,36 @@ static crl_line_product crl_row_times(const crl_weights *w, int32_t row, const v
     return product;
 }
 
+/* Caps each row's excuse at the rounding of the largest load in its part. */
+static void crl_cap_noise(const crl_weights *w, const crl_doubted *doubted, int is_scaled) {
+    double *largest = w->imbalance; /* of each part; the array is not yet in use */
+    memset(largest, 0, (size_t)w->system->n * sizeof *largest);
+    for (int32_t row = 0; row < w->system->n; row++) {
+        int32_t part = w->part_of_row[row];
+        double load = crl_number_size(crl_load_of_row(w, doubted, row));
+        if (part >= 0) {
+            largest[part] = fmax(largest[part], is_scaled ? load * w->row_scale[row] : load);
+        }
+    }
+    for (int32_t row = 0; row < w->system->n; row++) {
+        int32_t part = w->part_of_row[row];
+        double noise = part >= 0 ? CRL_FAINT_NOISE * largest[part] : 0;
+        w->excused[row] = fmin(w->excused[row], is_scaled ? noise / w->row_scale[row] : noise);
+    }
+}
+
+/* Whatever made b has left noise in it, also in rows whose own loads are small. That excuses up to
+ * a whole load, if it is rounding both as given and scaled. The rows of a lopsided matrix can have
+ * units that neither shows. */
+static void crl_excuse_noise(const crl_weights *w, const crl_doubted *doubted) {
+    for (int32_t row = 0; row < w->system->n; row++) {
+        w->excused[row] =
+            doubted->is_lopsided ? 0 : crl_number_size(crl_load_of_row(w, doubted, row));
+    }
+    crl_cap_noise(w, doubted, 0);
+    crl_cap_noise(w, doubted, 1);
+}
+
 /* Makes the residual the loads, times a power of two that keeps them in range. Returns the largest,
  * scaled. */
 static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted) {
@@ -55169,28 +57987,57 @@ static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted
     double largest = 0;
     int exponent = 0;
     frexp(crl_largest_scaled_load(w, doubted), &exponent);
+    crl_excuse_noise(w, doubted);
     for (int32_t row = 0; row < w->system->n; row++) {
         crl_line_product product = crl_row_times(w, row, doubted->x->values, conjugates);
         crl_number load = crl_load_of_row(w, doubted, row);
         crl_number residual = crl_number_shifted(crl_remainder_of(load, &product, 1), -exponent);
         double of_load = slight * crl_number_size(load);
-        double of_terms = crl_epsilon(w->type) * product.terms;
-        w->excused[row] = ldexp(of_load + of_terms, -exponent);
+        double of_terms = doubted->is_strict ? 0 : crl_epsilon(w->type) * product.terms;
+        if (!doubted->seems_balanced) { /* or a lone load could pass for the rounding of x */
+            of_terms = fmin(of_terms, crl_most_imbalance(w->type) * crl_number_size(load));
+        }
+        w->excused[row] = ldexp(w->excused[row] + of_load + of_terms, -exponent);
         crl_number_put(w->type, w->swept, w->callers_row[row], residual);
         largest = fmax(largest, crl_number_size(residual) * w->row_scale[row]);
     }
     return largest;
 }
 
-static void crl_load_excuses(const crl_weights *w, int draw) {
+/* One choice of signs. */
+typedef struct crl_draw {
+    int number;
+    int32_t lone_row; /* the only one that it is to suit, or -1 for all that are unexplained */
+} crl_draw;
+
+static double crl_share_of_row(const crl_weights *w, int32_t row, crl_draw draw) {
+    uint32_t seed = (uint32_t)w->callers_row[row] * CRL_MOST_DRAWS + (uint32_t)draw.number;
+    int counts = draw.lone_row < 0 ? w->imbalance[row] != 0 : row == draw.lone_row;
+    return counts ? crl_random_load((int32_t)(seed & INT32_MAX)) * w->row_scale[row] : 0;
+}
+
+/* The excuses add up most under the signs of a row's own null vector. That is the unit vector e of
+ * the row, less the transposed solution for A' e (Hager, 1984). One sum of them serves all rows
+ * that are unexplained, and suits them better as they become fewer. */
+static caracal_status crl_load_excuses(crl_recovery *r, const crl_weights *w, crl_draw draw) {
+    const crl_lines *columns = &w->system->lines[!w->side];
+    for (int32_t col = 0; col < w->system->n; col++) {
+        crl_number sum = crl_number_of(0, 0);
+        for (int32_t p = columns->start[col]; p < columns->start[col + 1]; p++) {
+            crl_number share = crl_number_of(crl_share_of_row(w, columns->index[p], draw), 0);
+            sum = crl_number_plus(sum, crl_weighed_entry(w, columns, p), share);
+        }
+        crl_number_put(w->type, w->swept, w->callers_column[col], sum);
+    }
+    CRL_TRY(crl_solve_aside(r, !w->side, CRL_BY_ONE_SWEEP, w->swept, w->result));
     for (int32_t row = 0; row < w->system->n; row++) {
-        uint32_t seed = (uint32_t)w->callers_row[row] * CRL_MOST_DRAWS + (uint32_t)draw;
-        crl_number random = crl_number_of(crl_random_load((int32_t)(seed & INT32_MAX)) - 1, 0);
-        crl_number weight = crl_number_conjugate(crl_weight_of_row(w, row));
-        crl_number sign = crl_number_sign(draw == 0 ? weight : random);
+        crl_number solved = crl_number_at(w->type, w->result, w->callers_row[row]);
+        crl_number weight = crl_number_of(crl_share_of_row(w, row, draw) - solved.re, -solved.im);
+        crl_number sign = crl_number_sign(crl_number_conjugate(weight));
         crl_number_put(w->type, w->swept, w->callers_row[row],
                        crl_number_scaled(sign, w->excused[row]));
     }
+    return CARACAL_OK;
 }
 
 static caracal_status crl_sweep_loads(crl_recovery *r, const crl_weights *w) {
@@ -55204,9 +58051,46 @@ static double crl_unmet_load(const crl_weights *w, int32_t row) {
     return crl_number_size(crl_remainder_of(load, &product, 1));
 }
 
+/* After a sweep for the excuses. Where its result is huge, it leaves mostly rounding. */
+static double crl_excuse_of_row(const crl_weights *w, const crl_doubted *doubted, int32_t row) {
+    double terms = doubted->is_strict ? crl_row_times(w, row, w->result, 0).terms : 0;
+    return crl_unmet_load(w, row) - crl_epsilon(w->type) * terms;
+}
+
+/* A draw that explains no row is followed by one for a single row, whose signs are then exact. */
+static caracal_status crl_explain_imbalances(crl_recovery *r, const crl_doubted *doubted,
+                                             int32_t unexplained) {
+    const crl_weights *w = r->weights;
+    for (crl_draw draw = {0, -1}; draw.number < CRL_MOST_DRAWS; draw.number++) {
+        int32_t before = unexplained;
+        int32_t last_left = -1;
+        CRL_TRY(crl_load_excuses(r, w, draw));
+        CRL_TRY(crl_sweep_loads(r, w));
+        for (int32_t row = 0; row < w->system->n; row++) {
+            if (w->imbalance[row] != 0 && w->imbalance[row] <= crl_excuse_of_row(w, doubted, row)) {
+                w->imbalance[row] = 0;
+                unexplained--;
+            }
+            last_left = w->imbalance[row] != 0 ? row : last_left;
+        }
+        if (unexplained == 0) {
+            return CARACAL_OK;
+        }
+        if (before == 1 || (draw.lone_row >= 0 && w->imbalance[draw.lone_row] != 0)) {
+            break;
+        }
+        draw.lone_row = unexplained == before ? last_left : -1;
+    }
+    return CARACAL_INACCURATE;
+}
+
 CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_doubted *doubted) {
     const crl_weights *w = r->weights;
-    double of_sweep = CRL_ROUNDING_OF_SWEEP * crl_epsilon(w->type) * crl_load_residual(w, doubted);
+    double largest = crl_load_residual(w, doubted);
+    double of_sweep = CRL_ROUNDING_OF_SWEEP * crl_epsilon(w->type) * largest;
+    if (doubted->is_strict) { /* the residual may dwarf the loads, whose largest is now near 1 */
+        of_sweep = fmin(of_sweep, crl_slight_imbalance(w->type));
+    }
     int32_t unexplained = 0;
     CRL_TRY(crl_sweep_loads(r, w));
     for (int32_t row = 0; row < w->system->n; row++) {
@@ -55215,17 +58099,7 @@ CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_
         w->imbalance[row] = is_explained ? 0 : imbalance;
         unexplained += !is_explained;
     }
-    for (int draw = 0; draw < CRL_MOST_DRAWS && unexplained > 0; draw++) {
-        crl_load_excuses(w, draw);
-        CRL_TRY(crl_sweep_loads(r, w));
-        for (int32_t row = 0; row < w->system->n; row++) {
-            if (w->imbalance[row] != 0 && w->imbalance[row] <= crl_unmet_load(w, row)) {
-                w->imbalance[row] = 0;
-                unexplained--;
-            }
-        }
-    }
-    return unexplained == 0 ? CARACAL_OK : CARACAL_INACCURATE;
+    return unexplained == 0 ? CARACAL_OK : crl_explain_imbalances(r, doubted, unexplained);
 }
 
 /* ======== src/recovery/exact.c ======== */
@@ -56180,6 +59054,7 @@ CRL_INTERNAL caracal_status crl_find_inertia(crl_recovery *r, const caracal_dens
     crl_signs signs = {0, 0, -1, 0, 0};
     CRL_TRY(crl_has_hermitian_values(r, values, &are_hermitian));
     CRL_TRY(are_hermitian ? crl_count_signs(r, &signs) : CARACAL_OK);
+    r->inertia.positive = signs.positive;
     r->inertia.negative = signs.negative;
     r->inertia.zero = crl_unproved_signs(r, &signs);
     r->inertia.is_known = signs.is_firm && r->inertia.zero == signs.apart;
@@ -56742,10 +59617,14 @@ static caracal_status crl_weigh_without_noise(crl_recovery *r, const crl_doubted
     return status;
 }
 
+static int crl_has_weights(const crl_recovery *r, int op) {
+    return r->weights && r->weights->are_current && r->weights->side == crl_side_of_op(op);
+}
+
 static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubted, int *answer) {
     int side = crl_side_of_op(doubted->op);
-    int has_weights = r->weights && r->weights->are_current && r->weights->side == side;
-    *answer = has_weights ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
+    *answer =
+        crl_has_weights(r, doubted->op) ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
     if (*answer == CRL_HAS_SOLUTION || *answer == CRL_HAS_NO_SOLUTION ||
         crl_has_given_up(r, doubted->op)) {
         return CARACAL_OK;
@@ -56787,6 +59666,17 @@ CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state
            (crl_may_be_cleared(state) || crl_may_be_refuted(f, state));
 }
 
+/* Under pins they have the last word. They may also clear loads for which the weights are too
+ * rough, or have lost null vectors. */
+static int crl_is_for_dependent_rows(const crl_recovery *r, const crl_doubted *doubted,
+                                     int answer) {
+    const crl_column_state *state = doubted->state;
+    int can_decide = state->may_cancel && crl_may_be_cleared(state) && !state->may_be_drained &&
+                     crl_has_weights(r, doubted->op) &&
+                     (doubted->is_strict || state->drowns_nothing || r->weights->has_lost_pins);
+    return answer == CRL_HAS_SOLUTION || (answer == CRL_UNDECIDED && can_decide);
+}
+
 CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
                                             crl_column_state *state) {
     crl_factors *f = r->factors;
@@ -56798,13 +59688,17 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
                            crl_may_be_cleared(state) ? &climb->candidate : NULL,
                            state,
                            f->reviewed.is_pinned,
-                           f->reviewed.pivots[CRL_SMALL_PIVOT]};
+                           f->reviewed.pivots[CRL_SMALL_PIVOT],
+                           !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern,
+                           crl_has_exact_floats(f) && !state->is_moderate,
+                           0};
     int answer = CRL_UNDECIDED;
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
-    if (answer == CRL_HAS_SOLUTION && doubted.is_pinned) {
+    doubted.seems_balanced = answer == CRL_HAS_SOLUTION;
+    if (doubted.is_pinned && crl_is_for_dependent_rows(r, &doubted, answer)) {
         caracal_status status = crl_check_dependent_rows(r, &doubted);
         CRL_TRY(crl_fatal_part(status));
-        answer = status == CARACAL_OK ? answer : (int)CRL_UNDECIDED;
+        answer = status == CARACAL_OK ? CRL_HAS_SOLUTION : CRL_UNDECIDED;
     }
     if (answer == CRL_HAS_SOLUTION && !crl_needs_refining(state, f->type)) {
         state->status = CARACAL_OK;
@@ -57601,6 +60495,7 @@ CRL_INTERNAL caracal_status crl_need_links(crl_recovery *r, int side) {
     links->system = &f->system;
     links->side = side;
     links->type = f->type;
+    links->is_complex_symmetric = f->plan.symmetry == CARACAL_SYMMETRIC;
     caracal_status status = crl_read_matrix(r->ctx, f, 0, &links->values);
     status = status == CARACAL_OK ? crl_find_parts(&r->ctx->mem, links) : status;
     status = status == CARACAL_OK ? crl_find_classes(&r->ctx->mem, links) : status;
@@ -59235,6 +62130,21 @@ CRL_INTERNAL void crl_forget_weights(crl_recovery *r) {
 #ifndef CRL_SOLVER_H
 #define CRL_SOLVER_H
 
+/* ======== src/calls/inner.h ======== */
+/* For an object that holds a solver of its own, and needs more of it than the public calls give. */
+#ifndef CRL_INNER_H
+#define CRL_INNER_H
+
+
+CRL_INTERNAL crl_context *crl_context_of_solver(caracal_solver *s);
+CRL_INTERNAL const crl_factors *crl_factors_of_solver(const caracal_solver *s);
+
+/* The backend to open for A. It does not start CUDA. A large matrix needs no input. */
+CRL_INTERNAL caracal_status crl_choose_backend(crl_context *ctx, const caracal_matrix *A,
+                                               const crl_input *input, int *backend);
+
+#endif
+/* ======== src/calls/solver.h, continued ======== */
 /* ======== src/calls/ranks.h ======== */
 /* What the public calls need among ranks. Each rank checks its own share of the arguments, and the
  * lead gathers them in host memory. It then makes the ordinary call, while the others serve it. */
@@ -59318,6 +62228,16 @@ typedef struct crl_ending {
     char text[CRL_LEADS_TEXTS][CRL_STEPS_TEXT_BYTES];
 } crl_ending;
 
+/* The lower triangle of a structurally singular matrix, in coordinates, with its whole diagonal. */
+typedef struct crl_padded {
+    int32_t n;
+    int type;
+    int64_t entries;
+    int32_t *row;
+    int32_t *col;
+    void *values; /* NULL if there is no such matrix */
+} crl_padded;
+
 struct caracal_solver {
     crl_context context;
     crl_factors factors; /* which point to the symbolic object, and own the plan */
@@ -59326,12 +62246,14 @@ struct caracal_solver {
 
     /* From each analysis on. */
     int is_analyzed;
+    int is_structurally_singular;
     int backend; /* the option, but CARACAL_BACKEND_CPU where "auto" prefers that */
     double analyze_ms;
     double factor_ms;
     double solve_ms;
     crl_accuracy accuracy; /* of the last solve */
-    crl_shares shares;     /* these two are for ranks */
+    crl_padded padded;
+    crl_shares shares; /* these two are for ranks */
     crl_ending ending;
 
     /* What caracal_wait will report: the first failure of enqueued work, or else that of a call
@@ -59372,6 +62294,16 @@ CRL_INTERNAL void crl_collect_pending(caracal_solver *s);
 /* crl_end_call for a factor or a solve. In asynchronous mode caracal_wait repeats its failure. */
 CRL_INTERNAL caracal_status crl_end_enqueuing_call(caracal_solver *s, caracal_status status);
 
+/* ---- padded.c ---- */
+
+/* After an analysis has found these values structurally singular. It keeps only Hermitian ones. */
+CRL_INTERNAL void crl_keep_padded(caracal_solver *s, const caracal_dense *view);
+/* For the unchecked values of a later call to factor, though that call fails. */
+CRL_INTERNAL void crl_renew_padded(caracal_solver *s, const caracal_dense *view);
+/* Finds the inertia of the kept matrix, and forgets the matrix. */
+CRL_INTERNAL void crl_count_padded(caracal_solver *s);
+CRL_INTERNAL void crl_forget_padded(caracal_solver *s);
+
 /* ---- inspect.c: for the calls that look into the factors ---- */
 
 typedef caracal_status (*crl_inspection)(caracal_solver *s, void *answer);
@@ -59398,9 +62330,8 @@ static caracal_status crl_caller_uses_gpu(crl_context *ctx, const caracal_matrix
     return CARACAL_OK;
 }
 
-/* Chooses without starting CUDA. A large matrix needs no input for that. */
-static caracal_status crl_choose_backend(crl_context *ctx, const caracal_matrix *A,
-                                         const crl_input *input, int *backend) {
+CRL_INTERNAL caracal_status crl_choose_backend(crl_context *ctx, const caracal_matrix *A,
+                                               const crl_input *input, int *backend) {
     crl_message why_not;
     *backend = ctx->options.backend;
     if (*backend != CARACAL_BACKEND_AUTO || !crl_find_cuda(&why_not)) {
@@ -59448,6 +62379,10 @@ static caracal_status crl_analyze_pattern(caracal_solver *s, const caracal_matri
     ctx->index_on_device = is_in_reach ? (const int32_t *)A->col : NULL;
     caracal_status status = A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(&s->recovery, &values);
     ctx->index_on_device = NULL;
+    s->is_structurally_singular = status == CARACAL_STRUCTURALLY_SINGULAR;
+    if (s->is_structurally_singular) {
+        crl_keep_padded(s, &values);
+    }
     return status;
 }
 
@@ -60154,6 +63089,9 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *values)
 
 static caracal_status crl_factor_anywhere(caracal_solver *s, const caracal_dense *view) {
     crl_context *ctx = &s->context;
+    if (s->is_structurally_singular) {
+        crl_renew_padded(s, view);
+    }
     if (!s->is_analyzed) {
         return crl_fail(&ctx->message, CARACAL_OUT_OF_ORDER,
                         "there is no analysis: caracal_analyze must succeed first");
@@ -60313,6 +63251,10 @@ static caracal_status crl_inspect_inertia(caracal_solver *s, void *unused) {
 CRL_INTERNAL void crl_seek_inertia(caracal_solver *s) {
     crl_context *ctx = &s->context;
     const crl_recovery *r = &s->recovery;
+    if (s->padded.values) {
+        crl_count_padded(s);
+        return;
+    }
     int may_change = r->inertia.is_sought ? r->may_be_in_graph : crl_may_find_inertia(r);
     if (crl_has_ranks(ctx) || !may_change) {
         return;
@@ -60335,6 +63277,122 @@ CRL_INTERNAL void crl_seek_inertia(caracal_solver *s) {
     crl_end_call(ctx, CARACAL_OK);
     ctx->status = status;
     ctx->message = message;
+}
+
+/* ======== src/calls/padded.c ======== */
+/* The inertia of a Hermitian matrix whose analysis has failed as structurally singular.
+ *
+ * With the zeros of its diagonal stored, such a matrix is singular only by its values, and can be
+ * factored. So the solver keeps that padded copy, and gives it to another solver if the inertia is
+ * asked for. */
+
+
+CRL_INTERNAL void crl_forget_padded(caracal_solver *s) {
+    const crl_memory *mem = &s->context.mem;
+    crl_free(mem, s->padded.row);
+    crl_free(mem, s->padded.col);
+    crl_free(mem, s->padded.values);
+    memset(&s->padded, 0, sizeof s->padded);
+}
+
+static void crl_append_padded(crl_padded *padded, int32_t row, int32_t col, crl_number value) {
+    padded->row[padded->entries] = row;
+    padded->col[padded->entries] = col;
+    crl_number_put(padded->type, padded->values, padded->entries, value);
+    padded->entries++;
+}
+
+/* A zero that meets a stored entry of the diagonal is added to it, which changes nothing. */
+static caracal_status crl_pad_lower_triangle(const crl_memory *mem, const crl_input *input,
+                                             int type, const void *values, crl_padded *padded) {
+    const crl_pattern *rows = &input->rows;
+    int64_t most_entries = (int64_t)crl_entries_of(input) + rows->n;
+    padded->row = CRL_NEW(mem, int32_t, most_entries);
+    padded->col = CRL_NEW(mem, int32_t, most_entries);
+    padded->values = crl_alloc(mem, most_entries, crl_value_bytes(type));
+    if (!padded->row || !padded->col || !padded->values) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    padded->n = rows->n;
+    padded->type = type;
+    for (int32_t i = 0; i < rows->n; i++) {
+        crl_append_padded(padded, i, i, crl_number_of(0, 0));
+        for (int64_t p = rows->start[i]; p < rows->start[i + 1] && rows->index[p] <= i; p++) {
+            crl_number value = crl_entry_value(&input->sources, (int32_t)p, type, values);
+            crl_append_padded(padded, i, rows->index[p], value);
+        }
+    }
+    return CARACAL_OK;
+}
+
+static int crl_are_hermitian(const crl_input *input, int type, const void *values) {
+    return crl_symmetry_for(input->symmetry, type) == CARACAL_HERMITIAN ||
+           crl_find_symmetry(input, type, values) == CARACAL_HERMITIAN;
+}
+
+CRL_INTERNAL void crl_keep_padded(caracal_solver *s, const caracal_dense *view) {
+    crl_context *ctx = &s->context;
+    const crl_input *input = &s->factors.symbolic->input;
+    if (!view->values || ctx->options.factorization == CARACAL_FACTORIZATION_LU ||
+        crl_has_ranks(ctx)) {
+        return;
+    }
+    const void *values = view->values;
+    void *copy = NULL;
+    crl_message message = ctx->message;
+    caracal_status status =
+        crl_bring_to_host(ctx, &values, view->memory, crl_column_bytes(view), &copy);
+    if (status == CARACAL_OK && crl_are_hermitian(input, view->type, values)) {
+        status = crl_pad_lower_triangle(&ctx->mem, input, view->type, values, &s->padded);
+    }
+    if (status != CARACAL_OK) {
+        crl_forget_padded(s);
+    }
+    crl_free(&ctx->mem, copy);
+    ctx->message = message;
+}
+
+CRL_INTERNAL void crl_renew_padded(caracal_solver *s, const caracal_dense *view) {
+    crl_message unused;
+    caracal_dense values;
+    crl_forget_padded(s);
+    if (crl_check_column("the array of values", view, (int32_t)crl_own_entries(s), &values,
+                         &unused) == CARACAL_OK) {
+        crl_keep_padded(s, &values);
+    }
+}
+
+static caracal_options crl_options_for_padded(const crl_context *ctx) {
+    caracal_options options = ctx->options;
+    options.factorization = CARACAL_FACTORIZATION_LDL;
+    options.asynchronous = CARACAL_OFF;
+    options.memory = CARACAL_MEMORY_HOST;
+    options.trace = NULL;
+    memset(&options.monitor, 0, sizeof options.monitor);
+    return options;
+}
+
+/* Any failure leaves the other solver's counts unknown, and so these. */
+CRL_INTERNAL void crl_count_padded(caracal_solver *s) {
+    const crl_padded *padded = &s->padded;
+    caracal_options options = crl_options_for_padded(&s->context);
+    caracal_matrix A = caracal_coo(padded->n, padded->entries, padded->row, padded->col, NULL);
+    A.type = padded->type;
+    A.values = padded->values;
+    A.symmetry = CARACAL_HERMITIAN;
+    A.triangle = CARACAL_LOWER;
+    caracal_dense values = crl_host_columns(A.type, padded->entries, 1, padded->values);
+    caracal_solver *other = caracal_create(&options);
+    if (caracal_analyze(other, &A) == CARACAL_OK) {
+        caracal_factor_view(other, &values);
+    }
+    crl_inertia *inertia = &s->recovery.inertia;
+    inertia->positive = (int32_t)caracal_get_int(other, "positive_eigenvalues");
+    inertia->negative = (int32_t)caracal_get_int(other, "negative_eigenvalues");
+    inertia->zero = (int32_t)caracal_get_int(other, "zero_eigenvalues");
+    inertia->is_known = inertia->zero > 0;
+    caracal_destroy(other);
+    crl_forget_padded(s);
 }
 
 /* ======== src/calls/results.c ======== */
@@ -60423,7 +63481,7 @@ static void crl_describe_inertia(const crl_factors *f, const crl_inertia *inerti
     int is_known = f->state == CRL_EMPTY || inertia->is_known;
     results->negative_eigenvalues = is_known ? inertia->negative : -1;
     results->zero_eigenvalues = is_known ? inertia->zero : -1;
-    results->positive_eigenvalues = is_known ? f->system.n - inertia->negative - inertia->zero : -1;
+    results->positive_eigenvalues = is_known ? inertia->positive : -1;
 }
 
 /* A pivot that was shifted, or is near rounding, has a sign that says nothing of A. */
@@ -60758,6 +63816,7 @@ static void crl_start_solver(caracal_solver *s) {
     s->recovery.factors = &s->factors;
     s->recovery.work = &s->work;
     s->is_analyzed = 0;
+    s->is_structurally_singular = 0;
     s->factor_ms = 0;
     s->solve_ms = 0;
     s->accuracy.backward_error = NAN;
@@ -60782,6 +63841,7 @@ CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
     crl_scaling_free(&ctx->mem, &s->factors.scaling);
     crl_free(&ctx->mem, s->recovery.columns.memory);
     crl_forget_weights(&s->recovery);
+    crl_forget_padded(s);
     crl_free(&ctx->mem, s->shares.first_row);
     memset(&s->factors, 0, sizeof s->factors);
     memset(&s->recovery, 0, sizeof s->recovery);
@@ -60842,6 +63902,14 @@ CARACAL_API caracal_status caracal_set(caracal_solver *s, const char *name, cons
         status = crl_prepare_for_asynchronous(&s->recovery);
     }
     return crl_end_call(&s->context, status);
+}
+
+CRL_INTERNAL crl_context *crl_context_of_solver(caracal_solver *s) {
+    return &s->context;
+}
+
+CRL_INTERNAL const crl_factors *crl_factors_of_solver(const caracal_solver *s) {
+    return &s->factors;
 }
 
 CRL_INTERNAL int64_t crl_own_rows(const caracal_solver *s) {
@@ -70362,6 +73430,1906 @@ CRL_INTERNAL caracal_status crl_visit_small_pivots(caracal_dense_lu *lu, int per
     return CARACAL_OK;
 }
 
+/* ======== src/schur/arrays.c ======== */
+/* The arrays in the executor, the jobs that run on them, and the way of the caller's views there.
+ */
+/* ======== src/schur/schur.h ======== */
+/* Schur complements, on top of one ordinary solver.
+ *
+ * With 1 for the interior and 2 for the kept unknowns, that solver gets
+ *
+ *     M = [  A11   e A12 ]      in A's own numbering, where D is a positive diagonal, and the
+ *         [ e A21    D   ]      coupling e is a power of two whose square is far below the
+ * rounding.
+ *
+ * To working precision M is A11 beside D. So it is as regular, as symmetric and as definite as the
+ * interior, whatever S is, and a solve with M is a solve with A11 that has the check and the
+ * ladder.
+ *
+ * Yet its factorization computes the complement. The kept unknowns are the root front, whose only
+ * child is a collector. That one's update matrix is e^2 W, scaled, where W = -A21 inv(A11) A12. It
+ * still lies in the store afterwards, and S = A22 + W. Powers of two round nothing.
+ *
+ * A trial of two right-hand sides follows each factorization. It shows whether the interior is
+ * regular, whether e is indeed negligible, and whether W is right. Where the plan has no
+ * collector or W is wrong, each column of S takes a solve. Where e matters, it becomes 0 first. */
+#ifndef CRL_SCHUR_H
+#define CRL_SCHUR_H
+
+/* ======== src/schur/jobs.h ======== */
+/* The passes of a Schur complement over its arrays. Both executors share this one source: the CPU
+ * loops over the items that the GPU gives to threads. Every output has one writer and one order of
+ * summation. schur.h explains the matrix M, and has the notation. */
+#ifndef CRL_SCHUR_JOBS_H
+#define CRL_SCHUR_JOBS_H
+
+
+/* What the jobs can find. Whichever item finds one sets its flag to 1. */
+enum {
+    CRL_SCHUR_BAD_ENTRY, /* of A: it is not finite */
+    CRL_SCHUR_OVERFLOW,  /* of a result */
+    CRL_SCHUR_LEAK,      /* the coupling in M is not negligible */
+    CRL_SCHUR_MISMATCH,  /* W v is not A21 x1 */
+    CRL_SCHUR_FAULTS
+};
+
+/* An entry of M's diagonal that A does not give. */
+#define CRL_SCHUR_NO_ORIGIN INT32_MIN
+
+/* The factor that makes A12 and A21 negligible in M. Its square lies far below the rounding, and
+ * leaves W most of the range. */
+static inline double crl_schur_weak_coupling(int type) {
+    return ldexp(1.0, crl_is_single(type) ? -24 : -100);
+}
+
+/* M's kept rows get loads that make their unknowns this share of x2. The interior does not feel
+ * that. But without loads those rows would be sums that may cancel, which puts a solve in doubt. */
+#define CRL_SCHUR_KEPT_SHARE (1.0 / 1024)
+
+/* Each row of W v is summed in this many shares. */
+enum { CRL_SCHUR_SHARES = 64 };
+
+/* A sum, and that of its terms' sizes. */
+typedef struct crl_schur_sum {
+    crl_number value;
+    double size;
+} crl_schur_sum;
+
+/* A with its split, and M's values. Unknowns count from 0, and j is a place in `kept`. */
+typedef struct crl_schur_split {
+    int32_t type;
+    int32_t n;
+    int32_t count;   /* of the kept unknowns */
+    int32_t coupled; /* those of them that share an entry with the interior */
+    int32_t entries;
+    int32_t weakened_entries; /* of M */
+    int32_t some_interior;    /* an unknown, or -1 */
+
+    int64_t *start; /* A by whole rows, without duplicates */
+    int32_t *index;
+    crl_sources sources;
+    int32_t *kept;       /* [count] */
+    int32_t *place;      /* [n] each unknown's j, or -1 in the interior */
+    int32_t *position;   /* [count] in the root front, where the coupled ones come first */
+    int32_t *first_link; /* [count + 1] into the next two, which list A12 by columns */
+    int32_t *link_entry;
+    int32_t *link_row;
+    int32_t *origin;      /* for each entry of M, A's entry p; ~p where that is a coupling */
+    int32_t *of_diagonal; /* [count] M's entry that holds D */
+
+    /* Only the executor has these. */
+    void *values;          /* of A */
+    void *weakened;        /* of M */
+    double *diagonal;      /* [count] D */
+    crl_schur_sum *shares; /* [CRL_SCHUR_SHARES count] */
+    double *row_size;      /* [count] of the terms of W v */
+    int32_t *fault;        /* [CRL_SCHUR_FAULTS] */
+} crl_schur_split;
+
+/* What the jobs read of M's factors. */
+typedef struct crl_schur_factors {
+    const double *scale[CRL_SIDES]; /* in pivot order */
+    const int32_t *place_of_row;
+    /* The collector's update matrix. */
+    const void *store;
+    int64_t update;
+    int32_t update_ld;
+    int32_t update_mask;
+    int32_t type;
+    int32_t symmetry;
+} crl_schur_factors;
+
+enum {
+    CRL_SCHUR_GATHER,      /* A's values from the caller's */
+    CRL_SCHUR_WEAKEN,      /* M's from A's */
+    CRL_SCHUR_DIAGONAL,    /* D */
+    CRL_SCHUR_DRAW,        /* b and x_kept of the trial */
+    CRL_SCHUR_LOAD,        /* loads, from b and x_kept */
+    CRL_SCHUR_CONDENSE,    /* target = b2 - A21 x1 */
+    CRL_SCHUR_RESPOND,     /* target = A21 x1 + A22 x2 */
+    CRL_SCHUR_EXPAND,      /* target = x1 and x2 */
+    CRL_SCHUR_SEEK_LEAK,   /* in the trial */
+    CRL_SCHUR_MULTIPLY,    /* the shares of W v */
+    CRL_SCHUR_SIZE_ROWS,   /* row_size, from those */
+    CRL_SCHUR_WEIGH,       /* the shares of each column's largest part in a row's size */
+    CRL_SCHUR_BALANCE,     /* a new v, from those */
+    CRL_SCHUR_COMPARE,     /* W v with A21 x1 */
+    CRL_SCHUR_COPY_UPDATE, /* target = W */
+    CRL_SCHUR_ADD_CORNER   /* target += A22 */
+};
+
+/* The columns of the trial. Each has a random x2, and that of the second is v. */
+enum { CRL_SCHUR_LOADED, CRL_SCHUR_UNLOADED, CRL_SCHUR_TRIAL_COLUMNS };
+
+/* Its views are in the executor's memory, with their strides filled in. */
+typedef struct crl_schur_job {
+    int32_t kind;
+    int32_t columns;
+    int32_t first_unit; /* unless -1, x2 is the identity's columns from this one on */
+    double coupling;
+    double tolerance;
+    crl_schur_split split;
+    crl_schur_factors factors;
+    const void *given; /* the caller's values */
+    caracal_dense b;   /* this and the next are zero if they have no values */
+    caracal_dense x_kept;
+    caracal_dense loads; /* M solved = loads */
+    caracal_dense solved;
+    caracal_dense target;
+} crl_schur_job;
+
+CRL_SHARED int64_t crl_schur_items(const crl_schur_job *job) {
+    const crl_schur_split *split = &job->split;
+    switch (job->kind) {
+    case CRL_SCHUR_GATHER:
+        return split->entries;
+    case CRL_SCHUR_WEAKEN:
+        return split->weakened_entries;
+    case CRL_SCHUR_DRAW:
+    case CRL_SCHUR_SEEK_LEAK:
+        return split->n;
+    case CRL_SCHUR_LOAD:
+    case CRL_SCHUR_EXPAND:
+        return (int64_t)split->n * job->columns;
+    case CRL_SCHUR_CONDENSE:
+    case CRL_SCHUR_RESPOND:
+        return (int64_t)split->count * job->columns;
+    case CRL_SCHUR_MULTIPLY:
+    case CRL_SCHUR_WEIGH:
+        return (int64_t)split->count * CRL_SCHUR_SHARES;
+    case CRL_SCHUR_COPY_UPDATE:
+        return (int64_t)split->count * split->count;
+    default:
+        return split->count;
+    }
+}
+
+/* ---- Entries of the arrays ---- */
+
+CRL_SHARED int crl_schur_is_finite(crl_number value) {
+    return crl_is_finite(value.re) && crl_is_finite(value.im);
+}
+
+CRL_SHARED crl_number crl_schur_at(const caracal_dense *view, int64_t row, int64_t col) {
+    if (!view->values) {
+        return crl_number_of(0, 0);
+    }
+    return crl_number_at(view->type, view->values, row * view->row_stride + col * view->col_stride);
+}
+
+CRL_SHARED void crl_schur_put(const caracal_dense *view, int64_t row, int64_t col,
+                              crl_number value) {
+    crl_number_put(view->type, view->values, row * view->row_stride + col * view->col_stride,
+                   value);
+}
+
+CRL_SHARED void crl_schur_put_result(const crl_schur_job *job, int64_t row, int64_t col,
+                                     crl_number value) {
+    double most = crl_is_single(job->split.type) ? FLT_MAX : DBL_MAX;
+    if (!crl_schur_is_finite(value) || fabs(value.re) > most || fabs(value.im) > most) {
+        job->split.fault[CRL_SCHUR_OVERFLOW] = 1;
+    }
+    crl_schur_put(&job->target, row, col, value);
+}
+
+CRL_SHARED crl_number crl_schur_entry(const crl_schur_split *split, int64_t p) {
+    return crl_number_at(split->type, split->values, p);
+}
+
+CRL_SHARED crl_number crl_schur_kept_value(const crl_schur_job *job, int32_t j, int32_t col) {
+    if (job->first_unit >= 0) {
+        return crl_number_of(j == job->first_unit + col, 0);
+    }
+    return crl_schur_at(&job->x_kept, j, col);
+}
+
+/* Entry (i, j) of W, for two places in `kept`. */
+CRL_SHARED crl_number crl_schur_update_at(const crl_schur_job *job, int32_t i, int32_t j) {
+    const crl_schur_split *split = &job->split;
+    const crl_schur_factors *factors = &job->factors;
+    int32_t row = split->position[i];
+    int32_t col = split->position[j];
+    if (row >= split->coupled || col >= split->coupled) {
+        return crl_number_of(0, 0);
+    }
+    int is_mirrored = factors->symmetry != CARACAL_GENERAL && row < col;
+    int64_t offset = crl_update_offset(factors->update_ld, factors->update_mask,
+                                       is_mirrored ? col : row, is_mirrored ? row : col);
+    crl_number value = crl_number_at(factors->type, factors->store, factors->update + offset);
+    if (factors->symmetry == CARACAL_HERMITIAN) {
+        value.im = row == col ? 0 : is_mirrored ? -value.im : value.im;
+    }
+    int32_t first_pivot = split->n - split->count;
+    double of_row = factors->scale[CRL_L][first_pivot + row] * job->coupling;
+    double of_col = factors->scale[CRL_U][first_pivot + col] * job->coupling;
+    return crl_number_scaled(crl_number_scaled(value, 1 / of_col), 1 / of_row);
+}
+
+CRL_SHARED void crl_schur_add_term(crl_schur_sum *sum, crl_number a, crl_number b) {
+    crl_number term = crl_number_product(a, b);
+    sum->value = crl_number_sum(sum->value, term);
+    sum->size += crl_number_size(term);
+}
+
+/* A row's entries in the interior's columns, times x1. */
+CRL_SHARED crl_schur_sum crl_schur_interior_terms(const crl_schur_job *job, int32_t row,
+                                                  int32_t col) {
+    const crl_schur_split *split = &job->split;
+    crl_schur_sum sum = {{0, 0}, 0};
+    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+        int32_t unknown = split->index[p];
+        if (split->place[unknown] < 0) {
+            crl_schur_add_term(&sum, crl_schur_entry(split, p),
+                               crl_schur_at(&job->solved, unknown, col));
+        }
+    }
+    return sum;
+}
+
+/* Its entries in the kept columns, times x2. */
+CRL_SHARED crl_number crl_schur_kept_terms(const crl_schur_job *job, int32_t row, int32_t col) {
+    const crl_schur_split *split = &job->split;
+    crl_number sum = crl_number_of(0, 0);
+    if (job->first_unit < 0 && !job->x_kept.values) {
+        return sum;
+    }
+    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+        int32_t j = split->place[split->index[p]];
+        if (j >= 0) {
+            sum =
+                crl_number_plus(sum, crl_schur_entry(split, p), crl_schur_kept_value(job, j, col));
+        }
+    }
+    return sum;
+}
+
+/* ---- The values ---- */
+
+CRL_SHARED void crl_schur_gather(const crl_schur_job *job, int32_t p) {
+    const crl_schur_split *split = &job->split;
+    crl_number_put(split->type, split->values, p,
+                   crl_entry_value(&split->sources, p, split->type, job->given));
+    if (!crl_schur_is_finite(crl_schur_entry(split, p))) {
+        split->fault[CRL_SCHUR_BAD_ENTRY] = 1;
+    }
+}
+
+CRL_SHARED void crl_schur_weaken(const crl_schur_job *job, int32_t q) {
+    const crl_schur_split *split = &job->split;
+    int32_t origin = split->origin[q];
+    if (origin != CRL_SCHUR_NO_ORIGIN) {
+        crl_number value = crl_schur_entry(split, origin < 0 ? ~origin : origin);
+        crl_number_put(split->type, split->weakened, q,
+                       origin < 0 ? crl_number_scaled(value, job->coupling) : value);
+    }
+}
+
+/* The largest finite part among a row's entries in the interior's columns. */
+CRL_SHARED double crl_schur_row_size(const crl_schur_split *split, int32_t row) {
+    double largest = 0;
+    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+        crl_number value = crl_schur_entry(split, p);
+        if (split->place[split->index[p]] < 0 && crl_schur_is_finite(value)) {
+            largest = fmax(largest, fmax(fabs(value.re), fabs(value.im)));
+        }
+    }
+    return largest;
+}
+
+/* D is in the units of its rows, and does not raise the norm of M above that of A. */
+CRL_SHARED void crl_schur_diagonal(const crl_schur_split *split, int32_t j) {
+    double size = crl_schur_row_size(split, split->kept[j]);
+    if (size == 0 && split->some_interior >= 0) {
+        size = crl_schur_row_size(split, split->some_interior);
+    }
+    split->diagonal[j] = size > 0 ? size : 1;
+    crl_number_put(split->type, split->weakened, split->of_diagonal[j],
+                   crl_number_of(split->diagonal[j], 0));
+}
+
+/* ---- Before a solve, and after ---- */
+
+CRL_SHARED void crl_schur_load(const crl_schur_job *job, int32_t row, int32_t col) {
+    int32_t j = job->split.place[row];
+    crl_number b = crl_schur_at(&job->b, row, col);
+    crl_number added;
+    if (j < 0) {
+        added = crl_number_scaled(crl_schur_kept_terms(job, row, col), -1);
+    } else {
+        added = crl_number_scaled(crl_schur_kept_value(job, j, col),
+                                  CRL_SCHUR_KEPT_SHARE * job->split.diagonal[j]);
+        b = crl_number_scaled(b, 0); /* what is not finite stays so, and the solve refuses it */
+    }
+    crl_schur_put(&job->loads, row, col, crl_number_sum(b, added));
+}
+
+CRL_SHARED void crl_schur_respond(const crl_schur_job *job, int32_t j, int32_t col) {
+    int32_t row = job->split.kept[j];
+    crl_number sum = crl_schur_interior_terms(job, row, col).value;
+    if (job->kind == CRL_SCHUR_CONDENSE) {
+        sum = crl_number_sum(crl_schur_at(&job->b, row, col), crl_number_scaled(sum, -1));
+    } else {
+        sum = crl_number_sum(sum, crl_schur_kept_terms(job, row, col));
+    }
+    crl_schur_put_result(job, j, col, sum);
+}
+
+CRL_SHARED void crl_schur_expand(const crl_schur_job *job, int32_t row, int32_t col) {
+    int32_t j = job->split.place[row];
+    crl_schur_put(&job->target, row, col,
+                  j < 0 ? crl_schur_at(&job->solved, row, col) : crl_schur_kept_value(job, j, col));
+}
+
+/* ---- The trial ---- */
+
+/* From 1/2 to 3/2, and the same every time. */
+CRL_SHARED double crl_schur_random(int32_t item) {
+    uint64_t hash = ((uint64_t)item + 1) * 0x9e3779b97f4a7c15U;
+    hash = (hash ^ hash >> 32) * 0xd1342543de82ef95U;
+    return 0.5 + (double)(hash >> 40) / (1 << 24);
+}
+
+CRL_SHARED double crl_schur_row_scale(const crl_schur_job *job, int32_t row) {
+    return job->factors.scale[CRL_L][job->factors.place_of_row[row]];
+}
+
+CRL_SHARED double crl_schur_most_load(const crl_schur_split *split) {
+    return crl_is_single(split->type) ? 1e35 : 1e300;
+}
+
+/* A random kept value of about one over `weight`, unless its loads would overflow. */
+CRL_SHARED crl_number crl_schur_random_kept(const crl_schur_split *split, int32_t j,
+                                            double weight) {
+    double largest = fmax(split->diagonal[j], 1.0);
+    for (int32_t link = split->first_link[j]; link < split->first_link[j + 1]; link++) {
+        largest = fmax(largest, crl_number_size(crl_schur_entry(split, split->link_entry[link])));
+    }
+    double value = crl_schur_random(split->kept[j]) / weight;
+    return crl_number_of(fmin(value, crl_schur_most_load(split) / largest), 0);
+}
+
+/* Each scaled row gets a load near 1, and so does the interior from each kept unknown. The loads
+ * have one sign, so that those of a floating part are far from cancelling. */
+CRL_SHARED void crl_schur_draw(const crl_schur_job *job, int32_t row) {
+    const crl_schur_split *split = &job->split;
+    int32_t j = split->place[row];
+    double most = crl_schur_most_load(split);
+    double load = j < 0 ? fmin(crl_schur_random(row) / crl_schur_row_scale(job, row), most) : 0;
+    crl_schur_put(&job->b, row, CRL_SCHUR_LOADED, crl_number_of(load, 0));
+    crl_schur_put(&job->b, row, CRL_SCHUR_UNLOADED, crl_number_of(0, 0));
+    if (j < 0) {
+        return;
+    }
+    double largest = 0;
+    for (int32_t link = split->first_link[j]; link < split->first_link[j + 1]; link++) {
+        double size = crl_number_size(crl_schur_entry(split, split->link_entry[link]));
+        largest = fmax(largest, size * crl_schur_row_scale(job, split->link_row[link]));
+    }
+    crl_number value = largest > 0 ? crl_schur_random_kept(split, j, largest) : crl_number_of(0, 0);
+    for (int32_t col = 0; col < CRL_SCHUR_TRIAL_COLUMNS; col++) {
+        crl_schur_put(&job->x_kept, j, col, value);
+    }
+}
+
+/* What M's kept unknowns add to a row of the interior must vanish beside its load. */
+CRL_SHARED void crl_schur_seek_leak(const crl_schur_job *job, int32_t row) {
+    const crl_schur_split *split = &job->split;
+    if (split->place[row] >= 0) {
+        return;
+    }
+    crl_schur_sum leak = {{0, 0}, 0};
+    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+        if (split->place[split->index[p]] >= 0) {
+            crl_schur_add_term(&leak, crl_number_scaled(crl_schur_entry(split, p), job->coupling),
+                               crl_schur_at(&job->solved, split->index[p], CRL_SCHUR_LOADED));
+        }
+    }
+    double load = crl_schur_at(&job->b, row, CRL_SCHUR_LOADED).re;
+    if (!(leak.size <= crl_epsilon(split->type) * load)) {
+        split->fault[CRL_SCHUR_LEAK] = 1;
+    }
+}
+
+CRL_SHARED void crl_schur_multiply(const crl_schur_job *job, int32_t i, int32_t share) {
+    const crl_schur_split *split = &job->split;
+    crl_schur_sum sum = {{0, 0}, 0};
+    for (int32_t j = share; j < split->count; j += CRL_SCHUR_SHARES) {
+        crl_schur_add_term(&sum, crl_schur_update_at(job, i, j),
+                           crl_schur_kept_value(job, j, CRL_SCHUR_UNLOADED));
+    }
+    split->shares[(int64_t)share * split->count + i] = sum;
+}
+
+CRL_SHARED void crl_schur_size_row(const crl_schur_split *split, int32_t i) {
+    double size = 0;
+    for (int32_t share = 0; share < CRL_SCHUR_SHARES; share++) {
+        size += split->shares[(int64_t)share * split->count + i].size;
+    }
+    split->row_size[i] = size;
+}
+
+CRL_SHARED void crl_schur_weigh(const crl_schur_job *job, int32_t j, int32_t share) {
+    const crl_schur_split *split = &job->split;
+    double weight = 0;
+    for (int32_t i = share; i < split->count; i += CRL_SCHUR_SHARES) {
+        if (split->row_size[i] > 0) {
+            double size = crl_number_size(crl_schur_update_at(job, i, j));
+            weight = fmax(weight, size / split->row_size[i]);
+        }
+    }
+    split->shares[(int64_t)share * split->count + j].size = weight;
+}
+
+/* Scales that suit the pivots may not suit W, whose large columns would then hide the errors of the
+ * others. So each entry of v grows until its column counts in some row, whatever its units. */
+CRL_SHARED void crl_schur_balance(const crl_schur_job *job, int32_t j) {
+    const crl_schur_split *split = &job->split;
+    double weight = 0;
+    for (int32_t share = 0; share < CRL_SCHUR_SHARES; share++) {
+        weight = fmax(weight, split->shares[(int64_t)share * split->count + j].size);
+    }
+    if (weight > 0) {
+        crl_schur_put(&job->x_kept, j, CRL_SCHUR_UNLOADED, crl_schur_random_kept(split, j, weight));
+    }
+}
+
+/* The solve has shown that x1 and v satisfy the interior's rows. This is the componentwise test of
+ * a kept row, with W v for its right-hand side. A22 has no part in it, and so can hide nothing. */
+CRL_SHARED void crl_schur_compare(const crl_schur_job *job, int32_t i) {
+    const crl_schur_split *split = &job->split;
+    crl_schur_sum residual = crl_schur_interior_terms(job, split->kept[i], CRL_SCHUR_UNLOADED);
+    for (int32_t share = 0; share < CRL_SCHUR_SHARES; share++) {
+        crl_schur_sum part = split->shares[(int64_t)share * split->count + i];
+        residual.value = crl_number_sum(residual.value, crl_number_scaled(part.value, -1));
+        residual.size += part.size;
+    }
+    if (!crl_is_finite(residual.size) ||
+        !(crl_number_size(residual.value) <= job->tolerance * residual.size)) {
+        split->fault[CRL_SCHUR_MISMATCH] = 1;
+    }
+}
+
+/* ---- The complement ---- */
+
+/* Neighbouring items write neighbouring values. */
+CRL_SHARED void crl_schur_copy_update(const crl_schur_job *job, int32_t fast, int32_t slow) {
+    int is_by_rows = job->target.col_stride < job->target.row_stride;
+    int32_t i = is_by_rows ? slow : fast;
+    int32_t j = is_by_rows ? fast : slow;
+    crl_schur_put_result(job, i, j, crl_schur_update_at(job, i, j));
+}
+
+CRL_SHARED void crl_schur_add_corner(const crl_schur_job *job, int32_t i) {
+    const crl_schur_split *split = &job->split;
+    int32_t row = split->kept[i];
+    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+        int32_t j = split->place[split->index[p]];
+        if (j >= 0) {
+            crl_schur_put_result(
+                job, i, j,
+                crl_number_sum(crl_schur_at(&job->target, i, j), crl_schur_entry(split, p)));
+        }
+    }
+}
+
+CRL_SHARED void crl_schur_item(const crl_schur_job *job, int64_t item) {
+    int32_t n = job->split.n;
+    int32_t count = job->split.count;
+    switch (job->kind) {
+    case CRL_SCHUR_GATHER:
+        crl_schur_gather(job, (int32_t)item);
+        break;
+    case CRL_SCHUR_WEAKEN:
+        crl_schur_weaken(job, (int32_t)item);
+        break;
+    case CRL_SCHUR_DIAGONAL:
+        crl_schur_diagonal(&job->split, (int32_t)item);
+        break;
+    case CRL_SCHUR_DRAW:
+        crl_schur_draw(job, (int32_t)item);
+        break;
+    case CRL_SCHUR_LOAD:
+        crl_schur_load(job, (int32_t)(item % n), (int32_t)(item / n));
+        break;
+    case CRL_SCHUR_CONDENSE:
+    case CRL_SCHUR_RESPOND:
+        crl_schur_respond(job, (int32_t)(item % count), (int32_t)(item / count));
+        break;
+    case CRL_SCHUR_EXPAND:
+        crl_schur_expand(job, (int32_t)(item % n), (int32_t)(item / n));
+        break;
+    case CRL_SCHUR_SEEK_LEAK:
+        crl_schur_seek_leak(job, (int32_t)item);
+        break;
+    case CRL_SCHUR_MULTIPLY:
+        crl_schur_multiply(job, (int32_t)(item % count), (int32_t)(item / count));
+        break;
+    case CRL_SCHUR_SIZE_ROWS:
+        crl_schur_size_row(&job->split, (int32_t)item);
+        break;
+    case CRL_SCHUR_WEIGH:
+        crl_schur_weigh(job, (int32_t)(item / CRL_SCHUR_SHARES),
+                        (int32_t)(item % CRL_SCHUR_SHARES));
+        break;
+    case CRL_SCHUR_BALANCE:
+        crl_schur_balance(job, (int32_t)item);
+        break;
+    case CRL_SCHUR_COMPARE:
+        crl_schur_compare(job, (int32_t)item);
+        break;
+    case CRL_SCHUR_COPY_UPDATE:
+        crl_schur_copy_update(job, (int32_t)(item % count), (int32_t)(item / count));
+        break;
+    default:
+        crl_schur_add_corner(job, (int32_t)item);
+    }
+}
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+/* caracal_kernels.cu defines it. It enqueues a job, given the state of the CUDA executor. */
+caracal_status crl_cuda_run_schur_job(void *context, const crl_schur_job *job,
+                                      crl_message *message);
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+/* ======== src/schur/schur.h, continued ======== */
+
+/* The executor's arrays for a group of right-hand sides. Each is made when first needed. */
+typedef struct crl_schur_room {
+    void *loads;
+    void *solved;
+    void *whole; /* this and the next stand in for views that the executor cannot reach */
+    void *kept;
+} crl_schur_room;
+
+typedef struct crl_schur_state {
+    int is_analyzed;
+    int has_factors;
+    caracal_solver *solver; /* of M */
+    crl_analyzer analyzer;  /* which it orders by */
+    crl_input input;        /* A's pattern */
+    crl_schur_split host;   /* it borrows that, and has no values */
+    crl_schur_split placed; /* in the executor, if it has `fault` */
+    double coupling;        /* of the present factors */
+    crl_schur_room narrow;  /* for the trial's columns, or fewer */
+    crl_schur_room wide;
+    void *staged_values;
+    void *staged_complement;
+
+    double backward_error;
+    int32_t solved_columns;
+} crl_schur_state;
+
+struct caracal_schur {
+    crl_context context;
+    crl_schur_state state;
+};
+
+/* ---- split.c ---- */
+
+/* Checks `kept`, and lists all that the pattern decides. `weakened` becomes a view of M's pattern.
+ * Free the split and the view's `start` and `col` even after a failure. */
+CRL_INTERNAL caracal_status crl_split_matrix(crl_context *ctx, const caracal_matrix *A,
+                                             const crl_input *input, int64_t count,
+                                             const void *kept, crl_schur_split *split,
+                                             caracal_matrix *weakened);
+CRL_INTERNAL void crl_schur_split_free(const crl_memory *mem, crl_schur_split *split);
+
+/* ---- kept_last.c ---- */
+
+/* The two functions of a crl_analyzer whose `data` is a split on the host. */
+CRL_INTERNAL caracal_status crl_analyze_kept_last(const void *data, const crl_memory *mem,
+                                                  const crl_input *input, const int32_t *row_of_col,
+                                                  const crl_order_request *request,
+                                                  crl_analysis *analysis, crl_message *message);
+CRL_INTERNAL caracal_status crl_analyze_fronts_kept_last(
+    const void *data, const crl_memory *mem, const crl_input *input, const int32_t *row_of_col,
+    const crl_blocks *blocks, crl_supernodes *fronts, crl_analysis *analysis, crl_message *message);
+/* The collector of a plan that came from them, or NULL if there is none. */
+CRL_INTERNAL const crl_front *crl_collector_of(const crl_schur_split *split, const crl_factors *f);
+
+/* ---- arrays.c ---- */
+
+/* Gives the executor the split, with room for values of that type. */
+CRL_INTERNAL caracal_status crl_schur_place(caracal_schur *c, int type);
+/* A job with the split and the coupling, but no views. */
+CRL_INTERNAL crl_schur_job crl_schur_job_of(const caracal_schur *c);
+/* Enqueues it, with that kind. */
+CRL_INTERNAL caracal_status crl_schur_run(caracal_schur *c, crl_schur_job *job, int kind);
+/* Waits for the jobs, and takes their flags. */
+CRL_INTERNAL caracal_status crl_schur_read_faults(caracal_schur *c, int32_t *fault);
+/* Packed columns in the executor. `*buffer` gets room for `most_cols` of them, unless it has. */
+CRL_INTERNAL caracal_status crl_schur_columns(caracal_schur *c, void **buffer, int64_t rows,
+                                              int64_t cols, int64_t most_cols, caracal_dense *view);
+/* A checked view if the executor can reach it, or else such columns. Nothing is copied. */
+CRL_INTERNAL caracal_status crl_schur_reach(caracal_schur *c, const caracal_dense *view,
+                                            void **buffer, int64_t most_cols,
+                                            caracal_dense *reached);
+/* Copies between those two, unless they are the same. */
+CRL_INTERNAL caracal_status crl_schur_copy(caracal_schur *c, const caracal_dense *to,
+                                           const caracal_dense *from);
+/* Checks a view of the caller's. `cols` may be -1, for any number. */
+CRL_INTERNAL caracal_status crl_schur_check_view(caracal_schur *c, const char *name,
+                                                 const caracal_dense *view, int type, int64_t rows,
+                                                 int64_t cols, caracal_dense *checked);
+/* Refuses a checked view that is to be written, if it overlaps itself or is one that is read. */
+CRL_INTERNAL caracal_status crl_schur_check_target(caracal_schur *c, const char *name,
+                                                   const caracal_dense *target,
+                                                   const char *source_name,
+                                                   const caracal_dense *source);
+
+/* ---- object.c ---- */
+
+/* In place of crl_begin_call and crl_end_call, for a call that may run jobs. */
+CRL_INTERNAL void crl_schur_begin_call(caracal_schur *c);
+CRL_INTERNAL caracal_status crl_schur_end_call(caracal_schur *c, caracal_status status);
+/* Returns a status of the solver's, and takes its message unless that is CARACAL_OK. */
+CRL_INTERNAL caracal_status crl_schur_relay(caracal_schur *c, caracal_status status);
+
+/* ---- complement.c ---- */
+
+/* Makes A's values from the caller's, and M's from those. `weakened` becomes their view. */
+CRL_INTERNAL caracal_status crl_schur_take_values(caracal_schur *c, const caracal_dense *values,
+                                                  caracal_dense *weakened);
+
+/* ---- condense.c ---- */
+
+static inline crl_schur_room *crl_schur_room_for(caracal_schur *c, int64_t columns) {
+    return columns <= CRL_SCHUR_TRIAL_COLUMNS ? &c->state.narrow : &c->state.wide;
+}
+
+static inline int64_t crl_schur_room_width(int64_t columns) {
+    return columns <= CRL_SCHUR_TRIAL_COLUMNS ? (int)CRL_SCHUR_TRIAL_COLUMNS : (int)CRL_WIDE;
+}
+
+/* Solves for the job's b and x2, which gives it `solved`. */
+CRL_INTERNAL caracal_status crl_schur_solve(caracal_schur *c, crl_schur_job *job);
+/* Gives the target what that kind of job makes of the solution for each column. The views are
+ * checked. Without b, x2 is the identity; otherwise x_kept may be NULL for zero. */
+CRL_INTERNAL caracal_status crl_schur_solve_columns(caracal_schur *c, int kind,
+                                                    const caracal_dense *b,
+                                                    const caracal_dense *x_kept,
+                                                    const caracal_dense *target);
+/* Waits for the jobs, and fails if they have written a result that is not finite. */
+CRL_INTERNAL caracal_status crl_schur_finish(caracal_schur *c);
+
+#endif
+/* ======== src/schur/arrays.c, continued ======== */
+
+
+/* An array that the host does without stays NULL. */
+#define CRL_SCHUR_PLACE(type, field, count)                                                        \
+    (placed.field =                                                                                \
+         host->field ? (type *)crl_place_copy(&placer, host->field, count, sizeof(type)) : NULL)
+
+CRL_INTERNAL caracal_status crl_schur_place(caracal_schur *c, int type) {
+    crl_schur_state *state = &c->state;
+    if (state->placed.fault && state->placed.type == type) {
+        return CARACAL_OK;
+    }
+    crl_release_buffers(&c->context, 0);
+    memset(&state->placed, 0, sizeof state->placed);
+    memset(&state->narrow, 0, sizeof state->narrow);
+    memset(&state->wide, 0, sizeof state->wide);
+    state->staged_values = NULL;
+    state->staged_complement = NULL;
+
+    const int32_t no_faults[CRL_SCHUR_FAULTS] = {0};
+    const crl_schur_split *host = &state->host;
+    int64_t count = host->count;
+    int32_t links = host->first_link[count];
+    crl_placer placer = {&c->context, 0, 0, CARACAL_OK, NULL};
+    crl_schur_split placed = *host;
+    placed.type = type;
+    CRL_SCHUR_PLACE(int64_t, start, (int64_t)host->n + 1);
+    CRL_SCHUR_PLACE(int32_t, index, host->entries);
+    CRL_SCHUR_PLACE(int32_t, sources.start, (int64_t)host->entries + 1);
+    CRL_SCHUR_PLACE(int32_t, sources.source, crl_first_source(&host->sources, host->entries));
+    CRL_SCHUR_PLACE(int32_t, kept, count);
+    CRL_SCHUR_PLACE(int32_t, place, host->n);
+    CRL_SCHUR_PLACE(int32_t, position, count);
+    CRL_SCHUR_PLACE(int32_t, first_link, count + 1);
+    CRL_SCHUR_PLACE(int32_t, link_entry, links);
+    CRL_SCHUR_PLACE(int32_t, link_row, links);
+    CRL_SCHUR_PLACE(int32_t, origin, host->weakened_entries);
+    CRL_SCHUR_PLACE(int32_t, of_diagonal, count);
+    placed.values = crl_place_new(&placer, host->entries, crl_value_bytes(type));
+    placed.weakened = crl_place_new(&placer, host->weakened_entries, crl_value_bytes(type));
+    placed.diagonal = (double *)crl_place_new(&placer, count, sizeof(double));
+    placed.row_size = (double *)crl_place_new(&placer, count, sizeof(double));
+    placed.shares =
+        (crl_schur_sum *)crl_place_new(&placer, count * CRL_SCHUR_SHARES, sizeof(crl_schur_sum));
+    placed.fault = (int32_t *)crl_place_copy(&placer, no_faults, 1, sizeof no_faults);
+    CRL_TRY(placer.status);
+    state->placed = placed;
+    return CARACAL_OK;
+}
+
+/* ---- Jobs ---- */
+
+CRL_INTERNAL crl_schur_job crl_schur_job_of(const caracal_schur *c) {
+    crl_schur_job job;
+    memset(&job, 0, sizeof job);
+    job.first_unit = -1;
+    job.coupling = c->state.coupling;
+    job.split = c->state.placed;
+    return job;
+}
+
+enum { CRL_SCHUR_RUN_ITEMS = 1024 }; /* that a thread of the CPU takes at a time */
+
+static void crl_schur_run_items(void *context, int64_t run, int worker) {
+    const crl_schur_job *job = (const crl_schur_job *)context;
+    int64_t end = CRL_MIN((run + 1) * CRL_SCHUR_RUN_ITEMS, crl_schur_items(job));
+    (void)worker;
+    for (int64_t item = run * CRL_SCHUR_RUN_ITEMS; item < end; item++) {
+        crl_schur_item(job, item);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_schur_run(caracal_schur *c, crl_schur_job *job, int kind) {
+    crl_context *ctx = &c->context;
+    job->kind = kind;
+#ifdef CARACAL_CUDA
+    if (crl_runs_on_gpu(ctx)) {
+        return crl_cuda_run_schur_job(ctx->executor_state, job, &ctx->message);
+    }
+#endif
+    int64_t items = crl_schur_items(job);
+    crl_parallel_for(crl_threads_for(ctx->setup.threads, items),
+                     CRL_CEIL_DIV(items, CRL_SCHUR_RUN_ITEMS), crl_schur_run_items, job);
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_schur_read_faults(caracal_schur *c, int32_t *fault) {
+    const int32_t none[CRL_SCHUR_FAULTS] = {0};
+    CRL_TRY(crl_memcpy(&c->context, fault, c->state.placed.fault, sizeof none));
+    return memcmp(fault, none, sizeof none) == 0
+               ? CARACAL_OK
+               : crl_memcpy(&c->context, c->state.placed.fault, none, sizeof none);
+}
+
+/* ---- Views ---- */
+
+CRL_INTERNAL caracal_status crl_schur_columns(caracal_schur *c, void **buffer, int64_t rows,
+                                              int64_t cols, int64_t most_cols,
+                                              caracal_dense *view) {
+    int type = c->state.placed.type;
+    CRL_TRY(crl_need_buffer(&c->context, buffer,
+                            (size_t)rows * (size_t)most_cols * crl_value_bytes(type)));
+    *view = crl_host_columns(type, rows, cols, *buffer);
+    view->memory = crl_runs_on_gpu(&c->context) ? CARACAL_MEMORY_DEVICE : CARACAL_MEMORY_HOST;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_schur_reach(caracal_schur *c, const caracal_dense *view,
+                                            void **buffer, int64_t most_cols,
+                                            caracal_dense *reached) {
+    int is_in_reach = 1;
+    *reached = *view;
+    if (view->rows > 0 && view->cols > 0) {
+        CRL_TRY(crl_is_in_reach(&c->context, view->values, view->memory, &is_in_reach));
+    }
+    if (is_in_reach) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_schur_columns(c, buffer, view->rows, view->cols, most_cols, reached));
+    if (view->cols > 1 && view->col_stride == 1) { /* by rows too, so that one copy moves it */
+        reached->row_stride = view->cols;
+        reached->col_stride = 1;
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_schur_copy(caracal_schur *c, const caracal_dense *to,
+                                           const caracal_dense *from) {
+    if (to->values == from->values) {
+        return CARACAL_OK;
+    }
+    if (to->row_stride != 1 || from->row_stride != 1 || to->col_stride < to->rows ||
+        from->col_stride < from->rows) {
+        return crl_copy_dense(&c->context, to, from, 1);
+    }
+    /* That would take a copy for each of the complement's many columns. */
+    size_t size = crl_value_bytes(to->type);
+    crl_copy copy;
+    copy.to = to->values;
+    copy.from = from->values;
+    copy.bytes = crl_column_bytes(to);
+    copy.lines = (size_t)to->cols;
+    copy.to_pitch = (size_t)to->col_stride * size;
+    copy.from_pitch = (size_t)from->col_stride * size;
+    return crl_transfer(&c->context, &copy, 1);
+}
+
+CRL_INTERNAL caracal_status crl_schur_check_view(caracal_schur *c, const char *name,
+                                                 const caracal_dense *view, int type, int64_t rows,
+                                                 int64_t cols, caracal_dense *checked) {
+    crl_message *message = &c->context.message;
+    CRL_TRY(crl_check_dense(name, view, checked, message));
+    cols = cols < 0 ? checked->cols : cols;
+    if (checked->rows != rows || checked->cols != cols) {
+        return crl_fail(
+            message, CARACAL_INVALID_INPUT, "%s is %lld x %lld, but must be %lld x %lld", name,
+            (long long)checked->rows, (long long)checked->cols, (long long)rows, (long long)cols);
+    }
+    if (checked->type != type) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "%s must have the type of the values",
+                        name);
+    }
+    return CARACAL_OK;
+}
+
+/* Views of unlike shapes may well interleave, so only a common start counts as an overlap. */
+CRL_INTERNAL caracal_status crl_schur_check_target(caracal_schur *c, const char *name,
+                                                   const caracal_dense *target,
+                                                   const char *source_name,
+                                                   const caracal_dense *source) {
+    crl_message *message = &c->context.message;
+    if (target->rows == 0 || target->cols == 0) {
+        return CARACAL_OK;
+    }
+    if (crl_check_apart(target, target, message) != CARACAL_OK) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "the strides of %s make its rows and its columns overlap", name);
+    }
+    if (source->rows > 0 && source->values == target->values) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "%s overlaps %s", name, source_name);
+    }
+    return CARACAL_OK;
+}
+
+/* ======== src/schur/complement.c ======== */
+/* caracal_schur_factor: factoring M, the trial of its factors, and the complement. */
+
+static caracal_status crl_schur_set_coupling(caracal_schur *c, double coupling,
+                                             caracal_dense *weakened) {
+    crl_schur_split *placed = &c->state.placed;
+    c->state.coupling = coupling;
+    crl_schur_job job = crl_schur_job_of(c);
+    CRL_TRY(crl_schur_run(c, &job, CRL_SCHUR_WEAKEN));
+    CRL_TRY(crl_schur_run(c, &job, CRL_SCHUR_DIAGONAL));
+    return crl_schur_columns(c, &placed->weakened, placed->weakened_entries, 1, 1, weakened);
+}
+
+static caracal_status crl_schur_name_bad_entry(caracal_schur *c) {
+    crl_context *ctx = &c->context;
+    const crl_schur_split *host = &c->state.host;
+    const crl_schur_split *placed = &c->state.placed;
+    size_t size = crl_value_bytes(placed->type);
+    void *values = crl_alloc(&ctx->mem, host->entries, size);
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    if (values) {
+        status = crl_memcpy(ctx, values, placed->values, (size_t)host->entries * size);
+    }
+    for (int32_t row = 0; status == CARACAL_OK && row < host->n; row++) {
+        for (int64_t p = host->start[row]; status == CARACAL_OK && p < host->start[row + 1]; p++) {
+            if (!crl_schur_is_finite(crl_number_at(placed->type, values, p))) {
+                status = crl_not_finite_entry(&c->state.input, row, host->index[p], &ctx->message);
+            }
+        }
+    }
+    crl_free(&ctx->mem, values);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_schur_take_values(caracal_schur *c, const caracal_dense *values,
+                                                  caracal_dense *weakened) {
+    crl_schur_state *state = &c->state;
+    caracal_dense reached;
+    int32_t fault[CRL_SCHUR_FAULTS];
+    CRL_TRY(crl_check_values(&c->context, &state->input, values));
+    CRL_TRY(crl_schur_place(c, values->type));
+    CRL_TRY(crl_schur_reach(c, values, &state->staged_values, 1, &reached));
+    CRL_TRY(crl_schur_copy(c, &reached, values));
+    crl_schur_job job = crl_schur_job_of(c);
+    job.given = reached.values;
+    CRL_TRY(crl_schur_run(c, &job, CRL_SCHUR_GATHER));
+    CRL_TRY(crl_schur_set_coupling(c, crl_schur_weak_coupling(values->type), weakened));
+    CRL_TRY(crl_schur_read_faults(c, fault));
+    return fault[CRL_SCHUR_BAD_ENTRY] ? crl_schur_name_bad_entry(c) : CARACAL_OK;
+}
+
+/* Any solve may replace the factors, so this holds only until the next. Returns whether they have
+ * W. Replaced pivots or a shift would make it that of another matrix. */
+static int crl_schur_see_factors(const caracal_schur *c, crl_schur_factors *seen) {
+    const crl_factors *f = crl_factors_of_solver(c->state.solver);
+    const crl_resident *resident = &f->shard.resident;
+    const crl_front *collector = crl_collector_of(&c->state.host, f);
+    seen->scale[CRL_L] = resident->values.scale[CRL_L];
+    seen->scale[CRL_U] = resident->values.scale[CRL_U];
+    seen->place_of_row = resident->structure.system.place[CRL_L];
+    if (!collector) {
+        return c->state.host.coupled == 0;
+    }
+    seen->store = resident->values.store;
+    seen->update = collector->update;
+    seen->update_ld = collector->update_ld;
+    seen->update_mask = collector->update_mask;
+    seen->type = f->factor_type;
+    seen->symmetry = f->plan.symmetry;
+    return c->state.coupling != 0 && f->found.shift == 0 && crl_replaced_pivots(f) == 0;
+}
+
+/* W v and x1 have rounding errors of their own, which the interior's condition amplifies. So a
+ * row has some slack, though less than a row of a solve does. */
+static double crl_schur_row_tolerance(const caracal_schur *c) {
+    int type = c->state.placed.type;
+    double tolerance = crl_tolerance_for(&crl_context_of_solver(c->state.solver)->options, type);
+    return (crl_is_single(type) ? 20 : 1000) * tolerance;
+}
+
+/* What a trial has found, beside the status of its solve. */
+typedef struct crl_schur_trial {
+    int leaks;
+    int has_update; /* the store holds W, and that has passed */
+} crl_schur_trial;
+
+static caracal_status crl_schur_draw_trial(caracal_schur *c, crl_schur_job *job) {
+    const int balancing[] = {CRL_SCHUR_MULTIPLY, CRL_SCHUR_SIZE_ROWS, CRL_SCHUR_WEIGH,
+                             CRL_SCHUR_BALANCE};
+    int has_update = crl_schur_see_factors(c, &job->factors);
+    CRL_TRY(crl_schur_run(c, job, CRL_SCHUR_DRAW));
+    for (int i = 0; has_update && i < CRL_COUNT_OF(balancing); i++) {
+        CRL_TRY(crl_schur_run(c, job, balancing[i]));
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_schur_try_factors(caracal_schur *c, crl_schur_trial *trial) {
+    const int32_t columns = CRL_SCHUR_TRIAL_COLUMNS;
+    crl_schur_room *room = crl_schur_room_for(c, columns);
+    crl_schur_job job = crl_schur_job_of(c);
+    job.columns = columns;
+    job.tolerance = crl_schur_row_tolerance(c);
+    CRL_TRY(crl_schur_columns(c, &room->whole, job.split.n, columns, columns, &job.b));
+    CRL_TRY(crl_schur_columns(c, &room->kept, job.split.count, columns, columns, &job.x_kept));
+    CRL_TRY(crl_schur_draw_trial(c, &job));
+    CRL_TRY(crl_schur_solve(c, &job));
+
+    int32_t fault[CRL_SCHUR_FAULTS];
+    int has_update = crl_schur_see_factors(c, &job.factors);
+    CRL_TRY(crl_schur_run(c, &job, CRL_SCHUR_SEEK_LEAK));
+    if (has_update) {
+        CRL_TRY(crl_schur_run(c, &job, CRL_SCHUR_MULTIPLY));
+        CRL_TRY(crl_schur_run(c, &job, CRL_SCHUR_COMPARE));
+    }
+    CRL_TRY(crl_schur_read_faults(c, fault));
+    trial->leaks = fault[CRL_SCHUR_LEAK];
+    trial->has_update = has_update && !fault[CRL_SCHUR_MISMATCH];
+    return CARACAL_OK;
+}
+
+/* The trial's loads are not the caller's, so the solver's words on them would only confuse. */
+static caracal_status crl_schur_explain_trial(caracal_schur *c, caracal_status status) {
+    crl_message *message = &c->context.message;
+    if (status == CARACAL_INACCURATE) {
+        return crl_fail(message, status,
+                        "a solve with the interior misses the tolerance or stays in doubt; its "
+                        "backward error is %.1e",
+                        c->state.backward_error);
+    }
+    if (status != CARACAL_ILL_CONDITIONED && status != CARACAL_SINGULAR) {
+        return status;
+    }
+    crl_fail(message, CARACAL_SINGULAR, "the interior is singular to working precision");
+    if (message->index >= 0) {
+        crl_add_words(message, ", most of all in unknown %lld", (long long)message->index);
+    }
+    crl_tell_rank_deficiency(message, crl_factors_of_solver(c->state.solver));
+    crl_add_words(message, ". Keep an unknown of each floating part");
+    return CARACAL_SINGULAR;
+}
+
+static caracal_status crl_schur_factor_and_try(caracal_schur *c, const caracal_dense *weakened,
+                                               crl_schur_trial *trial) {
+    memset(trial, 0, sizeof *trial);
+    c->state.backward_error = NAN;
+    CRL_TRY(crl_schur_relay(c, caracal_factor_view(c->state.solver, weakened)));
+    return weakened->rows == 0 ? CARACAL_OK
+                               : crl_schur_explain_trial(c, crl_schur_try_factors(c, trial));
+}
+
+/* Only without any coupling is M's failure surely the interior's. */
+static caracal_status crl_schur_factor_interior(caracal_schur *c, const caracal_dense *values,
+                                                crl_schur_trial *trial) {
+    caracal_dense weakened;
+    CRL_TRY(crl_schur_take_values(c, values, &weakened));
+    caracal_status status = crl_schur_factor_and_try(c, &weakened, trial);
+    int may_be_coupling = trial->leaks || status > CARACAL_OK || status == CARACAL_SINGULAR ||
+                          status == CARACAL_NOT_DEFINITE;
+    if (!may_be_coupling || c->state.host.coupled == 0) {
+        return status;
+    }
+    CRL_TRY(crl_schur_set_coupling(c, 0, &weakened));
+    return crl_schur_factor_and_try(c, &weakened, trial);
+}
+
+static caracal_status crl_schur_read_complement(caracal_schur *c, const caracal_dense *s) {
+    crl_schur_job job = crl_schur_job_of(c);
+    crl_schur_see_factors(c, &job.factors);
+    CRL_TRY(crl_schur_reach(c, s, &c->state.staged_complement, s->cols, &job.target));
+    CRL_TRY(crl_schur_run(c, &job, CRL_SCHUR_COPY_UPDATE));
+    CRL_TRY(crl_schur_run(c, &job, CRL_SCHUR_ADD_CORNER));
+    CRL_TRY(crl_schur_copy(c, s, &job.target));
+    return crl_schur_finish(c);
+}
+
+static caracal_status crl_schur_factor_views(caracal_schur *c, const caracal_dense *view,
+                                             const caracal_dense *S) {
+    crl_context *ctx = &c->context;
+    crl_schur_state *state = &c->state;
+    if (!state->is_analyzed) {
+        return crl_fail(&ctx->message, CARACAL_OUT_OF_ORDER,
+                        "there is no analysis: caracal_schur_analyze must succeed first");
+    }
+    int32_t count = state->host.count;
+    caracal_dense values;
+    caracal_dense s;
+    CRL_TRY(crl_check_fork(ctx, &ctx->message));
+    CRL_TRY(crl_check_column("the array of values", view, state->input.given_entries, &values,
+                             &ctx->message));
+    if (S) {
+        CRL_TRY(crl_schur_check_view(c, "S", S, values.type, count, count, &s));
+        CRL_TRY(crl_schur_check_target(c, "S", &s, "the array of values", &values));
+    }
+    crl_schur_trial trial = {0, 0};
+    caracal_status status = crl_schur_factor_interior(c, &values, &trial);
+    if (status < CARACAL_OK || !S || count == 0) {
+        return status;
+    }
+    if (trial.has_update) {
+        return crl_schur_read_complement(c, &s);
+    }
+    state->solved_columns = count;
+    caracal_status of_columns = crl_schur_solve_columns(c, CRL_SCHUR_RESPOND, NULL, NULL, &s);
+    return of_columns != CARACAL_OK ? of_columns : status;
+}
+
+CARACAL_API caracal_status caracal_schur_factor(caracal_schur *c, const caracal_dense *values,
+                                                const caracal_dense *S) {
+    if (!c) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_schur_begin_call(c);
+    c->state.solved_columns = 0;
+    caracal_status status = crl_schur_factor_views(c, values, S);
+    c->state.has_factors = status >= CARACAL_OK;
+    return crl_schur_end_call(c, status);
+}
+
+/* ======== src/schur/condense.c ======== */
+/* Solves with the interior, which condense right-hand sides and expand solutions. */
+
+CRL_INTERNAL caracal_status crl_schur_solve(caracal_schur *c, crl_schur_job *job) {
+    crl_schur_state *state = &c->state;
+    crl_schur_room *room = crl_schur_room_for(c, job->columns);
+    int64_t width = crl_schur_room_width(job->columns);
+    CRL_TRY(crl_schur_columns(c, &room->loads, job->split.n, job->columns, width, &job->loads));
+    CRL_TRY(crl_schur_columns(c, &room->solved, job->split.n, job->columns, width, &job->solved));
+    CRL_TRY(crl_schur_run(c, job, CRL_SCHUR_LOAD));
+    caracal_status status =
+        caracal_solve_view(state->solver, CARACAL_PLAIN, &job->loads, &job->solved);
+    state->backward_error =
+        fmax(state->backward_error, caracal_get_real(state->solver, "backward_error"));
+    return crl_schur_relay(c, status);
+}
+
+/* Gives the executor some columns of a view, which may be NULL. */
+static caracal_status crl_schur_fetch(caracal_schur *c, const caracal_dense *view, int64_t first,
+                                      int64_t columns, void **buffer, caracal_dense *reached) {
+    if (!view || view->rows == 0) {
+        return CARACAL_OK;
+    }
+    caracal_dense some = crl_some_columns(view, first, columns);
+    CRL_TRY(crl_schur_reach(c, &some, buffer, crl_schur_room_width(columns), reached));
+    return crl_schur_copy(c, reached, &some);
+}
+
+/* A target that is out of reach shares its room with b, which an expansion has read by then. The
+ * other targets have the kept rows, and come without x_kept. */
+static caracal_status crl_schur_deliver(caracal_schur *c, crl_schur_job *job, int kind,
+                                        const caracal_dense *target, int64_t first) {
+    if (target->rows == 0) {
+        return CARACAL_OK;
+    }
+    crl_schur_room *room = crl_schur_room_for(c, job->columns);
+    caracal_dense some = crl_some_columns(target, first, job->columns);
+    CRL_TRY(crl_schur_reach(c, &some, kind == CRL_SCHUR_EXPAND ? &room->whole : &room->kept,
+                            crl_schur_room_width(job->columns), &job->target));
+    CRL_TRY(crl_schur_run(c, job, kind));
+    return crl_schur_copy(c, &some, &job->target);
+}
+
+CRL_INTERNAL caracal_status crl_schur_solve_columns(caracal_schur *c, int kind,
+                                                    const caracal_dense *b,
+                                                    const caracal_dense *x_kept,
+                                                    const caracal_dense *target) {
+    crl_context *ctx = &c->context;
+    caracal_status worst = CARACAL_OK;
+    crl_message of_worst = ctx->message;
+    for (int64_t first = 0; c->state.host.n > 0 && first < target->cols; first += CRL_WIDE) {
+        crl_schur_job job = crl_schur_job_of(c);
+        job.columns = (int32_t)CRL_MIN(target->cols - first, (int64_t)CRL_WIDE);
+        job.first_unit = b ? -1 : (int32_t)first;
+        crl_schur_room *room = crl_schur_room_for(c, job.columns);
+        CRL_TRY(crl_schur_fetch(c, b, first, job.columns, &room->whole, &job.b));
+        CRL_TRY(crl_schur_fetch(c, x_kept, first, job.columns, &room->kept, &job.x_kept));
+        caracal_status status = crl_schur_solve(c, &job);
+        if (status != CARACAL_OK && first > 0) {
+            crl_add_words(&ctx->message, " (add %lld to the number of a column)", (long long)first);
+        }
+        CRL_TRY(crl_fatal_part(status));
+        if (status > worst) {
+            worst = status;
+            of_worst = ctx->message;
+        }
+        CRL_TRY(crl_schur_deliver(c, &job, kind, target, first));
+    }
+    CRL_TRY(crl_schur_finish(c));
+    ctx->message = of_worst;
+    return worst;
+}
+
+CRL_INTERNAL caracal_status crl_schur_finish(caracal_schur *c) {
+    int32_t fault[CRL_SCHUR_FAULTS];
+    CRL_TRY(crl_schur_read_faults(c, fault));
+    return fault[CRL_SCHUR_OVERFLOW]
+               ? crl_fail(&c->context.message, CARACAL_NOT_FINITE, "the result overflows")
+               : CARACAL_OK;
+}
+
+/* ---- The public calls ---- */
+
+static caracal_status crl_schur_check_b(caracal_schur *c, const caracal_dense *B,
+                                        caracal_dense *b) {
+    crl_context *ctx = &c->context;
+    if (!c->state.has_factors) {
+        return crl_fail(&ctx->message, CARACAL_OUT_OF_ORDER,
+                        "there are no factors: caracal_schur_factor must succeed first");
+    }
+    CRL_TRY(crl_check_fork(ctx, &ctx->message));
+    return crl_schur_check_view(c, "b", B, c->state.placed.type, c->state.host.n, -1, b);
+}
+
+static caracal_status crl_schur_condense_views(caracal_schur *c, const caracal_dense *B,
+                                               const caracal_dense *G) {
+    caracal_dense b = caracal_columns(CARACAL_DOUBLE, 0, 0, NULL);
+    caracal_dense g = b;
+    CRL_TRY(crl_schur_check_b(c, B, &b));
+    CRL_TRY(crl_schur_check_view(c, "g", G, b.type, c->state.host.count, b.cols, &g));
+    CRL_TRY(crl_schur_check_target(c, "g", &g, "b", &b));
+    return crl_schur_solve_columns(c, CRL_SCHUR_CONDENSE, &b, NULL, &g);
+}
+
+static caracal_status crl_schur_expand_views(caracal_schur *c, const caracal_dense *X_kept,
+                                             const caracal_dense *B, const caracal_dense *X) {
+    caracal_dense b = caracal_columns(CARACAL_DOUBLE, 0, 0, NULL);
+    caracal_dense x_kept = b;
+    caracal_dense x = b;
+    CRL_TRY(crl_schur_check_b(c, B, &b));
+    CRL_TRY(
+        crl_schur_check_view(c, "x_kept", X_kept, b.type, c->state.host.count, b.cols, &x_kept));
+    CRL_TRY(crl_schur_check_view(c, "x", X, b.type, b.rows, b.cols, &x));
+    CRL_TRY(crl_schur_check_target(c, "x", &x, "x_kept", &x_kept));
+    CRL_TRY(x.rows > 0 ? crl_check_apart(&b, &x, &c->context.message) : CARACAL_OK);
+    return crl_schur_solve_columns(c, CRL_SCHUR_EXPAND, &b, &x_kept, &x);
+}
+
+CARACAL_API caracal_status caracal_schur_condense(caracal_schur *c, const caracal_dense *B,
+                                                  const caracal_dense *G) {
+    if (!c) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_schur_begin_call(c);
+    return crl_schur_end_call(c, crl_schur_condense_views(c, B, G));
+}
+
+CARACAL_API caracal_status caracal_schur_expand(caracal_schur *c, const caracal_dense *X_kept,
+                                                const caracal_dense *B, const caracal_dense *X) {
+    if (!c) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_schur_begin_call(c);
+    return crl_schur_end_call(c, crl_schur_expand_views(c, X_kept, B, X));
+}
+
+/* ======== src/schur/kept_last.c ======== */
+/* The analysis of M: the interior's fronts, then one collector of them all, then the kept unknowns
+ * as the only root. The root is thus the last front to be factored, so nothing overwrites the
+ * collector's update matrix. Its rows are the coupled unknowns, which are the root's first. */
+
+
+/* Without couplings there is nothing to collect. A matching moves kept rows only where the
+ * interior's values, if it has seen any, leave it no choice. */
+static int crl_can_collect(const crl_schur_split *split, const int32_t *row_of_col) {
+    for (int32_t j = 0; j < split->count; j++) {
+        if (row_of_col[split->kept[j]] != split->kept[j]) {
+            return 0;
+        }
+    }
+    return split->coupled > 0;
+}
+
+/* The matched A11 as a pattern of its own. `unknown` gets M's number for each of its columns, and
+ * `local` the reverse. */
+static void crl_list_interior(const crl_schur_split *split, const crl_pattern *rows,
+                              int32_t *unknown, int32_t *local, crl_pattern *interior) {
+    interior->n = 0;
+    for (int32_t i = 0; i < split->n; i++) {
+        local[i] = split->place[i] < 0 ? interior->n : -1;
+        if (local[i] >= 0) {
+            unknown[interior->n++] = i;
+        }
+    }
+    int64_t next = 0;
+    for (int32_t i = 0; i < interior->n; i++) {
+        interior->start[i] = next;
+        for (int64_t p = rows->start[unknown[i]]; p < rows->start[unknown[i] + 1]; p++) {
+            if (local[rows->index[p]] >= 0) {
+                interior->index[next++] = local[rows->index[p]];
+            }
+        }
+    }
+    interior->start[interior->n] = next;
+}
+
+/* Orders the interior as if it were the whole matrix, which fills the start of `order`. */
+static caracal_status crl_order_interior(const crl_memory *mem, const crl_schur_split *split,
+                                         const crl_input *input, const int32_t *row_of_col,
+                                         const crl_order_request *request, int32_t *order,
+                                         int *ordering) {
+    int32_t n = split->n - split->count;
+    crl_graph graph = {0, NULL, NULL};
+    crl_pattern interior = {0, NULL, NULL};
+    crl_order_outcome outcome;
+    memset(&outcome, 0, sizeof outcome);
+    interior.start = CRL_NEW(mem, int64_t, (int64_t)n + 1);
+    interior.index = CRL_NEW(mem, int32_t, crl_entries_of(input));
+    int32_t *unknown = CRL_NEW(mem, int32_t, n);
+    int32_t *local = CRL_NEW(mem, int32_t, split->n);
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    if (interior.start && interior.index && unknown && local) {
+        int32_t *matched = order; /* which is not needed yet */
+        int64_t lone_entries = 0;
+        crl_list_interior(split, &input->rows, unknown, local, &interior);
+        for (int32_t j = 0; j < n; j++) {
+            matched[j] = local[row_of_col[unknown[j]]];
+        }
+        status = crl_matched_graph(mem, &interior, matched, input->threads, &graph, &lone_entries);
+    }
+    if (status == CARACAL_OK) {
+        status = crl_order(mem, &interior, &graph, request, &outcome);
+    }
+    for (int32_t step = 0; status == CARACAL_OK && step < n; step++) {
+        order[step] = unknown[outcome.supernodes.order[step]];
+    }
+    *ordering = outcome.ordering;
+    crl_supernodes_free(mem, &outcome.supernodes);
+    crl_pattern_free(mem, &graph);
+    crl_pattern_free(mem, &interior);
+    crl_free(mem, unknown);
+    crl_free(mem, local);
+    return status;
+}
+
+static void crl_order_kept(const crl_schur_split *split, int32_t *order) {
+    for (int32_t j = 0; j < split->count; j++) {
+        order[split->n - split->count + split->position[j]] = split->kept[j];
+    }
+}
+
+/* No kept step has a parent in the interior, so the others remain a postorder. Their counts still
+ * include the kept rows. `number` is scratch, for an item a step. */
+static void crl_drop_kept_steps(const crl_schur_split *split, int32_t *number,
+                                crl_elimination *steps) {
+    int32_t left = 0;
+    for (int32_t step = 0; step < split->n; step++) {
+        number[step] = split->place[steps->order[step]] < 0 ? left++ : -1;
+    }
+    for (int32_t step = 0; step < split->n; step++) {
+        int32_t parent = steps->parent[step];
+        if (number[step] >= 0) {
+            steps->order[number[step]] = steps->order[step];
+            steps->count[number[step]] = steps->count[step];
+            steps->parent[number[step]] = parent < 0 ? -1 : number[parent];
+        }
+    }
+    steps->n = left;
+}
+
+/* The interior's fronts are formed anew, since the kept rows change what merging them costs. This
+ * overwrites `order`. Free the result even after a failure. */
+static caracal_status crl_find_interior_fronts(const crl_memory *mem, const crl_schur_split *split,
+                                               const crl_graph *graph, int32_t *order,
+                                               const crl_order_request *request,
+                                               crl_supernodes *interior) {
+    int threads = crl_threads_for(request->threads, graph->start[graph->n]);
+    crl_elimination steps;
+    memset(&steps, 0, sizeof steps);
+    caracal_status status = crl_eliminate(mem, graph, order, threads, &steps);
+    if (status == CARACAL_OK) {
+        crl_drop_kept_steps(split, order, &steps);
+        status = crl_find_supernodes(mem, &steps, request->for_gpu, 0, threads, interior);
+    }
+    crl_elimination_free(mem, &steps);
+    return status;
+}
+
+/* The first `count` of `interior` are the interior's fronts. Any others are replaced. */
+static caracal_status crl_add_collector_and_root(const crl_memory *mem,
+                                                 const crl_schur_split *split,
+                                                 const crl_supernodes *interior, int32_t count,
+                                                 crl_supernodes *fronts) {
+    int32_t collector = count;
+    int32_t root = collector + 1;
+    int32_t first_kept = split->n - split->count;
+    fronts->count = root + 1;
+    fronts->order = CRL_NEW(mem, int32_t, split->n);
+    fronts->first_pivot = CRL_NEW(mem, int32_t, (int64_t)fronts->count + 1);
+    fronts->parent = CRL_NEW(mem, int32_t, fronts->count);
+    if (!fronts->order || !fronts->first_pivot || !fronts->parent) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    memcpy(fronts->order, interior->order, (size_t)first_kept * sizeof(int32_t));
+    crl_order_kept(split, fronts->order);
+    for (int32_t front = 0; front < collector; front++) {
+        int32_t parent = interior->parent[front];
+        fronts->first_pivot[front] = interior->first_pivot[front];
+        fronts->parent[front] = parent < 0 || parent >= count ? collector : parent;
+    }
+    fronts->first_pivot[collector] = first_kept;
+    fronts->first_pivot[root] = first_kept;
+    fronts->first_pivot[root + 1] = split->n;
+    fronts->parent[collector] = root;
+    fronts->parent[root] = -1;
+    fronts->lu_entries = interior->lu_entries;
+    fronts->lu_flops = interior->lu_flops;
+    return CARACAL_OK;
+}
+
+static caracal_status crl_analyze_under_root(const crl_memory *mem, const crl_schur_split *split,
+                                             const crl_input *input, const int32_t *row_of_col,
+                                             const crl_supernodes *interior, int32_t count,
+                                             crl_analysis *analysis, crl_message *message) {
+    crl_blocks no_blocks;
+    crl_supernodes fronts;
+    memset(&no_blocks, 0, sizeof no_blocks);
+    memset(&fronts, 0, sizeof fronts);
+    caracal_status status = crl_add_collector_and_root(mem, split, interior, count, &fronts);
+    if (status == CARACAL_OK) {
+        status = crl_analyze_fronts(mem, input, row_of_col, &no_blocks, &fronts, analysis, message);
+    }
+    crl_supernodes_free(mem, &fronts);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_analyze_kept_last(const void *data, const crl_memory *mem,
+                                                  const crl_input *input, const int32_t *row_of_col,
+                                                  const crl_order_request *request,
+                                                  crl_analysis *analysis, crl_message *message) {
+    const crl_schur_split *split = (const crl_schur_split *)data;
+    if (!crl_can_collect(split, row_of_col)) {
+        return crl_analyze(mem, input, row_of_col, request, analysis, message);
+    }
+    int ordering = 0;
+    int64_t lone_entries = 0;
+    crl_graph graph = {0, NULL, NULL};
+    crl_supernodes interior;
+    memset(&interior, 0, sizeof interior);
+    int32_t *order = CRL_NEW(mem, int32_t, split->n);
+    caracal_status status = order ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        crl_order_kept(split, order);
+        status = crl_order_interior(mem, split, input, row_of_col, request, order, &ordering);
+    }
+    if (status == CARACAL_OK) {
+        status =
+            crl_matched_graph(mem, &input->rows, row_of_col, input->threads, &graph, &lone_entries);
+    }
+    if (status == CARACAL_OK) {
+        status = crl_find_interior_fronts(mem, split, &graph, order, request, &interior);
+    }
+    crl_pattern_free(mem, &graph);
+    crl_free(mem, order);
+    if (status == CARACAL_OK) {
+        status = crl_analyze_under_root(mem, split, input, row_of_col, &interior, interior.count,
+                                        analysis, message);
+    }
+    analysis->ordering = ordering;
+    analysis->has_symmetric_pattern = lone_entries == 0;
+    analysis->lu_entries += (int64_t)split->count * split->count;
+    analysis->lu_flops += crl_elimination_flops(split->count, split->count);
+    crl_supernodes_free(mem, &interior);
+    return status;
+}
+
+/* How many fronts come before those that have the kept unknowns and no others; or -1. */
+static int32_t crl_count_interior_fronts(const crl_schur_split *split,
+                                         const crl_supernodes *fronts) {
+    int32_t first_kept = split->n - split->count;
+    for (int32_t step = first_kept; step < split->n; step++) {
+        if (split->place[fronts->order[step]] < 0) {
+            return -1;
+        }
+    }
+    int32_t count = fronts->count;
+    while (fronts->first_pivot[count] > first_kept) {
+        count--;
+    }
+    return fronts->first_pivot[count] == first_kept ? count : -1;
+}
+
+/* A search for pivots drops the collector, which has none. The kept rows are too small to refuse a
+ * pivot, so as a rule the search delays none into the root, and the collector can come back. */
+CRL_INTERNAL caracal_status
+crl_analyze_fronts_kept_last(const void *data, const crl_memory *mem, const crl_input *input,
+                             const int32_t *row_of_col, const crl_blocks *blocks,
+                             crl_supernodes *fronts, crl_analysis *analysis, crl_message *message) {
+    const crl_schur_split *split = (const crl_schur_split *)data;
+    int32_t count = crl_count_interior_fronts(split, fronts);
+    if (count < 0 || blocks->count > 0 || !crl_can_collect(split, row_of_col)) {
+        return crl_analyze_fronts(mem, input, row_of_col, blocks, fronts, analysis, message);
+    }
+    return crl_analyze_under_root(mem, split, input, row_of_col, fronts, count, analysis, message);
+}
+
+/* A spread plan keeps no update matrix in place. */
+CRL_INTERNAL const crl_front *crl_collector_of(const crl_schur_split *split, const crl_factors *f) {
+    if (f->spread || f->plan.fronts < 2 || !crl_can_collect(split, f->symbolic->row_of_col)) {
+        return NULL;
+    }
+    for (int32_t j = 0; j < split->count; j++) {
+        if (f->system.place[CRL_U][split->kept[j]] !=
+            split->n - split->count + split->position[j]) {
+            return NULL;
+        }
+    }
+    const crl_front *root = &f->plan.front[f->plan.fronts - 1];
+    const crl_front *collector = root - 1;
+    int has_shape = root->pivots == split->count && root->children == 1 && collector->pivots == 0 &&
+                    collector->updates == split->coupled;
+    return has_shape ? collector : NULL;
+}
+
+/* ======== src/schur/object.c ======== */
+/* A Schur complement's life: its options, its analysis and its results. */
+
+
+CARACAL_API caracal_schur *caracal_schur_create(const caracal_options *options) {
+    caracal_schur *c = (caracal_schur *)crl_new_handle(options, sizeof(caracal_schur));
+    if (c) {
+        c->state.backward_error = NAN;
+    }
+    return c;
+}
+
+static void crl_schur_forget(caracal_schur *c) {
+    crl_context *ctx = &c->context;
+    crl_select_device(ctx, 1);
+    caracal_destroy(c->state.solver);
+    crl_release_buffers(ctx, 0);
+    crl_close_context(ctx);
+    crl_schur_split_free(&ctx->mem, &c->state.host);
+    crl_input_free(&ctx->mem, &c->state.input);
+    memset(&c->state, 0, sizeof c->state);
+}
+
+CARACAL_API void caracal_schur_destroy(caracal_schur *c) {
+    if (c) {
+        crl_schur_forget(c);
+        crl_free_handle(&c->context);
+    }
+}
+
+CARACAL_API caracal_status caracal_schur_set(caracal_schur *c, const char *name,
+                                             const char *value) {
+    if (!c) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_begin_call(&c->context);
+    return crl_end_call(&c->context, crl_set_option(&c->context, name, value));
+}
+
+/* ---- Calls and their statuses ---- */
+
+CRL_INTERNAL void crl_schur_begin_call(caracal_schur *c) {
+    crl_begin_call(&c->context);
+    c->state.backward_error = NAN;
+}
+
+/* A call that has failed halfway may leave jobs that use the caller's arrays, and their flags. */
+CRL_INTERNAL caracal_status crl_schur_end_call(caracal_schur *c, caracal_status status) {
+    crl_context *ctx = &c->context;
+    crl_message message = ctx->message;
+    int32_t fault[CRL_SCHUR_FAULTS];
+    if (status < CARACAL_OK && c->state.placed.fault &&
+        crl_check_fork(ctx, &ctx->message) == CARACAL_OK) {
+        crl_schur_read_faults(c, fault);
+    }
+    ctx->message = message;
+    return crl_end_call(ctx, status);
+}
+
+/* The solver's words for all of its matrix are those for the interior. */
+static void crl_schur_reword(crl_message *message) {
+    static const char matrix[] = "the matrix is ";
+    crl_message original = *message;
+    if (strncmp(original.text, matrix, sizeof matrix - 1) == 0) {
+        crl_fail(message, CARACAL_OK, "the interior is ");
+        crl_add_words(message, "%s", original.text + sizeof matrix - 1);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_schur_relay(caracal_schur *c, caracal_status status) {
+    if (status != CARACAL_OK) {
+        c->context.message = crl_context_of_solver(c->state.solver)->message;
+        crl_schur_reword(&c->context.message);
+    }
+    return status;
+}
+
+/* ---- Analysis ---- */
+
+/* The jobs run on the solver's first device, and the memory limit is the solver's alone. */
+static caracal_status crl_schur_open(caracal_schur *c, const caracal_matrix *A) {
+    crl_context *ctx = &c->context;
+    caracal_options given = ctx->options;
+    int backend = CARACAL_BACKEND_AUTO;
+    CRL_TRY(crl_choose_backend(ctx, A, &c->state.input, &backend));
+    ctx->options.device_count = CRL_MIN(given.device_count, 1);
+    ctx->options.memory_limit = 0;
+    caracal_status status = crl_open_context(ctx, backend);
+    ctx->options = given;
+    return status;
+}
+
+static caracal_status crl_schur_create_solver(caracal_schur *c) {
+    crl_schur_state *state = &c->state;
+    int is_on_gpu = crl_runs_on_gpu(&c->context);
+    caracal_options options = c->context.options;
+    options.backend = is_on_gpu ? CARACAL_BACKEND_GPU : CARACAL_BACKEND_CPU;
+    options.memory = is_on_gpu ? CARACAL_MEMORY_AUTO : CARACAL_MEMORY_HOST;
+    options.check = CARACAL_ON;
+    options.asynchronous = CARACAL_OFF;
+    options.precision = CARACAL_PRECISION_DOUBLE; /* single factors would not have W */
+    state->solver = caracal_create(&options);
+    if (!state->solver) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    state->analyzer.analyze = crl_analyze_kept_last;
+    state->analyzer.analyze_fronts = crl_analyze_fronts_kept_last;
+    state->analyzer.data = &state->host;
+    crl_context *inner = crl_context_of_solver(state->solver);
+    inner->analyzer = &state->analyzer;
+    inner->setup.hooks = c->context.setup.hooks;
+    return CARACAL_OK;
+}
+
+/* `weakened` has M's pattern. */
+static caracal_status crl_schur_analyze_weakened(caracal_schur *c, const caracal_matrix *A,
+                                                 caracal_matrix weakened) {
+    CRL_TRY(crl_schur_open(c, A));
+    CRL_TRY(crl_schur_create_solver(c));
+    CRL_TRY(crl_schur_place(c, A->type));
+    weakened.type = A->type;
+    if (A->values) {
+        caracal_dense given = crl_view_of_values(A, c->state.input.given_entries);
+        caracal_dense values;
+        caracal_dense taken;
+        CRL_TRY(crl_check_dense("the array of values", &given, &values, &c->context.message));
+        CRL_TRY(crl_schur_take_values(c, &values, &taken));
+        weakened.values = taken.values;
+    }
+    return crl_schur_relay(c, caracal_analyze(c->state.solver, &weakened));
+}
+
+static caracal_status crl_schur_analyze_view(caracal_schur *c, const caracal_matrix *A,
+                                             int64_t count, const void *kept) {
+    crl_context *ctx = &c->context;
+    crl_schur_state *state = &c->state;
+    if (crl_has_ranks(ctx)) {
+        return crl_fail(&ctx->message, CARACAL_UNSUPPORTED,
+                        "a Schur complement is for one process, and takes no communicator");
+    }
+    CRL_TRY(crl_check_options(ctx));
+    CRL_TRY(crl_check_view(A, &ctx->message));
+    ctx->setup.threads = crl_thread_count(ctx->options.threads);
+    CRL_TRY(crl_read_pattern(ctx, A, &state->input));
+    caracal_matrix weakened = caracal_csr(0, NULL, NULL, NULL);
+    caracal_status status =
+        crl_split_matrix(ctx, A, &state->input, count, kept, &state->host, &weakened);
+    crl_schur_reword(&ctx->message);
+    if (status == CARACAL_OK) {
+        status = crl_schur_analyze_weakened(c, A, weakened);
+    }
+    crl_free(&ctx->mem, (void *)weakened.start);
+    crl_free(&ctx->mem, (void *)weakened.col);
+    return status;
+}
+
+CARACAL_API caracal_status caracal_schur_analyze(caracal_schur *c, const caracal_matrix *A,
+                                                 int64_t count, const void *kept) {
+    if (!c) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_schur_forget(c);
+    crl_schur_begin_call(c);
+    caracal_status status = crl_schur_analyze_view(c, A, count, kept);
+    c->state.is_analyzed = status == CARACAL_OK;
+    return crl_schur_end_call(c, status);
+}
+
+/* ---- Results ---- */
+
+CARACAL_API const char *caracal_schur_message(const caracal_schur *c) {
+    return c ? c->context.message.text : "out of host memory";
+}
+
+CARACAL_API double caracal_schur_get(const caracal_schur *c, const char *name) {
+    if (!c || !name) {
+        return NAN;
+    }
+    const crl_schur_state *state = &c->state;
+    const struct {
+        const char *name;
+        int adds_solvers; /* the solver's result of that name */
+        double value;
+    } results[] = {{"backward_error", 0, state->backward_error},
+                   {"failed_index", 0, (double)c->context.message.index},
+                   {"solved_columns", 0, (double)state->solved_columns},
+                   {"on_gpu", 0, (double)crl_runs_on_gpu(&c->context)},
+                   {"lu_entries", 1, 0},
+                   {"lu_flops", 1, 0},
+                   {"delayed_pivots", 1, 0},
+                   {"peak_device_bytes", 1, (double)c->context.memory.peak_bytes}};
+    for (int i = 0; i < CRL_COUNT_OF(results); i++) {
+        if (strcmp(name, results[i].name) == 0) {
+            int adds = results[i].adds_solvers && state->solver;
+            return results[i].value + (adds ? caracal_get_real(state->solver, name) : 0);
+        }
+    }
+    return NAN;
+}
+
+/* ======== src/schur/split.c ======== */
+/* Splitting A's pattern into its interior and the kept unknowns, and the pattern of M. */
+
+static caracal_status crl_read_kept(const caracal_matrix *A, const void *kept,
+                                    crl_schur_split *split, crl_message *message) {
+    crl_fill(split->place, split->n, -1);
+    for (int32_t j = 0; j < split->count; j++) {
+        int64_t given = crl_index_at(kept, A->index_type, j);
+        if (crl_is_outside(A, given, split->n)) {
+            return crl_fail(message, CARACAL_INVALID_INPUT,
+                            "item %d of kept is %lld, but the unknowns are %d to %d", j + A->base,
+                            (long long)given, A->base, split->n - 1 + A->base);
+        }
+        int32_t unknown = (int32_t)given - A->base;
+        if (split->place[unknown] >= 0) {
+            message->index = given;
+            return crl_fail(message, CARACAL_INVALID_INPUT,
+                            "items %d and %d of kept are both unknown %lld",
+                            split->place[unknown] + A->base, j + A->base, (long long)given);
+        }
+        split->place[unknown] = j;
+        split->kept[j] = unknown;
+    }
+    return CARACAL_OK;
+}
+
+/* Sets `first_link` to where each column of A12 ends, and `position` to whether it is coupled. */
+static void crl_schur_count_links(crl_schur_split *split) {
+    split->some_interior = -1;
+    for (int32_t row = 0; row < split->n; row++) {
+        int32_t i = split->place[row];
+        split->some_interior = i < 0 ? row : split->some_interior;
+        for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+            int32_t j = split->place[split->index[p]];
+            if ((i < 0) != (j < 0)) {
+                split->position[CRL_MAX(i, j)] = 1;
+            }
+            if (i < 0 && j >= 0) {
+                split->first_link[j]++;
+            }
+        }
+    }
+    for (int32_t j = 0; j < split->count; j++) {
+        split->first_link[j + 1] += split->first_link[j];
+        split->coupled += split->position[j];
+    }
+}
+
+static caracal_status crl_schur_list_links(const crl_memory *mem, crl_schur_split *split) {
+    crl_schur_count_links(split);
+    split->link_entry = CRL_NEW(mem, int32_t, split->first_link[split->count]);
+    split->link_row = CRL_NEW(mem, int32_t, split->first_link[split->count]);
+    if (!split->link_entry || !split->link_row) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    for (int32_t row = 0; row < split->n; row++) {
+        for (int64_t p = split->start[row]; split->place[row] < 0 && p < split->start[row + 1];
+             p++) {
+            int32_t j = split->place[split->index[p]];
+            if (j >= 0) {
+                int32_t link = --split->first_link[j];
+                split->link_entry[link] = (int32_t)p;
+                split->link_row[link] = row;
+            }
+        }
+    }
+    int32_t next[] = {split->coupled, 0}; /* for those that are not coupled, and those that are */
+    for (int32_t j = 0; j < split->count; j++) {
+        split->position[j] = next[split->position[j]]++;
+    }
+    return CARACAL_OK;
+}
+
+/* `rows` gets the pattern of A11 beside a diagonal. Returns whether A11's own diagonal has gaps. */
+static int crl_list_uncoupled(const crl_schur_split *split, crl_pattern *rows) {
+    int32_t diagonals = 0;
+    int64_t next = 0;
+    for (int32_t row = 0; row < split->n; row++) {
+        rows->start[row] = next;
+        if (split->place[row] >= 0) {
+            rows->index[next++] = row;
+            continue;
+        }
+        for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+            if (split->place[split->index[p]] < 0) {
+                rows->index[next++] = split->index[p];
+                diagonals += split->index[p] == row;
+            }
+        }
+    }
+    rows->start[split->n] = next;
+    return diagonals < split->n - split->count;
+}
+
+/* M's couplings could cover for pivots that the interior lacks, so its solver would not notice. */
+static caracal_status crl_check_interior(crl_context *ctx, const crl_input *input,
+                                         const crl_schur_split *split) {
+    const crl_memory *mem = &ctx->mem;
+    crl_scaling scaling = {NULL, NULL, 0, 0, 0, 0};
+    crl_input uncoupled = *input;
+    uncoupled.rows.start = CRL_NEW(mem, int64_t, (int64_t)split->n + 1);
+    uncoupled.rows.index = CRL_NEW(mem, int32_t, (int64_t)split->entries + split->count);
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    if (uncoupled.rows.start && uncoupled.rows.index) {
+        scaling.has_gaps = crl_list_uncoupled(split, &uncoupled.rows);
+        status = crl_keep_diagonal(mem, &uncoupled, &scaling, &ctx->message);
+    }
+    crl_scaling_free(mem, &scaling);
+    crl_pattern_free(mem, &uncoupled.rows);
+    return status;
+}
+
+static void crl_append_weakened(crl_schur_split *split, int32_t *col, int32_t index,
+                                int32_t origin) {
+    col[split->weakened_entries] = index;
+    split->origin[split->weakened_entries++] = origin;
+}
+
+/* The row stays sorted. */
+static void crl_list_weakened_row(crl_schur_split *split, const caracal_matrix *view, int32_t row,
+                                  int32_t *col) {
+    int32_t i = split->place[row];
+    int32_t last = view->symmetry == CARACAL_GENERAL ? split->n - 1 : row;
+    int lacks_diagonal = i >= 0;
+    for (int64_t p = split->start[row];; p++) {
+        int32_t unknown = p < split->start[row + 1] ? split->index[p] : split->n;
+        if (lacks_diagonal && unknown >= row) {
+            lacks_diagonal = 0;
+            split->of_diagonal[i] = split->weakened_entries;
+            crl_append_weakened(split, col, row + view->base, CRL_SCHUR_NO_ORIGIN);
+        }
+        if (unknown > last) {
+            return;
+        }
+        int kept_ends = (i >= 0) + (split->place[unknown] >= 0);
+        if (kept_ends < 2) {
+            crl_append_weakened(split, col, unknown + view->base,
+                                kept_ends ? ~(int32_t)p : (int32_t)p);
+        }
+    }
+}
+
+/* M has A's base, so that its solver's messages name the caller's indices. */
+static caracal_status crl_list_weakened(const crl_memory *mem, const crl_input *input,
+                                        crl_schur_split *split, caracal_matrix *view) {
+    int64_t most_entries = (int64_t)split->entries + split->count;
+    int32_t *start = CRL_NEW(mem, int32_t, (int64_t)split->n + 1);
+    int32_t *col = CRL_NEW(mem, int32_t, most_entries);
+    split->origin = CRL_NEW(mem, int32_t, most_entries);
+    *view = caracal_csr(split->n, start, col, NULL);
+    view->base = input->base;
+    view->symmetry = crl_declares_symmetry(input) ? input->symmetry : (int32_t)CARACAL_GENERAL;
+    if (!start || !col || !split->origin) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    start[0] = view->base;
+    for (int32_t row = 0; row < split->n; row++) {
+        crl_list_weakened_row(split, view, row, col);
+        start[row + 1] = split->weakened_entries + view->base;
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_split_matrix(crl_context *ctx, const caracal_matrix *A,
+                                             const crl_input *input, int64_t count,
+                                             const void *kept, crl_schur_split *split,
+                                             caracal_matrix *weakened) {
+    const crl_memory *mem = &ctx->mem;
+    if (count < 0 || count > A->rows) {
+        return crl_fail(&ctx->message, CARACAL_INVALID_INPUT,
+                        "%lld unknowns are to be kept, but the matrix has %lld", (long long)count,
+                        (long long)A->rows);
+    }
+    if (!kept && count > 0) {
+        return crl_fail(&ctx->message, CARACAL_INVALID_INPUT, "kept is NULL");
+    }
+    if (crl_entries_of(input) + count > CRL_ENTRY_LIMIT) {
+        return crl_fail(&ctx->message, CARACAL_UNSUPPORTED,
+                        "the entries and the kept unknowns together are more than %d",
+                        CRL_ENTRY_LIMIT);
+    }
+    split->n = input->rows.n;
+    split->count = (int32_t)count;
+    split->entries = crl_entries_of(input);
+    split->start = input->rows.start;
+    split->index = input->rows.index;
+    split->sources = input->sources;
+    split->kept = CRL_NEW(mem, int32_t, count);
+    split->place = CRL_NEW(mem, int32_t, split->n);
+    split->position = CRL_NEW_ZEROED(mem, int32_t, count);
+    split->first_link = CRL_NEW_ZEROED(mem, int32_t, count + 1);
+    split->of_diagonal = CRL_NEW(mem, int32_t, count);
+    if (!split->kept || !split->place || !split->position || !split->first_link ||
+        !split->of_diagonal) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    CRL_TRY(crl_read_kept(A, kept, split, &ctx->message));
+    CRL_TRY(crl_check_interior(ctx, input, split));
+    CRL_TRY(crl_schur_list_links(mem, split));
+    return crl_list_weakened(mem, input, split, weakened);
+}
+
+CRL_INTERNAL void crl_schur_split_free(const crl_memory *mem, crl_schur_split *split) {
+    crl_free(mem, split->kept);
+    crl_free(mem, split->place);
+    crl_free(mem, split->position);
+    crl_free(mem, split->first_link);
+    crl_free(mem, split->link_entry);
+    crl_free(mem, split->link_row);
+    crl_free(mem, split->origin);
+    crl_free(mem, split->of_diagonal);
+    memset(split, 0, sizeof *split);
+}
+
 #else
 
 /* ======== src/core_only/left_out.c ======== */
@@ -70399,13 +75367,21 @@ static caracal_status crl_left_out(const void *handle, ...) {
         return crl_left_out arguments;                                                             \
     }
 
-/* Both kinds of handle are bare contexts. */
+/* All kinds of handle are bare contexts. */
 CARACAL_API caracal_dense_lu *caracal_dense_create(const caracal_options *options) {
     return (caracal_dense_lu *)crl_new_handle(options, sizeof(crl_context));
 }
 
 CARACAL_API caracal_spmv *caracal_spmv_create(const caracal_options *options) {
     return (caracal_spmv *)crl_new_handle(options, sizeof(crl_context));
+}
+
+CARACAL_API caracal_schur *caracal_schur_create(const caracal_options *options) {
+    return (caracal_schur *)crl_new_handle(options, sizeof(crl_context));
+}
+
+CARACAL_API void caracal_schur_destroy(caracal_schur *c) {
+    crl_free_handle((crl_context *)c);
 }
 
 CARACAL_API void caracal_dense_destroy(caracal_dense_lu *lu) {
@@ -70428,6 +75404,19 @@ CRL_LEFT_OUT(dense_analyze, (caracal_dense_lu *lu, int type, caracal_distributio
 CRL_LEFT_OUT(dense_factor, (caracal_dense_lu *lu, const caracal_dense *A), (lu, A))
 CRL_LEFT_OUT(dense_solve, (caracal_dense_lu *lu, const caracal_dense *B, const caracal_dense *X),
             (lu, B, X))
+
+CRL_STUB(const char *, schur_message, (const caracal_schur *c), (c),
+         "CARACAL_CORE_ONLY leaves out Schur complements")
+CRL_STUB(double, schur_get, (const caracal_schur *c, const char *name), (c, name), NAN)
+CRL_LEFT_OUT(schur_set, (caracal_schur *c, const char *name, const char *value), (c, name, value))
+CRL_LEFT_OUT(schur_analyze, (caracal_schur *c, const caracal_matrix *A, int64_t count,
+            const void *kept), (c, A, count, kept))
+CRL_LEFT_OUT(schur_factor, (caracal_schur *c, const caracal_dense *values, const caracal_dense *S),
+            (c, values, S))
+CRL_LEFT_OUT(schur_condense, (caracal_schur *c, const caracal_dense *B, const caracal_dense *G),
+            (c, B, G))
+CRL_LEFT_OUT(schur_expand, (caracal_schur *c, const caracal_dense *X_kept, const caracal_dense *B,
+            const caracal_dense *X), (c, X_kept, B, X))
 
 CRL_STUB(const char *, spmv_message, (const caracal_spmv *p), (p),
          "CARACAL_CORE_ONLY leaves out the sparse products")
@@ -70657,6 +75646,7 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_INLINES_ALL
 #undef CRL_MOST_GUESSED_SCALE
 #undef CRL_MOST_ANCHORED_TERMS
+#undef CRL_CPU_PAIRING_H
 #undef CRL_CPU_SIEVE_H
 #undef CRL_CPU_PATCHES_H
 #undef CRL_CPU_PARALLEL_WORK
@@ -70690,6 +75680,7 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_LANES
 #undef CRL_SWEEPS_SEVERAL
 #undef CRL_OVER_PIVOTS
+#undef CRL_SWEEPS_PAIR
 #undef CRL_VECTOR_BYTES
 #undef CRL_STRIP_COLS
 #undef CRL_TINY_ORDER
@@ -70743,6 +75734,7 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_AMPLIFIED_NOISE
 #undef CRL_MARGIN_OF_FLOATS
 #undef CRL_SOLVER_H
+#undef CRL_INNER_H
 #undef CRL_RANKS_H
 #undef CRL_RESULT
 #undef CRL_RESULT_IN
@@ -70783,6 +75775,11 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_STRIP_COLS_FOR
 #undef CRL_MOST_FLOPS_FOR_OPINION
 #undef CRL_NOISE_EPSILONS
+#undef CRL_SCHUR_H
+#undef CRL_SCHUR_JOBS_H
+#undef CRL_SCHUR_NO_ORIGIN
+#undef CRL_SCHUR_KEPT_SHARE
+#undef CRL_SCHUR_PLACE
 #undef CRL_STUB
 #undef CRL_LEFT_OUT
 

@@ -91,7 +91,7 @@
  *     CARACAL_API       the linkage of the public functions, in place of extern
  *
  * The reference follows: statuses, views, options, solving, what the factors tell, results, the
- * dense LU and sparse products. It ends where CARACAL_IMPLEMENTATION begins.
+ * dense LU, Schur complements and sparse products. It ends where CARACAL_IMPLEMENTATION begins.
  *
  * The library never prints, exits or changes its input. Separate solvers may run on separate
  * threads, and one solver takes one call at a time. Its few globals are safe for threads.
@@ -484,6 +484,57 @@ CARACAL_API const char *caracal_dense_message(const caracal_dense_lu *lu);
  * "peak_device_bytes", and for a factorization on H100s with NVLink "predicted_ms",
  * "predicted_speedup" over one of them, and "predicted_bytes_sent" between them. */
 CARACAL_API double caracal_dense_get(const caracal_dense_lu *lu, const char *name);
+/* ======== src/caracal_api.h, continued ======== */
+/* ======== src/api/schur.h ======== */
+/* ---- Schur complements ----
+ *
+ * Some unknowns of A are kept, with the equations of the same numbers, and the others are its
+ * interior. With 1 for the interior and 2 for those kept, A x = b becomes S x2 = g, where
+ *
+ *     S = A22 - A21 inv(A11) A12,     g = b2 - A21 inv(A11) b1,     x1 = inv(A11) (b1 - A12 x2).
+ *
+ *     caracal_schur *c = caracal_schur_create(NULL);
+ *     caracal_schur_analyze(c, &A, k, kept);      once a pattern
+ *     caracal_schur_factor(c, &values, &S);       once a set of values
+ *     caracal_schur_condense(c, &B, &G);
+ *     caracal_schur_expand(c, &X_kept, &B, &X);
+ *     caracal_schur_destroy(c);
+ *
+ * Only A11 must be regular. S, G and X_kept have a row for each kept unknown, in the order of
+ * `kept`, and B and X have all rows of A. Views have the type of the values, and any strides. Each
+ * may be on the host or the device. All calls block, and check their results. */
+
+typedef struct caracal_schur caracal_schur;
+
+/* Like caracal_create. The options check, asynchronous and precision have no effect, and a
+ * communicator is refused. Factorization, ordering and matching are those of the interior. */
+CARACAL_API caracal_schur *caracal_schur_create(const caracal_options *options);
+CARACAL_API void caracal_schur_destroy(caracal_schur *c);
+/* Like caracal_set. Every option applies from the next caracal_schur_analyze. */
+CARACAL_API caracal_status caracal_schur_set(caracal_schur *c, const char *name, const char *value);
+
+/* Like caracal_analyze. `kept` lists `count` distinct unknowns, in any order. It has A's index_type
+ * and base, is on the host, and is copied. */
+CARACAL_API caracal_status caracal_schur_analyze(caracal_schur *c, const caracal_matrix *A,
+                                                 int64_t count, const void *kept);
+/* Factors the interior, and writes all of S unless that is NULL. `values` is as for
+ * caracal_factor_view. An interior that is singular to working precision gives CARACAL_SINGULAR.
+ * After a negative status, the next two calls fail until a factorization succeeds. */
+CARACAL_API caracal_status caracal_schur_factor(caracal_schur *c, const caracal_dense *values,
+                                                const caracal_dense *S);
+/* G must not overlap B. */
+CARACAL_API caracal_status caracal_schur_condense(caracal_schur *c, const caracal_dense *B,
+                                                  const caracal_dense *G);
+/* X gets all unknowns, the kept ones too. It may be B, but must not overlap X_kept. */
+CARACAL_API caracal_status caracal_schur_expand(caracal_schur *c, const caracal_dense *X_kept,
+                                                const caracal_dense *B, const caracal_dense *X);
+
+/* The outcome of the last call in words. It lasts until the next call. */
+CARACAL_API const char *caracal_schur_message(const caracal_schur *c);
+/* A result by name, or NaN: "backward_error", the worst of the last call's solves; "failed_index";
+ * "solved_columns", those of the last S that took a solve each, which is slow; "on_gpu";
+ * "lu_entries", "lu_flops", "delayed_pivots" and "peak_device_bytes". */
+CARACAL_API double caracal_schur_get(const caracal_schur *c, const char *name);
 /* ======== src/caracal_api.h, continued ======== */
 /* ======== src/api/spmv.h ======== */
 /* ---- Sparse products: y = alpha A x + beta y ---- */
@@ -2012,14 +2063,18 @@ typedef struct crl_line_digits {
 } crl_line_digits;
 
 /* Clearing the lowest bit that is set takes that digit off. A power of two has no such bit. */
-CRL_SHARED double crl_inverse_of_last_digit(double value) {
+CRL_SHARED double crl_last_digit(double value) {
     double size = fabs(value);
     uint64_t bits;
     memcpy(&bits, &size, sizeof bits);
     bits = bits << (64 - (DBL_MANT_DIG - 1)) == 0 ? 0 : bits & (bits - 1);
     double rest;
     memcpy(&rest, &bits, sizeof rest);
-    return size == 0 ? 0 : 1 / (size - rest);
+    return size - rest;
+}
+
+CRL_SHARED double crl_inverse_of_last_digit(double value) {
+    return value == 0 ? 0 : 1 / crl_last_digit(value);
 }
 
 /* The entries are finite, so a plain maximum serves, where fmax would cost a CPU a call. */
@@ -2427,6 +2482,7 @@ typedef struct crl_pass {
     int32_t is_suspect;          /* the host has seen a sign that A is singular */
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
+    int32_t has_exact_floats;    /* under double factors, which show any imbalance of b */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
     int32_t is_lopsided;         /* its pattern is not symmetric */
     int32_t is_hermitian;        /* so left null vectors are the right ones */
@@ -2715,6 +2771,13 @@ typedef struct crl_examined_row {
     crl_line_digits digits;
 } crl_examined_row;
 
+/* Unlike a memset, this lets the compiler keep a row in registers. */
+CRL_SHARED crl_examined_row crl_blank_row(void) {
+    const crl_line_product none = {{0, 0}, {0, 0}, 0};
+    crl_examined_row row = {0, 0, {0, 0}, {0, 0}, 0, none, none, {none, 0, 0, 0, {0, 0}}};
+    return row;
+}
+
 /* The probe goes through the sweeps in column 0. */
 CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int half, int column) {
     int32_t stage = report->outcome.stage;
@@ -2743,8 +2806,9 @@ CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int hal
     case CRL_STAGE_NULL_VECTOR:
         return after;
     case CRL_STAGE_SENSITIVITY:
-    case CRL_STAGE_OTHER_SIGNS:
         return after | CRL_NEEDS_PROBE | CRL_NEEDS_DIGITS;
+    case CRL_STAGE_OTHER_SIGNS: /* no row is marked yet, and the rows' grading is known */
+        return after | CRL_NEEDS_PROBE | (is_before ? CRL_NEEDS_DIGITS : 0);
     default:
         return after | (is_before ? 0 : CRL_NEEDS_X);
     }
@@ -2771,7 +2835,7 @@ CRL_SHARED double crl_random_load(int32_t row) {
     uint32_t bits = (uint32_t)row * 0x9e3779b1U + 0x7f4a7c15U;
     bits = (bits ^ bits >> 15) * 0x2c1b3c6dU;
     bits = (bits ^ bits >> 13) * 0x297a2d39U;
-    return 0.5 + (double)(bits >> 12) / (1 << 20);
+    return 0.5 + (double)(int32_t)(bits >> 12) / (1 << 20);
 }
 
 CRL_SHARED int crl_has_random_signs(const crl_report *report, int side) {
@@ -2788,6 +2852,14 @@ CRL_SHARED double crl_probe_load(const crl_report *report, int side, int32_t row
     int is_other =
         report->probe[side].is_redrawn != (report->outcome.stage == CRL_STAGE_OTHER_SIGNS);
     return crl_random_load(is_other ? ~row : row);
+}
+
+/* Whether the next sweep solves for crl_random_load and nothing else, in an unsettled solve. */
+CRL_SHARED int crl_sweeps_for_first_loads(const crl_report *report, int side) {
+    const crl_probe_result *probe = &report->probe[side];
+    int32_t stage = report->outcome.stage;
+    return stage == CRL_STAGE_SCREEN ||
+           (stage == CRL_STAGE_PROBE && !probe->is_repeated && !probe->is_redrawn);
 }
 
 CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
@@ -2911,8 +2983,9 @@ CRL_SHARED double crl_harmless_probe_noise(int type) {
  * factors' error, so no floor may exceed a fraction of that. */
 CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pass,
                                     const crl_examined_row *row) {
-    double floor_size = fmin(report->probe[pass->side].size, 1e-2 / pass->factor_error);
-    return fmax(row->with_known.terms * row->scale, floor_size);
+    /* A NaN on the left is dropped as by fmin and fmax, which would cost a CPU two calls a row. */
+    double floor_size = CRL_MIN(report->probe[pass->side].size, 1e-2 / pass->factor_error);
+    return CRL_MAX(row->with_known.terms * row->scale, floor_size);
 }
 
 /* A load that reaches a swallowing row vanishes in its rounding, as if it had missed the null
@@ -3503,9 +3576,9 @@ CRL_SHARED int crl_judge_sensitivity(crl_report *report, const double *norm, con
     if (report->outcome.stage == CRL_STAGE_SENSITIVITY) {
         probe->is_sensitive = 0;
         probe->random_draws = 0;
+        probe->grading = (int32_t)norm[CRL_NORM_A];
     }
     probe->is_sensitive |= norm[CRL_NORM_SENSITIVE] > 0;
-    probe->grading = (int32_t)norm[CRL_NORM_A];
     if (crl_needs_other_signs(report, norm, pass)) {
         return 0;
     }
@@ -3695,11 +3768,13 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
 }
 
 /* A pinned x exceeds the least solution by no more than the null vectors grow away from their pins.
- * Where they grow little, a large x is what b asks for, as in a fine beam. */
+ * Where they grow little, a large x is what b asks for, as in a fine beam. Its rounding then hides
+ * an imbalance, which the host can still find if the values have no rounding of their own. */
 CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_state *state,
                                          const double *norm, const crl_pass *pass) {
     state->has_good_pins = report->probe[pass->side].null_growth <= CRL_MOST_NULL_GROWTH;
-    int may_be_large = state->has_good_pins && !state->may_be_drained;
+    int is_for_host = pass->has_exact_floats && !state->is_moderate;
+    int may_be_large = state->has_good_pins && !state->may_be_drained && !is_for_host;
     /* Behind a link that rounding has swallowed, a pin holds nothing. */
     int are_loose = !(report->probe[pass->side].null_growth * crl_epsilon(pass->type) < 1);
     if (norm[CRL_NORM_DOUBT] > 0 || are_loose || !(state->drowns_nothing || may_be_large)) {
@@ -3710,11 +3785,14 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
     /* What a dependent row plainly shows is not for the host to overrule. But where no load reaches
      * it, its residual and the one for |b| are both rounding, and so of one size. */
     double most = crl_most_imbalance(pass->type);
+    /* Among many dependent rows, some have so few loads that the rounding of floats rivals them. */
+    int may_be_rounding = state->may_overlap && state->residual <= most / 2;
     int is_open = state->status != CARACAL_OK &&
-                  (norm[CRL_NORM_IMBALANCE] <= most || crl_leaves_no_load(state, pass->type));
+                  (norm[CRL_NORM_IMBALANCE] <= most || crl_leaves_no_load(state, pass->type) ||
+                   (crl_is_single(pass->type) && may_be_rounding));
     state->may_miss &= is_open;
-    state->may_cancel = is_open && state->has_good_pins &&
-                        (state->is_moderate || norm[CRL_NORM_RESIDUAL] <= most * norm[CRL_NORM_B]);
+    int leaves_little = state->is_moderate || norm[CRL_NORM_RESIDUAL] <= most * norm[CRL_NORM_B];
+    state->may_cancel = is_open && state->has_good_pins && (leaves_little || is_for_host);
 }
 
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
@@ -12291,6 +12369,48 @@ struct crl_line_sums {
             line_norm += crl_abs(term.a);
         });
     }
+
+    CRL_DEVICE void join(const crl_line_team<THREADS> &team) {
+        if (team.size == THREADS) {
+            return;
+        }
+        line_norm = team.sum(line_norm);
+#pragma unroll
+        for (int c = 0; c < pack::COUNT; c++) {
+            crl_sum_over_team<T>(team, product[c]);
+        }
+    }
+};
+
+// Fetches a team's next line into the cache, so that more is in flight than registers hold. Its
+// entries come second, once their start has arrived.
+template <class T, class Pack, int THREADS>
+struct crl_line_prefetch {
+    int32_t entry;
+
+    CRL_DEVICE crl_line_prefetch(const crl_resident &resident, const crl_vectors &v, int32_t line,
+                                 const crl_line_team<THREADS> &team) {
+        const crl_system &system = resident.structure.system;
+        const int32_t next =
+            min(line + int(gridDim.x) * (crl_vector_threads / team.size), system.n - 1);
+        const int64_t at = int64_t(next) * THREADS + threadIdx.x % THREADS;
+        const int member = int(threadIdx.x & (team.size - 1)) / THREADS;
+        entry = __ldg(system.lines[v.side].start + next) + 4 * member;
+        crl_prefetch_line(static_cast<const Pack *>(v.b) + at);
+        crl_prefetch_line(static_cast<const Pack *>(v.x) + at);
+        crl_prefetch_line(resident.values.scale[v.side] + next);
+    }
+
+    CRL_DEVICE void fetch_entries(const crl_resident &resident, const crl_vectors &v) const {
+        const crl_lines &lines = resident.structure.system.lines[v.side];
+        const int32_t first = min(entry, resident.structure.system.entries - 1);
+        crl_prefetch_line(lines.index + first);
+        if (lines.entry) {
+            crl_prefetch_line(lines.entry + first);
+        } else {
+            crl_prefetch_line(static_cast<const T *>(resident.values.matrix) + first);
+        }
+    }
 };
 
 // It is seldom called, so it stays out of the kernel's registers.
@@ -12322,20 +12442,19 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH == 
             const int64_t at = int64_t(line) * THREADS + threadIdx.x % THREADS;
             pack row = static_cast<const pack *>(v.b)[at];
             const double scale = resident.values.scale[v.side][line];
-            // Fetches the thread's next line, so that more is in flight than registers hold.
-            if (WIDTH == CRL_WIDE) {
-                const int64_t next = min(at + gridDim.x * crl_vector_threads,
-                                         int64_t(resident.structure.system.n) * THREADS - 1);
-                crl_prefetch_line(static_cast<const pack *>(v.b) + next);
-                crl_prefetch_line(static_cast<const pack *>(v.x) + next);
-            }
             sums_type sums;
-            sums.add(resident, v, team.first, team.end, team.step());
-            const double line_norm = team.sum(sums.line_norm);
+            if constexpr (WIDTH == 1) { // which has enough warps to wait with
+                sums.add(resident, v, team.first, team.end, team.step());
+            } else {
+                const crl_line_prefetch<T, pack, THREADS> next(resident, v, line, team);
+                sums.add(resident, v, team.first, team.end, team.step());
+                next.fetch_entries(resident, v);
+            }
+            sums.join(team);
+            const double line_norm = sums.line_norm;
 #pragma unroll
             for (int c = 0; c < pack::COUNT; c++) {
                 const W b = crl_convert<W>(row.value[c]);
-                crl_sum_over_team<T>(team, sums.product[c]);
                 const crl_number remainder =
                     crl_remainder_of(crl_as_number(b), &sums.product[c], 1);
                 const W residual = crl_make<W>(remainder.re, remainder.im);
@@ -13177,6 +13296,14 @@ struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
         }
     }
 
+    // A warp's rows of one column. Several right-hand sides keep a warp from its loads for long
+    // enough that this pays.
+    CRL_DEVICE void prefetch_column(int first_row, int32_t col) const {
+        const T *run = this->factors(crl_stored_row(&front, this->position(first_row)), col);
+        crl_prefetch_line(run);
+        crl_prefetch_line(run + CRL_BLOCK / 2);
+    }
+
     // A row's terms in the blocks of columns that start at `first`, `first + step` and so on, up to
     // column `end`.
     CRL_DEVICE pack forward_terms(int row, int32_t first, int32_t step, int32_t end) const {
@@ -13184,6 +13311,9 @@ struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
         for (int32_t col = first; col < end; col += step) {
             T factors[CRL_BLOCK];
             fetch_row(row, col, end, factors);
+            if (WIDTH > 1 && col + step + crl_lane() < end) {
+                prefetch_column(row - crl_lane(), col + step + crl_lane());
+            }
             const pack *const from[] = {
                 reinterpret_cast<const pack *>(this->solved_row(min(col + crl_lane(), end - 1)))};
             pack own[1];
@@ -13193,25 +13323,35 @@ struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
         return sum;
     }
 
-    // Adds `count` rows of this warp's columns, from the last up; row i multiplies *known(i). The
-    // two buffers of rows are used in turn, so that one barrier a step is enough.
+    // Awaits a row of z for each thread, and gives them all to the thread block. The two buffers
+    // are used in turn, so that one barrier a step is enough.
+    static CRL_DEVICE const pack *await_rows(const pack *own, bool is_inside, int &turn) {
+        const pack *const from[] = {own};
+        pack value[1];
+        crl_await<false>(value, from, false);
+        turn ^= 1;
+        pack *awaited = shared().rows[turn];
+        awaited[threadIdx.x] = is_inside ? value[0] : pack();
+        __syncthreads();
+        return awaited;
+    }
+
+    // Adds `count` rows of this warp's columns, from the last up; row i multiplies *known(i). For
+    // one right-hand side, a lane takes some rows of all those columns, and has a sum for each.
     template <class Known>
     CRL_DEVICE void add_backward_rows(pack (&sum)[SHARE], int32_t stored_row, int32_t count,
                                       Known known, int &turn) const {
-        // So many blocks are in flight together, as far as the sums leave registers.
-        constexpr int BLOCKS = sizeof(pack) > 16 ? 2 : crl_sweep_warps;
-        constexpr int ROWS = BLOCKS * CRL_BLOCK;
-
+        constexpr int ROWS = crl_sweep_threads;
         const int own = SHARE * crl_warp_index();
         const T *column = this->factors(stored_row, this->position(own));
         const int32_t ld = crl_panel_ld(&front, task.position);
         for (int32_t first = CRL_ROUND_UP(count, ROWS) - ROWS; first >= 0; first -= ROWS) {
             // Rows and columns past the end repeat the last.
-            const int32_t awaited_row = first + int(threadIdx.x) % ROWS;
-            const pack *const from[] = {known(min(awaited_row, count - 1))};
-            T factors[BLOCKS][SHARE];
+            const int32_t awaited_row = first + int(threadIdx.x);
+            const pack *from = known(min(awaited_row, count - 1));
+            T factors[crl_sweep_warps][SHARE];
 #pragma unroll
-            for (int b = 0; b < BLOCKS; b++) {
+            for (int b = 0; b < crl_sweep_warps; b++) {
                 const T *entry = column + min(first + b * CRL_BLOCK + crl_lane(), count - 1);
 #pragma unroll
                 for (int j = 0; j < SHARE; j++) {
@@ -13219,19 +13359,42 @@ struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
                     entry += own + j + 1 < task.rows ? ld : 0;
                 }
             }
-            pack value[1];
-            crl_await<false>(value, from, false);
-            turn ^= 1;
-            pack *awaited = shared().rows[turn];
-            awaited[threadIdx.x] = awaited_row < count ? value[0] : pack();
-            __syncthreads();
+            const pack *awaited = await_rows(from, awaited_row < count, turn);
 #pragma unroll
-            for (int b = 0; b < BLOCKS; b++) {
+            for (int b = 0; b < crl_sweep_warps; b++) {
                 const pack row = awaited[b * CRL_BLOCK + crl_lane()];
 #pragma unroll
                 for (int j = 0; j < SHARE; j++) {
                     sum[j] = crl_fma(factors[b][j], row, sum[j]);
                 }
+            }
+        }
+    }
+
+    // For several, so many sums would not fit the registers. Four lanes then share one column.
+    template <class Known>
+    CRL_DEVICE void add_backward_rows(pack (&sum)[2], int32_t stored_row, int32_t count,
+                                      Known known, int &turn) const {
+        constexpr int ROWS = crl_sweep_threads;
+        const int member = crl_lane() % 4;
+        const T *column = this->factors(stored_row, this->position(threadIdx.x / 4));
+        for (int32_t first = CRL_ROUND_UP(count, ROWS) - ROWS; first >= 0; first -= ROWS) {
+            const int32_t awaited_row = first + int(threadIdx.x);
+            const pack *from = known(min(awaited_row, count - 1));
+            T factors[ROWS / 4];
+#pragma unroll
+            for (int i = 0; i < ROWS / 4; i++) {
+                factors[i] = first + member + 4 * i < count ? column[first + member + 4 * i] : T();
+            }
+            if (first > 0) {
+                const T *next = column + first - ROWS + ROWS / 8 * member;
+                crl_prefetch_line(next);
+                crl_prefetch_line(next + ROWS / 2);
+            }
+            const pack *awaited = await_rows(from, awaited_row < count, turn);
+#pragma unroll
+            for (int i = 0; i < ROWS / 4; i++) {
+                sum[i % 2] = crl_fma(factors[i], awaited[member + 4 * i], sum[i % 2]);
             }
         }
     }
@@ -13265,12 +13428,16 @@ struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
         auto of_later = [&](int32_t i) {
             return reinterpret_cast<const pack *>(this->solved_row(first_later + i));
         };
-        pack sum[SHARE] = {};
+        pack sum[WIDTH == 1 ? SHARE : 2] = {};
         int turn = 0;
         add_backward_rows(sum, front.pivots + front.gap + first_update,
                           front.updates - first_update, of_update, turn);
         add_backward_rows(sum, first_later, front.pivots - first_later, of_later, turn);
-        return crl_sum_lanes(fold_sums<SHARE / 2>(sum), 1, 4);
+        if constexpr (WIDTH == 1) {
+            return crl_sum_lanes(fold_sums<SHARE / 2>(sum), 1, 4);
+        } else {
+            return crl_sum_lanes(sum[0] + sum[1], 1, 4);
+        }
     }
 
     CRL_DEVICE void sum_far_terms(int near) const {
@@ -15967,6 +16134,578 @@ extern "C" const crl_dense_kernels *crl_cuda_dense_kernels(void) {
 }
 #endif
 
+/* ======== src/cuda/schur.cu ======== */
+// The jobs of schur/jobs.h on the GPU: a thread an item, on the caller's stream.
+#pragma nv_diag_suppress 177 // the executor's headers have functions that these jobs do not call
+
+/* ======== src/schur/jobs.h ======== */
+/* The passes of a Schur complement over its arrays. Both executors share this one source: the CPU
+ * loops over the items that the GPU gives to threads. Every output has one writer and one order of
+ * summation. schur.h explains the matrix M, and has the notation. */
+#ifndef CRL_SCHUR_JOBS_H
+#define CRL_SCHUR_JOBS_H
+
+
+/* What the jobs can find. Whichever item finds one sets its flag to 1. */
+enum {
+    CRL_SCHUR_BAD_ENTRY, /* of A: it is not finite */
+    CRL_SCHUR_OVERFLOW,  /* of a result */
+    CRL_SCHUR_LEAK,      /* the coupling in M is not negligible */
+    CRL_SCHUR_MISMATCH,  /* W v is not A21 x1 */
+    CRL_SCHUR_FAULTS
+};
+
+/* An entry of M's diagonal that A does not give. */
+#define CRL_SCHUR_NO_ORIGIN INT32_MIN
+
+/* The factor that makes A12 and A21 negligible in M. Its square lies far below the rounding, and
+ * leaves W most of the range. */
+static inline double crl_schur_weak_coupling(int type) {
+    return ldexp(1.0, crl_is_single(type) ? -24 : -100);
+}
+
+/* M's kept rows get loads that make their unknowns this share of x2. The interior does not feel
+ * that. But without loads those rows would be sums that may cancel, which puts a solve in doubt. */
+#define CRL_SCHUR_KEPT_SHARE (1.0 / 1024)
+
+/* Each row of W v is summed in this many shares. */
+enum { CRL_SCHUR_SHARES = 64 };
+
+/* A sum, and that of its terms' sizes. */
+typedef struct crl_schur_sum {
+    crl_number value;
+    double size;
+} crl_schur_sum;
+
+/* A with its split, and M's values. Unknowns count from 0, and j is a place in `kept`. */
+typedef struct crl_schur_split {
+    int32_t type;
+    int32_t n;
+    int32_t count;   /* of the kept unknowns */
+    int32_t coupled; /* those of them that share an entry with the interior */
+    int32_t entries;
+    int32_t weakened_entries; /* of M */
+    int32_t some_interior;    /* an unknown, or -1 */
+
+    int64_t *start; /* A by whole rows, without duplicates */
+    int32_t *index;
+    crl_sources sources;
+    int32_t *kept;       /* [count] */
+    int32_t *place;      /* [n] each unknown's j, or -1 in the interior */
+    int32_t *position;   /* [count] in the root front, where the coupled ones come first */
+    int32_t *first_link; /* [count + 1] into the next two, which list A12 by columns */
+    int32_t *link_entry;
+    int32_t *link_row;
+    int32_t *origin;      /* for each entry of M, A's entry p; ~p where that is a coupling */
+    int32_t *of_diagonal; /* [count] M's entry that holds D */
+
+    /* Only the executor has these. */
+    void *values;          /* of A */
+    void *weakened;        /* of M */
+    double *diagonal;      /* [count] D */
+    crl_schur_sum *shares; /* [CRL_SCHUR_SHARES count] */
+    double *row_size;      /* [count] of the terms of W v */
+    int32_t *fault;        /* [CRL_SCHUR_FAULTS] */
+} crl_schur_split;
+
+/* What the jobs read of M's factors. */
+typedef struct crl_schur_factors {
+    const double *scale[CRL_SIDES]; /* in pivot order */
+    const int32_t *place_of_row;
+    /* The collector's update matrix. */
+    const void *store;
+    int64_t update;
+    int32_t update_ld;
+    int32_t update_mask;
+    int32_t type;
+    int32_t symmetry;
+} crl_schur_factors;
+
+enum {
+    CRL_SCHUR_GATHER,      /* A's values from the caller's */
+    CRL_SCHUR_WEAKEN,      /* M's from A's */
+    CRL_SCHUR_DIAGONAL,    /* D */
+    CRL_SCHUR_DRAW,        /* b and x_kept of the trial */
+    CRL_SCHUR_LOAD,        /* loads, from b and x_kept */
+    CRL_SCHUR_CONDENSE,    /* target = b2 - A21 x1 */
+    CRL_SCHUR_RESPOND,     /* target = A21 x1 + A22 x2 */
+    CRL_SCHUR_EXPAND,      /* target = x1 and x2 */
+    CRL_SCHUR_SEEK_LEAK,   /* in the trial */
+    CRL_SCHUR_MULTIPLY,    /* the shares of W v */
+    CRL_SCHUR_SIZE_ROWS,   /* row_size, from those */
+    CRL_SCHUR_WEIGH,       /* the shares of each column's largest part in a row's size */
+    CRL_SCHUR_BALANCE,     /* a new v, from those */
+    CRL_SCHUR_COMPARE,     /* W v with A21 x1 */
+    CRL_SCHUR_COPY_UPDATE, /* target = W */
+    CRL_SCHUR_ADD_CORNER   /* target += A22 */
+};
+
+/* The columns of the trial. Each has a random x2, and that of the second is v. */
+enum { CRL_SCHUR_LOADED, CRL_SCHUR_UNLOADED, CRL_SCHUR_TRIAL_COLUMNS };
+
+/* Its views are in the executor's memory, with their strides filled in. */
+typedef struct crl_schur_job {
+    int32_t kind;
+    int32_t columns;
+    int32_t first_unit; /* unless -1, x2 is the identity's columns from this one on */
+    double coupling;
+    double tolerance;
+    crl_schur_split split;
+    crl_schur_factors factors;
+    const void *given; /* the caller's values */
+    caracal_dense b;   /* this and the next are zero if they have no values */
+    caracal_dense x_kept;
+    caracal_dense loads; /* M solved = loads */
+    caracal_dense solved;
+    caracal_dense target;
+} crl_schur_job;
+
+CRL_SHARED int64_t crl_schur_items(const crl_schur_job *job) {
+    const crl_schur_split *split = &job->split;
+    switch (job->kind) {
+    case CRL_SCHUR_GATHER:
+        return split->entries;
+    case CRL_SCHUR_WEAKEN:
+        return split->weakened_entries;
+    case CRL_SCHUR_DRAW:
+    case CRL_SCHUR_SEEK_LEAK:
+        return split->n;
+    case CRL_SCHUR_LOAD:
+    case CRL_SCHUR_EXPAND:
+        return (int64_t)split->n * job->columns;
+    case CRL_SCHUR_CONDENSE:
+    case CRL_SCHUR_RESPOND:
+        return (int64_t)split->count * job->columns;
+    case CRL_SCHUR_MULTIPLY:
+    case CRL_SCHUR_WEIGH:
+        return (int64_t)split->count * CRL_SCHUR_SHARES;
+    case CRL_SCHUR_COPY_UPDATE:
+        return (int64_t)split->count * split->count;
+    default:
+        return split->count;
+    }
+}
+
+/* ---- Entries of the arrays ---- */
+
+CRL_SHARED int crl_schur_is_finite(crl_number value) {
+    return crl_is_finite(value.re) && crl_is_finite(value.im);
+}
+
+CRL_SHARED crl_number crl_schur_at(const caracal_dense *view, int64_t row, int64_t col) {
+    if (!view->values) {
+        return crl_number_of(0, 0);
+    }
+    return crl_number_at(view->type, view->values, row * view->row_stride + col * view->col_stride);
+}
+
+CRL_SHARED void crl_schur_put(const caracal_dense *view, int64_t row, int64_t col,
+                              crl_number value) {
+    crl_number_put(view->type, view->values, row * view->row_stride + col * view->col_stride,
+                   value);
+}
+
+CRL_SHARED void crl_schur_put_result(const crl_schur_job *job, int64_t row, int64_t col,
+                                     crl_number value) {
+    double most = crl_is_single(job->split.type) ? FLT_MAX : DBL_MAX;
+    if (!crl_schur_is_finite(value) || fabs(value.re) > most || fabs(value.im) > most) {
+        job->split.fault[CRL_SCHUR_OVERFLOW] = 1;
+    }
+    crl_schur_put(&job->target, row, col, value);
+}
+
+CRL_SHARED crl_number crl_schur_entry(const crl_schur_split *split, int64_t p) {
+    return crl_number_at(split->type, split->values, p);
+}
+
+CRL_SHARED crl_number crl_schur_kept_value(const crl_schur_job *job, int32_t j, int32_t col) {
+    if (job->first_unit >= 0) {
+        return crl_number_of(j == job->first_unit + col, 0);
+    }
+    return crl_schur_at(&job->x_kept, j, col);
+}
+
+/* Entry (i, j) of W, for two places in `kept`. */
+CRL_SHARED crl_number crl_schur_update_at(const crl_schur_job *job, int32_t i, int32_t j) {
+    const crl_schur_split *split = &job->split;
+    const crl_schur_factors *factors = &job->factors;
+    int32_t row = split->position[i];
+    int32_t col = split->position[j];
+    if (row >= split->coupled || col >= split->coupled) {
+        return crl_number_of(0, 0);
+    }
+    int is_mirrored = factors->symmetry != CARACAL_GENERAL && row < col;
+    int64_t offset = crl_update_offset(factors->update_ld, factors->update_mask,
+                                       is_mirrored ? col : row, is_mirrored ? row : col);
+    crl_number value = crl_number_at(factors->type, factors->store, factors->update + offset);
+    if (factors->symmetry == CARACAL_HERMITIAN) {
+        value.im = row == col ? 0 : is_mirrored ? -value.im : value.im;
+    }
+    int32_t first_pivot = split->n - split->count;
+    double of_row = factors->scale[CRL_L][first_pivot + row] * job->coupling;
+    double of_col = factors->scale[CRL_U][first_pivot + col] * job->coupling;
+    return crl_number_scaled(crl_number_scaled(value, 1 / of_col), 1 / of_row);
+}
+
+CRL_SHARED void crl_schur_add_term(crl_schur_sum *sum, crl_number a, crl_number b) {
+    crl_number term = crl_number_product(a, b);
+    sum->value = crl_number_sum(sum->value, term);
+    sum->size += crl_number_size(term);
+}
+
+/* A row's entries in the interior's columns, times x1. */
+CRL_SHARED crl_schur_sum crl_schur_interior_terms(const crl_schur_job *job, int32_t row,
+                                                  int32_t col) {
+    const crl_schur_split *split = &job->split;
+    crl_schur_sum sum = {{0, 0}, 0};
+    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+        int32_t unknown = split->index[p];
+        if (split->place[unknown] < 0) {
+            crl_schur_add_term(&sum, crl_schur_entry(split, p),
+                               crl_schur_at(&job->solved, unknown, col));
+        }
+    }
+    return sum;
+}
+
+/* Its entries in the kept columns, times x2. */
+CRL_SHARED crl_number crl_schur_kept_terms(const crl_schur_job *job, int32_t row, int32_t col) {
+    const crl_schur_split *split = &job->split;
+    crl_number sum = crl_number_of(0, 0);
+    if (job->first_unit < 0 && !job->x_kept.values) {
+        return sum;
+    }
+    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+        int32_t j = split->place[split->index[p]];
+        if (j >= 0) {
+            sum =
+                crl_number_plus(sum, crl_schur_entry(split, p), crl_schur_kept_value(job, j, col));
+        }
+    }
+    return sum;
+}
+
+/* ---- The values ---- */
+
+CRL_SHARED void crl_schur_gather(const crl_schur_job *job, int32_t p) {
+    const crl_schur_split *split = &job->split;
+    crl_number_put(split->type, split->values, p,
+                   crl_entry_value(&split->sources, p, split->type, job->given));
+    if (!crl_schur_is_finite(crl_schur_entry(split, p))) {
+        split->fault[CRL_SCHUR_BAD_ENTRY] = 1;
+    }
+}
+
+CRL_SHARED void crl_schur_weaken(const crl_schur_job *job, int32_t q) {
+    const crl_schur_split *split = &job->split;
+    int32_t origin = split->origin[q];
+    if (origin != CRL_SCHUR_NO_ORIGIN) {
+        crl_number value = crl_schur_entry(split, origin < 0 ? ~origin : origin);
+        crl_number_put(split->type, split->weakened, q,
+                       origin < 0 ? crl_number_scaled(value, job->coupling) : value);
+    }
+}
+
+/* The largest finite part among a row's entries in the interior's columns. */
+CRL_SHARED double crl_schur_row_size(const crl_schur_split *split, int32_t row) {
+    double largest = 0;
+    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+        crl_number value = crl_schur_entry(split, p);
+        if (split->place[split->index[p]] < 0 && crl_schur_is_finite(value)) {
+            largest = fmax(largest, fmax(fabs(value.re), fabs(value.im)));
+        }
+    }
+    return largest;
+}
+
+/* D is in the units of its rows, and does not raise the norm of M above that of A. */
+CRL_SHARED void crl_schur_diagonal(const crl_schur_split *split, int32_t j) {
+    double size = crl_schur_row_size(split, split->kept[j]);
+    if (size == 0 && split->some_interior >= 0) {
+        size = crl_schur_row_size(split, split->some_interior);
+    }
+    split->diagonal[j] = size > 0 ? size : 1;
+    crl_number_put(split->type, split->weakened, split->of_diagonal[j],
+                   crl_number_of(split->diagonal[j], 0));
+}
+
+/* ---- Before a solve, and after ---- */
+
+CRL_SHARED void crl_schur_load(const crl_schur_job *job, int32_t row, int32_t col) {
+    int32_t j = job->split.place[row];
+    crl_number b = crl_schur_at(&job->b, row, col);
+    crl_number added;
+    if (j < 0) {
+        added = crl_number_scaled(crl_schur_kept_terms(job, row, col), -1);
+    } else {
+        added = crl_number_scaled(crl_schur_kept_value(job, j, col),
+                                  CRL_SCHUR_KEPT_SHARE * job->split.diagonal[j]);
+        b = crl_number_scaled(b, 0); /* what is not finite stays so, and the solve refuses it */
+    }
+    crl_schur_put(&job->loads, row, col, crl_number_sum(b, added));
+}
+
+CRL_SHARED void crl_schur_respond(const crl_schur_job *job, int32_t j, int32_t col) {
+    int32_t row = job->split.kept[j];
+    crl_number sum = crl_schur_interior_terms(job, row, col).value;
+    if (job->kind == CRL_SCHUR_CONDENSE) {
+        sum = crl_number_sum(crl_schur_at(&job->b, row, col), crl_number_scaled(sum, -1));
+    } else {
+        sum = crl_number_sum(sum, crl_schur_kept_terms(job, row, col));
+    }
+    crl_schur_put_result(job, j, col, sum);
+}
+
+CRL_SHARED void crl_schur_expand(const crl_schur_job *job, int32_t row, int32_t col) {
+    int32_t j = job->split.place[row];
+    crl_schur_put(&job->target, row, col,
+                  j < 0 ? crl_schur_at(&job->solved, row, col) : crl_schur_kept_value(job, j, col));
+}
+
+/* ---- The trial ---- */
+
+/* From 1/2 to 3/2, and the same every time. */
+CRL_SHARED double crl_schur_random(int32_t item) {
+    uint64_t hash = ((uint64_t)item + 1) * 0x9e3779b97f4a7c15U;
+    hash = (hash ^ hash >> 32) * 0xd1342543de82ef95U;
+    return 0.5 + (double)(hash >> 40) / (1 << 24);
+}
+
+CRL_SHARED double crl_schur_row_scale(const crl_schur_job *job, int32_t row) {
+    return job->factors.scale[CRL_L][job->factors.place_of_row[row]];
+}
+
+CRL_SHARED double crl_schur_most_load(const crl_schur_split *split) {
+    return crl_is_single(split->type) ? 1e35 : 1e300;
+}
+
+/* A random kept value of about one over `weight`, unless its loads would overflow. */
+CRL_SHARED crl_number crl_schur_random_kept(const crl_schur_split *split, int32_t j,
+                                            double weight) {
+    double largest = fmax(split->diagonal[j], 1.0);
+    for (int32_t link = split->first_link[j]; link < split->first_link[j + 1]; link++) {
+        largest = fmax(largest, crl_number_size(crl_schur_entry(split, split->link_entry[link])));
+    }
+    double value = crl_schur_random(split->kept[j]) / weight;
+    return crl_number_of(fmin(value, crl_schur_most_load(split) / largest), 0);
+}
+
+/* Each scaled row gets a load near 1, and so does the interior from each kept unknown. The loads
+ * have one sign, so that those of a floating part are far from cancelling. */
+CRL_SHARED void crl_schur_draw(const crl_schur_job *job, int32_t row) {
+    const crl_schur_split *split = &job->split;
+    int32_t j = split->place[row];
+    double most = crl_schur_most_load(split);
+    double load = j < 0 ? fmin(crl_schur_random(row) / crl_schur_row_scale(job, row), most) : 0;
+    crl_schur_put(&job->b, row, CRL_SCHUR_LOADED, crl_number_of(load, 0));
+    crl_schur_put(&job->b, row, CRL_SCHUR_UNLOADED, crl_number_of(0, 0));
+    if (j < 0) {
+        return;
+    }
+    double largest = 0;
+    for (int32_t link = split->first_link[j]; link < split->first_link[j + 1]; link++) {
+        double size = crl_number_size(crl_schur_entry(split, split->link_entry[link]));
+        largest = fmax(largest, size * crl_schur_row_scale(job, split->link_row[link]));
+    }
+    crl_number value = largest > 0 ? crl_schur_random_kept(split, j, largest) : crl_number_of(0, 0);
+    for (int32_t col = 0; col < CRL_SCHUR_TRIAL_COLUMNS; col++) {
+        crl_schur_put(&job->x_kept, j, col, value);
+    }
+}
+
+/* What M's kept unknowns add to a row of the interior must vanish beside its load. */
+CRL_SHARED void crl_schur_seek_leak(const crl_schur_job *job, int32_t row) {
+    const crl_schur_split *split = &job->split;
+    if (split->place[row] >= 0) {
+        return;
+    }
+    crl_schur_sum leak = {{0, 0}, 0};
+    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+        if (split->place[split->index[p]] >= 0) {
+            crl_schur_add_term(&leak, crl_number_scaled(crl_schur_entry(split, p), job->coupling),
+                               crl_schur_at(&job->solved, split->index[p], CRL_SCHUR_LOADED));
+        }
+    }
+    double load = crl_schur_at(&job->b, row, CRL_SCHUR_LOADED).re;
+    if (!(leak.size <= crl_epsilon(split->type) * load)) {
+        split->fault[CRL_SCHUR_LEAK] = 1;
+    }
+}
+
+CRL_SHARED void crl_schur_multiply(const crl_schur_job *job, int32_t i, int32_t share) {
+    const crl_schur_split *split = &job->split;
+    crl_schur_sum sum = {{0, 0}, 0};
+    for (int32_t j = share; j < split->count; j += CRL_SCHUR_SHARES) {
+        crl_schur_add_term(&sum, crl_schur_update_at(job, i, j),
+                           crl_schur_kept_value(job, j, CRL_SCHUR_UNLOADED));
+    }
+    split->shares[(int64_t)share * split->count + i] = sum;
+}
+
+CRL_SHARED void crl_schur_size_row(const crl_schur_split *split, int32_t i) {
+    double size = 0;
+    for (int32_t share = 0; share < CRL_SCHUR_SHARES; share++) {
+        size += split->shares[(int64_t)share * split->count + i].size;
+    }
+    split->row_size[i] = size;
+}
+
+CRL_SHARED void crl_schur_weigh(const crl_schur_job *job, int32_t j, int32_t share) {
+    const crl_schur_split *split = &job->split;
+    double weight = 0;
+    for (int32_t i = share; i < split->count; i += CRL_SCHUR_SHARES) {
+        if (split->row_size[i] > 0) {
+            double size = crl_number_size(crl_schur_update_at(job, i, j));
+            weight = fmax(weight, size / split->row_size[i]);
+        }
+    }
+    split->shares[(int64_t)share * split->count + j].size = weight;
+}
+
+/* Scales that suit the pivots may not suit W, whose large columns would then hide the errors of the
+ * others. So each entry of v grows until its column counts in some row, whatever its units. */
+CRL_SHARED void crl_schur_balance(const crl_schur_job *job, int32_t j) {
+    const crl_schur_split *split = &job->split;
+    double weight = 0;
+    for (int32_t share = 0; share < CRL_SCHUR_SHARES; share++) {
+        weight = fmax(weight, split->shares[(int64_t)share * split->count + j].size);
+    }
+    if (weight > 0) {
+        crl_schur_put(&job->x_kept, j, CRL_SCHUR_UNLOADED, crl_schur_random_kept(split, j, weight));
+    }
+}
+
+/* The solve has shown that x1 and v satisfy the interior's rows. This is the componentwise test of
+ * a kept row, with W v for its right-hand side. A22 has no part in it, and so can hide nothing. */
+CRL_SHARED void crl_schur_compare(const crl_schur_job *job, int32_t i) {
+    const crl_schur_split *split = &job->split;
+    crl_schur_sum residual = crl_schur_interior_terms(job, split->kept[i], CRL_SCHUR_UNLOADED);
+    for (int32_t share = 0; share < CRL_SCHUR_SHARES; share++) {
+        crl_schur_sum part = split->shares[(int64_t)share * split->count + i];
+        residual.value = crl_number_sum(residual.value, crl_number_scaled(part.value, -1));
+        residual.size += part.size;
+    }
+    if (!crl_is_finite(residual.size) ||
+        !(crl_number_size(residual.value) <= job->tolerance * residual.size)) {
+        split->fault[CRL_SCHUR_MISMATCH] = 1;
+    }
+}
+
+/* ---- The complement ---- */
+
+/* Neighbouring items write neighbouring values. */
+CRL_SHARED void crl_schur_copy_update(const crl_schur_job *job, int32_t fast, int32_t slow) {
+    int is_by_rows = job->target.col_stride < job->target.row_stride;
+    int32_t i = is_by_rows ? slow : fast;
+    int32_t j = is_by_rows ? fast : slow;
+    crl_schur_put_result(job, i, j, crl_schur_update_at(job, i, j));
+}
+
+CRL_SHARED void crl_schur_add_corner(const crl_schur_job *job, int32_t i) {
+    const crl_schur_split *split = &job->split;
+    int32_t row = split->kept[i];
+    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+        int32_t j = split->place[split->index[p]];
+        if (j >= 0) {
+            crl_schur_put_result(
+                job, i, j,
+                crl_number_sum(crl_schur_at(&job->target, i, j), crl_schur_entry(split, p)));
+        }
+    }
+}
+
+CRL_SHARED void crl_schur_item(const crl_schur_job *job, int64_t item) {
+    int32_t n = job->split.n;
+    int32_t count = job->split.count;
+    switch (job->kind) {
+    case CRL_SCHUR_GATHER:
+        crl_schur_gather(job, (int32_t)item);
+        break;
+    case CRL_SCHUR_WEAKEN:
+        crl_schur_weaken(job, (int32_t)item);
+        break;
+    case CRL_SCHUR_DIAGONAL:
+        crl_schur_diagonal(&job->split, (int32_t)item);
+        break;
+    case CRL_SCHUR_DRAW:
+        crl_schur_draw(job, (int32_t)item);
+        break;
+    case CRL_SCHUR_LOAD:
+        crl_schur_load(job, (int32_t)(item % n), (int32_t)(item / n));
+        break;
+    case CRL_SCHUR_CONDENSE:
+    case CRL_SCHUR_RESPOND:
+        crl_schur_respond(job, (int32_t)(item % count), (int32_t)(item / count));
+        break;
+    case CRL_SCHUR_EXPAND:
+        crl_schur_expand(job, (int32_t)(item % n), (int32_t)(item / n));
+        break;
+    case CRL_SCHUR_SEEK_LEAK:
+        crl_schur_seek_leak(job, (int32_t)item);
+        break;
+    case CRL_SCHUR_MULTIPLY:
+        crl_schur_multiply(job, (int32_t)(item % count), (int32_t)(item / count));
+        break;
+    case CRL_SCHUR_SIZE_ROWS:
+        crl_schur_size_row(&job->split, (int32_t)item);
+        break;
+    case CRL_SCHUR_WEIGH:
+        crl_schur_weigh(job, (int32_t)(item / CRL_SCHUR_SHARES),
+                        (int32_t)(item % CRL_SCHUR_SHARES));
+        break;
+    case CRL_SCHUR_BALANCE:
+        crl_schur_balance(job, (int32_t)item);
+        break;
+    case CRL_SCHUR_COMPARE:
+        crl_schur_compare(job, (int32_t)item);
+        break;
+    case CRL_SCHUR_COPY_UPDATE:
+        crl_schur_copy_update(job, (int32_t)(item % count), (int32_t)(item / count));
+        break;
+    default:
+        crl_schur_add_corner(job, (int32_t)item);
+    }
+}
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+/* caracal_kernels.cu defines it. It enqueues a job, given the state of the CUDA executor. */
+caracal_status crl_cuda_run_schur_job(void *context, const crl_schur_job *job,
+                                      crl_message *message);
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+/* ======== src/cuda/schur.cu, continued ======== */
+
+#ifndef CARACAL_CORE_ONLY
+namespace {
+
+constexpr int crl_schur_threads = 256;
+
+__global__ void __launch_bounds__(crl_schur_threads)
+    crl_schur_kernel(const __grid_constant__ crl_schur_job job, int64_t items) {
+    crl_await_earlier_kernels();
+    for (int64_t item = int64_t(blockIdx.x) * blockDim.x + threadIdx.x; item < items;
+         item += int64_t(gridDim.x) * blockDim.x) {
+        crl_schur_item(&job, item);
+    }
+}
+
+} // namespace
+
+extern "C" caracal_status crl_cuda_run_schur_job(void *context, const crl_schur_job *job,
+                                                 crl_message *message) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    const int64_t items = crl_schur_items(job);
+    gpu.launch(gpu.caller, crl_schur_kernel, gpu.blocks_for(items, crl_schur_threads),
+               crl_schur_threads, 0, *job, items);
+    return crl_gpu_report(gpu, message);
+}
+#endif
+
 /* ======== src/cuda/spmv.cu ======== */
 // Sparse products on the GPU: launching their kernels, on the caller's stream.
 #pragma nv_diag_suppress 177 // the executor's headers have functions that products do not call
@@ -18043,6 +18782,9 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_DENSE_PRODUCTS_CUH
 #undef CRL_DENSE_STRIP_CUH
 #undef CRL_DENSE_TRIANGLE_CUH
+#undef CRL_SCHUR_JOBS_H
+#undef CRL_SCHUR_NO_ORIGIN
+#undef CRL_SCHUR_KEPT_SHARE
 #undef CRL_SPMV_LIGHT_CUH
 #undef CRL_SPMV_SUMS_CUH
 #undef CRL_SPMV_SLICES_CUH

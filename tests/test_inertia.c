@@ -116,7 +116,13 @@ static void a_structurally_singular_matrix_has_its_zeros(caracal_solver *s) {
         int zero = 0;
         bool is_plain = count_eigenvalues(dense, n, 1e-3, &negative, &zero);
         CHECK(status_of_factoring_in(s, i % 2, &a) == CARACAL_STRUCTURALLY_SINGULAR);
-        CHECK(i % 3 > 0 || caracal_factor(s, NULL) == CARACAL_OUT_OF_ORDER);
+        if (i % 3 == 0) { /* later values count, though they cannot be factored */
+            for (int p = 0; p < matrix_entries(&a); p++) {
+                a.values[p] = -a.values[p];
+            }
+            CHECK(caracal_factor(s, a.values) == CARACAL_OUT_OF_ORDER);
+            negative = n - negative - zero;
+        }
         CHECK(!is_plain || caracal_get_int(s, "zero_eigenvalues") == zero);
         CHECK(!is_plain || caracal_get_int(s, "negative_eigenvalues") == negative);
         CHECK(!is_plain || caracal_get_int(s, "positive_eigenvalues") == n - negative - zero);

@@ -64,8 +64,9 @@ static caracal_status crl_analyze_pattern(caracal_solver *s, const caracal_matri
     ctx->index_on_device = is_in_reach ? (const int32_t *)A->col : NULL;
     caracal_status status = A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(&s->recovery, &values);
     ctx->index_on_device = NULL;
-    if (status == CARACAL_STRUCTURALLY_SINGULAR) {
-        crl_keep_padded(s, &pattern->input, &values);
+    s->is_structurally_singular = status == CARACAL_STRUCTURALLY_SINGULAR;
+    if (s->is_structurally_singular) {
+        crl_keep_padded(s, &values);
     }
     return status;
 }

@@ -71,6 +71,9 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *values)
 
 static caracal_status crl_factor_anywhere(caracal_solver *s, const caracal_dense *view) {
     crl_context *ctx = &s->context;
+    if (s->is_structurally_singular) {
+        crl_renew_padded(s, view);
+    }
     if (!s->is_analyzed) {
         return crl_fail(&ctx->message, CARACAL_OUT_OF_ORDER,
                         "there is no analysis: caracal_analyze must succeed first");
@@ -99,9 +102,7 @@ CARACAL_API caracal_status caracal_factor_view(caracal_solver *s, const caracal_
     double start = crl_now_ms();
     crl_begin_call(ctx);
     crl_watch_call(ctx, !crl_is_asynchronous(ctx));
-    if (s->is_analyzed) { /* or else the inertia of a structurally singular matrix must stay */
-        crl_restart_ladder(&s->recovery);
-    }
+    crl_restart_ladder(&s->recovery);
     caracal_status status = crl_invalidate_on_failure(&s->factors, crl_factor_anywhere(s, values));
     s->factor_ms = crl_now_ms() - start;
     if (!crl_is_asynchronous(ctx)) {

@@ -50,9 +50,9 @@ static int crl_are_hermitian(const crl_input *input, int type, const void *value
            crl_find_symmetry(input, type, values) == CARACAL_HERMITIAN;
 }
 
-CRL_INTERNAL void crl_keep_padded(caracal_solver *s, const crl_input *input,
-                                  const caracal_dense *view) {
+CRL_INTERNAL void crl_keep_padded(caracal_solver *s, const caracal_dense *view) {
     crl_context *ctx = &s->context;
+    const crl_input *input = &s->factors.symbolic->input;
     if (!view->values || ctx->options.factorization == CARACAL_FACTORIZATION_LU ||
         crl_has_ranks(ctx)) {
         return;
@@ -70,6 +70,16 @@ CRL_INTERNAL void crl_keep_padded(caracal_solver *s, const crl_input *input,
     }
     crl_free(&ctx->mem, copy);
     ctx->message = message;
+}
+
+CRL_INTERNAL void crl_renew_padded(caracal_solver *s, const caracal_dense *view) {
+    crl_message unused;
+    caracal_dense values;
+    crl_forget_padded(s);
+    if (crl_check_column("the array of values", view, (int32_t)crl_own_entries(s), &values,
+                         &unused) == CARACAL_OK) {
+        crl_keep_padded(s, &values);
+    }
 }
 
 static caracal_options crl_options_for_padded(const crl_context *ctx) {

@@ -7,6 +7,7 @@ static void crl_start_solver(caracal_solver *s) {
     s->recovery.factors = &s->factors;
     s->recovery.work = &s->work;
     s->is_analyzed = 0;
+    s->is_structurally_singular = 0;
     s->factor_ms = 0;
     s->solve_ms = 0;
     s->accuracy.backward_error = NAN;

@@ -69,6 +69,7 @@ struct caracal_solver {
 
     /* From each analysis on. */
     int is_analyzed;
+    int is_structurally_singular;
     int backend; /* the option, but CARACAL_BACKEND_CPU where "auto" prefers that */
     double analyze_ms;
     double factor_ms;
@@ -119,8 +120,9 @@ CRL_INTERNAL caracal_status crl_end_enqueuing_call(caracal_solver *s, caracal_st
 /* ---- padded.c ---- */
 
 /* After an analysis has found these values structurally singular. It keeps only Hermitian ones. */
-CRL_INTERNAL void crl_keep_padded(caracal_solver *s, const crl_input *input,
-                                  const caracal_dense *view);
+CRL_INTERNAL void crl_keep_padded(caracal_solver *s, const caracal_dense *view);
+/* For the unchecked values of a later call to factor, though that call fails. */
+CRL_INTERNAL void crl_renew_padded(caracal_solver *s, const caracal_dense *view);
 /* Finds the inertia of the kept matrix, and forgets the matrix. */
 CRL_INTERNAL void crl_count_padded(caracal_solver *s);
 CRL_INTERNAL void crl_forget_padded(caracal_solver *s);
