@@ -57149,7 +57149,6 @@ typedef struct crl_links {
     const crl_system *system;
     int side;
     int type;
-    int is_complex_symmetric;
     void *values;
     int32_t *node_of_column; /* in pivot order */
     int32_t *part_of_node;
@@ -57360,6 +57359,19 @@ typedef struct crl_class_lines {
     double couplings[CRL_NODE_LINES]; /* the size of the entries that they leave out */
 } crl_class_lines;
 
+/* The factors may be LU even so, for the sake of earlier values. */
+static int crl_has_symmetric_links(const crl_links *links) {
+    uint64_t asymmetry = 0;
+    for (int32_t node = 0; node < links->system->n; node++) {
+        crl_entry_range row = crl_row_of_node(links, node);
+        for (int32_t p = row.first; p < row.end; p++) {
+            asymmetry +=
+                crl_asymmetry_of(node, crl_far_node(links, p), crl_linking_entry(links, p), 0);
+        }
+    }
+    return asymmetry == 0;
+}
+
 /* A turn that leaves a clear real part in every entry, and a positive one on the diagonal; or 0. */
 static crl_number crl_turn_to_real_part(const crl_links *links) {
     crl_number turn = crl_number_of(0, 0);
@@ -57479,7 +57491,7 @@ CRL_INTERNAL caracal_status crl_find_classes(const crl_memory *mem, crl_links *l
         return CARACAL_OUT_OF_MEMORY;
     }
     crl_classify_nodes(links, NULL, lines);
-    if (links->is_complex_symmetric && !crl_is_dominant(links)) {
+    if (crl_is_complex(links->type) && !crl_is_dominant(links) && crl_has_symmetric_links(links)) {
         crl_number turn = crl_turn_to_real_part(links);
         if (crl_number_size(turn) != 0) {
             crl_classify_nodes(links, &turn, lines);
@@ -60495,7 +60507,6 @@ CRL_INTERNAL caracal_status crl_need_links(crl_recovery *r, int side) {
     links->system = &f->system;
     links->side = side;
     links->type = f->type;
-    links->is_complex_symmetric = f->plan.symmetry == CARACAL_SYMMETRIC;
     caracal_status status = crl_read_matrix(r->ctx, f, 0, &links->values);
     status = status == CARACAL_OK ? crl_find_parts(&r->ctx->mem, links) : status;
     status = status == CARACAL_OK ? crl_find_classes(&r->ctx->mem, links) : status;

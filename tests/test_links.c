@@ -164,14 +164,17 @@ static void a_held_rod_of_floats_may_have_complex_links(caracal_solver *s) {
     }
     matrix a = built_from(&t, NODES);
     float *x = (float *)calloc(2 * (size_t)NODES, sizeof(float));
-    for (int part = 0; part < 2 * NODES; part += 2) {
-        x[part] = 1;
-    }
     caracal_dense view = caracal_columns(CARACAL_COMPLEX_FLOAT, NODES, 1, x);
-    CHECK(factors_in(s, CARACAL_COMPLEX_FLOAT, &a));
-    CHECK(is_status(s, caracal_solve_view(s, CARACAL_PLAIN, &view, &view), CARACAL_OK));
-    /* All the current leaves through the first node, less what the rows' rounding diverts. */
-    CHECK(hypotf(x[0] - (float)NODES, x[1]) < 0.2 * NODES);
+    for (int is_lu = 0; is_lu <= 1; is_lu++) {
+        for (int part = 0; part < 2 * NODES; part++) {
+            x[part] = part % 2 ? 0 : 1;
+        }
+        set(s, "factorization", is_lu ? "lu" : "auto");
+        CHECK(factors_in(s, CARACAL_COMPLEX_FLOAT, &a));
+        CHECK(is_status(s, caracal_solve_view(s, CARACAL_PLAIN, &view, &view), CARACAL_OK));
+        /* All the current leaves through the first node, less what the rows' rounding diverts. */
+        CHECK(hypotf(x[0] - (float)NODES, x[1]) < 0.2 * NODES);
+    }
     free(x);
     matrix_free(&a);
 }

@@ -78,7 +78,6 @@ typedef struct crl_links {
     const crl_system *system;
     int side;
     int type;
-    int is_complex_symmetric;
     void *values;
     int32_t *node_of_column; /* in pivot order */
     int32_t *part_of_node;

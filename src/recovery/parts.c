@@ -257,7 +257,6 @@ CRL_INTERNAL caracal_status crl_need_links(crl_recovery *r, int side) {
     links->system = &f->system;
     links->side = side;
     links->type = f->type;
-    links->is_complex_symmetric = f->plan.symmetry == CARACAL_SYMMETRIC;
     caracal_status status = crl_read_matrix(r->ctx, f, 0, &links->values);
     status = status == CARACAL_OK ? crl_find_parts(&r->ctx->mem, links) : status;
     status = status == CARACAL_OK ? crl_find_classes(&r->ctx->mem, links) : status;
