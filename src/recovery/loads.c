@@ -261,15 +261,33 @@ CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state
            (crl_may_be_cleared(state) || crl_may_be_refuted(f, state));
 }
 
+/* Only the weights see a load of slight weight, which leaves no trace in a dependent row. */
+static int crl_loads_nearly_cancel(const crl_weights *w) {
+    for (int32_t row = 0; row < w->system->n; row++) {
+        const crl_part_loads *loads = &w->part[row].loads;
+        double most = crl_most_imbalance(w->type) * loads->total.size;
+        int cancel = most > 0 && crl_is_finite(most) && crl_number_size(loads->total.sum) <= most;
+        if (w->part_of_row[row] == row && loads->has_true_load && !cancel) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
 /* Under pins they have the last word. They may also clear loads for which the weights are too
- * rough, or have lost null vectors. */
+ * rough. Among the many null vectors of a symmetric matrix, the weights may even have lost some. */
 static int crl_is_for_dependent_rows(const crl_recovery *r, const crl_doubted *doubted,
                                      int answer) {
     const crl_column_state *state = doubted->state;
-    int can_decide = state->may_cancel && crl_may_be_cleared(state) && !state->may_be_drained &&
-                     crl_has_weights(r, doubted->op) &&
-                     (doubted->is_strict || state->drowns_nothing || r->weights->has_lost_pins);
-    return answer == CRL_HAS_SOLUTION || (answer == CRL_UNDECIDED && can_decide);
+    if (answer != CRL_UNDECIDED || !crl_has_weights(r, doubted->op)) {
+        return answer == CRL_HAS_SOLUTION;
+    }
+    int are_rough = r->weights->has_lost_pins ? state->may_overlap && r->has_been_symmetric
+                                              : doubted->is_strict || state->drowns_nothing;
+    /* Single weights mix in the vector of a tiny eigenvalue, which has made x so large. */
+    int are_mixed = doubted->is_strict && r->has_been_symmetric;
+    return state->may_cancel && crl_may_be_cleared(state) && !state->may_be_drained &&
+           (are_mixed || (are_rough && crl_loads_nearly_cancel(r->weights)));
 }
 
 CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
