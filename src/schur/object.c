@@ -58,20 +58,20 @@ CRL_INTERNAL caracal_status crl_schur_end_call(caracal_schur *c, caracal_status 
     return crl_end_call(ctx, status);
 }
 
-/* The solver's words for all of its matrix are those for the interior. */
-static void crl_schur_reword(crl_message *message) {
-    static const char matrix[] = "the matrix is ";
-    crl_message original = *message;
-    if (strncmp(original.text, matrix, sizeof matrix - 1) == 0) {
-        crl_fail(message, CARACAL_OK, "the interior is ");
-        crl_add_words(message, "%s", original.text + sizeof matrix - 1);
+/* What the solver finds wrong with its matrix is so of the interior, and need not be so of A. */
+static void crl_schur_blame_interior(crl_message *message, caracal_status status) {
+    if (status == CARACAL_SINGULAR || status == CARACAL_STRUCTURALLY_SINGULAR ||
+        status == CARACAL_NOT_DEFINITE || status == CARACAL_ILL_CONDITIONED) {
+        crl_message original = *message;
+        crl_fail(message, status, "in the interior, ");
+        crl_add_words(message, "%s", original.text);
     }
 }
 
 CRL_INTERNAL caracal_status crl_schur_relay(caracal_schur *c, caracal_status status) {
     if (status != CARACAL_OK) {
         c->context.message = crl_context_of_solver(c->state.solver)->message;
-        crl_schur_reword(&c->context.message);
+        crl_schur_blame_interior(&c->context.message, status);
     }
     return status;
 }
@@ -146,7 +146,7 @@ static caracal_status crl_schur_analyze_view(caracal_schur *c, const caracal_mat
     caracal_matrix weakened = caracal_csr(0, NULL, NULL, NULL);
     caracal_status status =
         crl_split_matrix(ctx, A, &state->input, count, kept, &state->host, &weakened);
-    crl_schur_reword(&ctx->message);
+    crl_schur_blame_interior(&ctx->message, status);
     if (status == CARACAL_OK) {
         status = crl_schur_analyze_weakened(c, A, weakened);
     }
