@@ -453,32 +453,54 @@ static void the_interior_has_its_own_matching(caracal_solver *s) {
     caracal_schur_destroy(c);
 }
 
-/* In the units of the unscaled problem, every entry must be as accurate as there. */
+/* Scales the rows and the columns of a problem. In its old units, S and an expansion must be as
+ * accurate as before. */
+static void check_in_units(caracal_schur *c, problem *p, const double *of_row, const double *of_col,
+                           int way) {
+    problem reference = eliminated(p);
+    caracal_dense S = new_columns(p->type, p->count, p->count, false);
+    caracal_dense b = new_columns(p->type, p->n, 1, false);
+    caracal_dense x_kept = new_columns(p->type, p->count, 1, false);
+    for (int i = 0; i < p->n; i++) {
+        exact sum = 0;
+        for (int j = 0; j < p->n; j++) {
+            sum += AT(p, i, j);
+            AT(p, i, j) *= of_row[i] * of_col[j];
+        }
+        put_number(p->type, b.values, (size_t)i, sum * of_row[i]);
+    }
+    CHECK(gives(c, analyze(c, p), CARACAL_OK));
+    CHECK(gives(c, factor(c, p, &S), CARACAL_OK) && has_served(c, p, way));
+    for (int i = 0; i < p->count; i++) {
+        put_number(p->type, x_kept.values, (size_t)i, 1 / of_col[p->kept[i]]);
+        for (int j = 0; j < p->count; j++) {
+            exact value = entry_of(&S, i, j) / of_row[p->kept[i]] / of_col[p->kept[j]];
+            put_number(p->type, S.values, place_in(&S, i, j), value);
+        }
+    }
+    check_against(&reference, &S);
+    CHECK(gives(c, caracal_schur_expand(c, &x_kept, &b, &b), CARACAL_OK));
+    int wrong = 0;
+    for (int i = 0; i < p->n; i++) {
+        wrong += !is_near(p, entry_of(&b, i, 0) * of_col[i], 1, 1);
+    }
+    CHECK(wrong == 0);
+    free(S.values);
+    free(b.values);
+    free(x_kept.values);
+    problem_free(&reference);
+}
+
 static void check_scaled(caracal_schur *c, int type, int symmetry, int most_exponent, int way) {
     uint64_t seed = 8;
     problem p = grid_problem(&seed, 10, 20, type, symmetry);
-    problem reference = eliminated(&p);
-    caracal_dense S = new_columns(type, p.count, p.count, false);
     double scale[2][100] = {{0}};
     for (int i = 0; i < p.n; i++) {
         scale[0][i] = ldexp(1, random_below(&seed, 2 * most_exponent) - most_exponent);
         scale[1][i] = ldexp(1, random_below(&seed, 2 * most_exponent) - most_exponent);
         scale[1][i] = symmetry == CARACAL_GENERAL ? scale[1][i] : scale[0][i];
     }
-    for (int place = 0; place < p.n * p.n; place++) {
-        p.a[place] *= scale[0][place / p.n] * scale[1][place % p.n];
-    }
-    CHECK(gives(c, analyze(c, &p), CARACAL_OK));
-    CHECK(gives(c, factor(c, &p, &S), CARACAL_OK) && has_served(c, &p, way));
-    for (int i = 0; i < p.count; i++) {
-        for (int j = 0; j < p.count; j++) {
-            exact value = entry_of(&S, i, j) / scale[0][p.kept[i]] / scale[1][p.kept[j]];
-            put_number(type, S.values, place_in(&S, i, j), value);
-        }
-    }
-    check_against(&reference, &S);
-    free(S.values);
-    problem_free(&reference);
+    check_in_units(c, &p, scale[0], scale[1], way);
     problem_free(&p);
 }
 
@@ -490,6 +512,35 @@ static void units_do_not_matter(caracal_solver *s) {
         check_scaled(c, CARACAL_DOUBLE, symmetry, 150, EITHER_WAY);
         check_scaled(c, CARACAL_FLOAT, symmetry, 5, BY_FACTORS);
         check_scaled(c, CARACAL_FLOAT, symmetry, 20, EITHER_WAY);
+    }
+    caracal_schur_destroy(c);
+}
+
+/* Unknown 0 is kept, and has units of its own. With `is_one_way`, unknown 1 drives it and it drives
+ * unknown 2, which the trial's loads cannot show to be a leak. */
+static void check_kept_units(caracal_schur *c, int type, int of_row, int of_col, bool is_one_way) {
+    uint64_t seed = 13;
+    problem p = grid_problem(&seed, 2, 1, type, CARACAL_GENERAL);
+    const double scale[2][4] = {{ldexp(1, of_row), 1, 1, 1}, {ldexp(1, of_col), 1, 1, 1}};
+    keep_first(&p);
+    if (is_one_way) {
+        AT(&p, 1, 0) = 0;
+        AT(&p, 0, 2) = 0;
+        AT(&p, 3, 2) = 0;
+    }
+    check_in_units(c, &p, scale[0], scale[1], EITHER_WAY);
+    problem_free(&p);
+}
+
+static void the_kept_unknowns_may_have_any_units(caracal_solver *s) {
+    caracal_schur *c = new_schur();
+    (void)s;
+    for (int is_one_way = 0; is_one_way < 2; is_one_way++) {
+        check_kept_units(c, CARACAL_DOUBLE, 275, 275, is_one_way);
+        check_kept_units(c, CARACAL_DOUBLE, 800, -650, is_one_way);
+        check_kept_units(c, CARACAL_COMPLEX_DOUBLE, -800, 600, is_one_way);
+        check_kept_units(c, CARACAL_FLOAT, 50, 50, is_one_way);
+        check_kept_units(c, CARACAL_COMPLEX_FLOAT, 77, -102, is_one_way);
     }
     caracal_schur_destroy(c);
 }
@@ -727,6 +778,7 @@ int main(void) {
     RUN_ON_BACKENDS(new_values_need_no_analysis_and_no_memory);
     RUN_ON_BACKENDS(the_interior_has_its_own_matching);
     RUN_ON_BACKENDS(units_do_not_matter);
+    RUN_ON_BACKENDS(the_kept_unknowns_may_have_any_units);
     RUN_ON_BACKENDS(delayed_pivots_keep_the_collector);
     RUN_ON_BACKENDS(only_a_spread_plan_solves_for_each_column);
     RUN_ON_BACKENDS(a_wrong_update_is_noticed);

@@ -11,6 +11,15 @@ static caracal_status crl_schur_set_coupling(caracal_schur *c, double coupling,
     return crl_schur_columns(c, &placed->weakened, placed->weakened_entries, 1, 1, weakened);
 }
 
+CRL_INTERNAL caracal_status crl_schur_uncouple(caracal_schur *c) {
+    caracal_dense weakened;
+    c->state.has_factors = 0;
+    CRL_TRY(crl_schur_set_coupling(c, 0, &weakened));
+    CRL_TRY(crl_fatal_part(crl_schur_relay(c, caracal_factor_view(c->state.solver, &weakened))));
+    c->state.has_factors = 1;
+    return CARACAL_OK;
+}
+
 static caracal_status crl_schur_name_bad_entry(caracal_schur *c) {
     crl_context *ctx = &c->context;
     const crl_schur_split *host = &c->state.host;
@@ -49,9 +58,7 @@ CRL_INTERNAL caracal_status crl_schur_take_values(caracal_schur *c, const caraca
     return fault[CRL_SCHUR_BAD_ENTRY] ? crl_schur_name_bad_entry(c) : CARACAL_OK;
 }
 
-/* Any solve may replace the factors, so this holds only until the next. Returns whether they have
- * W. Replaced pivots or a shift would make it that of another matrix. */
-static int crl_schur_see_factors(const caracal_schur *c, crl_schur_factors *seen) {
+CRL_INTERNAL int crl_schur_see_factors(const caracal_schur *c, crl_schur_factors *seen) {
     const crl_factors *f = crl_factors_of_solver(c->state.solver);
     const crl_resident *resident = &f->shard.resident;
     const crl_front *collector = crl_collector_of(&c->state.host, f);
@@ -149,15 +156,12 @@ static caracal_status crl_schur_factor_and_try(caracal_schur *c, const caracal_d
                                : crl_schur_explain_trial(c, crl_schur_try_factors(c, trial));
 }
 
-/* Only without any coupling is M's failure surely the interior's. */
 static caracal_status crl_schur_factor_interior(caracal_schur *c, const caracal_dense *values,
                                                 crl_schur_trial *trial) {
     caracal_dense weakened;
     CRL_TRY(crl_schur_take_values(c, values, &weakened));
     caracal_status status = crl_schur_factor_and_try(c, &weakened, trial);
-    int may_be_coupling = trial->leaks || status > CARACAL_OK || status == CARACAL_SINGULAR ||
-                          status == CARACAL_NOT_DEFINITE;
-    if (!may_be_coupling || c->state.host.coupled == 0) {
+    if (!crl_schur_is_coupled(c) || !(trial->leaks || crl_schur_may_blame_coupling(status))) {
         return status;
     }
     CRL_TRY(crl_schur_set_coupling(c, 0, &weakened));

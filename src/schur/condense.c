@@ -7,12 +7,34 @@ CRL_INTERNAL caracal_status crl_schur_solve(caracal_schur *c, crl_schur_job *job
     int64_t width = crl_schur_room_width(job->columns);
     CRL_TRY(crl_schur_columns(c, &room->loads, job->split.n, job->columns, width, &job->loads));
     CRL_TRY(crl_schur_columns(c, &room->solved, job->split.n, job->columns, width, &job->solved));
+    crl_schur_see_factors(c, &job->factors);
     CRL_TRY(crl_schur_run(c, job, CRL_SCHUR_LOAD));
     caracal_status status =
         caracal_solve_view(state->solver, CARACAL_PLAIN, &job->loads, &job->solved);
     state->backward_error =
         fmax(state->backward_error, caracal_get_real(state->solver, "backward_error"));
     return crl_schur_relay(c, status);
+}
+
+/* Where the coupling has a part in the solution or in a failure, this solves again without it. */
+static caracal_status crl_schur_solve_interior(caracal_schur *c, crl_schur_job *job) {
+    double earlier_error = c->state.backward_error;
+    caracal_status status = crl_schur_solve(c, job);
+    if (!crl_schur_is_coupled(c)) {
+        return status;
+    }
+    int32_t fault[CRL_SCHUR_FAULTS] = {0};
+    if (status == CARACAL_OK) {
+        CRL_TRY(crl_schur_run(c, job, CRL_SCHUR_CHECK_SOLVE));
+        CRL_TRY(crl_schur_read_faults(c, fault));
+    }
+    if (!fault[CRL_SCHUR_LEAK] && !crl_schur_may_blame_coupling(status)) {
+        return status;
+    }
+    CRL_TRY(crl_schur_uncouple(c));
+    c->state.backward_error = earlier_error;
+    job->coupling = 0;
+    return crl_schur_solve(c, job);
 }
 
 /* Gives the executor some columns of a view, which may be NULL. */
@@ -55,7 +77,7 @@ CRL_INTERNAL caracal_status crl_schur_solve_columns(caracal_schur *c, int kind,
         crl_schur_room *room = crl_schur_room_for(c, job.columns);
         CRL_TRY(crl_schur_fetch(c, b, first, job.columns, &room->whole, &job.b));
         CRL_TRY(crl_schur_fetch(c, x_kept, first, job.columns, &room->kept, &job.x_kept));
-        caracal_status status = crl_schur_solve(c, &job);
+        caracal_status status = crl_schur_solve_interior(c, &job);
         if (status != CARACAL_OK && first > 0) {
             crl_add_words(&ctx->message, " (add %lld to the number of a column)", (long long)first);
         }
@@ -65,8 +87,8 @@ CRL_INTERNAL caracal_status crl_schur_solve_columns(caracal_schur *c, int kind,
             of_worst = ctx->message;
         }
         CRL_TRY(crl_schur_deliver(c, &job, kind, target, first));
+        CRL_TRY(crl_schur_finish(c)); /* before the next group's check takes the flags */
     }
-    CRL_TRY(crl_schur_finish(c));
     ctx->message = of_worst;
     return worst;
 }

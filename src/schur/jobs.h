@@ -24,10 +24,6 @@ static inline double crl_schur_weak_coupling(int type) {
     return ldexp(1.0, crl_is_single(type) ? -24 : -100);
 }
 
-/* M's kept rows get loads that make their unknowns this share of x2. The interior does not feel
- * that. But without loads those rows would be sums that may cancel, which puts a solve in doubt. */
-#define CRL_SCHUR_KEPT_SHARE (1.0 / 1024)
-
 /* Each row of W v is summed in this many shares. */
 enum { CRL_SCHUR_SHARES = 64 };
 
@@ -91,6 +87,7 @@ enum {
     CRL_SCHUR_RESPOND,     /* target = A21 x1 + A22 x2 */
     CRL_SCHUR_EXPAND,      /* target = x1 and x2 */
     CRL_SCHUR_SEEK_LEAK,   /* in the trial */
+    CRL_SCHUR_CHECK_SOLVE, /* for a leak under the caller's loads */
     CRL_SCHUR_MULTIPLY,    /* the shares of W v */
     CRL_SCHUR_SIZE_ROWS,   /* row_size, from those */
     CRL_SCHUR_WEIGH,       /* the shares of each column's largest part in a row's size */
@@ -131,6 +128,7 @@ CRL_SHARED int64_t crl_schur_items(const crl_schur_job *job) {
     case CRL_SCHUR_SEEK_LEAK:
         return split->n;
     case CRL_SCHUR_LOAD:
+    case CRL_SCHUR_CHECK_SOLVE:
     case CRL_SCHUR_EXPAND:
         return (int64_t)split->n * job->columns;
     case CRL_SCHUR_CONDENSE:
@@ -229,17 +227,16 @@ CRL_SHARED crl_schur_sum crl_schur_interior_terms(const crl_schur_job *job, int3
 }
 
 /* Its entries in the kept columns, times x2. */
-CRL_SHARED crl_number crl_schur_kept_terms(const crl_schur_job *job, int32_t row, int32_t col) {
+CRL_SHARED crl_schur_sum crl_schur_kept_terms(const crl_schur_job *job, int32_t row, int32_t col) {
     const crl_schur_split *split = &job->split;
-    crl_number sum = crl_number_of(0, 0);
+    crl_schur_sum sum = {{0, 0}, 0};
     if (job->first_unit < 0 && !job->x_kept.values) {
         return sum;
     }
     for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
         int32_t j = split->place[split->index[p]];
         if (j >= 0) {
-            sum =
-                crl_number_plus(sum, crl_schur_entry(split, p), crl_schur_kept_value(job, j, col));
+            crl_schur_add_term(&sum, crl_schur_entry(split, p), crl_schur_kept_value(job, j, col));
         }
     }
     return sum;
@@ -291,18 +288,75 @@ CRL_SHARED void crl_schur_diagonal(const crl_schur_split *split, int32_t j) {
 
 /* ---- Before a solve, and after ---- */
 
+CRL_SHARED double crl_schur_most_load(const crl_schur_split *split) {
+    return crl_is_single(split->type) ? 1e35 : 1e300;
+}
+
+CRL_SHARED double crl_schur_row_scale(const crl_schur_job *job, int32_t row) {
+    return job->factors.scale[CRL_L][job->factors.place_of_row[row]];
+}
+
+/* The largest load that a kept unknown of size 1 puts on a scaled row of the interior. */
+CRL_SHARED double crl_schur_influence(const crl_schur_job *job, int32_t j) {
+    const crl_schur_split *split = &job->split;
+    double largest = 0;
+    for (int32_t link = split->first_link[j]; link < split->first_link[j + 1]; link++) {
+        double size = crl_number_size(crl_schur_entry(split, split->link_entry[link]));
+        largest = fmax(largest, size * crl_schur_row_scale(job, split->link_row[link]));
+    }
+    return largest;
+}
+
+/* Without loads, M's kept rows would be sums that may cancel, which puts a solve in doubt. These
+ * make its kept unknowns a small share of x2. They shrink with x2's influence, since its units
+ * could otherwise make them overflow, or drown the interior's loads. */
+CRL_SHARED crl_number crl_schur_kept_load(const crl_schur_job *job, int32_t j, int32_t col) {
+    double share = fmin(crl_schur_influence(job, j), 1.0) / 1024;
+    crl_number unknown = crl_number_scaled(crl_schur_kept_value(job, j, col), share);
+    double most = crl_schur_most_load(&job->split) / crl_number_size(unknown);
+    return crl_number_scaled(unknown, fmin(job->split.diagonal[j], most));
+}
+
 CRL_SHARED void crl_schur_load(const crl_schur_job *job, int32_t row, int32_t col) {
     int32_t j = job->split.place[row];
     crl_number b = crl_schur_at(&job->b, row, col);
     crl_number added;
     if (j < 0) {
-        added = crl_number_scaled(crl_schur_kept_terms(job, row, col), -1);
+        added = crl_number_scaled(crl_schur_kept_terms(job, row, col).value, -1);
     } else {
-        added = crl_number_scaled(crl_schur_kept_value(job, j, col),
-                                  CRL_SCHUR_KEPT_SHARE * job->split.diagonal[j]);
+        added = crl_schur_kept_load(job, j, col);
         b = crl_number_scaled(b, 0); /* what is not finite stays so, and the solve refuses it */
     }
     crl_schur_put(&job->loads, row, col, crl_number_sum(b, added));
+}
+
+/* The size of what M's kept unknowns add to a row of the interior. */
+CRL_SHARED double crl_schur_leak(const crl_schur_job *job, int32_t row, int32_t col) {
+    const crl_schur_split *split = &job->split;
+    crl_schur_sum leak = {{0, 0}, 0};
+    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+        if (split->place[split->index[p]] >= 0) {
+            crl_schur_add_term(&leak, crl_number_scaled(crl_schur_entry(split, p), job->coupling),
+                               crl_schur_at(&job->solved, split->index[p], col));
+        }
+    }
+    return leak.size;
+}
+
+/* A leak must vanish beside the row's own terms in A x = b. The trial cannot promise that for all
+ * loads, since a kept unknown may join a row with large terms to one with small ones. */
+CRL_SHARED void crl_schur_check_solve(const crl_schur_job *job, int32_t row, int32_t col) {
+    const crl_schur_split *split = &job->split;
+    double leak = split->place[row] < 0 ? crl_schur_leak(job, row, col) : 0;
+    if (leak == 0) {
+        return;
+    }
+    crl_schur_sum terms = crl_schur_interior_terms(job, row, col);
+    double size = terms.size + crl_schur_kept_terms(job, row, col).size +
+                  crl_number_size(crl_schur_at(&job->b, row, col));
+    if (!crl_is_finite(leak) || !(leak <= crl_epsilon(split->type) * size)) {
+        split->fault[CRL_SCHUR_LEAK] = 1;
+    }
 }
 
 CRL_SHARED void crl_schur_respond(const crl_schur_job *job, int32_t j, int32_t col) {
@@ -311,7 +365,7 @@ CRL_SHARED void crl_schur_respond(const crl_schur_job *job, int32_t j, int32_t c
     if (job->kind == CRL_SCHUR_CONDENSE) {
         sum = crl_number_sum(crl_schur_at(&job->b, row, col), crl_number_scaled(sum, -1));
     } else {
-        sum = crl_number_sum(sum, crl_schur_kept_terms(job, row, col));
+        sum = crl_number_sum(sum, crl_schur_kept_terms(job, row, col).value);
     }
     crl_schur_put_result(job, j, col, sum);
 }
@@ -331,18 +385,10 @@ CRL_SHARED double crl_schur_random(int32_t item) {
     return 0.5 + (double)(hash >> 40) / (1 << 24);
 }
 
-CRL_SHARED double crl_schur_row_scale(const crl_schur_job *job, int32_t row) {
-    return job->factors.scale[CRL_L][job->factors.place_of_row[row]];
-}
-
-CRL_SHARED double crl_schur_most_load(const crl_schur_split *split) {
-    return crl_is_single(split->type) ? 1e35 : 1e300;
-}
-
 /* A random kept value of about one over `weight`, unless its loads would overflow. */
 CRL_SHARED crl_number crl_schur_random_kept(const crl_schur_split *split, int32_t j,
                                             double weight) {
-    double largest = fmax(split->diagonal[j], 1.0);
+    double largest = 1;
     for (int32_t link = split->first_link[j]; link < split->first_link[j + 1]; link++) {
         largest = fmax(largest, crl_number_size(crl_schur_entry(split, split->link_entry[link])));
     }
@@ -362,32 +408,22 @@ CRL_SHARED void crl_schur_draw(const crl_schur_job *job, int32_t row) {
     if (j < 0) {
         return;
     }
-    double largest = 0;
-    for (int32_t link = split->first_link[j]; link < split->first_link[j + 1]; link++) {
-        double size = crl_number_size(crl_schur_entry(split, split->link_entry[link]));
-        largest = fmax(largest, size * crl_schur_row_scale(job, split->link_row[link]));
-    }
+    double largest = crl_schur_influence(job, j);
     crl_number value = largest > 0 ? crl_schur_random_kept(split, j, largest) : crl_number_of(0, 0);
     for (int32_t col = 0; col < CRL_SCHUR_TRIAL_COLUMNS; col++) {
         crl_schur_put(&job->x_kept, j, col, value);
     }
 }
 
-/* What M's kept unknowns add to a row of the interior must vanish beside its load. */
+/* A leak must vanish beside the row's load alone. A singular interior has terms that are far
+ * larger. */
 CRL_SHARED void crl_schur_seek_leak(const crl_schur_job *job, int32_t row) {
     const crl_schur_split *split = &job->split;
     if (split->place[row] >= 0) {
         return;
     }
-    crl_schur_sum leak = {{0, 0}, 0};
-    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
-        if (split->place[split->index[p]] >= 0) {
-            crl_schur_add_term(&leak, crl_number_scaled(crl_schur_entry(split, p), job->coupling),
-                               crl_schur_at(&job->solved, split->index[p], CRL_SCHUR_LOADED));
-        }
-    }
     double load = crl_schur_at(&job->b, row, CRL_SCHUR_LOADED).re;
-    if (!(leak.size <= crl_epsilon(split->type) * load)) {
+    if (!(crl_schur_leak(job, row, CRL_SCHUR_LOADED) <= crl_epsilon(split->type) * load)) {
         split->fault[CRL_SCHUR_LEAK] = 1;
     }
 }
@@ -492,6 +528,9 @@ CRL_SHARED void crl_schur_item(const crl_schur_job *job, int64_t item) {
         break;
     case CRL_SCHUR_LOAD:
         crl_schur_load(job, (int32_t)(item % n), (int32_t)(item / n));
+        break;
+    case CRL_SCHUR_CHECK_SOLVE:
+        crl_schur_check_solve(job, (int32_t)(item % n), (int32_t)(item / n));
         break;
     case CRL_SCHUR_CONDENSE:
     case CRL_SCHUR_RESPOND:

@@ -16,7 +16,8 @@
  *
  * A trial of two right-hand sides follows each factorization. It shows whether the interior is
  * regular, whether e is indeed negligible, and whether W is right. Where the plan has no
- * collector or W is wrong, each column of S takes a solve. Where e matters, it becomes 0 first. */
+ * collector or W is wrong, each column of S takes a solve. Where e matters, it becomes 0 first.
+ * That depends on the loads too, so each later solve is checked for it. */
 #ifndef CRL_SCHUR_H
 #define CRL_SCHUR_H
 
@@ -120,6 +121,20 @@ CRL_INTERNAL caracal_status crl_schur_relay(caracal_schur *c, caracal_status sta
 /* Makes A's values from the caller's, and M's from those. `weakened` becomes their view. */
 CRL_INTERNAL caracal_status crl_schur_take_values(caracal_schur *c, const caracal_dense *values,
                                                   caracal_dense *weakened);
+/* Any solve may replace the factors, so this holds only until the next. Returns whether they have
+ * W. Replaced pivots or a shift would make it that of another matrix. */
+CRL_INTERNAL int crl_schur_see_factors(const caracal_schur *c, crl_schur_factors *seen);
+/* Factors M again with e = 0, which loses W. A failure leaves no factors. */
+CRL_INTERNAL caracal_status crl_schur_uncouple(caracal_schur *c);
+
+static inline int crl_schur_is_coupled(const caracal_schur *c) {
+    return c->state.coupling != 0 && c->state.host.coupled > 0;
+}
+
+/* Only without any coupling is such a failure of M surely the interior's. */
+static inline int crl_schur_may_blame_coupling(caracal_status status) {
+    return status > CARACAL_OK || status == CARACAL_SINGULAR || status == CARACAL_NOT_DEFINITE;
+}
 
 /* ---- condense.c ---- */
 
