@@ -1,5 +1,6 @@
 """The library's statuses as exceptions."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -38,14 +39,17 @@ class DoubtfulError(CaracalError, LinAlgError):
 class SingularError(CaracalError, LinAlgError):
     """The matrix is "singular" or "structurally_singular"."""
 
-    # A slot is left out when the error is pickled.
+    # The count has a cost, so it waits until it is asked for. A slot is left out of a pickle.
     __slots__ = ("find_inertia",)
     find_inertia: Callable[[], Inertia | None]
 
-    @property
+    @functools.cached_property
     def inertia(self) -> Inertia | None:
         """What `lu.inertia` would be, where `splu` has raised this error and returned no `lu`."""
         return self.find_inertia() if hasattr(self, "find_inertia") else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self.args, {**vars(self), "inertia": self.inertia}
 
 
 class NotDefiniteError(CaracalError, LinAlgError):

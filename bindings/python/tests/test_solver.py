@@ -295,8 +295,8 @@ def test_the_error_of_a_singular_matrix_has_its_inertia(stores_zero: bool) -> No
     with pytest.raises(caracal.SingularError) as caught:
         caracal.splu(A)
     assert caught.value.status == ("singular" if stores_zero else "structurally_singular")
-    assert caught.value.inertia == (1, 1, 1)
-    assert pickle.loads(pickle.dumps(caught.value)).status == caught.value.status
+    for error in (pickle.loads(pickle.dumps(caught.value)), copy.copy(caught.value), caught.value):
+        assert (error.inertia, error.status) == ((1, 1, 1), caught.value.status)
 
 
 def test_only_hermitian_factors_have_an_inertia() -> None:
