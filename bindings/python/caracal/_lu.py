@@ -110,9 +110,7 @@ class LU:
         b = Operand(rhs)
         check_right_hand_side(b, self.shape[0])
         with self._solver.lock:
-            is_list = isinstance(rhs, list | tuple)  # whose numbers have no precision to keep
-            if not np.can_cast(b.dtype, self.dtype, "same_kind" if is_list else "safe"):
-                raise TypeError(f"factors of {self.dtype} cannot solve for a b of {b.dtype}")
+            self._check_type("a b", rhs, b)
             operation = OPERATIONS.index(trans.upper())
             if b.tracked is not None or (self._entries and self._entries.is_tracked()):
                 return self._solve_tracked(b, operation, b.shape)
@@ -251,6 +249,11 @@ class LU:
     def _note_device(self) -> None:
         if self._device is None and has_cuda() and self._solver.result("backend", "text") == "gpu":
             self._device = current_gpu()
+
+    def _check_type(self, name: str, given: object, operand: Operand) -> None:
+        is_list = isinstance(given, list | tuple)  # whose numbers have no precision to keep
+        if not np.can_cast(operand.dtype, self.dtype, "same_kind" if is_list else "safe"):
+            raise TypeError(f"factors of {self.dtype} cannot take {name} of {operand.dtype}")
 
     def _check_device(self, operand: Operand) -> None:
         if operand.gpu and self._device not in (None, operand.gpu.number):

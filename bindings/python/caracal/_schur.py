@@ -1,29 +1,21 @@
 """The Schur complement that `schur` returns."""
 
 import math
-import threading
-import weakref
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
 import numpy as np
 
 from ._errors import DoubtfulError, error_for, invalid
-from ._library import Dense, Options, library, relaying_monitor
+from ._library import Dense
 from ._lu import LU
-from ._monitor import Monitor
-from ._packages import Array, DType, Gpu
+from ._packages import Array, DType
 from ._pattern import Pattern
 from ._solver import Option, Result, Solver
 from ._views import Operand, check_right_hand_side, check_square, value_type
 
 _COUNTS = ("solved_columns", "lu_entries", "delayed_pivots", "peak_device_bytes")
 _REALS = ("backward_error", "lu_flops")
-
-
-def _destroy(handle: int, gpu: Gpu | None) -> None:
-    """Takes `gpu` to keep its stream alive, since the library uses that to the last."""
-    library().calls.caracal_schur_destroy(handle)
 
 
 def _refuse_gradients() -> NoReturn:
@@ -33,22 +25,11 @@ def _refuse_gradients() -> NoReturn:
 class _SchurSolver(Solver):
     """A caracal_schur, which answers the calls that `LU` makes of a caracal_solver."""
 
-    def __init__(self, gpu: Gpu | None) -> None:
-        self._gpu = gpu
-        self.stream_handle = gpu.stream_handle if gpu else 0
-        self._calls = library().calls
-        self._monitor = Monitor()
-        self._is_in_call = False
-        self.factored = None
-        self._handle = self._calls.caracal_schur_create(
-            Options(stream=self.stream_handle, monitor=relaying_monitor())
-        )
-        self._destroy = weakref.finalize(self, _destroy, self._handle, gpu)
-        self._destroy.atexit = False
-        self.lock = threading.RLock()
-        # The arguments that only a Schur complement has.
-        self.kept: Array = None
-        self.complement: Dense | None = None
+    _prefix = "caracal_schur_"
+
+    # The arguments that only a Schur complement has.
+    kept: Array = None
+    complement: Dense | None = None
 
     def _call(self, name: str, *arguments: object) -> Any:  # noqa: ANN401
         if name == "analyze":
@@ -56,13 +37,13 @@ class _SchurSolver(Solver):
         elif name == "factor_view":
             name, arguments = "factor", (*arguments, self.complement)
         elif name == "get_int":
-            number = super()._call("schur_get", *arguments)
+            number = super()._call("get", *arguments)
             return -1 if math.isnan(number) else int(number)
         elif name == "get_real":
             name = "get"
         elif name == "get_text":  # of the backend, which is the only one
-            return b"gpu" if super()._call("schur_get", b"on_gpu") == 1 else b"cpu"
-        return super()._call(f"schur_{name}", *arguments)
+            return b"gpu" if super()._call("get", b"on_gpu") == 1 else b"cpu"
+        return super()._call(name, *arguments)
 
 
 class _Interior(LU):
@@ -106,9 +87,7 @@ class _Interior(LU):
         """The operand's columns one after another, and their view."""
         if operand.tracked is not None:
             _refuse_gradients()
-        is_list = isinstance(given, list | tuple)  # whose numbers have no precision to keep
-        if not np.can_cast(operand.dtype, self.dtype, "same_kind" if is_list else "safe"):
-            raise TypeError(f"factors of {self.dtype} cannot take {name} of {operand.dtype}")
+        self._check_type(name, given, operand)
         package, array = operand.package, operand.array
         count = math.prod(operand.shape[1:])
         with package.working_on(array):

@@ -5,7 +5,7 @@ import logging
 import os
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from ctypes import c_int
 from typing import Any, cast
 
@@ -29,12 +29,14 @@ def option_text(value: Option) -> bytes:
     return ",".join(map(str, numbers)).encode()
 
 
-def _destroy(handle: int, gpu: Gpu | None) -> None:
+def _destroy(destroy: Callable[[int], None], handle: int, gpu: Gpu | None) -> None:
     """Takes `gpu` to keep its stream alive, since the solver uses that to the last."""
-    library().calls.caracal_destroy(handle)
+    destroy(handle)
 
 
 class Solver:
+    _prefix = "caracal_"  # of the library's calls that take this kind of handle
+
     def __init__(self, gpu: Gpu | None, handle: int | None = None) -> None:
         """Owns `handle`, or else a new solver."""
         self._gpu = gpu
@@ -43,10 +45,12 @@ class Solver:
         self._monitor = Monitor()
         self._is_in_call = False
         self.factored: object = None  # stands for the values last factored, for those who share it
-        self._handle = handle or self._calls.caracal_create(
+        self._handle = handle or self._function("create")(
             Options(stream=self.stream_handle, monitor=relaying_monitor())
         )
-        self._destroy = weakref.finalize(self, _destroy, self._handle, gpu)
+        self._destroy = weakref.finalize(
+            self, _destroy, self._function("destroy"), self._handle, gpu
+        )
         # At exit a daemon thread may still be in a call, and the system frees everything anyway.
         self._destroy.atexit = False
         self.lock = threading.RLock()  # a solver takes one call at a time
@@ -72,13 +76,16 @@ class Solver:
         if self._is_in_call:
             raise error_for("out_of_order", "the factorization is in the middle of another call")
 
+    def _function(self, name: str) -> Any:  # noqa: ANN401
+        return getattr(self._calls, self._prefix + name)
+
     def _call(self, name: str, *arguments: object) -> Any:  # noqa: ANN401
         if not self._destroy.alive:
             raise error_for("out_of_order", "the factorization has been closed")
         self.check_idle()
-        function = getattr(self._calls, f"caracal_{name}")
+        function = self._function(name)
         # Solves come in thousands, and would drown a program's own log.
-        level = logging.INFO if name in ("analyze", "factor_view") else logging.DEBUG
+        level = logging.INFO if name in ("analyze", "factor", "factor_view") else logging.DEBUG
         try:
             self._is_in_call = True
             return self._monitor.watch(level, function, self._handle, *arguments)
@@ -94,7 +101,7 @@ class Solver:
         return error_for(name, message, index if index >= 0 else None)
 
     def run(self, name: str, *arguments: object) -> None:
-        """Calls caracal_NAME, and raises any status but "ok"."""
+        """Makes the library's call of that name, and raises any status but "ok"."""
         with self.lock:
             status = self._call(name, *arguments)
             if status != 0:
