@@ -4,6 +4,7 @@ import functools
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jax.experimental.sparse import BCOO, BCSR
 
@@ -11,7 +12,7 @@ from . import _jax_batch
 from ._errors import invalid
 from ._jax_solvers import Options, clear_cache
 from ._library import OPERATIONS
-from ._packages import Array
+from ._packages import Array, DType
 from ._solver import Option
 
 __all__ = ["clear_cache", "spsolve"]
@@ -77,13 +78,20 @@ def _as_indices(array: Array) -> Array:
     return lax.optimization_barrier(array.astype("int64" if array.dtype.itemsize > 4 else "int32"))
 
 
+def _value_type(values: Array, b: Array) -> DType:
+    """That of `jnp.linalg.solve`. JAX would let float32 win over int64 and over weak doubles."""
+    common: DType = jnp.result_type(values, b)
+    is_wide_integer = jnp.issubdtype(common, jnp.integer) and common.itemsize > 4
+    return np.dtype("float64" if is_wide_integer else jnp.promote_types("float32", common))
+
+
 def _solve(
     options: Options, order: int, coordinates: Array, values: Array, is_padding: Array, b: Array
 ) -> Array:
     """`coordinates` has the rows above the columns. Padding becomes zeros in the first entry."""
     if b.ndim not in (1, 2) or len(b) != order:
         raise invalid(f"b must have the shape ({order},) or ({order}, k), but has {b.shape}")
-    dtype = jnp.result_type(jnp.float32, values, b)
+    dtype = _value_type(values, b)
     if b.size == 0:
         return b.astype(dtype)
     coordinates = jnp.where(is_padding, 0, coordinates)

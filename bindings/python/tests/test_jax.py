@@ -71,6 +71,13 @@ def test_types_and_shapes(platform: str, dtype: str) -> None:
         assert x.devices() == {jax.devices(platform)[0]}
 
 
+def test_types_are_promoted_as_by_jax() -> None:
+    weak, single = jnp.full(1, 3.0), jnp.full(1, 3, "float32")
+    wide, narrow = jnp.full(1, 3, "int64"), jnp.full(1, 3, "int32")
+    for values, b in ((weak, weak), (weak, single), (wide, wide), (narrow, narrow), (wide, single)):
+        assert_close(spsolve(values, [0], [0, 1], b), jnp.linalg.solve(values[None], b))
+
+
 def test_without_doubles() -> None:
     A, b = unsymmetric(40, "float32"), np.arange(40)
     with jax.enable_x64(False):
