@@ -7,6 +7,7 @@ from ._library import OPERATIONS
 from ._lu import LU
 from ._packages import Array
 from ._solver import Option
+from ._uncompiled import uncompiled
 from ._views import Operand, check_right_hand_side, check_square, value_type
 
 _ORDERING_OF_PERMC_SPEC = {
@@ -27,6 +28,7 @@ def _with_ordering(permc_spec: object, options: dict[str, Option]) -> dict[str, 
     return {"ordering": ordering, **options}
 
 
+@uncompiled
 def splu(
     A: object,
     permc_spec: str | None = None,
@@ -49,6 +51,7 @@ def splu(
     return LU(matrix, value_type(matrix.dtype), matrix.gpu, all_options)
 
 
+@uncompiled
 def spsolve(
     A: object,
     b: object,
@@ -76,6 +79,7 @@ def spsolve(
         return lu._solve(rhs, OPERATIONS.index("N"), shape, like)
 
 
+@uncompiled
 def factorized(A: object, **caracal_options: Option) -> Callable[..., Array]:
     """The function that solves with A, as `scipy.sparse.linalg.factorized` returns it."""
     matrix = Operand(A)

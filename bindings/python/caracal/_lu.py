@@ -16,6 +16,7 @@ from ._monitor import LOGGER
 from ._packages import Array, DType, Gpu
 from ._pattern import Pattern, Placement, grown
 from ._solver import Option, Result, Solver, option_text
+from ._uncompiled import uncompiled
 from ._views import Operand, check_right_hand_side, value_type
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ class LU:
     dtype: DType
     _solver_class: type[Solver] = Solver
 
+    @uncompiled
     def __init__(
         self, matrix: Operand, dtype: DType, gpu: Gpu | None, options: Mapping[str, Option]
     ) -> None:
@@ -58,19 +60,7 @@ class LU:
             options = {"backend": "gpu", "devices": gpu.number, **options}
         self.set(**options)
         self._device: int | None = self._listed_device
-        with matrix.package.working_on(matrix.array):
-            parts = matrix.package.parts(matrix.array)
-            self._first = Pattern(matrix, parts)
-            # That of the latest matrix, in the pattern that was analyzed.
-            self._placement = Placement(self._first, self._first)
-            values = self._first.convert(Operand(parts.values), dtype)
-            try:
-                self._analyze(self._first, values)
-                self._is_analyzed = True
-                self._factor(values)
-            except SingularError as error:
-                error.find_inertia = lambda: self.inertia
-                raise
+        matrix.with_numbers(self._start)
 
     def __enter__(self) -> "LU":
         return self
@@ -78,6 +68,7 @@ class LU:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    @uncompiled
     def __copy__(self) -> "LU":
         """Shares the analysis, which never changes, and factors the same values again."""
         with self._solver.lock:
@@ -99,6 +90,7 @@ class LU:
             "pickle the matrix, and call splu where it is loaded"
         )
 
+    @uncompiled
     def solve(self, rhs: object, trans: str = "N") -> Array:
         """Solves A x = rhs, or with A's transpose ("T") or conjugate transpose ("H").
 
@@ -116,6 +108,7 @@ class LU:
                 return self._solve_tracked(b, operation, b.shape)
             return self._solve(b, operation, b.shape, like=b)
 
+    @uncompiled
     def refactor(self, A: object) -> None:
         """Factors new values, with the old analysis where that serves.
 
@@ -129,21 +122,9 @@ class LU:
         with self._solver.lock, given.package.working_on(given.array):
             self._solver.check_idle()
             self._check_device(given)
-            source, stored = self._split(given)
-            dtype = value_type(stored.dtype)
+            source, stored = given.with_numbers(self._split)
             entries = None if given.tracked is None else self._track(given)
-            placement = self._placement
-            if source is not placement.source:
-                placement = Placement(source, placement.target)
-            must_analyze = not (placement.is_complete and self._is_analyzed)
-            if not placement.is_complete:
-                LOGGER.info("refactor: the pattern has grown, and is analyzed again")
-                placement = Placement(source, grown(placement.target, source))
-            values = placement.move(stored, dtype)
-            if must_analyze:
-                self._analyze(placement.target, values)
-            self._placement, self._is_analyzed, self._entries = placement, True, entries
-            self._factor(values)
+            given.with_numbers(lambda _: self._refactor(source, stored, entries))
 
     def condition(self) -> float:
         """Estimates the condition number in the 1-norm, from below. It is inf if A is singular."""
@@ -238,6 +219,7 @@ class LU:
         vars(twin).update(vars(self), **attributes)
         return twin
 
+    @uncompiled
     def _export(self) -> Exported:
         with self._solver.lock:
             if self._exported is None:
@@ -284,6 +266,36 @@ class LU:
                 return known, Operand(parts.values)
         return Pattern(given, parts), Operand(parts.values)
 
+    def _start(self, matrix: Operand) -> None:
+        with matrix.package.working_on(matrix.array):
+            parts = matrix.package.parts(matrix.array)
+            self._first = Pattern(matrix, parts)
+            # That of the latest matrix, in the pattern that was analyzed.
+            self._placement = Placement(self._first, self._first)
+            values = self._first.convert(Operand(parts.values), self.dtype)
+            try:
+                self._analyze(self._first, values)
+                self._is_analyzed = True
+                self._factor(values)
+            except SingularError as error:
+                error.find_inertia = lambda: self.inertia
+                raise
+
+    def _refactor(self, source: Pattern, stored: Operand, entries: "Entries | None") -> None:
+        dtype = value_type(stored.dtype)
+        placement = self._placement
+        if source is not placement.source:
+            placement = Placement(source, placement.target)
+        must_analyze = not (placement.is_complete and self._is_analyzed)
+        if not placement.is_complete:
+            LOGGER.info("refactor: the pattern has grown, and is analyzed again")
+            placement = Placement(source, grown(placement.target, source))
+        values = placement.move(stored, dtype)
+        if must_analyze:
+            self._analyze(placement.target, values)
+        self._placement, self._is_analyzed, self._entries = placement, True, entries
+        self._factor(values)
+
     def _analyze(self, pattern: Pattern, values: Operand) -> None:
         """The old analysis and its factors are lost, even if this fails."""
         self._is_analyzed = self._is_singular = False
@@ -316,7 +328,7 @@ class LU:
 
         if len(given.shape) == 2:
             return entries_of_matrix(given.tracked)
-        return entries_of_vector(given.tracked, self._first.coordinates(beside=given))
+        return entries_of_vector(given.tracked, given.with_numbers(self._first.coordinates))
 
     def _solve_tracked(self, b: Operand, operation: int, shape: tuple[int, ...]) -> Array:
         from ._torch_solve import solve
@@ -336,6 +348,7 @@ class LU:
         present = self._replace(_entries=None, _exported=None)
         later = present._replace(_solver=spare)
 
+        @uncompiled
         def solve(rhs: Array, operation: int) -> Array:
             b = Operand(rhs)
             with present._solver.lock:

@@ -99,6 +99,10 @@ class Package(ABC):
         """Whether the caller wants derivatives with respect to this array."""
         return False
 
+    def is_transformed(self, given: Array) -> bool:
+        """Whether a transform of `torch.func` hides the numbers of this array, or of its copies."""
+        return False
+
     def working_on(self, array: Array) -> Context:
         """The context that operations on this array need."""
         return contextlib.nullcontext()
@@ -234,9 +238,21 @@ class PyTorch(Package):
     def adopt(self, given: Array) -> Array:
         if given.device.type not in ("cpu", "cuda"):
             raise invalid(f"a tensor is on the device {given.device}, but must be on cpu or cuda")
+        if self.is_sparse(given) and self.is_transformed(given):
+            raise invalid(
+                "the transforms of torch.func take no sparse tensors: call splu outside, and give "
+                "refactor a vector of values"
+            )
         if self.is_sparse(given) and given.dense_dim() > 0:
             raise invalid("a sparse tensor has dense dimensions")
         return given.detach()
+
+    def is_transformed(self, given: Array) -> bool:
+        try:
+            (self.torch.empty(0) if self.is_sparse(given) else given.detach()).data_ptr()
+        except RuntimeError:
+            return True
+        return False
 
     def is_tracked(self, given: Array) -> bool:
         if given.requires_grad and self.torch.is_grad_enabled():

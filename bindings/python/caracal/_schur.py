@@ -12,6 +12,7 @@ from ._lu import LU
 from ._packages import Array, DType
 from ._pattern import Pattern
 from ._solver import Option, Result, Solver
+from ._uncompiled import uncompiled
 from ._views import Operand, check_right_hand_side, check_square, value_type
 
 _COUNTS = ("solved_columns", "lu_entries", "delayed_pivots", "peak_device_bytes")
@@ -96,6 +97,7 @@ class _Interior(LU):
         self._follow(operand)
         return packed, operand.columns_view(packed, operand.shape[0], count, self.dtype)
 
+    @uncompiled
     def apply(self, call: str, rows: int, b: object, *x_kept: object) -> Array:
         """Condenses or expands. The result has that many rows, and is otherwise like b."""
         loads = Operand(b)
@@ -198,6 +200,7 @@ class Schur:
         self._interior.close()
 
 
+@uncompiled
 def schur(A: object, kept: object, **caracal_options: Option) -> Schur:
     """Eliminates all unknowns of a square matrix but those that `kept` lists.
 

@@ -13,7 +13,7 @@ import torch
 from ._errors import DoubtfulError, invalid
 from ._library import OPERATIONS
 from ._packages import Array, DType, PyTorch
-from ._torch_entries import Context, Entries
+from ._torch_entries import Context, Entries, keep_second_derivatives
 from ._views import Operand
 
 _PLAIN, _TRANSPOSED, _ADJOINT = map(OPERATIONS.index, "NTH")
@@ -51,15 +51,32 @@ class _Solve(torch.autograd.Function):  # type: ignore[misc]
     """b is a matrix. `values` only ties x to the graph, since the factors have the numbers."""
 
     @staticmethod
-    def forward(
-        context: Context, values: Array, b: Array, system: _System, operation: int
-    ) -> Array:
-        x = system.solve(b, operation).detach()  # a view could not be changed in place
-        context.system, context.operation = system, operation
+    def forward(values: Array, b: Array, system: _System, operation: int) -> Array:
+        if PyTorch(torch).is_transformed(b):
+            raise invalid("is_grads_batched and vectorize cannot map a solve: use torch.func")
+        return system.solve(b, operation).detach()  # a view could not be changed in place
+
+    @staticmethod
+    def setup_context(
+        context: Context, inputs: tuple[Array, Array, _System, int], x: Array
+    ) -> None:
+        values, _, context.system, context.operation = inputs
         context.set_materialize_grads(False)
         context.save_for_backward(values, None if values is None else x)
         context.save_for_forward(values, x)
-        return x
+
+    @staticmethod
+    def vmap(
+        info: object,
+        axes: tuple[int, ...],
+        values: Array,
+        b: Array,
+        system: _System,
+        operation: int,
+    ) -> tuple[Array, int]:
+        """One solve of many columns. Only b is mapped, since no mapped values are ever factored."""
+        b = b.movedim(axes[1], 2)
+        return _Solve.apply(values, b.flatten(1), system, operation).reshape(b.shape), 2
 
     @staticmethod
     def backward(context: Context, g: Array) -> tuple[Array, Array, None, None]:
@@ -106,6 +123,7 @@ def solve(
             "gradients need a b that is a dense tensor: convert b, or use torch.no_grad()"
         )
     given = (b.array if b.tracked is None else b.tracked).to(getattr(torch, dtype.name))
+    keep_second_derivatives(given)
     values = rows = columns = None
     if entries:
         values = entries.values.to(given.device, given.dtype)

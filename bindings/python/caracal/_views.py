@@ -1,12 +1,16 @@
 """The caller's arrays as the library's views. The arrays must outlive the views."""
 
 import functools
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
 from ._errors import invalid
 from ._library import MEMORIES, VALUE_TYPES, Dense
 from ._packages import Array, DType, Gpu, Package, package_of
+
+Answer = TypeVar("Answer")
 
 
 class Operand:
@@ -16,12 +20,23 @@ class Operand:
         self.package: Package = package_of(given)
         self.array: Array = self.package.adopt(given)
         # `array` is cut off from PyTorch's graph. This is not, and is None if there is no graph.
-        self.tracked: Array | None = given if self.package.is_tracked(given) else None
+        self.tracked: Array | None = None
+        self.is_transformed: bool = self.package.is_transformed(given)
+        if self.is_transformed or self.package.is_tracked(given):
+            self.tracked = given
         self.shape: tuple[int, ...] = tuple(self.array.shape)
         self.dtype: DType = self.package.dtype(self.array)
         self.is_sparse: bool = self.package.is_sparse(self.array)
         self.gpu: Gpu | None = self.package.gpu(self.array)
         self.memory: int = MEMORIES.index("device" if self.gpu else "host")
+
+    def with_numbers(self, work: Callable[["Operand"], Answer]) -> Answer:
+        """Calls `work` with this operand, where the library can read it and what is made of it."""
+        if not self.is_transformed:
+            return work(self)
+        from ._torch_transforms import outside_transforms
+
+        return outside_transforms(lambda plain: work(Operand(plain)), self.array)
 
     def columns_view(
         self, packed: Array, rows: int, columns: int, dtype: DType, by_rows: bool = False

@@ -174,6 +174,39 @@ def test_a_matrix_that_is_computed(device: str) -> None:
     assert_same_gradients(caracal.spsolve(matrix, b), expected, (values, b))
 
 
+@pytest.mark.parametrize("way", ["transposed", "dense", "rebuilt", "vector", "b"])
+def test_second_derivatives_pass_any_constructor(device: str, way: str) -> None:
+    A = small_system("lu")
+    A.sort_indices()
+    coo = A.tocoo()
+    values, b = leaf(A.data, device), leaf(numbers(5), device)
+    matrix, loads = with_values(coo, values), b
+    lu = caracal.splu(with_values(coo, values.detach()))
+    if way == "transposed":
+        matrix = with_values(A, values).t()
+    elif way == "dense":
+        matrix = matrix.to_dense()
+    elif way == "rebuilt":
+        matrix = with_values(coo, matrix.coalesce().values())
+    elif way == "vector":
+        matrix = matrix.coalesce().values()
+    else:
+        loads = torch.sparse_coo_tensor(torch.arange(5, device=device)[None], b).to_dense()
+    lu.refactor(matrix)
+    x = lu.solve(loads, "T" if way == "transposed" else "N")
+    assert_same_gradients(x, dense_solve(A, values, b), (values, b))
+
+
+def test_second_derivatives_of_blocks_are_refused() -> None:
+    values = leaf(numbers((2, 1, 1)), "cpu")
+    blocks = torch.sparse_bsr_tensor(torch.arange(3), torch.arange(2), values, (2, 2))
+    x = caracal.spsolve(blocks.to_dense(), torch.ones(2))
+    (gradient,) = torch.autograd.grad(x.sum(), values, create_graph=True)
+    assert_close(get(gradient), -1 / get(values) ** 2)
+    with pytest.raises(caracal.InvalidInputError, match="second derivatives"):
+        gradient.sum().backward()
+
+
 def test_nothing_is_dense(device: str) -> None:
     """A dense matrix of this order would take 320 GB."""
     n = 200_000
@@ -314,6 +347,69 @@ def test_a_bad_status_raises_in_both_passes(device: str) -> None:
     lu.set(tolerance=1e-30)
     with pytest.raises(caracal.DoubtfulError):
         x.square().sum().backward()
+
+
+@pytest.mark.parametrize("dtype", DOUBLES)
+@pytest.mark.parametrize("is_dense", [False, True])
+def test_the_transforms_of_torch_func(device: str, is_dense: bool, dtype: str) -> None:
+    A, func = small_system("lu", dtype), torch.func
+    data, b = (torch.tensor(a, device=device) for a in (A.data, numbers((5, 2), dtype)))
+    ones = torch.ones(A.nnz, dtype=torch.float64, device=device)
+    places = tuple(torch.tensor(i, device=device).long() for i in (A.tocoo().row, A.indices))
+    lu = caracal.splu(with_values(A, data))
+
+    def solve(values: Array, b: Array) -> Array:
+        if is_dense:
+            return caracal.spsolve(values.new_zeros(A.shape).index_put(places, values), b)
+        lu.refactor(values)
+        return lu.solve(b)
+
+    def results(solve: Callable[[Array, Array], Array]) -> list[Array]:
+        def loss(weights: Array, b: Array) -> Array:
+            return solve(data * weights, solve(data + weights, b)).abs().square().sum()
+
+        return [
+            *func.grad(loss, (0, 1))(ones, b),
+            func.grad(loss, 1)(ones, b),
+            *func.vjp(solve, data, b)[1](b),
+            func.jvp(solve, (data, b), (data.flip(0), b))[1],
+            func.jacrev(func.grad(lambda weights: loss(weights, b)))(ones),
+            func.hessian(lambda weights: loss(weights, b))(ones),
+            func.vmap(func.grad(loss), (None, 1))(ones, b),
+            func.vmap(solve, (None, 1))(data, b),
+        ]
+
+    references = results(lambda values, b: dense_solve(A, values, b))
+    for found, expected in zip(results(solve), references, strict=True):
+        assert_close(get(found), get(expected))
+
+
+def test_what_cannot_be_transformed_is_refused() -> None:
+    A, b = torch.eye(2), torch.ones(2)
+    sparse = A.to_sparse_csr()
+    with pytest.raises(caracal.InvalidInputError, match="not over a matrix"):
+        torch.func.vmap(caracal.spsolve, (0, None))(torch.stack([A, A]), b)
+    with pytest.raises(caracal.InvalidInputError, match="no sparse tensors"):
+        torch.func.grad(lambda b: caracal.spsolve(sparse, b).sum())(b)
+    with pytest.raises(caracal.InvalidInputError, match="vectorize"):
+        torch.autograd.functional.jacobian(caracal.splu(A).solve, b, vectorize=True)
+
+
+def test_inside_a_compiled_function() -> None:
+    A = small_system("lu")
+    values, B = leaf(A.data, "cpu"), leaf(numbers((5, 2)), "cpu")
+    lu = caracal.splu(A)
+
+    def work(values: Array, B: Array) -> tuple[Array, ...]:
+        lu.refactor(2 * values)
+        x = lu.solve(B)
+        (gradient,) = torch.autograd.grad(x.square().sum(), values)
+        condensed = caracal.schur(A, [3, 1]).condense(B.detach())
+        return x, gradient, condensed, caracal.spsolve(A, B.detach())
+
+    compiled = torch.compile(work, backend="eager")
+    for found, expected in zip(compiled(values, B), work(values, B), strict=True):
+        assert_close(get(found), get(expected))
 
 
 def test_backward_on_a_busy_stream(device: str) -> None:
