@@ -20,9 +20,24 @@ CRL_INTERNAL caracal_dense crl_some_columns(const caracal_dense *view, int64_t f
     return some;
 }
 
+/* Whether a view's columns can be the lines of one copy. CUDA limits their pitch. */
+static int crl_has_pitched_columns(const caracal_dense *view) {
+    return view->cols > 1 && view->row_stride == 1 && view->col_stride >= view->rows &&
+           view->col_stride <= INT32_MAX / (int64_t)crl_value_bytes(view->type);
+}
+
 CRL_INTERNAL caracal_status crl_copy_dense(crl_context *ctx, const caracal_dense *to,
                                            const caracal_dense *from, int waits) {
     size_t size = crl_value_bytes(to->type);
+    if (crl_has_pitched_columns(to) && crl_has_pitched_columns(from)) {
+        crl_copy copy = {to->values,
+                         from->values,
+                         crl_column_bytes(to),
+                         (size_t)to->cols,
+                         size * (size_t)to->col_stride,
+                         size * (size_t)from->col_stride};
+        return crl_transfer(ctx, &copy, waits);
+    }
     int is_by_rows = to->cols > 1 && to->col_stride == 1 && from->col_stride == 1;
     int is_contiguous = !is_by_rows && to->row_stride == 1 && from->row_stride == 1;
     for (int64_t c = 0; c < (is_by_rows ? 1 : to->cols); c++) {

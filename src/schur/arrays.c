@@ -131,23 +131,7 @@ CRL_INTERNAL caracal_status crl_schur_reach(caracal_schur *c, const caracal_dens
 
 CRL_INTERNAL caracal_status crl_schur_copy(caracal_schur *c, const caracal_dense *to,
                                            const caracal_dense *from) {
-    if (to->values == from->values) {
-        return CARACAL_OK;
-    }
-    if (to->row_stride != 1 || from->row_stride != 1 || to->col_stride < to->rows ||
-        from->col_stride < from->rows) {
-        return crl_copy_dense(&c->context, to, from, 1);
-    }
-    /* That would take a copy for each of the complement's many columns. */
-    size_t size = crl_value_bytes(to->type);
-    crl_copy copy;
-    copy.to = to->values;
-    copy.from = from->values;
-    copy.bytes = crl_column_bytes(to);
-    copy.lines = (size_t)to->cols;
-    copy.to_pitch = (size_t)to->col_stride * size;
-    copy.from_pitch = (size_t)from->col_stride * size;
-    return crl_transfer(&c->context, &copy, 1);
+    return to->values == from->values ? CARACAL_OK : crl_copy_dense(&c->context, to, from, 1);
 }
 
 CRL_INTERNAL caracal_status crl_schur_check_view(caracal_schur *c, const char *name,
