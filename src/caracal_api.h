@@ -32,8 +32,9 @@
  *     CARACAL_STATIC    make every function static
  *     CARACAL_API       the linkage of the public functions, in place of extern
  *
- * The reference follows: statuses, views, options, solving, what the factors tell, results, the
- * dense LU, Schur complements and sparse products. It ends where CARACAL_IMPLEMENTATION begins.
+ * The reference follows: statuses, views, options, solving, what the factors tell, results,
+ * batches, the dense LU, Schur complements and sparse products. It ends where
+ * CARACAL_IMPLEMENTATION begins.
  *
  * The library never prints, exits or changes its input. Separate solvers may run on separate
  * threads, and one solver takes one call at a time. Its few globals are safe for threads.
@@ -371,6 +372,7 @@ enum { CARACAL_RESULT_INT, CARACAL_RESULT_REAL, CARACAL_RESULT_TEXT };
 /* The name of each result in turn, then NULL. Stores its kind, unless `kind` is NULL. */
 CARACAL_API const char *caracal_result_name(int index, int *kind);
 
+#include "api/batch.h"
 #include "api/dense.h"
 #include "api/schur.h"
 #include "api/spmv.h"

@@ -120,9 +120,8 @@ static void crl_describe_factors(const crl_factors *f, const crl_ladder *ladder,
                             : crl_option_word("ordering", analysis->ordering);
     results->factorization = crl_option_word("factorization", crl_factorization_of(f));
     results->delayed_pivots = symbolic->delayed_pivots;
-    int is_lu = f->scaling.symmetry == CARACAL_GENERAL;
-    results->lu_entries = is_lu ? analysis->lu_entries : (analysis->lu_entries + results->rows) / 2;
-    results->lu_flops = is_lu ? analysis->lu_flops : analysis->lu_flops / 2;
+    results->lu_entries = crl_factor_entries(f);
+    results->lu_flops = crl_factor_flops(f);
     results->ata_cholesky_entries = analysis->ata_cholesky_entries;
     const crl_blocks *blocks = crl_blocks_of(f->symbolic);
     results->blocks = blocks->count > 0 ? blocks->count - (crl_core_order(blocks) == 0) : 1;

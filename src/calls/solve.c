@@ -16,20 +16,8 @@ static caracal_status crl_check_operands(caracal_solver *s, int op, const caraca
     }
     CRL_TRY(crl_check_dense("b", B, b, message));
     CRL_TRY(crl_check_dense("x", X, x, message));
-    if (op < CARACAL_PLAIN || op > CARACAL_CONJUGATE_TRANSPOSE) {
-        return crl_fail(message, CARACAL_INVALID_INPUT, "the operation %d is unknown", op);
-    }
-    if (b->rows != rows || x->rows != b->rows || x->cols != b->cols) {
-        return crl_fail(message, CARACAL_INVALID_INPUT,
-                        "the matrix has %lld rows, but b is %lld x %lld and x is %lld x %lld",
-                        (long long)rows, (long long)b->rows, (long long)b->cols, (long long)x->rows,
-                        (long long)x->cols);
-    }
-    if ((is_lead && b->type != s->factors.type) || x->type != b->type) {
-        return crl_fail(message, CARACAL_INVALID_INPUT,
-                        "b and x must have the type of the factored values");
-    }
-    return crl_check_apart(b, x, message);
+    return crl_check_system(op, "the matrix has", rows, is_lead ? s->factors.type : b->type, b, x,
+                            message);
 }
 
 /* Solves a group, climbing if need be, and adds its verdict to the call's. */

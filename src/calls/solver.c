@@ -70,6 +70,20 @@ CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal
     return clone;
 }
 
+/* A shift serves one set of values, where a batch may want to take over the pivots. */
+CRL_INTERNAL caracal_solver *crl_new_solver_for(crl_symbolic *symbolic,
+                                                const caracal_options *options) {
+    caracal_solver *s = caracal_create(options);
+    if (s) {
+        crl_set_symbolic(&s->context, &s->factors, crl_unpivoted(symbolic));
+        s->factors.awaits_values = 1;
+        s->recovery.has_shifted = 1;
+        s->backend = options->backend;
+        s->is_analyzed = 1;
+    }
+    return s;
+}
+
 CARACAL_API void caracal_destroy(caracal_solver *s) {
     if (s) {
         crl_forget_analysis(s);

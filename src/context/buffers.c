@@ -110,8 +110,6 @@ CRL_INTERNAL void crl_release_buffers(crl_context *ctx, int kept) {
     }
 }
 
-enum { CRL_SLAB_ALIGNMENT = 256 };
-
 /* Each call of CUDA's allocator takes long, and rounds up to 2 MiB. A caller's pool is left to
  * itself. The gaps between the arrays count as CUDA's own rounding does. On the CPU, arrays
  * that share one allocation can share huge pages. */

@@ -5,7 +5,7 @@
 
 #include "../execute/auxiliary.h"
 
-enum { CRL_MOST_BUFFERS = 96 };
+enum { CRL_MOST_BUFFERS = 96, CRL_SLAB_ALIGNMENT = 256 };
 
 typedef struct crl_buffer {
     void *memory;
@@ -170,6 +170,8 @@ CRL_INTERNAL crl_runner crl_runner_of(crl_context *ctx);
 /* `memory` is what the array's view declares. */
 CRL_INTERNAL caracal_status crl_locate(crl_context *ctx, const void *array, int memory,
                                        int *is_on_device);
+/* Makes a view say where its array is, so that other threads need not ask CUDA. */
+CRL_INTERNAL caracal_status crl_declare_place(crl_context *ctx, caracal_dense *view);
 /* Whether the executor can address the array where it is. One on another GPU needs a copy. */
 CRL_INTERNAL caracal_status crl_is_in_reach(crl_context *ctx, const void *array, int memory,
                                             int *is_in_reach);
@@ -219,6 +221,10 @@ CRL_INTERNAL caracal_status crl_copy_dense(crl_context *ctx, const caracal_dense
 CRL_INTERNAL caracal_status crl_copy_column(crl_context *ctx, const caracal_dense *to,
                                             const caracal_dense *from,
                                             const caracal_dense *callers);
+/* The same for several columns. */
+CRL_INTERNAL caracal_status crl_copy_columns(crl_context *ctx, const caracal_dense *to,
+                                             const caracal_dense *from,
+                                             const caracal_dense *callers);
 
 /* ---- The devices: src/scale_out/team/devices.c ---- */
 

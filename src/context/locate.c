@@ -55,6 +55,13 @@ CRL_INTERNAL caracal_status crl_locate(crl_context *ctx, const void *array, int 
     return status;
 }
 
+CRL_INTERNAL caracal_status crl_declare_place(crl_context *ctx, caracal_dense *view) {
+    int is_on_device = 0;
+    CRL_TRY(crl_locate(ctx, view->values, view->memory, &is_on_device));
+    view->memory = is_on_device ? CARACAL_MEMORY_DEVICE : CARACAL_MEMORY_HOST;
+    return CARACAL_OK;
+}
+
 CRL_INTERNAL caracal_status crl_is_in_reach(crl_context *ctx, const void *array, int memory,
                                             int *is_in_reach) {
     int place;

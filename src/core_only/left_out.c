@@ -46,6 +46,14 @@ CARACAL_API caracal_schur *caracal_schur_create(const caracal_options *options) 
     return (caracal_schur *)crl_new_handle(options, sizeof(crl_context));
 }
 
+CARACAL_API caracal_batch *caracal_batch_create(const caracal_options *options) {
+    return (caracal_batch *)crl_new_handle(options, sizeof(crl_context));
+}
+
+CARACAL_API void caracal_batch_destroy(caracal_batch *batch) {
+    crl_free_handle((crl_context *)batch);
+}
+
 CARACAL_API void caracal_schur_destroy(caracal_schur *c) {
     crl_free_handle((crl_context *)c);
 }
@@ -83,6 +91,21 @@ CRL_LEFT_OUT(schur_condense, (caracal_schur *c, const caracal_dense *B, const ca
             (c, B, G))
 CRL_LEFT_OUT(schur_expand, (caracal_schur *c, const caracal_dense *X_kept, const caracal_dense *B,
             const caracal_dense *X), (c, X_kept, B, X))
+
+CRL_STUB(const char *, batch_message, (const caracal_batch *b), (b),
+         "CARACAL_CORE_ONLY leaves out batches")
+CRL_STUB(const char *, batch_member_message, (const caracal_batch *b, int64_t member), (b, member),
+         NULL)
+CRL_STUB(double, batch_get, (const caracal_batch *b, const char *name), (b, name), NAN)
+CRL_LEFT_OUT(batch_set, (caracal_batch *b, const char *name, const char *value), (b, name, value))
+CRL_LEFT_OUT(batch_analyze, (caracal_batch *b, const caracal_matrix *A, int64_t members),
+            (b, A, members))
+CRL_LEFT_OUT(batch_factor, (caracal_batch *b, const caracal_dense *values), (b, values))
+CRL_LEFT_OUT(batch_solve, (caracal_batch *b, int op, const caracal_dense *B, const caracal_dense *X),
+            (b, op, B, X))
+CRL_LEFT_OUT(batch_wait, (caracal_batch *b), (b))
+CRL_LEFT_OUT(batch_statuses, (caracal_batch *b, caracal_status *statuses), (b, statuses))
+CRL_LEFT_OUT(batch_results, (caracal_batch *b, const char *name, double *results), (b, name, results))
 
 CRL_STUB(const char *, spmv_message, (const caracal_spmv *p), (p),
          "CARACAL_CORE_ONLY leaves out the sparse products")

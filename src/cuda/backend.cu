@@ -157,7 +157,10 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
 
 caracal_status crl_gpu_finish(void *context, crl_outcome *outcome, crl_message *message) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    if (outcome && !gpu.sends_outcome) {
+    if (outcome && gpu.resident->members > 1) {
+        gpu.launch(gpu.caller, crl_join_outcomes_kernel, 1, crl_joining_threads, 0, *gpu.resident,
+                   &gpu.inbox->outcome);
+    } else if (outcome && !gpu.sends_outcome) {
         gpu.check(cudaMemcpyAsync(&gpu.inbox->outcome, &gpu.resident->values.report->outcome,
                                   sizeof *outcome, cudaMemcpyDeviceToHost, gpu.caller));
     }

@@ -16,6 +16,8 @@ struct crl_segment {
 struct crl_segments {
     crl_segment *segment;
     int64_t count;
+    const void *store; // of the first of the members that the graphs work on
+    int32_t members;
 };
 
 // Pinned memory, in which kernels leave what the host waits for.
@@ -42,9 +44,25 @@ struct crl_gpu : crl_gpu_calls {
     char *blas_workspace[CRL_STREAMS];
     crl_segments segments;
 
+    int64_t rows() const {
+        return resident->structure.system.n;
+    }
+
     // For kernels that loop over their items, so that few blocks have norms to report.
     int64_t blocks_for(int64_t items, int per_block) const {
-        return CRL_MIN(CRL_CEIL_DIV(items, per_block), 8 * int64_t(multiprocessors));
+        const int64_t filling = CRL_CEIL_DIV(8 * multiprocessors, resident->members);
+        return CRL_MIN(CRL_CEIL_DIV(items, per_block), filling);
+    }
+
+    // So many thread blocks for each member in hand.
+    dim3 grid_of(int64_t blocks) const {
+        return {unsigned(blocks), unsigned(resident->members)};
+    }
+
+    template <class Kernel, class... Arguments>
+    void launch_members(cudaStream_t on, Kernel kernel, int64_t blocks, int threads, size_t shared,
+                        const Arguments &...arguments) {
+        launch_grid(on, kernel, grid_of(blocks), threads, shared, arguments...);
     }
 };
 

@@ -66,7 +66,8 @@ struct crl_multipliers {
                                                                 : float(__hiloint2double(key, 0));
         const float largest = fminf(squares ? size * size : size, FLT_MAX);
         if (largest > CRL_HARMLESS_MULTIPLIER) {
-            atomicMax(reinterpret_cast<int *>(&resident.values.report->largest_multiplier_so_far),
+            atomicMax(reinterpret_cast<int *>(
+                          &crl_own_values(&resident).report->largest_multiplier_so_far),
                       __float_as_int(largest));
         }
     }
@@ -94,10 +95,11 @@ struct crl_diagonal_block {
     // one thread block that records the pivots.
     CRL_DEVICE void factor(T (&row)[MOST], const crl_resident &resident,
                            int32_t first_pivot) const {
-        const crl_real<T> tiny = resident.values.report->tiny_pivot;
-        const crl_real<T> small_pivot = resident.values.report->small_pivot;
-        const T substitute = crl_make<T>(crl_substitute_pivot(resident.values.report), 0.0);
-        const crl_real<T> ignored = crl_ignored_entry(resident.values.report);
+        const crl_real<T> tiny = crl_own_values(&resident).report->tiny_pivot;
+        const crl_real<T> small_pivot = crl_own_values(&resident).report->small_pivot;
+        const T substitute =
+            crl_make<T>(crl_substitute_pivot(crl_own_values(&resident).report), 0.0);
+        const crl_real<T> ignored = crl_ignored_entry(crl_own_values(&resident).report);
         const int lane = crl_lane();
         int place = lane; // of this lane's row, after the exchanges so far
         crl_real<T> pivot_size = 0;
@@ -135,11 +137,11 @@ struct crl_diagonal_block {
             source_row[place] = lane;
         }
         if (lane < order && first_pivot >= 0) {
-            resident.values.pivot_row[first_pivot + place] = first_pivot + lane;
+            crl_own_values(&resident).pivot_row[first_pivot + place] = first_pivot + lane;
             const uint8_t kind = crl_kind_of_pivot(pivot_size, tiny, small_pivot);
-            resident.values.pivot_kind[first_pivot + place] = kind;
+            crl_own_values(&resident).pivot_kind[first_pivot + place] = kind;
             if (kind != CRL_ORDINARY_PIVOT) {
-                atomicAdd(&resident.values.report->pivots_so_far[kind], 1);
+                atomicAdd(&crl_own_values(&resident).report->pivots_so_far[kind], 1);
             }
         }
     }

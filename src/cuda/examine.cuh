@@ -9,12 +9,14 @@ namespace {
 
 __global__ void __launch_bounds__(crl_vector_threads)
     crl_examine_kernel(const __grid_constant__ crl_resident resident,
-                       const __grid_constant__ crl_vectors v, const __grid_constant__ crl_pass pass,
-                       int half, int lanes) {
+                       const __grid_constant__ crl_vectors all,
+                       const __grid_constant__ crl_pass pass, int half, int lanes) {
+    const crl_vectors v = crl_own_vectors(&all);
     crl_await_earlier_kernels();
-    for (int column = 0; column < pass.columns && !resident.values.report->outcome.is_settled;
-         column++) {
-        const int needs = crl_examination_needs(resident.values.report, v.side, half, column);
+    for (int column = 0;
+         column < pass.columns && !crl_own_values(&resident).report->outcome.is_settled; column++) {
+        const int needs =
+            crl_examination_needs(crl_own_values(&resident).report, v.side, half, column);
         if (!needs) {
             continue;
         }
@@ -50,7 +52,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
         for (int i = 0; i < CRL_NORMS; i++) {
             norms.raise(i, norm[i]);
         }
-        norms.report(resident.values.report, column);
+        norms.report(crl_own_values(&resident).report, column);
         __syncthreads(); // the next column's report uses the same shared memory
     }
 }

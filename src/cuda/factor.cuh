@@ -39,7 +39,7 @@ void crl_issue_segment(crl_gpu &gpu, const crl_segment &segment, uint64_t *stamp
         }
     }
     if (segment.end == gpu.plan->launches) {
-        gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, gpu.resident->values.report);
+        gpu.launch_members(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, *gpu.resident);
     }
 }
 
@@ -82,9 +82,11 @@ void crl_factor_timed(crl_gpu &gpu, crl_interval *times) {
 void crl_gpu_factor(void *context, crl_interval *times, double) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const bool is_captured = gpu.is_captured(gpu.caller);
+    const bool has_graphs = gpu.segments.store == gpu.resident->values.store &&
+                            gpu.segments.members == gpu.resident->members;
     if (!is_captured && times) {
         crl_factor_timed(gpu, times);
-    } else if (!is_captured && gpu.segments.count > 0) {
+    } else if (!is_captured && has_graphs) {
         crl_run_segments(gpu, gpu.segments, nullptr);
     } else {
         crl_issue_segment(gpu, {0, gpu.plan->launches, nullptr}, nullptr);

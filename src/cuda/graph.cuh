@@ -7,8 +7,8 @@
 #ifndef CRL_GRAPH_CUH
 #define CRL_GRAPH_CUH
 
+#include "judge.cuh"
 #include "launch.cuh"
-#include "vectors.cuh"
 
 #include <algorithm>
 
@@ -91,7 +91,7 @@ class crl_graph_builder {
         if (stamps) {
             append(last, launch.urgency, crl_stamp_kernel, 1, 1, 0, stamps + 2 * l);
         }
-        append(last, launch.urgency, choice.kernel, launch.blocks, choice.threads,
+        append(last, launch.urgency, choice.kernel, gpu.grid_of(launch.blocks), choice.threads,
                choice.shared_bytes, *gpu.resident, choice.first);
         if (stamps) {
             append(last, launch.urgency, crl_stamp_kernel, 1, 1, 0, stamps + 2 * l + 1);
@@ -106,17 +106,17 @@ class crl_graph_builder {
             }
         }
         cudaGraphNode_t judge = nullptr;
-        append(judge, CRL_URGENT, crl_judge_factors_kernel, 1, 1, 0, gpu.resident->values.report);
+        append(judge, CRL_URGENT, crl_judge_factors_kernel, gpu.grid_of(1), 1, 0, *gpu.resident);
     }
 
     // Adds a kernel after the awaited nodes and after `last`, which it then replaces.
     template <class... Parameters>
-    void append(cudaGraphNode_t &last, int urgency, void (*kernel)(Parameters...), int blocks,
+    void append(cudaGraphNode_t &last, int urgency, void (*kernel)(Parameters...), dim3 grid,
                 int threads, size_t shared_bytes, Parameters... arguments) {
         void *addresses[] = {&arguments...};
         cudaKernelNodeParams parameters = {};
         parameters.func = reinterpret_cast<void *>(kernel);
-        parameters.gridDim = dim3(unsigned(blocks));
+        parameters.gridDim = grid;
         parameters.blockDim = dim3(unsigned(threads));
         parameters.sharedMemBytes = unsigned(shared_bytes);
         parameters.kernelParams = addresses;
@@ -168,6 +168,8 @@ void crl_build_segments(crl_gpu &gpu, uint64_t *stamps, crl_segments &segments) 
     for (int64_t first = 0; first < plan.launches; first = crl_end_of_segment(plan, first)) {
         count++;
     }
+    segments.store = gpu.resident->values.store;
+    segments.members = gpu.resident->members;
     segments.segment = crl_gpu_new<crl_segment>(gpu.setup.mem, size_t(count));
     if (!segments.segment) {
         gpu.fail_for_host_memory();

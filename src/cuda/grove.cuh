@@ -120,7 +120,7 @@ struct crl_grove_sweep {
     static constexpr int PACKS = WIDTH / pack::COUNT;
 
     const crl_resident &resident;
-    const crl_vectors &v;
+    const crl_vectors v;
     const crl_grove grove;
     // In shared memory, which crl_grove_bytes measures:
     T *rows; // each warp's columns lie together
@@ -129,8 +129,9 @@ struct crl_grove_sweep {
     int32_t *origin; // of each row: a slot for the boundary going forward, or else a row
     uint8_t *local_row;
 
-    CRL_DEVICE crl_grove_sweep(const crl_resident &resident, const crl_vectors &v)
-        : resident(resident), v(v), grove(resident.structure.plan.sweeps.grove[blockIdx.x]) {
+    CRL_DEVICE crl_grove_sweep(const crl_resident &resident, const crl_vectors &all)
+        : resident(resident), v(crl_own_vectors(&all)),
+          grove(resident.structure.plan.sweeps.grove[blockIdx.x]) {
         rows = crl_dynamic_shared<T>();
         factors = rows + grove.rows * WIDTH;
         steps = reinterpret_cast<crl_grove_step *>(
@@ -187,8 +188,8 @@ struct crl_grove_sweep {
             const crl_grove_step step = steps[i];
             const int values =
                 step.pivots * (step.pivots + step.updates + (!FORWARD && has_signs()));
-            const T *from =
-                static_cast<const T *>(resident.values.store) + step.inverse + side * values;
+            const T *from = static_cast<const T *>(crl_own_values(&resident).store) + step.inverse +
+                            side * values;
             T *to = factors + step.first_factor;
 #pragma unroll 4
             for (int e = crl_lane(); e < values; e += crl_warp) {
@@ -276,8 +277,9 @@ struct crl_grove_sweep {
 // Marks as pending what the tasks above the groves will write in those directions: slots, y and z.
 // A warp takes the rows of one forward task.
 template <class T, int WIDTH>
-CRL_DEVICE void crl_mark_pending(const crl_resident &resident, const crl_vectors &v,
+CRL_DEVICE void crl_mark_pending(const crl_resident &resident, const crl_vectors &all,
                                  int directions) {
+    const crl_vectors v = crl_own_vectors(&all);
     using pack = crl_pack<T, WIDTH == 1 ? 1 : 16 / sizeof(T)>;
     constexpr int PACKS = WIDTH / pack::COUNT;
     const crl_sweeps &sweeps = resident.structure.plan.sweeps;

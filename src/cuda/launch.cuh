@@ -129,8 +129,8 @@ cublasStatus_t crl_gemm(crl_gpu &gpu, cublasHandle_t blas, const crl_launch &lau
 void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t stream) {
     if (launch.kind != CRL_LAUNCH_GEMM) {
         const crl_kernel_choice choice = crl_choose_kernel(gpu, launch);
-        gpu.launch(stream, choice.kernel, launch.blocks, choice.threads, choice.shared_bytes,
-                   *gpu.resident, choice.first);
+        gpu.launch_members(stream, choice.kernel, launch.blocks, choice.threads,
+                           choice.shared_bytes, *gpu.resident, choice.first);
         return;
     }
     const crl_borrowed_blas blas(gpu, *gpu.context);

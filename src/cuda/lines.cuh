@@ -94,7 +94,8 @@ struct crl_line_sums {
         auto load = [&](int32_t entry) {
             return crl_term<T, pack>{
                 static_cast<const T *>(
-                    resident.values.matrix)[lines.entry ? __ldg(lines.entry + entry) : entry],
+                    crl_own_values(&resident)
+                        .matrix)[lines.entry ? __ldg(lines.entry + entry) : entry],
                 static_cast<const pack *>(
                     v.x)[int64_t(__ldg(lines.index + entry)) * THREADS + threadIdx.x % THREADS]};
         };
@@ -139,7 +140,7 @@ struct crl_line_prefetch {
         entry = __ldg(system.lines[v.side].start + next) + 4 * member;
         crl_prefetch_line(static_cast<const Pack *>(v.b) + at);
         crl_prefetch_line(static_cast<const Pack *>(v.x) + at);
-        crl_prefetch_line(resident.values.scale[v.side] + next);
+        crl_prefetch_line(crl_own_scales(&resident, v.side) + next);
     }
 
     CRL_DEVICE void fetch_entries(const crl_resident &resident, const crl_vectors &v) const {
@@ -149,7 +150,7 @@ struct crl_line_prefetch {
         if (lines.entry) {
             crl_prefetch_line(lines.entry + first);
         } else {
-            crl_prefetch_line(static_cast<const T *>(resident.values.matrix) + first);
+            crl_prefetch_line(static_cast<const T *>(crl_own_values(&resident).matrix) + first);
         }
     }
 };
@@ -165,14 +166,15 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH == 
                                                       : WIDTH == CRL_FEW                 ? 3
                                                                                          : 4)
     crl_residual_kernel(const __grid_constant__ crl_resident resident,
-                        const __grid_constant__ crl_vectors v,
+                        const __grid_constant__ crl_vectors all,
                         const __grid_constant__ crl_pass pass, int lanes) {
+    const crl_vectors v = crl_own_vectors(&all);
     using sums_type = crl_line_sums<T, WIDTH>;
     using W = crl_wide<T>;
     using pack = typename sums_type::pack;
     constexpr int THREADS = sums_type::THREADS;
     crl_await_earlier_kernels();
-    if (!crl_iterates(&resident.values.report->outcome)) {
+    if (!crl_iterates(&crl_own_values(&resident).report->outcome)) {
         return;
     }
     const int first_column = threadIdx.x % THREADS * pack::COUNT;
@@ -182,7 +184,7 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH == 
         [&](int32_t line, const crl_line_team<THREADS> &team) {
             const int64_t at = int64_t(line) * THREADS + threadIdx.x % THREADS;
             pack row = static_cast<const pack *>(v.b)[at];
-            const double scale = resident.values.scale[v.side][line];
+            const double scale = crl_own_scales(&resident, v.side)[line];
             sums_type sums;
             if constexpr (WIDTH == 1) { // which has enough warps to wait with
                 sums.add(resident, v, team.first, team.end, team.step());
@@ -203,11 +205,11 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH == 
                 row.value[c] = crl_convert<T>(crl_scale(residual, scale));
                 if (team.leads()) {
                     const crl_row sizes = {crl_abs(residual), terms, crl_size(b), line_norm, scale};
-                    crl_row_verdict verdict =
-                        crl_judge_row(resident.values.report, &pass, first_column + c, &sizes);
+                    crl_row_verdict verdict = crl_judge_row(crl_own_values(&resident).report, &pass,
+                                                            first_column + c, &sizes);
                     if (verdict.doubt == CRL_ROW_DROWNED &&
                         !norms.reaches(CRL_NORM_DOUBT, CRL_ROW_DROWNED, c) &&
-                        crl_excuses_row(resident, v, line, first_column + c,
+                        crl_excuses_row(resident, all, line, first_column + c,
                                         crl_noise_of_row(&sizes, pass.type))) {
                         verdict.doubt = CRL_ROW_STRAINED;
                     }
@@ -221,7 +223,7 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH == 
                 static_cast<pack *>(v.r)[at] = row;
             }
         });
-    norms.report(resident.values.report);
+    norms.report(crl_own_values(&resident).report);
 }
 
 } // namespace

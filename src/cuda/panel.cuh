@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
     const bool factors = threadIdx.x >= CRL_PANEL_ROWS;
     const bool solves = !factors && row_index < task.pivots + task.rows;
     const bool inverts = row_index < task.pivots;
-    T *store = static_cast<T *>(resident.values.store);
+    T *store = static_cast<T *>(crl_own_values(&resident).store);
     T *to = inverts ? store + task.inverse + !side * task.side_step + row_index
                     : store + task.below + side * task.side_step + (row_index - task.pivots);
     const T *from = solves && !inverts ? to : nullptr;

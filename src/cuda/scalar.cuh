@@ -2,7 +2,7 @@
 #ifndef CRL_SCALAR_CUH
 #define CRL_SCALAR_CUH
 
-#include "../execute/executor.h"
+#include "../execute/members.h"
 
 #include <cuda_runtime.h>
 #include <type_traits>

@@ -24,7 +24,7 @@ struct crl_small_front {
     T *dense;
 
     CRL_DEVICE T *store() const {
-        return static_cast<T *>(resident.values.store);
+        return static_cast<T *>(crl_own_values(&resident).store);
     }
 
     CRL_DEVICE void add_arrowheads() const {
@@ -46,7 +46,7 @@ struct crl_small_front {
             const int along = target / CRL_TILE;
             const int pivot = target % CRL_TILE;
             dense[e < in_columns ? along + pivot * LD : pivot + along * LD] =
-                static_cast<const T *>(resident.values.scaled)[a];
+                static_cast<const T *>(crl_own_values(&resident).scaled)[a];
         }
     }
 

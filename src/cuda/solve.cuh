@@ -5,6 +5,7 @@
 #include "context.cuh"
 #include "examine.cuh"
 #include "grove.cuh"
+#include "judge.cuh"
 #include "lines.cuh"
 #include "sweep_narrow.cuh"
 #include "sweep_wide.cuh"
@@ -41,23 +42,29 @@ void crl_with_swept_vectors(void *context, const crl_vectors *v, Work work) {
     crl_with_vectors_of(gpu, gpu.resident->structure.factor_type, v, work);
 }
 
+caracal_dense crl_first_members_rows(const crl_gpu &gpu, const caracal_dense *view) {
+    caracal_dense first = *view;
+    first.rows = gpu.rows();
+    return first;
+}
+
 void crl_gpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        gpu.launch(gpu.caller, crl_load_kernel<decltype(zero), width>,
-                   gpu.blocks_for(b->rows, crl_moved_rows<width>), crl_vector_threads, 0,
-                   *gpu.resident, *v, *b);
+        gpu.launch_members(gpu.caller, crl_load_kernel<decltype(zero), width>,
+                           gpu.blocks_for(gpu.rows(), crl_moved_rows<width>), crl_vector_threads, 0,
+                           *gpu.resident, *v, crl_first_members_rows(gpu, b));
     });
 }
 
 // For a kernel of the sweeps, which may want more shared memory than it gets unasked.
 template <class Kernel, class... Arguments>
-void crl_launch_sweep(crl_gpu &gpu, cudaStream_t stream, Kernel kernel, int32_t blocks,
+void crl_launch_sweep(crl_gpu &gpu, cudaStream_t stream, Kernel kernel, dim3 grid,
                       size_t shared_bytes, const Arguments &...arguments) {
     if (shared_bytes > CRL_GROVE_BYTES) {
         gpu.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                        int(shared_bytes)));
     }
-    gpu.launch(stream, kernel, blocks, crl_sweep_threads, shared_bytes, arguments...);
+    gpu.launch_grid(stream, kernel, grid, crl_sweep_threads, shared_bytes, arguments...);
 }
 
 template <class T, int WIDTH, bool FORWARD>
@@ -65,11 +72,12 @@ void crl_sweep_top(crl_gpu &gpu, const crl_resident &resident, const crl_vectors
                    cudaStream_t stream) {
     const crl_sweeps &sweeps = resident.structure.plan.sweeps;
     const int32_t tasks = sweeps.list[crl_sweep_list_for(FORWARD, WIDTH)].tasks;
+    const dim3 grid = crl_grid_of_tasks(tasks, resident.members);
     if constexpr (WIDTH <= CRL_FEW) {
-        crl_launch_sweep(gpu, stream, crl_narrow_sweep_kernel<T, WIDTH, FORWARD>, tasks,
+        crl_launch_sweep(gpu, stream, crl_narrow_sweep_kernel<T, WIDTH, FORWARD>, grid,
                          sizeof(crl_narrow_memory<T, WIDTH>), resident, v);
     } else {
-        crl_launch_sweep(gpu, stream, crl_wide_sweep_kernel<T, FORWARD>, tasks,
+        crl_launch_sweep(gpu, stream, crl_wide_sweep_kernel<T, FORWARD>, grid,
                          crl_wide_sweep_bytes<T>, resident, v);
     }
 }
@@ -93,7 +101,7 @@ void crl_mark_and_sweep_forward(void *context, crl_resident resident, const crl_
         // It always runs, so that the factors and the verdict are older than the kernel ahead of
         // the next ones, which read them early.
         crl_launch_sweep(gpu, stream, crl_forward_grove_kernel<T, WIDTH>,
-                         CRL_MAX(sweeps.groves, tasks / crl_sweep_warps + 1),
+                         gpu.grid_of(CRL_MAX(sweeps.groves, tasks / crl_sweep_warps + 1)),
                          crl_most_grove_bytes(sweeps, WIDTH), resident, *v, directions);
         if (directions & CRL_FORWARD_SWEEP) {
             crl_sweep_top<T, WIDTH, true>(gpu, resident, *v, stream);
@@ -109,8 +117,9 @@ void crl_sweep_backward(void *context, const crl_resident &resident, const crl_v
         using T = decltype(zero);
         constexpr int WIDTH = decltype(width)::value;
         crl_sweep_top<T, WIDTH, false>(gpu, resident, *v, stream);
-        crl_launch_sweep(gpu, stream, crl_backward_grove_kernel<T, WIDTH>, sweeps.groves,
-                         crl_most_grove_bytes(sweeps, WIDTH), resident, *v);
+        crl_launch_sweep(gpu, stream, crl_backward_grove_kernel<T, WIDTH>,
+                         gpu.grid_of(sweeps.groves), crl_most_grove_bytes(sweeps, WIDTH), resident,
+                         *v);
     });
 }
 
@@ -127,9 +136,10 @@ constexpr int crl_level_threads = 1024;
 template <class T>
 __global__ void __launch_bounds__(crl_level_threads)
     crl_block_levels_kernel(const __grid_constant__ crl_resident resident,
-                            const __grid_constant__ crl_vectors v, crl_level_run run) {
+                            const __grid_constant__ crl_vectors all, crl_level_run run) {
+    const crl_vectors v = crl_own_vectors(&all);
     crl_await_earlier_kernels();
-    if (!resident.values.report->outcome.is_settled) {
+    if (!crl_own_values(&resident).report->outcome.is_settled) {
         crl_teamwork<T>::typed_solve_levels(&resident, &v, run, int32_t(blockIdx.x));
     }
 }
@@ -137,8 +147,8 @@ __global__ void __launch_bounds__(crl_level_threads)
 void crl_gpu_solve_levels(void *context, const crl_vectors *v, const crl_level_run *run) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     crl_with_type(gpu.resident->structure.factor_type, [&](auto zero) {
-        gpu.launch(gpu.caller, crl_block_levels_kernel<decltype(zero)>, run->shares,
-                   crl_level_threads, 0, *gpu.resident, *v, *run);
+        gpu.launch_members(gpu.caller, crl_block_levels_kernel<decltype(zero)>, run->shares,
+                           crl_level_threads, 0, *gpu.resident, *v, *run);
     });
 }
 
@@ -147,22 +157,25 @@ void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass,
                      const caracal_dense *x) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         if (pass->step == 0) {
-            gpu.launch(gpu.caller, crl_first_x_kernel<decltype(zero), width>,
-                       gpu.blocks_for(x->rows, crl_moved_rows<width>), crl_vector_threads, 0,
-                       *gpu.resident, *v, *x);
+            gpu.launch_members(gpu.caller, crl_first_x_kernel<decltype(zero), width>,
+                               gpu.blocks_for(gpu.rows(), crl_moved_rows<width>),
+                               crl_vector_threads, 0, *gpu.resident, *v,
+                               crl_first_members_rows(gpu, x));
             return;
         }
-        gpu.launch(gpu.caller, crl_correct_kernel<decltype(zero), width>,
-                   gpu.blocks_for(x->rows * width, crl_vector_threads), crl_vector_threads, 0,
-                   *gpu.resident, *v, *pass);
+        gpu.launch_members(gpu.caller, crl_correct_kernel<decltype(zero), width>,
+                           gpu.blocks_for(gpu.rows() * width, crl_vector_threads),
+                           crl_vector_threads, 0, *gpu.resident, *v, *pass);
     });
 }
 
 // The lanes that share a line, each of `threads` threads. Joining their sums costs as much as
-// several entries do, so there are fewer as long as the GPU stays full.
+// several entries do, so there are fewer as long as the GPU stays full. A batch counts as filling
+// it, so that no member's sums depend on how many go with it.
 int crl_residual_lanes(const crl_gpu &gpu, int width, int threads) {
     const crl_system &system = gpu.resident->structure.system;
-    const int64_t filling = 2048 * int64_t(gpu.multiprocessors) / (int64_t(system.n) * threads);
+    const int64_t room = gpu.resident->seat_bytes > 0 ? 0 : 2048 * int64_t(gpu.multiprocessors);
+    const int64_t filling = room / (int64_t(system.n) * threads);
     const int64_t of_eight_entries =
         width == CRL_WIDE ? 1 : system.entries / (8 * int64_t(system.n));
     int lanes = CRL_MIN(crl_lanes_a_line(system.n, system.entries), crl_warp / threads);
@@ -178,8 +191,8 @@ void crl_gpu_residual(void *context, const crl_vectors *v, const crl_pass *pass)
         constexpr int THREADS = crl_line_sums<decltype(zero), decltype(width)::value>::THREADS;
         const int lanes = crl_residual_lanes(gpu, width, THREADS);
         const int64_t blocks = gpu.blocks_for(system.n, crl_vector_threads / (lanes * THREADS));
-        gpu.launch(gpu.caller, crl_residual_kernel<decltype(zero), width>, blocks,
-                   crl_vector_threads, 0, *gpu.resident, *v, *pass, lanes);
+        gpu.launch_members(gpu.caller, crl_residual_kernel<decltype(zero), width>, blocks,
+                           crl_vector_threads, 0, *gpu.resident, *v, *pass, lanes);
     });
 }
 
@@ -187,20 +200,27 @@ void crl_gpu_examine(void *context, const crl_vectors *v, const crl_pass *pass, 
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const crl_system &system = gpu.resident->structure.system;
     const int lanes = crl_lanes_a_line(system.n, system.entries);
-    gpu.launch(gpu.caller, crl_examine_kernel, gpu.blocks_for(system.n, crl_vector_threads / lanes),
-               crl_vector_threads, 0, *gpu.resident, *v, *pass, half, lanes);
+    gpu.launch_members(gpu.caller, crl_examine_kernel,
+                       gpu.blocks_for(system.n, crl_vector_threads / lanes), crl_vector_threads, 0,
+                       *gpu.resident, *v, *pass, half, lanes);
 }
 
 void crl_gpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
                    const caracal_dense *x) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        gpu.launch(gpu.caller, crl_judge_pass_kernel, 1, crl_vector_threads, 0,
-                   gpu.resident->values.report, *pass, v->width, &gpu.inbox->outcome);
-        gpu.sends_outcome = true;
+        if (gpu.resident->members > 1) {
+            gpu.launch_members(gpu.caller, crl_judge_members_kernel, 1, crl_warp, 0, *gpu.resident,
+                               *pass, v->width);
+        } else {
+            gpu.launch(gpu.caller, crl_judge_pass_kernel, 1, crl_vector_threads, 0,
+                       gpu.resident->values.report, *pass, v->width, &gpu.inbox->outcome);
+            gpu.sends_outcome = true;
+        }
         if (pass->step > 0) {
-            gpu.launch(gpu.caller, crl_store_kernel<decltype(zero), width>,
-                       gpu.blocks_for(x->rows, crl_moved_rows<width>), crl_vector_threads, 0,
-                       *gpu.resident, *v, *x);
+            gpu.launch_members(gpu.caller, crl_store_kernel<decltype(zero), width>,
+                               gpu.blocks_for(gpu.rows(), crl_moved_rows<width>),
+                               crl_vector_threads, 0, *gpu.resident, *v,
+                               crl_first_members_rows(gpu, x));
         }
     });
 }

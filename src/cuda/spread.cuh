@@ -2,6 +2,7 @@
 #ifndef CRL_SPREAD_CUH
 #define CRL_SPREAD_CUH
 
+#include "judge.cuh"
 #include "launch.cuh"
 #include "solve.cuh"
 
@@ -22,7 +23,7 @@ void crl_gpu_judge_factors(void *context) {
     gpu.launch(gpu.caller, crl_count_pivots_kernel,
                gpu.blocks_for(resident.structure.system.n, crl_packet_threads), crl_packet_threads,
                0, resident);
-    gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, report);
+    gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, resident);
 }
 
 void crl_gpu_sweep_segment(void *context, const crl_vectors *v, const crl_sweep_segment *segment,

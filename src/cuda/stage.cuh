@@ -22,13 +22,13 @@ CRL_DEVICE void crl_write_scaled_row(const crl_resident &resident, const crl_lin
         const double of_column = col_scale[__ldg(system.lines[CRL_L].index + p)];
         double scale = row_scale * of_column;
         const int32_t place = __ldg(system.arrowheads.of_entry + p);
-        T value = static_cast<const T *>(resident.values.matrix)[p];
+        T value = static_cast<const T *>(crl_own_values(&resident).matrix)[p];
         if (scale > DBL_MAX) { // for a subnormal entry
             value = crl_scale(value, of_column);
             scale = row_scale;
         }
         if (place < resident.structure.scaled_entries) {
-            static_cast<Factor *>(resident.values.scaled)[place] =
+            static_cast<Factor *>(crl_own_values(&resident).scaled)[place] =
                 crl_convert<Factor>(crl_scale(value, scale));
         }
     }
@@ -69,7 +69,7 @@ struct crl_thread_total {
     CRL_DEVICE uint64_t grounding(const crl_resident &resident, int side, int32_t line,
                                   const crl_line_team<1> &team) const {
         const crl_lines &lines = resident.structure.system.lines[side];
-        const T *matrix = static_cast<const T *>(resident.values.matrix);
+        const T *matrix = static_cast<const T *>(crl_own_values(&resident).matrix);
         const double negligible = crl_negligible_in_line(
             team.end - lines.start[line], team.sum(size), crl_epsilon(resident.structure.type));
         const bool sums_to_zero = crl_size(team.sum(sum)) <= negligible;
@@ -91,21 +91,23 @@ __global__ void __launch_bounds__(crl_vector_threads)
     const crl_lines &columns = resident.structure.system.lines[CRL_U];
     unsigned long long hash = 0;
     crl_await_earlier_kernels();
-    crl_for_each_line<1>(
-        columns, resident.structure.system.n, lanes,
-        [&](int32_t col, const crl_line_team<1> &team) {
-            crl_thread_total<T> total;
-            for (int32_t p = team.first; p < team.end; p += team.step()) {
-                total.add(static_cast<const T *>(resident.values.matrix)[__ldg(columns.entry + p)]);
-            }
-            hash += total.grounding(resident, CRL_U, col, team);
-        });
-    crl_report_hash(&resident.values.report->grounding[CRL_U].so_far, hash);
+    crl_for_each_line<1>(columns, resident.structure.system.n, lanes,
+                         [&](int32_t col, const crl_line_team<1> &team) {
+                             crl_thread_total<T> total;
+                             for (int32_t p = team.first; p < team.end; p += team.step()) {
+                                 total.add(static_cast<const T *>(
+                                     crl_own_values(&resident).matrix)[__ldg(columns.entry + p)]);
+                             }
+                             hash += total.grounding(resident, CRL_U, col, team);
+                         });
+    crl_report_hash(&crl_own_values(&resident).report->grounding[CRL_U].so_far, hash);
 }
 
 template <class T, class Factor>
 __global__ void __launch_bounds__(crl_vector_threads)
-    crl_stage_kernel(const __grid_constant__ crl_resident resident, const void *values, int lanes) {
+    crl_stage_kernel(const __grid_constant__ crl_resident resident, const void *all, int lanes) {
+    const void *values =
+        static_cast<const T *>(all) + int64_t(CRL_OWN_MEMBER) * resident.given_entries;
     const crl_structure &structure = resident.structure;
     const crl_lines &rows = structure.system.lines[CRL_L];
     const double *given_scale = resident.values.given_scale;
@@ -120,9 +122,9 @@ __global__ void __launch_bounds__(crl_vector_threads)
                 const int32_t col = __ldg(rows.index + p);
                 const double scale = __ldg(given_scale + col);
                 const T value = crl_sum_sources<T>(structure.system.sources, p, values);
-                static_cast<T *>(resident.values.matrix)[p] = value;
+                static_cast<T *>(crl_own_values(&resident).matrix)[p] = value;
                 if (!isfinite(crl_re(value)) || !isfinite(crl_im(value))) {
-                    atomicMax(&resident.values.report->not_finite_entry, p + 1);
+                    atomicMax(&crl_own_values(&resident).report->not_finite_entry, p + 1);
                 }
                 if (structure.checks_symmetry) {
                     hash += crl_asymmetry_of(row, col, crl_as_number(value),
@@ -138,17 +140,17 @@ __global__ void __launch_bounds__(crl_vector_threads)
             const double row_scale =
                 is_symmetric ? __ldg(given_scale + row) : crl_row_scale(largest);
             if (team.leads() && is_symmetric) {
-                resident.values.scale[CRL_U][row] = crl_rebalanced_scale(row_scale, largest);
-                resident.values.scale[CRL_L][row] = resident.values.scale[CRL_U][row];
-                if (resident.values.scale[CRL_U][row] != row_scale) {
-                    resident.values.report->rebalancings = 1;
+                crl_own_scales(&resident, CRL_U)[row] = crl_rebalanced_scale(row_scale, largest);
+                crl_own_scales(&resident, CRL_L)[row] = crl_own_scales(&resident, CRL_U)[row];
+                if (crl_own_scales(&resident, CRL_U)[row] != row_scale) {
+                    crl_own_values(&resident).report->rebalancings = 1;
                 }
             } else if (team.leads()) {
-                resident.values.scale[CRL_L][row] = row_scale;
+                crl_own_scales(&resident, CRL_L)[row] = row_scale;
             }
             crl_write_scaled_row<T, Factor>(resident, team, row_scale, given_scale);
         });
-    crl_report *report = resident.values.report;
+    crl_report *report = crl_own_values(&resident).report;
     if (structure.checks_symmetry || !is_symmetric) {
         crl_report_hash(is_symmetric ? &report->asymmetry : &report->grounding[CRL_L].so_far, hash);
     }
@@ -158,22 +160,22 @@ __global__ void __launch_bounds__(crl_vector_threads)
 template <class T>
 CRL_DEVICE void crl_rebalance_rows(const crl_resident &resident, int step, int lanes) {
     const crl_lines &rows = resident.structure.system.lines[CRL_L];
-    const double *scale = resident.values.scale[step % CRL_SIDES];
+    const double *scale = crl_own_scales(&resident, step % CRL_SIDES);
     crl_for_each_line<1>(
         rows, resident.structure.system.n, lanes, [&](int32_t row, const crl_line_team<1> &team) {
             double largest = 0;
             for (int32_t p = team.first; p < team.end; p += team.step()) {
-                largest =
-                    fmax(largest, crl_size(static_cast<const T *>(resident.values.matrix)[p]) *
-                                      scale[__ldg(rows.index + p)]);
+                largest = fmax(
+                    largest, crl_size(static_cast<const T *>(crl_own_values(&resident).matrix)[p]) *
+                                 scale[__ldg(rows.index + p)]);
             }
             const double row_scale =
                 crl_rebalanced_scale(scale[row], crl_max_over_team(team, largest));
             if (team.leads()) {
-                resident.values.scale[(step + 1) % CRL_SIDES][row] = row_scale;
+                crl_own_scales(&resident, (step + 1) % CRL_SIDES)[row] = row_scale;
             }
             if (team.leads() && row_scale != scale[row]) {
-                resident.values.report->rebalancings = step + 1;
+                crl_own_values(&resident).report->rebalancings = step + 1;
             }
         });
 }
@@ -185,23 +187,54 @@ constexpr int crl_rebalancing_blocks = 4; // on each multiprocessor, all at once
 template <class T, class Factor>
 __global__ void __launch_bounds__(crl_vector_threads, crl_rebalancing_blocks)
     crl_rebalance_kernel(const __grid_constant__ crl_resident resident, int lanes) {
-    const volatile int32_t &rebalancings = resident.values.report->rebalancings;
+    const volatile int32_t &rebalancings = crl_own_values(&resident).report->rebalancings;
+    crl_await_earlier_kernels();
     if (rebalancings == 0) {
         return;
     }
     int step = 1;
     for (; step < CRL_MOST_REBALANCINGS && rebalancings >= step; step++) {
         crl_rebalance_rows<T>(resident, step, lanes);
-        cooperative_groups::this_grid().sync();
+        if (gridDim.x == 1) {
+            __syncthreads();
+        } else {
+            cooperative_groups::this_grid().sync();
+        }
     }
-    const double *scale = resident.values.scale[step % CRL_SIDES];
+    const double *scale = crl_own_scales(&resident, step % CRL_SIDES);
     crl_for_each_line<1>(resident.structure.system.lines[CRL_L], resident.structure.system.n, lanes,
                          [&](int32_t row, const crl_line_team<1> &team) {
                              if (team.leads()) {
-                                 resident.values.scale[(step + 1) % CRL_SIDES][row] = scale[row];
+                                 crl_own_scales(&resident, (step + 1) % CRL_SIDES)[row] =
+                                     scale[row];
                              }
                              crl_write_scaled_row<T, Factor>(resident, team, scale[row], scale);
                          });
+}
+
+// A launch costs as much as one thread block takes for so many entries.
+constexpr int64_t crl_entries_for_a_launch = 20000;
+
+// Only a whole grid can wait for itself, so small members get a thread block each, and large ones
+// a launch each.
+template <class T, class Factor>
+void crl_issue_rebalancing(crl_gpu &gpu, int lanes) {
+    const auto kernel = crl_rebalance_kernel<T, Factor>;
+    const crl_resident &all = *gpu.resident;
+    if (all.members > 1 && all.structure.system.entries < crl_entries_for_a_launch * all.members) {
+        gpu.launch_members(gpu.caller, kernel, 1, crl_vector_threads, 0, all, lanes);
+        return;
+    }
+    const int64_t blocks = CRL_MIN(CRL_CEIL_DIV(gpu.rows(), crl_vector_threads / lanes),
+                                   crl_rebalancing_blocks * gpu.multiprocessors);
+    for (int64_t member = 0; member < all.members && !gpu.failure; member++) {
+        crl_resident own = all;
+        own.values = crl_values_further_on(all.values, member * all.seat_bytes);
+        void *arguments[] = {&own, &lanes};
+        gpu.check(cudaLaunchCooperativeKernel(reinterpret_cast<void *>(kernel),
+                                              dim3(unsigned(blocks)), dim3(crl_vector_threads),
+                                              arguments, 0, gpu.caller));
+    }
 }
 
 template <class T, class Factor>
@@ -209,21 +242,15 @@ void crl_issue_staging(crl_gpu &gpu, const void *values) {
     const crl_resident &resident = *gpu.resident;
     const int32_t n = resident.structure.system.n;
     const int lanes = crl_lanes_a_line(n, resident.structure.system.entries);
-    gpu.launch(gpu.caller, crl_stage_kernel<T, Factor>, CRL_CEIL_DIV(n, crl_vector_threads / lanes),
-               crl_vector_threads, 0, resident, values, lanes);
-    if (resident.structure.plan.symmetry == CARACAL_GENERAL &&
-        resident.structure.system.lines[CRL_U].start) {
-        gpu.launch(gpu.caller, crl_ground_columns_kernel<T>,
-                   gpu.blocks_for(n, crl_vector_threads / lanes), crl_vector_threads, 0, resident,
-                   lanes);
-    }
-    if (resident.structure.plan.symmetry != CARACAL_GENERAL && !gpu.failure) {
-        const int blocks = CRL_MIN(CRL_CEIL_DIV(n, crl_vector_threads / lanes),
-                                   crl_rebalancing_blocks * gpu.multiprocessors);
-        const void *arguments[] = {&resident, &lanes};
-        gpu.check(cudaLaunchCooperativeKernel(
-            reinterpret_cast<void *>(crl_rebalance_kernel<T, Factor>), dim3(blocks),
-            dim3(crl_vector_threads), const_cast<void **>(arguments), 0, gpu.caller));
+    gpu.launch_members(gpu.caller, crl_stage_kernel<T, Factor>,
+                       CRL_CEIL_DIV(n, crl_vector_threads / lanes), crl_vector_threads, 0, resident,
+                       values, lanes);
+    if (resident.structure.plan.symmetry != CARACAL_GENERAL) {
+        crl_issue_rebalancing<T, Factor>(gpu, lanes);
+    } else if (resident.structure.system.lines[CRL_U].start) {
+        gpu.launch_members(gpu.caller, crl_ground_columns_kernel<T>,
+                           gpu.blocks_for(n, crl_vector_threads / lanes), crl_vector_threads, 0,
+                           resident, lanes);
     }
 }
 

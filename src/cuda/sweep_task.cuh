@@ -12,28 +12,37 @@ static_assert(crl_sweep_threads == CRL_TALL_ROWS, "a tall task has a thread a ro
 
 // Only kernels before a sweep write this, so only the sweep's first kernel must wait to read it.
 CRL_DEVICE bool crl_is_settled(const crl_resident &resident) {
-    return __ldcg(&resident.values.report->outcome.is_settled);
+    return __ldcg(&crl_own_values(&resident).report->outcome.is_settled);
 }
 
 // Thread blocks ask for the front of a task that is so much later, which then finds it in the
 // cache.
 constexpr int crl_tasks_ahead = 1024;
 
+// Thread blocks start along the grid's first index, then the second, then the third. So a batch has
+// its tasks along the third, and one task of all members runs before the next, which waits for it.
+inline dim3 crl_grid_of_tasks(int32_t tasks, int32_t members) {
+    const int32_t together = members == 1 ? tasks : CRL_CEIL_DIV(tasks, CRL_MOST_MEMBERS_AT_ONCE);
+    return {unsigned(together), unsigned(members),
+            unsigned(CRL_CEIL_DIV(tasks, CRL_MAX(together, 1)))};
+}
+
 template <class T, int WIDTH, bool FORWARD>
 struct crl_sweep_view {
     const crl_resident &resident;
-    const crl_vectors &v;
+    const crl_vectors v;
     crl_sweep_task task;
     crl_front front;
     bool is_settled;
 
-    CRL_DEVICE crl_sweep_view(const crl_resident &resident, const crl_vectors &v)
-        : resident(resident), v(v) {
+    CRL_DEVICE crl_sweep_view(const crl_resident &resident, const crl_vectors &all)
+        : resident(resident), v(crl_own_vectors(&all)) {
         const crl_sweeps &sweeps = resident.structure.plan.sweeps;
         const crl_sweep_list &list = sweeps.list[crl_sweep_list_for(FORWARD, WIDTH)];
-        const int32_t ahead = list.task[min(blockIdx.x + crl_tasks_ahead, gridDim.x - 1)].front;
-        task = list.task[blockIdx.x];
-        is_settled = crl_is_settled(resident);
+        const int32_t index = int32_t(blockIdx.x + blockIdx.z * gridDim.x);
+        const int32_t ahead = list.task[min(index + crl_tasks_ahead, list.tasks - 1)].front;
+        task = list.task[min(index, list.tasks - 1)];
+        is_settled = crl_is_settled(resident) || index >= list.tasks;
         front = sweeps.front[task.front];
         crl_prefetch(sweeps.front + ahead, sizeof front, threadIdx.x, crl_sweep_threads);
     }
@@ -52,7 +61,7 @@ struct crl_sweep_view {
     template <int N>
     CRL_DEVICE crl_pack<T, N> taken(crl_pack<T, N> values, int row) const {
         if (!FORWARD && resident.structure.plan.symmetry == CARACAL_HERMITIAN) {
-            const T *store = static_cast<const T *>(resident.values.store);
+            const T *store = static_cast<const T *>(crl_own_values(&resident).store);
             const bool is_negative = crl_re(store[crl_diagonal_offset(&front, position(row))]) < 0;
 #pragma unroll
             for (int i = 0; i < N; i++) {
@@ -73,7 +82,7 @@ struct crl_sweep_view {
     }
 
     CRL_DEVICE const T *factors(int32_t stored_row, int32_t col) const {
-        return static_cast<const T *>(resident.values.store) +
+        return static_cast<const T *>(crl_own_values(&resident).store) +
                crl_panel_offset(&front, side(), stored_row, col);
     }
 
@@ -86,7 +95,7 @@ struct crl_sweep_view {
         const int order = block_order();
         row = min(row, order - 1);
         col = min(col, order - 1);
-        return static_cast<const T *>(resident.values.store) +
+        return static_cast<const T *>(crl_own_values(&resident).store) +
                crl_inverse_offset(&front, side(), task.position) +
                (FORWARD ? col + row * order : row + col * order);
     }

@@ -34,7 +34,7 @@ struct crl_symmetric_panel {
     int row_index; // the rows of an identity matrix go first; negative in the diagonal block
 
     CRL_DEVICE T *store() const {
-        return static_cast<T *>(resident.values.store);
+        return static_cast<T *>(crl_own_values(&resident).store);
     }
 
     CRL_DEVICE bool inverts() const {
@@ -207,7 +207,7 @@ struct crl_symmetric_panel {
     // The first warp chooses a congruence, in the room of the other warps' rows. An odd leading
     // dimension makes the block's rows as quick to reach there as its columns.
     CRL_DEVICE void exchange_block(bool is_hermitian) const {
-        const crl_report *report = resident.values.report;
+        const crl_report *report = crl_own_values(&resident).report;
         const int lane = crl_lane();
         T *exchanged = &shared.column[0][crl_warp];
         crl_pivot_symmetric_block<T>({shared.column[0], LD, 0, is_hermitian, 0}, task.pivots,
@@ -263,7 +263,7 @@ struct crl_symmetric_panel {
     CRL_DEVICE void run(bool records) const {
         crl_await_earlier_kernels();
         const crl_pivot_rule<T> rule(resident);
-        const T shift = crl_make<T>(resident.values.report->shift, 0.0);
+        const T shift = crl_make<T>(crl_own_values(&resident).report->shift, 0.0);
         T own_pivot = T();
         bool is_exchanged = false;
         for (;; is_exchanged = true) {

@@ -29,8 +29,8 @@ struct crl_pivot_rule {
     bool is_hermitian;
 
     CRL_DEVICE explicit crl_pivot_rule(const crl_resident &resident)
-        : tiny(resident.values.report->tiny_pivot),
-          substitute(crl_substitute_pivot(resident.values.report)),
+        : tiny(crl_own_values(&resident).report->tiny_pivot),
+          substitute(crl_substitute_pivot(crl_own_values(&resident).report)),
           is_hermitian(crl_is_hermitian<T>(resident)) {
     }
 
@@ -67,15 +67,15 @@ struct crl_symmetric_pivots {
         if (!record) {
             return;
         }
-        const int kind = crl_kind_of_symmetric_pivot(resident.values.report, crl_size(own),
-                                                     rule.is_hermitian && crl_re(own) < 0);
+        const int kind = crl_kind_of_symmetric_pivot(
+            crl_own_values(&resident).report, crl_size(own), rule.is_hermitian && crl_re(own) < 0);
         if (lane < order) {
             record[lane] = rule.used(own);
-            resident.values.pivot_row[first_pivot + lane] = first_pivot + lane;
+            crl_own_values(&resident).pivot_row[first_pivot + lane] = first_pivot + lane;
             resident.values
                 .pivot_kind[first_pivot + (is_exchanged ? congruence.line[lane] : lane)] = kind;
         }
-        crl_count_pivots(resident.values.report, lane < order ? kind : 0);
+        crl_count_pivots(crl_own_values(&resident).report, lane < order ? kind : 0);
     }
 
     // Step j's entry of a row below the block, whose entry in column c is entry(c).

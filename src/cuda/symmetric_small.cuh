@@ -28,7 +28,7 @@ struct crl_symmetric_front {
     block_type &block;
 
     CRL_DEVICE T *store() const {
-        return static_cast<T *>(resident.values.store);
+        return static_cast<T *>(crl_own_values(&resident).store);
     }
 
     CRL_DEVICE int order() const {
@@ -58,7 +58,7 @@ struct crl_symmetric_front {
 #pragma unroll 4
         for (int32_t a = first + threadIdx.x; a < end; a += THREADS) {
             const int32_t target = __ldg(arrowheads.target + a);
-            const T value = static_cast<const T *>(resident.values.scaled)[a];
+            const T value = static_cast<const T *>(crl_own_values(&resident).scaled)[a];
             if (target / CRL_TILE >= target % CRL_TILE) {
                 dense[place(target / CRL_TILE, target % CRL_TILE)] = value;
             }
@@ -142,7 +142,7 @@ struct crl_symmetric_front {
 
     // For one warp.
     CRL_DEVICE void factor_block(T (&row)[MOST_PIVOTS]) const {
-        const crl_report *report = resident.values.report;
+        const crl_report *report = crl_own_values(&resident).report;
         const crl_pivot_rule<T> rule(resident);
         const int lane = min(crl_lane(), front.pivots - 1);
         crl_triangle<T> from = {dense, order(), -1, rule.is_hermitian, report->shift};

@@ -30,7 +30,7 @@ struct crl_tile_update {
     T *shared;
 
     CRL_DEVICE T *store() const {
-        return static_cast<T *>(resident.values.store);
+        return static_cast<T *>(crl_own_values(&resident).store);
     }
 
     static CRL_DEVICE int warp_row() {
@@ -244,7 +244,7 @@ struct crl_tile_update {
             const int row = target / CRL_TILE;
             if (row >= first_row && row < end_row) {
                 T &sum = entry(row - first_row, target % CRL_TILE);
-                sum = sum + static_cast<const T *>(resident.values.scaled)[a];
+                sum = sum + static_cast<const T *>(crl_own_values(&resident).scaled)[a];
             }
         }
     }

@@ -1,4 +1,4 @@
-// Moving the caller's vectors into pivot order and back, correcting x, and the verdicts.
+// Moving the caller's vectors into pivot order and back, and correcting x.
 #ifndef CRL_VECTORS_CUH
 #define CRL_VECTORS_CUH
 
@@ -41,6 +41,11 @@ CRL_DEVICE void crl_await_moved() {
 template <class T, int WIDTH>
 using crl_moved_tile = T[crl_moved_rows<WIDTH>][WIDTH | 1];
 
+// Where the caller has an entry. The view is the first member's, whose rows the others' follow.
+CRL_DEVICE int64_t crl_callers_place(const caracal_dense &view, int32_t row, int column) {
+    return (CRL_OWN_MEMBER * view.rows + row) * view.row_stride + column * view.col_stride;
+}
+
 // Gives the caller some columns of a tile of x, whose rows start at `first`.
 template <class T, int WIDTH>
 CRL_DEVICE void crl_deliver_tile(const crl_moved_tile<T, WIDTH> &moved, const crl_vectors &v,
@@ -49,7 +54,7 @@ CRL_DEVICE void crl_deliver_tile(const crl_moved_tile<T, WIDTH> &moved, const cr
     crl_for_each_moved<WIDTH>(
         int(x.rows) - first, x.col_stride != 1, [&](int row, int column, int) {
             if (columns >> column & 1) {
-                crl_write_callers(x.values, (first + row) * x.row_stride + column * x.col_stride,
+                crl_write_callers(x.values, crl_callers_place(x, first + row, column),
                                   crl_scale_parts(moved[row][column], 1, v.conjugates ? -1 : 1));
             }
         });
@@ -59,13 +64,14 @@ CRL_DEVICE void crl_deliver_tile(const crl_moved_tile<T, WIDTH> &moved, const cr
 template <class T, int WIDTH>
 __global__ void __launch_bounds__(crl_vector_threads)
     crl_load_kernel(const __grid_constant__ crl_resident resident,
-                    const __grid_constant__ crl_vectors v,
+                    const __grid_constant__ crl_vectors all,
                     const __grid_constant__ caracal_dense b) {
+    const crl_vectors v = crl_own_vectors(&all);
     constexpr int ROWS = crl_moved_rows<WIDTH>;
     __shared__ crl_moved_tile<T, WIDTH> moved;
     crl_await_earlier_kernels();
     if (blockIdx.x == 0 && threadIdx.x == 0) {
-        crl_unsettle(&resident.values.report->outcome);
+        crl_unsettle(&crl_own_values(&resident).report->outcome);
     }
     crl_norms<WIDTH, CRL_NORM_B, CRL_NORMS_A_STEP> norms;
     for (int32_t first = blockIdx.x * ROWS; first < b.rows; first += gridDim.x * ROWS) {
@@ -78,11 +84,11 @@ __global__ void __launch_bounds__(crl_vector_threads)
             places[i] = __ldg(resident.structure.system.place[v.side] + first + row);
         });
         crl_for_each_moved<WIDTH>(rows, b.col_stride != 1, [&](int row, int column, int i) {
-            const int64_t at = (first + row) * b.row_stride + column * b.col_stride;
+            const int64_t at = crl_callers_place(b, first + row, column);
             given[i] = column < b.cols ? crl_read_callers<T>(b.values, at) : T();
         });
         crl_for_each_moved<WIDTH>(rows, false, [&](int, int, int i) {
-            scales[i] = resident.values.scale[v.side][places[i]];
+            scales[i] = crl_own_scales(&resident, v.side)[places[i]];
         });
         crl_for_each_moved<WIDTH>(rows, b.col_stride != 1, [&](int row, int column, int i) {
             moved[row][column] = given[i];
@@ -101,21 +107,23 @@ __global__ void __launch_bounds__(crl_vector_threads)
         });
         crl_await_moved<WIDTH>();
     }
-    norms.report(resident.values.report);
+    norms.report(crl_own_values(&resident).report);
 }
 
 template <class T, int WIDTH>
 __global__ void __launch_bounds__(crl_vector_threads)
     crl_store_kernel(const __grid_constant__ crl_resident resident,
-                     const __grid_constant__ crl_vectors v,
+                     const __grid_constant__ crl_vectors all,
                      const __grid_constant__ caracal_dense x) {
+    const crl_vectors v = crl_own_vectors(&all);
     constexpr int ROWS = crl_moved_rows<WIDTH>;
     __shared__ crl_moved_tile<T, WIDTH> moved;
     crl_await_earlier_kernels();
     const unsigned improved = __ballot_sync(
-        crl_all_lanes, crl_lane() < x.cols && resident.values.report->column[crl_lane()].improved);
+        crl_all_lanes,
+        crl_lane() < x.cols && crl_own_values(&resident).report->column[crl_lane()].improved);
     // Each thread reads the same column of every row.
-    const int exponent = resident.values.report->column[threadIdx.x % WIDTH].exponent;
+    const int exponent = crl_own_values(&resident).report->column[threadIdx.x % WIDTH].exponent;
     for (int32_t first = blockIdx.x * ROWS; improved && first < x.rows; first += gridDim.x * ROWS) {
         const int rows = int(x.rows) - first;
         crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column, int) {
@@ -153,8 +161,9 @@ CRL_DEVICE T crl_next_x(T before, T z, double scale, int how, crl_norms_of_x<WID
 template <class T, int WIDTH>
 __global__ void __launch_bounds__(crl_vector_threads)
     crl_first_x_kernel(const __grid_constant__ crl_resident resident,
-                       const __grid_constant__ crl_vectors v,
+                       const __grid_constant__ crl_vectors all,
                        const __grid_constant__ caracal_dense x) {
+    const crl_vectors v = crl_own_vectors(&all);
     constexpr int ROWS = crl_moved_rows<WIDTH>;
     __shared__ crl_moved_tile<T, WIDTH> moved;
     crl_await_earlier_kernels();
@@ -170,91 +179,44 @@ __global__ void __launch_bounds__(crl_vector_threads)
         });
         crl_for_each_moved<WIDTH>(rows, false, [&](int, int column, int i) {
             z[i] = static_cast<const T *>(v.z)[int64_t(places[i]) * WIDTH + column];
-            scales[i] = resident.values.scale[!v.side][places[i]];
+            scales[i] = crl_own_scales(&resident, !v.side)[places[i]];
         });
         crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column, int i) {
             moved[row][column] = crl_scale(z[i], scales[i]) + T();
             if (WIDTH == 1) { // single values are much quicker to read twice than to scatter
                 places[i] = first + row;
                 z[i] = static_cast<const T *>(v.z)[places[i]];
-                scales[i] = resident.values.scale[!v.side][places[i]];
+                scales[i] = crl_own_scales(&resident, !v.side)[places[i]];
             }
             static_cast<T *>(v.x)[int64_t(places[i]) * WIDTH + column] =
                 crl_next_x<T, WIDTH>(T(), z[i], scales[i], CRL_SET_X, norms);
         });
         crl_deliver_tile<T, WIDTH>(moved, v, x, first, columns);
     }
-    norms.report(resident.values.report);
+    norms.report(crl_own_values(&resident).report);
 }
 
 template <class T, int WIDTH>
 __global__ void __launch_bounds__(crl_vector_threads)
     crl_correct_kernel(const __grid_constant__ crl_resident resident,
-                       const __grid_constant__ crl_vectors v,
+                       const __grid_constant__ crl_vectors all,
                        const __grid_constant__ crl_pass pass) {
+    const crl_vectors v = crl_own_vectors(&all);
     crl_await_earlier_kernels();
-    if (!crl_iterates(&resident.values.report->outcome)) {
+    if (!crl_iterates(&crl_own_values(&resident).report->outcome)) {
         return;
     }
     T *x = static_cast<T *>(v.x);
     crl_norms_of_x<WIDTH> norms;
-    const int how = crl_change_of_x(resident.values.report, &pass, threadIdx.x % WIDTH);
+    const int how = crl_change_of_x(crl_own_values(&resident).report, &pass, threadIdx.x % WIDTH);
     const int64_t count = int64_t(resident.structure.system.n) * WIDTH;
     for (int64_t i = blockIdx.x * crl_vector_threads + threadIdx.x; how != CRL_KEEP_X && i < count;
          i += gridDim.x * crl_vector_threads) {
-        const double scale = resident.values.scale[!v.side][i / WIDTH];
+        const double scale = crl_own_scales(&resident, !v.side)[i / WIDTH];
         const T z = static_cast<const T *>(v.z)[i];
         x[i] = crl_next_x<T, WIDTH>(how == CRL_SET_X ? T() : x[i], z, scale, how, norms);
     }
-    norms.report(resident.values.report);
-}
-
-// The whole thread block must call it. All loads are in flight together.
-template <class Record>
-CRL_DEVICE void crl_copy_record(Record *to, const Record *from) {
-    constexpr int WORDS = sizeof(Record) / sizeof(uint64_t);
-    uint64_t word[CRL_CEIL_DIV(WORDS, crl_vector_threads)];
-#pragma unroll
-    for (int i = 0; i < CRL_COUNT_OF(word); i++) {
-        const int at = min(i * crl_vector_threads + int(threadIdx.x), WORDS - 1);
-        word[i] = reinterpret_cast<const uint64_t *>(from)[at];
-    }
-#pragma unroll
-    for (int i = 0; i < CRL_COUNT_OF(word); i++) {
-        const int at = i * crl_vector_threads + threadIdx.x;
-        if (at < WORDS) {
-            reinterpret_cast<uint64_t *>(to)[at] = word[i];
-        }
-    }
-}
-
-// One thread block, with a thread a right-hand side. The rules are a long chain of dependent loads,
-// so they run on a copy in shared memory. The outcome also goes to the host, which spares a copy.
-__global__ void __launch_bounds__(crl_vector_threads)
-    crl_judge_pass_kernel(crl_report *report, const __grid_constant__ crl_pass pass, int width,
-                          crl_outcome *on_host) {
-    __shared__ crl_report copy;
-    crl_await_earlier_kernels();
-    crl_copy_record(&copy, report);
-    __syncthreads();
-    const bool was_settled = copy.outcome.is_settled;
-    if (threadIdx.x < width && was_settled) {
-        copy.column[threadIdx.x].improved = 0;
-    } else if (threadIdx.x < width) {
-        crl_judge_column(&copy, threadIdx.x, &pass);
-    }
-    __syncthreads();
-    if (threadIdx.x == 0 && !was_settled) {
-        crl_judge_pass(&copy, &pass);
-    }
-    __syncthreads();
-    crl_copy_record(on_host, &copy.outcome);
-    crl_copy_record(report, &copy);
-}
-
-__global__ void crl_judge_factors_kernel(crl_report *report) {
-    crl_await_earlier_kernels();
-    crl_judge_factors(report);
+    norms.report(crl_own_values(&resident).report);
 }
 
 } // namespace

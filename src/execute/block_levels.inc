@@ -6,7 +6,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_v
                                        int32_t row, int32_t column) {
     const crl_system *system = &resident->structure.system;
     const crl_lines *lines = &system->lines[v->side];
-    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    const CRL_T *scaled = (const CRL_T *)crl_own_values(resident).scaled;
     CRL_T *rest = (CRL_T *)v->r + (int64_t)row * v->width + column;
     CRL_T given = *rest;
     CRL_T sum = CRL_TYPED(make)(0, 0);
@@ -37,7 +37,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(apply_inverse)(const crl_resident *resident, const 
                                             int side, int transposes, int32_t row,
                                             const CRL_T *vector, int64_t width) {
     int32_t i = row - front->first_pivot;
-    const CRL_T *inverse = (const CRL_T *)resident->values.store +
+    const CRL_T *inverse = (const CRL_T *)crl_own_values(resident).store +
                            crl_inverse_offset(front, side, 0) +
                            (transposes ? i : i * front->pivots);
     CRL_T sum = CRL_TYPED(make)(0, 0);
@@ -58,7 +58,7 @@ CRL_TEAMWORK int CRL_TYPED(step_in_block)(const crl_resident *resident, const cr
     int32_t pivots = f < 0 ? 0 : front->pivots;
     if (step == 0 && pivots == 1) {
         CRL_T inverse =
-            ((const CRL_T *)resident->values.store)[crl_inverse_offset(front, CRL_U, 0)];
+            ((const CRL_T *)crl_own_values(resident).store)[crl_inverse_offset(front, CRL_U, 0)];
         ((CRL_T *)v->z)[at] =
             CRL_TYPED(mul)(inverse, CRL_TYPED(uncouple)(resident, v, row, column));
     } else if (step == 0) {

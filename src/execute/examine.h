@@ -4,7 +4,7 @@
 #define CRL_EXAMINE_H
 
 #include "../verdict/examination.h"
-#include "executor.h"
+#include "members.h"
 
 /* One half of a pass, for one column of the vectors. */
 typedef struct crl_examiner {
@@ -26,16 +26,17 @@ CRL_SHARED void crl_sum_examined_line(const crl_examiner *examiner, int32_t firs
     int needs = examiner->needs;
     for (int64_t p = first; needs != CRL_NEEDS_ROW && p < end; p += step) {
         crl_number a =
-            crl_number_at(type, resident->values.matrix, crl_entry_at(lines, (int32_t)p));
+            crl_number_at(type, crl_own_values(resident).matrix, crl_entry_at(lines, (int32_t)p));
         int64_t j = lines->index[p];
         int64_t at = j * v->width + examiner->column;
-        double scale = resident->values.scale[!v->side][j];
+        double scale = crl_own_scales(resident, !v->side)[j];
         if (needs & CRL_NEEDS_X) {
             crl_add_twofold_term(&row->with_known, a, crl_number_at(type, v->x, at));
         }
         crl_number probe = crl_number_of(0, 0);
         if (needs & CRL_NEEDS_PROBE) {
-            probe = crl_number_scaled(crl_number_at(type, resident->values.probe, j), scale);
+            probe =
+                crl_number_scaled(crl_number_at(type, crl_own_values(resident).probe, j), scale);
             crl_add_twofold_term(&row->with_known, a, probe);
         }
         if (needs & CRL_NEEDS_Z) {
@@ -65,7 +66,7 @@ CRL_SHARED void crl_screen_line(const crl_examiner *examiner, int32_t line, doub
 CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl_examined_row *row,
                                  double *norm) {
     const crl_resident *resident = examiner->resident;
-    const crl_report *report = resident->values.report;
+    const crl_report *report = crl_own_values(resident).report;
     const crl_vectors *v = examiner->v;
     int type = resident->structure.type;
     int32_t stage = report->outcome.stage;
@@ -75,11 +76,11 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     }
     int64_t at = (int64_t)line * v->width + examiner->column;
     row->random_load = crl_probe_load(report, v->side, line);
-    row->scale = resident->values.scale[v->side][line];
+    row->scale = crl_own_scales(resident, v->side)[line];
     row->b = crl_number_at(type, v->b, at);
-    row->mark = stage > CRL_STAGE_PROBE ? resident->values.is_singular_row[line] : 0;
+    row->mark = stage > CRL_STAGE_PROBE ? crl_own_values(resident).is_singular_row[line] : 0;
     if (examiner->needs & CRL_NEEDS_PROBE) {
-        row->probe = crl_number_at(type, resident->values.probe, line);
+        row->probe = crl_number_at(type, crl_own_values(resident).probe, line);
     }
     if (examiner->half == CRL_BEFORE_SWEEP) {
         crl_number rhs = crl_examination_rhs(report, examiner->pass, examiner->column, row, norm);
@@ -88,11 +89,11 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
         return;
     }
     if (stage == CRL_STAGE_PROBE) {
-        crl_number_put(type, resident->values.probe, line, crl_number_at(type, v->z, at));
+        crl_number_put(type, crl_own_values(resident).probe, line, crl_number_at(type, v->z, at));
     }
     crl_examine_row(report, examiner->pass, examiner->column, row, norm);
     if (stage != CRL_STAGE_BALANCE) {
-        resident->values.is_singular_row[line] = (uint8_t)row->mark;
+        crl_own_values(resident).is_singular_row[line] = (uint8_t)row->mark;
     }
 }
 

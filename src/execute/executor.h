@@ -68,6 +68,10 @@ typedef struct crl_values {
 typedef struct crl_resident {
     crl_structure structure;
     crl_values values;
+    /* Of a batch: see members.h. A solver has one member, and no seats. */
+    int32_t members;       /* in hand; `values` are the first's */
+    int32_t given_entries; /* of each, in the caller's array */
+    int64_t seat_bytes;
 } crl_resident;
 
 /* The side of the factors that a sweep reads. */
@@ -95,6 +99,7 @@ typedef struct crl_vectors {
      * mixed precision r and z are one array. */
     void *swept_r;
     void *swept_z;
+    int64_t member_bytes; /* from one member's vectors to the next's */
 } crl_vectors;
 
 /* `lines` runs of `bytes` each, between any two memories. */
@@ -228,7 +233,8 @@ typedef struct crl_executor {
     void (*judge)(void *context, const crl_vectors *v, const crl_pass *pass,
                   const caracal_dense *x);
 
-    /* Given `outcome`, waits for all work and reads it. */
+    /* Given `outcome`, waits for all work and reads it. That of several members has only what a
+     * solve's next pass needs, and a last status that is ok if all of theirs are. */
     caracal_status (*finish)(void *context, crl_outcome *outcome, crl_message *message);
 
     /* Enqueues an operation that is not part of a plain factorization or solve. */

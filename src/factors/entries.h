@@ -62,8 +62,10 @@ CRL_INTERNAL caracal_status crl_error_by_multiplying(crl_context *ctx, const crl
 /* The backward error of the executor's factors, by a solve without refinement. */
 CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_factors *f,
                                                  void *unused, double *error);
+/* Rounding errors alone would hardly shrink an error by this much, step after step. */
+#define CRL_SURE_SHRINKING 0.125
 /* Whether refinement with the factors converges, for the scaled matrix plus shift I. Each step but
- * the first may leave that share of the error. */
+ * the first may leave that share of the error. There is an answer for each member in hand. */
 CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_factors *f,
                                                  double shift, double most_left, int *converges);
 /* For factors of the scaled matrix plus a small shift: whether all eigenvalues that refinement

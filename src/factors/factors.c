@@ -51,8 +51,15 @@ CRL_INTERNAL crl_target crl_target_in(const crl_context *ctx, int type) {
     return target;
 }
 
-/* With one device and enough memory, the plain plan is all that there is. */
-static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
+/* The members of a batch share the GPU, and the BLAS would take them one at a time. */
+static void crl_share_target(crl_target *target, int32_t members) {
+    target->multiprocessors =
+        CRL_MAX(target->multiprocessors / members, CRL_MIN(target->multiprocessors, 2));
+    target->update_bytes_floor /= members;
+    target->gemm_flops = HUGE_VAL;
+}
+
+static crl_target crl_target_for(const crl_context *ctx, const crl_factors *f) {
     crl_target target = crl_target_in(ctx, f->factor_type);
     target.symmetry = crl_symmetry_for(f->scaling.symmetry, f->type);
     target.sweeps_by_fronts = !crl_has_own_memory(ctx) && !ctx->setup.hooks.target;
@@ -66,17 +73,22 @@ static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
     if (factor_bytes < 3.0 * (double)ctx->device.blas_bytes && !ctx->setup.hooks.target) {
         target.gemm_flops = HUGE_VAL;
     }
-    f->swept_tree = &f->symbolic->analysis.tree;
-    CRL_TRY(crl_make_plan(&ctx->mem, f->swept_tree, &target, &f->plan));
-    CRL_TRY(crl_prepare_entries(ctx, f));
-    ctx->memory.most_bytes = 0;
+    if (crl_members_at_once(ctx, f) > 1) {
+        crl_share_target(&target, f->seats);
+    }
+    return target;
+}
+
+/* With one device and enough memory, the plain plan is all that there is. */
+static caracal_status crl_place_or_spread(crl_context *ctx, crl_factors *f,
+                                          const crl_target *target) {
     int64_t plain_bytes = crl_count_shard(ctx, f, f->plan.store_values);
     ctx->memory.most_bytes = crl_available_bytes(ctx);
     if (ctx->devices == 1 && plain_bytes <= ctx->memory.most_bytes) {
         return crl_place_shard(ctx, f, f->plan.store_values, &f->shard);
     }
     CRL_TRY(crl_need_host_entries(ctx, f));
-    return crl_spread_factors_out(ctx, f, &target, plain_bytes);
+    return crl_spread_factors_out(ctx, f, target, plain_bytes);
 }
 
 static double crl_span_of(const double *scale, int32_t n) {
@@ -89,8 +101,8 @@ static double crl_span_of(const double *scale, int32_t n) {
     return largest / least;
 }
 
-CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, int type,
-                                             int factor_type) {
+CRL_INTERNAL caracal_status crl_draft_plan(crl_context *ctx, crl_factors *f, int type,
+                                           int factor_type, crl_target *target) {
     CRL_ASSERT(f->state == CRL_UNPLANNED && ctx->memory.buffers == 0);
     f->type = type;
     f->factor_type = factor_type;
@@ -104,7 +116,18 @@ CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, i
     f->summary.least_memory_limit = least_memory_limit;
     f->summary.flop_imbalance = 1;
     f->exceeds_memory = 0;
-    caracal_status status = crl_plan_and_place(ctx, f);
+    f->swept_tree = &f->symbolic->analysis.tree;
+    ctx->memory.most_bytes = 0;
+    *target = crl_target_for(ctx, f);
+    CRL_TRY(crl_make_plan(&ctx->mem, f->swept_tree, target, &f->plan));
+    return crl_prepare_entries(ctx, f);
+}
+
+CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, int type,
+                                             int factor_type) {
+    crl_target target;
+    caracal_status status = crl_draft_plan(ctx, f, type, factor_type, &target);
+    status = status == CARACAL_OK ? crl_place_or_spread(ctx, f, &target) : status;
     f->summary.launches = f->plan.launches;
     if (status == CARACAL_OK) {
         crl_set_state(f, CRL_PLANNED);

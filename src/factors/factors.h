@@ -40,6 +40,7 @@ typedef struct crl_shard {
     crl_vectors narrow;
     crl_vectors few; /* these two are made when first needed */
     crl_vectors wide;
+    crl_report *first_report; /* of a batch: what a seat's is at first */
     void *scratch; /* in host memory: what a simulated device has for a GPU's shared memory */
 } crl_shard;
 
@@ -79,6 +80,7 @@ typedef struct crl_factors {
     int awaits_values;   /* the scaling has seen only the pattern */
     int type;            /* of the values */
     int factor_type;     /* the same, or the other precision of its kind */
+    int32_t seats;       /* for the members of a batch; 0 in a solver */
 
     /* From PLANNED on. The plan does not change. */
     crl_plan plan;
@@ -135,6 +137,23 @@ static inline int32_t crl_zero_pivots(const crl_factors *f) {
     return f->reviewed.pivots[CRL_ZERO_PIVOT];
 }
 
+/* These two count side L alone in a symmetric plan, and nothing before an ordering. */
+static inline int64_t crl_factor_entries(const crl_factors *f) {
+    int64_t of_lu = f->symbolic ? f->symbolic->analysis.lu_entries : 0;
+    return f->scaling.symmetry == CARACAL_GENERAL ? of_lu : (of_lu + f->system.n) / 2;
+}
+
+static inline double crl_factor_flops(const crl_factors *f) {
+    double of_lu = f->symbolic ? f->symbolic->analysis.lu_flops : 0;
+    return f->scaling.symmetry == CARACAL_GENERAL ? of_lu : of_lu / 2;
+}
+
+/* How many members go through the executor together, at the most. */
+static inline int32_t crl_members_at_once(const crl_context *ctx, const crl_factors *f) {
+    return crl_runs_on_gpu(ctx) ? CRL_MAX(CRL_MIN(f->seats, (int32_t)CRL_MOST_MEMBERS_AT_ONCE), 1)
+                                : 1;
+}
+
 /* Whether solves are checked. Mixed precision always is, since it cannot do without refinement. */
 static inline int crl_checks(const crl_context *ctx, const crl_factors *f) {
     return ctx->options.check != CARACAL_OFF || crl_is_mixed(f);
@@ -155,6 +174,9 @@ CRL_INTERNAL void crl_set_symbolic(const crl_context *ctx, crl_factors *f, crl_s
 CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type);
 /* The same with the context's threads and hooks. */
 CRL_INTERNAL crl_target crl_target_in(const crl_context *ctx, int type);
+/* Makes the plain plan for values of that type, and places nothing. Unplan after a failure. */
+CRL_INTERNAL caracal_status crl_draft_plan(crl_context *ctx, crl_factors *f, int type,
+                                           int factor_type, crl_target *target);
 /* Plans for values of that type, and gives the devices all that they need. */
 CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, int type,
                                              int factor_type);

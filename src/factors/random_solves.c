@@ -2,6 +2,7 @@
 #include "entries.h"
 
 #include "../base/loops.h"
+#include "../base/threads.h"
 #include "../verdict/line_product.h"
 
 static double crl_largest_value(int type, const void *values, int32_t n) {
@@ -18,14 +19,27 @@ static void crl_fill_at_random(int type, void *values, int32_t n, uint64_t seed)
     }
 }
 
-/* Sweeps for a right-hand side of the scaled matrix on the host, outside any solve. The stage tells
- * mixed precision that its size is about 1. */
+static size_t crl_host_vector_bytes(const crl_factors *f) {
+    return (size_t)f->system.n * crl_value_bytes(f->type);
+}
+
+/* Copies between one of the narrow vectors and the host, where the members' follow each other. */
+static caracal_status crl_copy_vectors(crl_context *ctx, const crl_factors *f, void *to,
+                                       const void *from, int is_upload) {
+    size_t bytes = crl_host_vector_bytes(f);
+    size_t pitch = (size_t)f->shard.narrow.member_bytes;
+    size_t members = (size_t)f->shard.resident.members;
+    crl_copy copy = {
+        to, from, bytes, members, is_upload ? pitch : bytes, is_upload ? bytes : pitch};
+    return members == 1 ? crl_memcpy(ctx, to, from, bytes) : crl_transfer(ctx, &copy, 1);
+}
+
+/* Sweeps for a right-hand side of the scaled matrix on the host, outside any solve. */
 static caracal_status crl_sweep_for(crl_context *ctx, const crl_factors *f, const crl_vectors *v,
                                     const void *b) {
-    const int32_t unsettled[] = {0, CRL_STAGE_PROBE};
-    CRL_TRY(crl_memcpy(ctx, &f->shard.resident.values.report->outcome.is_settled, unsettled,
-                       sizeof unsettled));
-    CRL_TRY(crl_memcpy(ctx, v->r, b, (size_t)f->system.n * crl_value_bytes(f->type)));
+    crl_auxiliary unsettle = crl_auxiliary_of(CRL_AUX_UNSETTLE);
+    crl_run_auxiliary(ctx, &unsettle);
+    CRL_TRY(crl_copy_vectors(ctx, f, v->r, b, 1));
     crl_run_sweep(ctx, f, v);
     return crl_finish_work(ctx, f, NULL);
 }
@@ -78,6 +92,8 @@ CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_fac
     return status;
 }
 
+/* ---- Whether refinement converges ---- */
+
 /* to = factor (to + weight from) */
 static void crl_add_values(int type, int32_t n, double factor, void *to, double weight,
                            const void *from) {
@@ -88,54 +104,97 @@ static void crl_add_values(int type, int32_t n, double factor, void *to, double 
     }
 }
 
-/* What a step of refinement makes of the error of a solution. */
-static caracal_status crl_refine_error(crl_context *ctx, const crl_factors *f, double shift,
-                                       void *error, void *other) {
-    int32_t n = f->system.n;
-    size_t bytes = (size_t)n * crl_value_bytes(f->type);
-    crl_auxiliary job = crl_product_job(f);
-    CRL_TRY(crl_memcpy(ctx, job.v.z, error, bytes));
-    crl_run_auxiliary(ctx, &job);
-    CRL_TRY(crl_finish_work(ctx, f, NULL));
-    CRL_TRY(crl_memcpy(ctx, other, job.target, bytes));
-    crl_add_values(f->type, n, 1, other, shift, error);
-    CRL_TRY(crl_sweep_for(ctx, f, &job.v, other));
-    CRL_TRY(crl_memcpy(ctx, other, job.v.z, bytes));
-    crl_add_values(f->type, n, 1, error, -1, other);
-    return CARACAL_OK;
-}
-
 /* A random error must shrink by this much in all, which a part that does not shrink would prevent
  * unless it were as small by chance. */
 #define CRL_PROVEN_SHRINKING 1e-11
 /* Rounding can cancel a null vector by luck, so no one step counts for more than this. */
 #define CRL_MOST_CREDITED_SHRINKING 1e-3
 
-CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_factors *f,
-                                                 double shift, double most_left, int *converges) {
-    int32_t n = f->system.n;
-    size_t size = crl_value_bytes(f->type);
-    char *error = (char *)crl_alloc(&ctx->mem, 2 * (int64_t)n, size);
-    if (!error) {
-        return CARACAL_OUT_OF_MEMORY;
+/* The arrays have a vector or a number for each member. */
+typedef struct crl_convergence_test {
+    const crl_factors *f;
+    double shift;
+    double most_left;
+    int step;
+    char *error;
+    char *other;
+    double *shrinking; /* so far */
+    int *converges;
+} crl_convergence_test;
+
+static int crl_is_undecided(const crl_convergence_test *test, int64_t member) {
+    return test->converges[member] && !(test->shrinking[member] <= CRL_PROVEN_SHRINKING);
+}
+
+/* `other` has the correction for the member's error. */
+static void crl_correct_error(void *context, int64_t member, int worker) {
+    const crl_convergence_test *test = (const crl_convergence_test *)context;
+    int type = test->f->type;
+    int32_t n = test->f->system.n;
+    size_t first = (size_t)member * crl_host_vector_bytes(test->f);
+    char *error = test->error + first;
+    (void)worker;
+    if (!crl_is_undecided(test, member)) {
+        return;
     }
-    crl_fill_at_random(f->type, error, n, 1);
-    caracal_status status = CARACAL_OK;
-    double shrinking = 1;
-    *converges = 1;
-    for (int step = 0; status == CARACAL_OK && *converges && !(shrinking <= CRL_PROVEN_SHRINKING);
-         step++) {
-        status = crl_refine_error(ctx, f, shift, error, error + (size_t)n * size);
-        double left = crl_largest_value(f->type, error, n);
-        *converges = left <= (step == 0 ? DBL_MAX : most_left);
-        shrinking *= CRL_MAX(left, CRL_MOST_CREDITED_SHRINKING);
-        if (left <= CRL_PROVEN_SHRINKING) { /* too little is left to go on with */
-            crl_fill_at_random(f->type, error, n, (uint64_t)step + 2);
-        } else {
-            crl_add_values(f->type, n, 1 / left, error, 0, error);
+    crl_add_values(type, n, 1, error, -1, test->other + first);
+    double left = crl_largest_value(type, error, n);
+    test->converges[member] = left <= (test->step == 0 ? DBL_MAX : test->most_left);
+    test->shrinking[member] *= CRL_MAX(left, CRL_MOST_CREDITED_SHRINKING);
+    if (left <= CRL_PROVEN_SHRINKING) { /* too little is left to go on with */
+        crl_fill_at_random(type, error, n, (uint64_t)test->step + 2);
+    } else {
+        crl_add_values(type, n, 1 / left, error, 0, error);
+    }
+}
+
+/* What a step of refinement makes of the error of a solution. Only a solver has a shift. */
+static caracal_status crl_refine_errors(crl_context *ctx, crl_convergence_test *test) {
+    const crl_factors *f = test->f;
+    crl_auxiliary job = crl_product_job(f);
+    CRL_TRY(crl_copy_vectors(ctx, f, job.v.z, test->error, 1));
+    crl_run_auxiliary(ctx, &job);
+    CRL_TRY(crl_finish_work(ctx, f, NULL));
+    CRL_TRY(crl_copy_vectors(ctx, f, test->other, job.target, 0));
+    crl_add_values(f->type, f->system.n, 1, test->other, test->shift, test->error);
+    CRL_TRY(crl_sweep_for(ctx, f, &job.v, test->other));
+    CRL_TRY(crl_copy_vectors(ctx, f, test->other, job.v.z, 0));
+    int32_t members = f->shard.resident.members;
+    crl_parallel_for(members > 1 ? ctx->setup.threads : 1, members, crl_correct_error, test);
+    return CARACAL_OK;
+}
+
+static caracal_status crl_run_convergence_test(crl_context *ctx, crl_convergence_test *test) {
+    const crl_factors *f = test->f;
+    int32_t members = f->shard.resident.members;
+    for (int32_t member = 0; member < members; member++) {
+        crl_fill_at_random(f->type, test->error + (size_t)member * crl_host_vector_bytes(f),
+                           f->system.n, 1);
+        test->shrinking[member] = 1;
+        test->converges[member] = 1;
+    }
+    for (int32_t member = 0; member < members; member++) {
+        for (; crl_is_undecided(test, member); test->step++) {
+            CRL_TRY(crl_refine_errors(ctx, test));
         }
     }
-    crl_free(&ctx->mem, error);
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_factors *f,
+                                                 double shift, double most_left, int *converges) {
+    int32_t members = f->shard.resident.members;
+    crl_convergence_test test = {f, shift, most_left, 0, NULL, NULL, NULL, NULL};
+    test.error = (char *)crl_alloc(&ctx->mem, members, crl_host_vector_bytes(f));
+    test.other = (char *)crl_alloc(&ctx->mem, members, crl_host_vector_bytes(f));
+    test.shrinking = CRL_NEW(&ctx->mem, double, members);
+    test.converges = converges;
+    caracal_status status = test.error && test.other && test.shrinking
+                                ? crl_run_convergence_test(ctx, &test)
+                                : CARACAL_OUT_OF_MEMORY;
+    crl_free(&ctx->mem, test.error);
+    crl_free(&ctx->mem, test.other);
+    crl_free(&ctx->mem, test.shrinking);
     return status;
 }
 

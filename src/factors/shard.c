@@ -36,6 +36,11 @@ CRL_INTERNAL size_t crl_vector_bytes(const crl_factors *f, int32_t width) {
     return (size_t)(rows * width) * crl_value_bytes(f->factor_type);
 }
 
+static size_t crl_members_vector_bytes(const crl_context *ctx, const crl_factors *f,
+                                       int32_t width) {
+    return crl_vector_bytes(f, width) * (size_t)crl_members_at_once(ctx, f);
+}
+
 /* In mixed precision, the lead needs b and x in double as well. */
 static size_t crl_double_vector_bytes(const crl_context *ctx, const crl_factors *f, int32_t width) {
     int64_t rows =
@@ -49,15 +54,17 @@ static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, i
     crl_context *ctx = placer->ctx;
     size_t bytes = (size_t)CRL_ROUND_UP((int64_t)f->system.n, 16) * (size_t)width *
                    crl_value_bytes(f->factor_type);
+    size_t all_bytes = crl_members_vector_bytes(ctx, f, width);
     if (!placer->only_counts && !placer->slab && placer->status == CARACAL_OK &&
-        !crl_fits_device(ctx, ctx->memory.held_bytes, crl_vector_bytes(f, width))) {
+        !crl_fits_device(ctx, ctx->memory.held_bytes, all_bytes)) {
         placer->status = crl_fail(&ctx->message, CARACAL_INTERNAL_ERROR,
                                   "internal error: no room was left for the work vectors");
     }
     crl_vectors v;
     memset(&v, 0, sizeof v);
     v.width = width;
-    char *memory = (char *)crl_place_new(placer, 1, crl_vector_bytes(f, width));
+    v.member_bytes = (int64_t)crl_vector_bytes(f, width);
+    char *memory = (char *)crl_place_new(placer, 1, all_bytes);
     void **vectors[] = {&v.b, &v.x, &v.r, &v.y, &v.z, &v.slots};
     for (int i = 0; memory && i < CRL_COUNT_OF(vectors); i++) {
         *vectors[i] = memory + (size_t)i * bytes;
@@ -95,9 +102,10 @@ static void *crl_place_scratch(crl_placer *placer, const crl_factors *f, crl_sha
     return shard->scratch;
 }
 
-/* What every device needs to factor and sweep. */
-static void crl_place_for_fronts(crl_placer *placer, const crl_factors *f, crl_structure *structure,
-                                 crl_values *values) {
+/* What every device needs to factor and sweep. Here and below, `seat` places the arrays that each
+ * member of a batch has for itself. In a solver it is `placer`. */
+static void crl_place_for_fronts(crl_placer *placer, crl_placer *seat, const crl_factors *f,
+                                 crl_structure *structure, crl_values *values) {
     const crl_tree *tree = &f->symbolic->analysis.tree;
     const crl_arrowheads *arrowheads = &f->system.arrowheads;
     crl_system *system = &structure->system;
@@ -105,8 +113,8 @@ static void crl_place_for_fronts(crl_placer *placer, const crl_factors *f, crl_s
     int32_t n = f->system.n;
     system->n = n;
     system->entries = f->system.entries;
-    values->pivot_row = (int32_t *)crl_place_new(placer, n, sizeof(int32_t));
-    values->pivot_kind = (uint8_t *)crl_place_new(placer, n, sizeof(uint8_t));
+    values->pivot_row = (int32_t *)crl_place_new(seat, n, sizeof(int32_t));
+    values->pivot_kind = (uint8_t *)crl_place_new(seat, n, sizeof(uint8_t));
     structure->tree.position_in_parent =
         crl_place_indices(placer, tree->position_in_parent, tree->first_row[tree->count]);
     structure->plan = crl_map_plan(&f->plan, n, crl_place_constant, placer);
@@ -115,21 +123,21 @@ static void crl_place_for_fronts(crl_placer *placer, const crl_factors *f, crl_s
         f->plan.symmetry == CARACAL_GENERAL ? system->entries : arrowheads->start[n];
     system->arrowheads.target =
         crl_place_by_entry(placer, f, arrowheads->target, structure->scaled_entries);
-    values->scaled = crl_place_new(placer, structure->scaled_entries, value_bytes);
+    values->scaled = crl_place_new(seat, structure->scaled_entries, value_bytes);
     structure->tree.row = crl_place_indices(placer, f->swept_tree->row, f->plan.sweeps.slots);
 }
 
 /* What only the lead needs: to stage the values, and to measure residuals. */
-static void crl_place_for_matrix(crl_placer *placer, const crl_factors *f, const double *col_scale,
-                                 crl_system *system, crl_values *values) {
+static void crl_place_for_matrix(crl_placer *placer, crl_placer *seat, const crl_factors *f,
+                                 const double *col_scale, crl_system *system, crl_values *values) {
     const crl_system *host = &f->system;
     int32_t n = host->n;
-    values->scale[CRL_L] = (double *)crl_place_new(placer, n, sizeof(double));
+    values->scale[CRL_L] = (double *)crl_place_new(seat, n, sizeof(double));
     values->given_scale = (double *)crl_place_copy(placer, col_scale, n, sizeof(double));
     values->scale[CRL_U] = f->plan.symmetry == CARACAL_GENERAL
                                ? values->given_scale
-                               : (double *)crl_place_new(placer, n, sizeof(double));
-    values->matrix = crl_place_new(placer, host->entries, crl_value_bytes(f->type));
+                               : (double *)crl_place_new(seat, n, sizeof(double));
+    values->matrix = crl_place_new(seat, host->entries, crl_value_bytes(f->type));
     system->lines[CRL_L] = crl_place_lines(placer, f, CRL_L);
     system->place[CRL_L] = crl_place_indices(placer, host->place[CRL_L], n);
     system->place[CRL_U] = crl_place_indices(placer, host->place[CRL_U], n);
@@ -142,8 +150,8 @@ static void crl_place_for_matrix(crl_placer *placer, const crl_factors *f, const
     }
     int32_t sources = crl_first_source(&f->symbolic->input.sources, host->entries);
     system->sources.source = crl_place_by_entry(placer, f, host->sources.source, sources);
-    values->probe = crl_place_new(placer, n, crl_value_bytes(f->type));
-    values->is_singular_row = (uint8_t *)crl_place_new(placer, n, sizeof(uint8_t));
+    values->probe = crl_place_new(seat, n, crl_value_bytes(f->type));
+    values->is_singular_row = (uint8_t *)crl_place_new(seat, n, sizeof(uint8_t));
 }
 
 static void crl_place_blocks(crl_placer *placer, const crl_factors *f, crl_structure *structure) {
@@ -169,8 +177,8 @@ static void crl_place_blocks(crl_placer *placer, const crl_factors *f, crl_struc
 
 /* What is used most comes first, since what does not fit goes to host memory. The plan has left
  * space for the first four. Returns the executor's scratch. */
-static void *crl_place_everything(crl_placer *placer, const crl_factors *f, int64_t store_values,
-                                  const double *col_scale, crl_shard *shard) {
+static void *crl_place_everything(crl_placer *placer, crl_placer *seat, const crl_factors *f,
+                                  int64_t store_values, const double *col_scale, crl_shard *shard) {
     crl_structure *structure = &shard->resident.structure;
     crl_values *values = &shard->resident.values;
     memset(shard, 0, sizeof *shard);
@@ -188,15 +196,20 @@ static void *crl_place_everything(crl_placer *placer, const crl_factors *f, int6
     report.hopeless_multiplier = crl_hopeless_multiplier(f->factor_type);
     report.needs_definite =
         is_symmetric && f->symbolic->factorization == CARACAL_FACTORIZATION_CHOLESKY;
+    report.refuses_poor_pivots = f->seats > 0;
 
+    shard->resident.members = crl_members_at_once(placer->ctx, f);
+    shard->resident.given_entries = f->symbolic->input.given_entries;
     shard->store_bytes = (size_t)store_values * crl_value_bytes(structure->factor_type);
-    values->store = crl_place_new(placer, 1, shard->store_bytes);
-    values->report = (crl_report *)crl_place_copy(placer, &report, 1, sizeof report);
+    values->store = crl_place_new(seat, 1, shard->store_bytes);
+    shard->first_report = (crl_report *)crl_place_copy(placer, &report, 1, sizeof report);
+    values->report =
+        f->seats > 0 ? (crl_report *)crl_place_new(seat, 1, sizeof report) : shard->first_report;
     void *scratch = crl_place_scratch(placer, f, shard);
     shard->narrow = crl_place_vectors(placer, f, 1);
-    crl_place_for_fronts(placer, f, structure, values);
+    crl_place_for_fronts(placer, seat, f, structure, values);
     if (placer->ctx->member == 0) {
-        crl_place_for_matrix(placer, f, col_scale, &structure->system, values);
+        crl_place_for_matrix(placer, seat, f, col_scale, &structure->system, values);
     }
     if (crl_blocks_of(f->symbolic)->count > 0) {
         crl_place_blocks(placer, f, structure);
@@ -214,11 +227,35 @@ static int64_t crl_new_blas_bytes(const crl_context *ctx, const crl_plan *plan) 
     return 0;
 }
 
+/* With room to align each of its arrays. */
+static int64_t crl_seat_bytes(crl_context *ctx, const crl_factors *f, int64_t store_values) {
+    crl_placer shared = {ctx, 1, 0, CARACAL_OK, NULL};
+    crl_placer seat = shared;
+    crl_shard unused;
+    crl_place_everything(&shared, &seat, f, store_values, NULL, &unused);
+    int64_t arrays = (int64_t)(sizeof(crl_values) / sizeof(void *));
+    return CRL_ROUND_UP(seat.bytes, CRL_SLAB_ALIGNMENT) + arrays * CRL_SLAB_ALIGNMENT;
+}
+
+/* Returns the executor's scratch. */
+static void *crl_place_with_seats(crl_placer *placer, const crl_factors *f, int64_t store_values,
+                                  const double *col_scale, crl_shard *shard) {
+    if (f->seats == 0) {
+        return crl_place_everything(placer, placer, f, store_values, col_scale, shard);
+    }
+    int64_t seat_bytes = crl_seat_bytes(placer->ctx, f, store_values);
+    char *seats = (char *)crl_place_new(placer, f->seats, (size_t)seat_bytes);
+    crl_placer seat = {placer->ctx, !seats, 0, CARACAL_OK, seats};
+    void *scratch = crl_place_everything(placer, &seat, f, store_values, col_scale, shard);
+    shard->resident.seat_bytes = seat_bytes;
+    return scratch;
+}
+
 CRL_INTERNAL int64_t crl_count_shard(crl_context *ctx, const crl_factors *f, int64_t store_values) {
     int64_t held_bytes = ctx->memory.held_bytes + crl_new_blas_bytes(ctx, &f->plan);
     crl_placer counter = {ctx, 1, held_bytes, CARACAL_OK, NULL};
     crl_shard unused;
-    crl_place_everything(&counter, f, store_values, NULL, &unused);
+    crl_place_with_seats(&counter, f, store_values, NULL, &unused);
     return counter.bytes;
 }
 
@@ -243,7 +280,7 @@ CRL_INTERNAL caracal_status crl_place_shard(crl_context *ctx, const crl_factors 
     if (!f->spread) {
         crl_open_slab(&placer, bytes - memory->held_bytes);
     }
-    void *scratch = crl_place_everything(&placer, f, store_values, col_scale, shard);
+    void *scratch = crl_place_with_seats(&placer, f, store_values, col_scale, shard);
     crl_free(&ctx->mem, col_scale);
     CRL_TRY(placer.status);
     CRL_TRY(crl_lacks_entries(f) ? crl_fill_device_entries(ctx, f, shard) : CARACAL_OK);
@@ -285,7 +322,7 @@ static caracal_status crl_add_vectors(crl_context *ctx, const crl_factors *f, in
     if (vectors->width) {
         return CARACAL_OK;
     }
-    size_t bytes = crl_vector_bytes(f, width) + crl_double_vector_bytes(ctx, f, width);
+    size_t bytes = crl_members_vector_bytes(ctx, f, width) + crl_double_vector_bytes(ctx, f, width);
     if (!crl_fits_device(ctx, ctx->memory.held_bytes, bytes)) {
         return CARACAL_INACCURATE;
     }

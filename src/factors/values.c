@@ -4,7 +4,7 @@
 CRL_INTERNAL caracal_status crl_stage_values(crl_context *ctx, crl_factors *f,
                                              const caracal_dense *values) {
     void *reachable = NULL;
-    CRL_TRY(crl_check_values(ctx, &f->symbolic->input, values));
+    CRL_TRY(f->seats > 0 ? CARACAL_OK : crl_check_values(ctx, &f->symbolic->input, values));
     CRL_TRY(crl_reach_column(ctx, values, &f->staged_values, &reachable));
     if (reachable != values->values) {
         CRL_TRY(crl_transfer_bytes(ctx, reachable, values->values, crl_column_bytes(values),

@@ -113,6 +113,11 @@ CRL_INTERNAL caracal_status crl_check_column(const char *name, const caracal_den
 /* Refuses a checked x that overlaps itself, or that overlaps b without being b. */
 CRL_INTERNAL caracal_status crl_check_apart(const caracal_dense *b, const caracal_dense *x,
                                             crl_message *message);
+/* Refuses a solve whose checked b and x do not suit factors with those rows and that type. The
+ * `owner` of the rows is for the message, as in "the matrix has". */
+CRL_INTERNAL caracal_status crl_check_system(int op, const char *owner, int64_t rows, int type,
+                                             const caracal_dense *b, const caracal_dense *x,
+                                             crl_message *message);
 /* The values from a checked view's first to its last. */
 CRL_INTERNAL int64_t crl_dense_span(const caracal_dense *view);
 /* Checks a view's offsets, which must be on the host, and gives its number of entries. */

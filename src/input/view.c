@@ -199,3 +199,22 @@ CRL_INTERNAL caracal_status crl_check_apart(const caracal_dense *b, const caraca
     }
     return CARACAL_OK;
 }
+
+CRL_INTERNAL caracal_status crl_check_system(int op, const char *owner, int64_t rows, int type,
+                                             const caracal_dense *b, const caracal_dense *x,
+                                             crl_message *message) {
+    if (op < CARACAL_PLAIN || op > CARACAL_CONJUGATE_TRANSPOSE) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "the operation %d is unknown", op);
+    }
+    if (b->rows != rows || x->rows != b->rows || x->cols != b->cols) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "%s %lld rows, but b is %lld x %lld and x is %lld x %lld", owner,
+                        (long long)rows, (long long)b->rows, (long long)b->cols, (long long)x->rows,
+                        (long long)x->cols);
+    }
+    if (b->type != type || x->type != type) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "b and x must have the type of the factored values");
+    }
+    return crl_check_apart(b, x, message);
+}

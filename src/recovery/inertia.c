@@ -12,9 +12,6 @@
 #include "../factors/entries.h"
 #include "../input/symmetry.h"
 
-/* Rounding errors alone would hardly shrink an error by this much, step after step. */
-#define CRL_SURE_SHRINKING 0.125
-
 /* Zeros stand apart if a shift that is this many times larger, or else smaller, counts as many. The
  * least eigenvalues of a fine mesh lie closer together than that. */
 #define CRL_GAP_AROUND_ZEROS 8

@@ -29,7 +29,8 @@ enum {
     CRL_STAGE_NULL_VECTOR, /* of pinned factors: does it grow much away from its pins? */
     CRL_STAGE_SENSITIVITY, /* solves for rounding errors in A: do they decide the probe? */
     CRL_STAGE_OTHER_SIGNS, /* the same, for errors with the signs of each row's largest term */
-    CRL_STAGE_BALANCE      /* solves for |b|: do b's loads cancel where A is singular? */
+    CRL_STAGE_BALANCE,     /* solves for |b|: do b's loads cancel where A is singular? */
+    CRL_STAGE_MIXED        /* of a batch: some members iterate, and others are examined */
 };
 
 /* Where one right-hand side stands. */
@@ -185,6 +186,7 @@ typedef struct crl_report {
     double rounding;            /* of A's values; a pivot is replaced by no less */
     double hopeless_multiplier; /* refinement is not likely to make up for a larger one */
     int32_t needs_definite;
+    int32_t refuses_poor_pivots; /* a member's long refinement would hold up its whole batch */
     int32_t rebalancings; /* steps of the staging that have changed a symmetric plan's scales */
     uint64_t asymmetry;   /* see crl_asymmetry_of */
     int32_t negative_pivots_so_far;

@@ -49,7 +49,8 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     outcome->last = verdict;
     crl_note_failure(outcome);
     outcome->factorizations++;
-    outcome->has_no_factors = verdict.status < 0;
+    outcome->has_no_factors =
+        verdict.status < 0 || (verdict.status > 0 && report->refuses_poor_pivots);
     report->largest_multiplier_so_far = 0;
     report->negative_pivots_so_far = 0;
     report->rebalancings = 0;

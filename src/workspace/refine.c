@@ -37,7 +37,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     pass.is_checked = crl_checks(ctx, f) && group->method != CRL_BY_ONE_SWEEP;
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
-    int has_grown = f->symbolic->is_pivoted || f->reviewed.largest_multiplier > 0;
+    int has_grown = f->symbolic->is_pivoted || f->reviewed.largest_multiplier > 0 || f->seats > 0;
     pass.may_widen = has_grown && crl_is_single(f->factor_type) &&
                      crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
     pass.has_exact_floats = crl_has_exact_floats(f);
@@ -66,7 +66,7 @@ static caracal_status crl_run_pass(crl_context *ctx, const crl_factors *f, crl_w
                                    const crl_outcome *last, const caracal_dense *x) {
     const crl_executor *executor = ctx->executor;
     void *context = ctx->executor_state;
-    int may_iterate = !last || last->stage == CRL_STAGE_ITERATE;
+    int may_iterate = !last || last->stage == CRL_STAGE_ITERATE || last->stage == CRL_STAGE_MIXED;
     int may_examine = !last || last->stage != CRL_STAGE_ITERATE;
     if (!last || last->sets_rhs) {
         executor->examine(context, v, pass, CRL_BEFORE_SWEEP);

@@ -11,10 +11,10 @@
 core_stages='src/base ordering src/input src/analysis src/plan src/verdict src/execute src/cpu
     src/context src/symbolic src/pivoting src/factors src/workspace src/recovery src/calls'
 stages="$core_stages src/scale_out/schedule src/scale_out/spread src/scale_out/team
-    src/scale_out/driver src/spmv src/dense src/schur"
+    src/scale_out/driver src/spmv src/dense src/schur src/batch"
 # CARACAL_CORE_ONLY has src/core_only in place of these. It keeps the team, for its one device.
 optional_stages='src/scale_out/schedule src/scale_out/spread src/scale_out/driver src/spmv src/dense
-    src/schur'
+    src/schur src/batch'
 warnings='-Wall -Wextra -pedantic'
 objects=$build/obj
 

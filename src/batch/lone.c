@@ -1,0 +1,242 @@
+/* Members that the shared plan has failed. Each gets a new solver, with its whole ladder, and takes
+ * its status. So it fares as it would outside a batch, whatever the other members are. */
+#include "batch.h"
+
+#include "../base/threads.h"
+
+/* One thread factors such a member in about the time that a GPU takes to make a solver. */
+static int crl_has_small_members(const caracal_batch *batch) {
+    const crl_analysis *analysis = &batch->lead.factors.symbolic->analysis;
+    return analysis->lu_flops <= 2e8 && analysis->lu_entries <= 2000000;
+}
+
+/* The others' solvers are made again for each solve. */
+CRL_INTERNAL int64_t crl_most_kept_solvers(const caracal_batch *batch) {
+    const crl_context *ctx = &batch->lead.context;
+    const crl_factors *f = &batch->lead.factors;
+    const int64_t on_host = (int64_t)1 << 30;
+    const int64_t least_a_solver = 1 << 18;
+    if (f->seats == 0) {
+        return 0;
+    }
+    int is_on_host = !crl_runs_on_gpu(ctx) || crl_has_small_members(batch);
+    int64_t room = is_on_host ? on_host : (ctx->memory.most_bytes - ctx->memory.held_bytes) / 2;
+    return room / (2 * f->shard.resident.seat_bytes + least_a_solver);
+}
+
+CRL_INTERNAL caracal_solver *crl_new_lone_solver(const caracal_batch *batch) {
+    const crl_context *ctx = &batch->lead.context;
+    const crl_factors *f = &batch->lead.factors;
+    int is_small = crl_has_small_members(batch);
+    int is_on_gpu = crl_runs_on_gpu(ctx) && !is_small;
+    caracal_options options = ctx->options;
+    options.backend = is_on_gpu ? CARACAL_BACKEND_GPU : CARACAL_BACKEND_CPU;
+    options.threads = is_small ? 1 : ctx->setup.threads;
+    options.asynchronous = CARACAL_OFF;
+    options.device_count = is_on_gpu ? options.device_count : 0;
+    options.memory_limit = 0;
+    if (is_on_gpu && ctx->memory.limit > 0) {
+        options.memory_limit = CRL_MAX(ctx->memory.limit - ctx->memory.held_bytes, 1);
+    }
+    options.trace = NULL;
+    options.monitor = caracal_defaults().monitor;
+    return crl_new_solver_for(f->symbolic, &options);
+}
+
+CRL_INTERNAL void crl_forget_lone_members(caracal_batch *batch) {
+    crl_batch_state *state = &batch->state;
+    const crl_memory *mem = &batch->lead.context.mem;
+    for (int64_t member = 0; state->lone && member < state->members; member++) {
+        if (state->lone[member]) {
+            caracal_destroy(state->lone[member]->solver);
+            crl_free(mem, state->lone[member]);
+        }
+    }
+    crl_free(mem, (void *)state->lone);
+    state->lone = NULL;
+    state->kept_solvers = 0;
+}
+
+/* One member's part of a task. Its arrays are on the host, so that any thread can work on them. */
+typedef struct crl_errand {
+    caracal_batch *batch;
+    const crl_lone_task *task;
+    int64_t member;
+    crl_lone *lone;
+    int needs_factors;
+    caracal_dense values; /* where it does; the batch's own copy, or else to be freed */
+    caracal_dense b;
+    caracal_dense x;
+} crl_errand;
+
+static caracal_status crl_fetch_values(caracal_batch *batch, crl_errand *errand) {
+    crl_part alone = crl_only_member(errand->member);
+    if (!crl_seats_all(batch)) {
+        errand->values = crl_copied_values_of(batch, alone);
+        return CARACAL_OK;
+    }
+    crl_take_seats(batch, &batch->lead, alone);
+    return crl_read_values(&batch->lead.context, &batch->lead.factors, &errand->values);
+}
+
+static caracal_status crl_fetch_loads(caracal_batch *batch, crl_errand *errand) {
+    crl_context *ctx = &batch->lead.context;
+    int32_t n = batch->lead.factors.system.n;
+    caracal_dense given = crl_rows_of_part(errand->task->b, n, crl_only_member(errand->member));
+    void *room = crl_alloc(&ctx->mem, 2 * given.cols, crl_column_bytes(&given));
+    if (!room) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    errand->b = crl_host_columns(given.type, n, given.cols, room);
+    errand->x = crl_some_columns(&errand->b, given.cols, given.cols);
+    return crl_copy_columns(ctx, &errand->b, &given, &given);
+}
+
+static caracal_status crl_prepare_errand(caracal_batch *batch, crl_errand *errand) {
+    crl_batch_state *state = &batch->state;
+    const crl_memory *mem = &batch->lead.context.mem;
+    state->lone = state->lone ? state->lone : CRL_NEW_ZEROED(mem, crl_lone *, state->members);
+    if (state->lone && !state->lone[errand->member]) {
+        state->lone[errand->member] = CRL_NEW_ZEROED(mem, crl_lone, 1);
+    }
+    crl_lone *lone = state->lone ? state->lone[errand->member] : NULL;
+    if (!lone) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    errand->lone = lone;
+    /* A singular matrix has no factors, but an inertia. */
+    errand->needs_factors =
+        !lone->solver && (lone->factor_status >= 0 || errand->task->counts_signs);
+    if (errand->needs_factors) {
+        lone->solver = crl_new_lone_solver(batch);
+        state->kept_solvers += lone->solver != NULL;
+        CRL_TRY(lone->solver ? crl_fetch_values(batch, errand) : CARACAL_OUT_OF_MEMORY);
+    }
+    return errand->task->b ? crl_fetch_loads(batch, errand) : CARACAL_OK;
+}
+
+static void crl_count_lone_signs(const crl_errand *errand) {
+    static const char *const names[CRL_INERTIA_COUNTS] = {
+        "negative_eigenvalues", "positive_eigenvalues", "zero_eigenvalues"};
+    int32_t *counts = errand->batch->state.inertia + errand->member * CRL_INERTIA_COUNTS;
+    for (int i = 0; i < CRL_INERTIA_COUNTS; i++) {
+        counts[i] = (int32_t)caracal_get_int(errand->lone->solver, names[i]);
+    }
+}
+
+static void crl_fill_with_nan(const caracal_dense *packed) {
+    for (int64_t i = 0; i < packed->rows * packed->cols; i++) {
+        crl_number_put(packed->type, packed->values, i, crl_number_of(NAN, NAN));
+    }
+}
+
+static void crl_run_errand(void *errands, int64_t index, int thread) {
+    const crl_errand *errand = (const crl_errand *)errands + index;
+    const crl_lone_task *task = errand->task;
+    crl_lone *lone = errand->lone;
+    (void)thread;
+    if (errand->needs_factors) {
+        lone->factor_status = caracal_factor_view(lone->solver, &errand->values);
+    }
+    if (task->counts_signs) {
+        crl_count_lone_signs(errand);
+        return;
+    }
+    crl_record *record = &errand->batch->state.records[errand->member];
+    caracal_status status = lone->factor_status;
+    record->backward_error = NAN;
+    record->steps = 0;
+    if (task->b && status >= CARACAL_OK) {
+        status = caracal_solve_view(lone->solver, task->op, &errand->b, &errand->x);
+        record->backward_error = caracal_get_real(lone->solver, "backward_error");
+        record->steps = (int32_t)caracal_get_int(lone->solver, "refinement_steps");
+    }
+    if (task->b && status < CARACAL_OK) {
+        crl_fill_with_nan(&errand->x);
+    }
+    record->status = (int8_t)status;
+    lone->call = errand->batch->state.call;
+    if (lone->solver) {
+        lone->message = crl_context_of_solver(lone->solver)->message;
+    }
+}
+
+static caracal_status crl_deliver_x(caracal_batch *batch, const crl_errand *errand) {
+    caracal_dense x =
+        crl_rows_of_part(errand->task->x, errand->x.rows, crl_only_member(errand->member));
+    return crl_copy_columns(&batch->lead.context, &x, &errand->x, &x);
+}
+
+static void crl_end_errand(caracal_batch *batch, const crl_errand *errand) {
+    crl_batch_state *state = &batch->state;
+    const crl_memory *mem = &batch->lead.context.mem;
+    crl_lone *lone = errand->lone;
+    crl_free(mem, crl_seats_all(batch) ? errand->values.values : NULL);
+    crl_free(mem, errand->b.values);
+    if (lone && lone->solver &&
+        (!crl_has_factors(crl_factors_of_solver(lone->solver)) ||
+         (errand->needs_factors && state->kept_solvers > state->most_kept_solvers))) {
+        caracal_destroy(lone->solver);
+        lone->solver = NULL;
+        state->kept_solvers--;
+    }
+}
+
+/* The errands know only their members so far. */
+static caracal_status crl_run_errands(caracal_batch *batch, crl_errand *errands, int count,
+                                      int proposes_model) {
+    caracal_status status = CARACAL_OK;
+    for (int i = 0; i < count && status == CARACAL_OK; i++) {
+        status = crl_prepare_errand(batch, &errands[i]);
+    }
+    if (status == CARACAL_OK) {
+        crl_parallel_for(batch->lead.context.setup.threads, count, crl_run_errand, errands);
+    }
+    for (int i = 0; i < count; i++) {
+        if (status == CARACAL_OK && errands[i].task->b) {
+            status = crl_deliver_x(batch, &errands[i]);
+        }
+        if (status == CARACAL_OK && proposes_model && errands[i].lone->solver) {
+            crl_propose_model(batch, errands[i].lone->solver);
+        }
+        crl_end_errand(batch, &errands[i]);
+    }
+    return status;
+}
+
+static int crl_needs_errand(const crl_batch_state *state, const crl_lone_task *task,
+                            int64_t member) {
+    return task->counts_signs ? state->inertia[member * CRL_INERTIA_COUNTS] < 0
+                              : state->records[member].status != CARACAL_OK;
+}
+
+/* Small members go side by side, so many at a time whatever the threads. */
+enum { CRL_ERRANDS_AT_ONCE = 64 };
+
+CRL_INTERNAL caracal_status crl_run_lone_members(caracal_batch *batch, const crl_lone_task *task) {
+    crl_batch_state *state = &batch->state;
+    if (state->failed_members == 0 && !task->counts_signs) {
+        return CARACAL_OK;
+    }
+    if (state->may_be_in_graph) { /* which may have factored other values */
+        crl_forget_lone_members(batch);
+    }
+    int proposes_model = task->b && crl_may_gain_by_model(batch);
+    int at_once = crl_has_small_members(batch) ? (int)CRL_ERRANDS_AT_ONCE : 1;
+    crl_errand errands[CRL_ERRANDS_AT_ONCE];
+    for (int64_t member = 0; member < state->members;) {
+        int count = 0;
+        for (; member < state->members && count < at_once; member++) {
+            if (crl_needs_errand(state, task, member)) {
+                crl_errand *errand = &errands[count++];
+                memset(errand, 0, sizeof *errand);
+                errand->batch = batch;
+                errand->task = task;
+                errand->member = member;
+            }
+        }
+        CRL_TRY(crl_run_errands(batch, errands, count, proposes_model));
+        state->lone_members += task->counts_signs ? 0 : count;
+    }
+    return CARACAL_OK;
+}
