@@ -114,12 +114,14 @@ static bool configure_hybrid_memory(session *s, failure *why) {
                               sizeof memory_limit));
 }
 
-static bool configure(session *s, failure *why) {
+static bool configure(session *s, int members, failure *why) {
     cudssMatchingAlg_t matching = s->settings->matching;
     int steps = s->settings->refinement_steps;
     return TRY(cudssConfigCreate(&s->config)) &&
            TRY(cudssConfigSet(s->config, CUDSS_CONFIG_MATCHING_ALG, &matching, sizeof matching)) &&
            TRY(cudssConfigSet(s->config, CUDSS_CONFIG_IR_N_STEPS, &steps, sizeof steps)) &&
+           (members == 0 ||
+            TRY(cudssConfigSet(s->config, CUDSS_CONFIG_UBATCH_SIZE, &members, sizeof members))) &&
            (memory_limit == 0 || configure_hybrid_memory(s, why));
 }
 
@@ -154,17 +156,18 @@ static bool wrap_matrix(session *s, const workload *w, failure *why) {
             return false;
         }
         s->triangle_bytes = device_bytes_in_use() - bytes_before;
+        s->triangle.members = w->members;
         w = &s->triangle;
         view = CUDSS_MVIEW_LOWER;
     }
-    int n = w->a.rows;
-    return TRY(cudssMatrixCreateCsr(&s->a, n, n, matrix_entries(&w->a), w->d_row_start, NULL,
+    int n = workload_member_rows(w);
+    return TRY(cudssMatrixCreateCsr(&s->a, n, n, workload_member_entries(w), w->d_row_start, NULL,
                                     w->d_col, w->d_values, CUDA_R_32I, CUDA_R_32I, value_type(w),
                                     type, view, CUDSS_BASE_ZERO));
 }
 
 static bool wrap_columns(const workload *w, int columns, dense_pair *pair, failure *why) {
-    int n = w->a.rows;
+    int n = workload_member_rows(w);
     cudaDataType_t type = value_type(w);
     cudssLayout_t layout = CUDSS_LAYOUT_COL_MAJOR;
     return TRY(cudssMatrixCreateDn(&pair->b, n, columns, n, w->d_b, type, layout)) &&
@@ -197,8 +200,9 @@ static void *open_session(const void *chosen, const workload *w, failure *why) {
     }
     s->settings = chosen;
     s->handle = w->a.is_complex ? complex_handle : real_handle;
-    if (configure(s, why) && TRY(cudssDataCreate(s->handle, &s->data)) && wrap_matrix(s, w, why) &&
-        wrap_columns(w, 1, &s->single, why) && wrap_columns(w, MANY_COLUMNS, &s->many, why)) {
+    if (configure(s, w->members, why) && TRY(cudssDataCreate(s->handle, &s->data)) &&
+        wrap_matrix(s, w, why) && wrap_columns(w, 1, &s->single, why) &&
+        wrap_columns(w, MANY_COLUMNS, &s->many, why)) {
         return s;
     }
     close_session(s);

@@ -24,6 +24,8 @@ bool option_list_add_backend(option_list *options, const char *backend, failure 
 
 /* The options must outlive the contender and its measurements. */
 contender contender_caracal(const option_list *options);
+/* Caracal's batch calls, with the default options, for a workload that has members. */
+contender contender_batch(void);
 
 /* ---- cuDSS: in its own ordering, with its threading layer ---- */
 

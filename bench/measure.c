@@ -98,7 +98,7 @@ static bool run_phases(const trial *t, int64_t bytes_before) {
     }
     m->by.describe(t->session, &m->facts);
     m->held_bytes = device_bytes_in_use() - bytes_before - m->facts.input_bytes;
-    if (m->by.skips_many) {
+    if (m->by.skips_many || t->w->members > 0) {
         return solve_and_check(t, PHASE_SOLVE);
     }
     return solve_and_check(t, PHASE_SOLVE_MANY) && time_median(t, PHASE_SOLVE_MANY);

@@ -123,6 +123,46 @@ bool workload_adopt(matrix *a, workload *w, failure *why) {
     return ok;
 }
 
+static double scale_of_line(int member, int line) {
+    uint32_t hash = ((uint32_t)member * 2654435761U ^ (uint32_t)line) * 2246822519U;
+    return member == 0 ? 1 : 1 + 0.1 * ldexp(hash ^ hash >> 15, -32);
+}
+
+bool workload_replicate(const workload *one, int members, workload *w, failure *why) {
+    const matrix *a = &one->a;
+    if ((int64_t)members * matrix_entries(a) > MOST_ENTRIES) {
+        return failure_set(why, "the members have too many entries for one matrix");
+    }
+    triplets entries = {.is_complex = a->is_complex};
+    for (int member = 0; member < members; member++) {
+        int first = member * a->rows;
+        for (int i = 0; i < a->rows; i++) {
+            for (int p = a->row_start[i]; p < a->row_start[i + 1]; p++) {
+                double scale = scale_of_line(member, i) * scale_of_line(member, a->col[p]);
+                const double *value = a->values + p * matrix_width(a);
+                triplets_add_complex(&entries, first + i, first + a->col[p], scale * value[0],
+                                     a->is_complex ? scale * value[1] : 0);
+            }
+        }
+    }
+    matrix all;
+    if (!triplets_to_matrix(&entries, members * a->rows, members * a->rows, &all, why) ||
+        !workload_adopt(&all, w, why)) {
+        return false;
+    }
+    memcpy(w->name, one->name, sizeof w->name);
+    w->members = members;
+    return true;
+}
+
+int workload_member_rows(const workload *w) {
+    return w->members > 0 ? w->a.rows / w->members : w->a.rows;
+}
+
+int workload_member_entries(const workload *w) {
+    return w->a.row_start[workload_member_rows(w)];
+}
+
 bool workload_set_values(workload *w, const double *values, failure *why) {
     size_t bytes = matrix_entries(&w->a) * matrix_width(&w->a) * sizeof(double);
     memcpy(w->a.values, values, bytes);
