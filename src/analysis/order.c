@@ -6,6 +6,7 @@
 #include "../../ordering/dissection.h"
 #include "../../ordering/parallel/dissection.h"
 #include "../base/loops.h"
+#include "tree.h"
 
 /* Up to this many vertices, minimum degree is worth a try. */
 enum { CRL_SMALL_GRAPH = 50000 };
@@ -91,6 +92,9 @@ static void crl_try_ordering(void *context, int64_t index, int worker) {
         int keeps_columns = trial->outcome.ordering == CARACAL_ORDERING_NATURAL;
         status = crl_find_supernodes(mem, &elimination, trial->request->for_gpu, keeps_columns,
                                      threads, &trial->outcome.supernodes);
+    }
+    if (status == CARACAL_OK && trial->request->is_for_batch) {
+        status = crl_cut_into_chains(mem, trial->graph, threads, &trial->outcome.supernodes);
     }
     crl_elimination_free(mem, &elimination);
     crl_free(mem, order);
@@ -194,7 +198,7 @@ CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const c
     for (int32_t j = 0; j < rows->n; j++) {
         identity[j] = j;
     }
-    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0, NULL, 0, NULL, 0};
+    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0, NULL, 0, NULL, 0, 0};
     crl_order_outcome outcome;
     memset(&outcome, 0, sizeof outcome);
     crl_graph graph;

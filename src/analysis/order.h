@@ -17,6 +17,7 @@ typedef struct crl_order_request {
     int keeps_whole;        /* the block triangular form is not to be used */
     crl_runner *runner;     /* a device that analyzes large patterns, or NULL */
     size_t value_bytes;     /* of the factors, whose memory that device's is to keep within */
+    int is_for_batch;       /* on a GPU, which the members keep busy however deep the tree is */
 } crl_order_request;
 
 typedef struct crl_order_outcome {

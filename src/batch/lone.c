@@ -89,7 +89,7 @@ static caracal_status crl_fetch_loads(caracal_batch *batch, crl_errand *errand) 
     }
     errand->b = crl_host_columns(given.type, n, given.cols, room);
     errand->x = crl_some_columns(&errand->b, given.cols, given.cols);
-    return crl_copy_columns(ctx, &errand->b, &given, &given);
+    return crl_copy_each_column(ctx, &errand->b, &given, &given);
 }
 
 static caracal_status crl_prepare_errand(caracal_batch *batch, crl_errand *errand) {
@@ -164,7 +164,7 @@ static void crl_run_errand(void *errands, int64_t index, int thread) {
 static caracal_status crl_deliver_x(caracal_batch *batch, const crl_errand *errand) {
     caracal_dense x =
         crl_rows_of_part(errand->task->x, errand->x.rows, crl_only_member(errand->member));
-    return crl_copy_columns(&batch->lead.context, &x, &errand->x, &x);
+    return crl_copy_each_column(&batch->lead.context, &x, &errand->x, &x);
 }
 
 static void crl_end_errand(caracal_batch *batch, const crl_errand *errand) {

@@ -75,6 +75,7 @@ static caracal_status crl_analyze_batch_pattern(caracal_batch *batch, const cara
     pattern->factorization = ctx->options.factorization;
     pattern->request.ordering = ctx->options.ordering;
     pattern->request.for_gpu = crl_runs_on_gpu(ctx) || ctx->setup.hooks.has_gpu_fronts;
+    pattern->request.is_for_batch = pattern->request.for_gpu && members > 1;
     pattern->request.value_bytes = crl_value_bytes(A->type);
     crl_set_symbolic(ctx, &batch->lead.factors, pattern);
     if (crl_is_empty_batch(batch)) {

@@ -46,7 +46,7 @@ static caracal_status crl_save_b(caracal_batch *batch, caracal_dense *b) {
     caracal_dense given = *b;
     *b = crl_host_columns(b->type, b->rows, b->cols, state->saved_b);
     if (!crl_runs_on_gpu(ctx)) {
-        return crl_copy_columns(ctx, b, &given, &given);
+        return crl_copy_each_column(ctx, b, &given, &given);
     }
     b->memory = CARACAL_MEMORY_DEVICE;
     if (given.cols > 1 && given.col_stride == 1) {

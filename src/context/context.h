@@ -222,9 +222,9 @@ CRL_INTERNAL caracal_status crl_copy_column(crl_context *ctx, const caracal_dens
                                             const caracal_dense *from,
                                             const caracal_dense *callers);
 /* The same for several columns. */
-CRL_INTERNAL caracal_status crl_copy_columns(crl_context *ctx, const caracal_dense *to,
-                                             const caracal_dense *from,
-                                             const caracal_dense *callers);
+CRL_INTERNAL caracal_status crl_copy_each_column(crl_context *ctx, const caracal_dense *to,
+                                                 const caracal_dense *from,
+                                                 const caracal_dense *callers);
 
 /* ---- The devices: src/scale_out/team/devices.c ---- */
 

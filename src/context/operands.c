@@ -70,9 +70,9 @@ CRL_INTERNAL caracal_status crl_copy_column(crl_context *ctx, const caracal_dens
     return CARACAL_OK;
 }
 
-CRL_INTERNAL caracal_status crl_copy_columns(crl_context *ctx, const caracal_dense *to,
-                                             const caracal_dense *from,
-                                             const caracal_dense *callers) {
+CRL_INTERNAL caracal_status crl_copy_each_column(crl_context *ctx, const caracal_dense *to,
+                                                 const caracal_dense *from,
+                                                 const caracal_dense *callers) {
     for (int64_t c = 0; c < to->cols; c++) {
         caracal_dense to_column = crl_some_columns(to, c, 1);
         caracal_dense from_column = crl_some_columns(from, c, 1);

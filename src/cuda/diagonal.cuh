@@ -61,13 +61,12 @@ struct crl_multipliers {
 
     // The square of an entry of a symmetric plan's F is about as large as a multiplier that makes
     // entries grow as much. Floats that are not negative are ordered as their bits are.
-    CRL_DEVICE void report(const crl_resident &resident, bool squares = false) const {
+    CRL_DEVICE void report_to(crl_report *report, bool squares = false) const {
         const float size = sizeof(crl_real<T>) == sizeof(float) ? __uint_as_float(key)
                                                                 : float(__hiloint2double(key, 0));
         const float largest = fminf(squares ? size * size : size, FLT_MAX);
         if (largest > CRL_HARMLESS_MULTIPLIER) {
-            atomicMax(reinterpret_cast<int *>(
-                          &crl_own_values(&resident).report->largest_multiplier_so_far),
+            atomicMax(reinterpret_cast<int *>(&report->largest_multiplier_so_far),
                       __float_as_int(largest));
         }
     }
@@ -95,11 +94,11 @@ struct crl_diagonal_block {
     // one thread block that records the pivots.
     CRL_DEVICE void factor(T (&row)[MOST], const crl_resident &resident,
                            int32_t first_pivot) const {
-        const crl_real<T> tiny = crl_own_values(&resident).report->tiny_pivot;
-        const crl_real<T> small_pivot = crl_own_values(&resident).report->small_pivot;
-        const T substitute =
-            crl_make<T>(crl_substitute_pivot(crl_own_values(&resident).report), 0.0);
-        const crl_real<T> ignored = crl_ignored_entry(crl_own_values(&resident).report);
+        const crl_values own = crl_own_values(&resident);
+        const crl_real<T> tiny = own.report->tiny_pivot;
+        const crl_real<T> small_pivot = own.report->small_pivot;
+        const T substitute = crl_make<T>(crl_substitute_pivot(own.report), 0.0);
+        const crl_real<T> ignored = crl_ignored_entry(own.report);
         const int lane = crl_lane();
         int place = lane; // of this lane's row, after the exchanges so far
         crl_real<T> pivot_size = 0;
@@ -137,11 +136,11 @@ struct crl_diagonal_block {
             source_row[place] = lane;
         }
         if (lane < order && first_pivot >= 0) {
-            crl_own_values(&resident).pivot_row[first_pivot + place] = first_pivot + lane;
+            own.pivot_row[first_pivot + place] = first_pivot + lane;
             const uint8_t kind = crl_kind_of_pivot(pivot_size, tiny, small_pivot);
-            crl_own_values(&resident).pivot_kind[first_pivot + place] = kind;
+            own.pivot_kind[first_pivot + place] = kind;
             if (kind != CRL_ORDINARY_PIVOT) {
-                atomicAdd(&crl_own_values(&resident).report->pivots_so_far[kind], 1);
+                atomicAdd(&own.report->pivots_so_far[kind], 1);
             }
         }
     }

@@ -91,7 +91,7 @@ class crl_graph_builder {
         if (stamps) {
             append(last, launch.urgency, crl_stamp_kernel, 1, 1, 0, stamps + 2 * l);
         }
-        append(last, launch.urgency, choice.kernel, gpu.grid_of(launch.blocks), choice.threads,
+        append(last, launch.urgency, choice.kernel, choice.grid(gpu, launch), choice.threads,
                choice.shared_bytes, *gpu.resident, choice.first);
         if (stamps) {
             append(last, launch.urgency, crl_stamp_kernel, 1, 1, 0, stamps + 2 * l + 1);

@@ -5,6 +5,7 @@
 #include "blas.cuh"
 #include "context.cuh"
 #include "handles.cuh"
+#include "member_fronts.cuh"
 #include "panel.cuh"
 #include "packets.cuh"
 #include "small.cuh"
@@ -21,28 +22,55 @@ struct crl_kernel_choice {
     size_t shared_bytes;
     int32_t first;
     size_t allowed_bytes = shared_bytes; // the most that any launch of this kernel has
+    int members_a_block = 1;
+
+    dim3 grid(const crl_gpu &gpu, const crl_launch &launch) const {
+        return {unsigned(launch.blocks),
+                unsigned(CRL_CEIL_DIV(gpu.resident->members, members_a_block))};
+    }
 };
 
 // No GPU gives a thread block more, so no kernel is compiled for a small front that needs more.
 constexpr size_t crl_most_shared_bytes = 227 * 1024;
 
+template <class T, int ORDER>
+crl_kernel_choice crl_choose_member_fronts(const crl_gpu &gpu, const crl_launch &launch) {
+    using fronts = crl_member_fronts<T, ORDER>;
+    const int turns =
+        CRL_MIN(CRL_CEIL_DIV(gpu.resident->members, fronts::MEMBERS_A_TURN), fronts::MOST_TURNS);
+    const size_t bytes = fronts::VALUES_A_TURN * sizeof(T);
+    return {crl_member_fronts_kernel<T, ORDER>,
+            turns * fronts::THREADS_A_TURN,
+            turns * bytes,
+            launch.first_task,
+            fronts::MOST_TURNS * bytes,
+            turns * fronts::MEMBERS_A_TURN};
+}
+
 template <class T, int CLASS = 0>
-crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch, bool is_symmetric) {
+crl_kernel_choice crl_choose_small_kernel(const crl_gpu &gpu, const crl_launch &launch) {
     constexpr int NEXT = CRL_SMALL_ORDER(CLASS + 1);
     if constexpr (CLASS + 1 < CRL_SMALL_CLASSES &&
                   sizeof(T) * NEXT * CRL_SMALL_LD(NEXT) <= crl_most_shared_bytes) {
         if (launch.size_class > CLASS) {
-            return crl_choose_small_kernel<T, CLASS + 1>(launch, is_symmetric);
+            return crl_choose_small_kernel<T, CLASS + 1>(gpu, launch);
         }
     }
     constexpr int ORDER = CRL_SMALL_ORDER(CLASS);
-    if (is_symmetric) {
+    if (gpu.plan->symmetry != CARACAL_GENERAL) {
         // Classes with as many warps would compile to the same code, so they share a kernel.
         constexpr int WIDEST = ORDER < crl_warp ? ORDER : CRL_ROUND_UP(ORDER, crl_warp);
         using front = crl_symmetric_front<T, ORDER>;
         return {crl_symmetric_small_kernel<T, WIDEST>, front::THREADS, front::SHARED_BYTES,
                 launch.first_task, crl_symmetric_front<T, WIDEST>::SHARED_BYTES};
     }
+#ifndef CARACAL_CORE_ONLY
+    if constexpr (ORDER <= crl_largest_member_front<T>) {
+        if (gpu.resident->seat_bytes > 0) {
+            return crl_choose_member_fronts<T, ORDER>(gpu, launch);
+        }
+    }
+#endif
     return {crl_small_kernel<T, ORDER>, crl_small_threads(ORDER),
             crl_small_front_bytes(ORDER, sizeof(T)), launch.first_task};
 }
@@ -63,7 +91,7 @@ crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch
         using T = decltype(zero);
         const bool is_symmetric = gpu.plan->symmetry != CARACAL_GENERAL;
         if (launch.kind == CRL_LAUNCH_SMALL) {
-            return crl_choose_small_kernel<T>(launch, is_symmetric);
+            return crl_choose_small_kernel<T>(gpu, launch);
         }
         if (launch.kind == CRL_LAUNCH_PANEL && is_symmetric) {
             using panel = crl_symmetric_panel<T>;
@@ -129,8 +157,8 @@ cublasStatus_t crl_gemm(crl_gpu &gpu, cublasHandle_t blas, const crl_launch &lau
 void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t stream) {
     if (launch.kind != CRL_LAUNCH_GEMM) {
         const crl_kernel_choice choice = crl_choose_kernel(gpu, launch);
-        gpu.launch_members(stream, choice.kernel, launch.blocks, choice.threads,
-                           choice.shared_bytes, *gpu.resident, choice.first);
+        gpu.launch_grid(stream, choice.kernel, choice.grid(gpu, launch), choice.threads,
+                        choice.shared_bytes, *gpu.resident, choice.first);
         return;
     }
     const crl_borrowed_blas blas(gpu, *gpu.context);

@@ -69,7 +69,7 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
             multipliers.measure(value);
         });
         if (!inverts) {
-            multipliers.report(resident);
+            multipliers.report_to(crl_own_values(&resident).report);
         }
         return;
     }

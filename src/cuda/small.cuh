@@ -113,7 +113,7 @@ struct crl_small_front {
             }
         });
         if (SIDE == CRL_L) {
-            multipliers.report(resident);
+            multipliers.report_to(crl_own_values(&resident).report);
         }
     }
 

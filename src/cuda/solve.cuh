@@ -74,8 +74,12 @@ void crl_sweep_top(crl_gpu &gpu, const crl_resident &resident, const crl_vectors
     const int32_t tasks = sweeps.list[crl_sweep_list_for(FORWARD, WIDTH)].tasks;
     const dim3 grid = crl_grid_of_tasks(tasks, resident.members);
     if constexpr (WIDTH <= CRL_FEW) {
-        crl_launch_sweep(gpu, stream, crl_narrow_sweep_kernel<T, WIDTH, FORWARD>, grid,
-                         sizeof(crl_narrow_memory<T, WIDTH>), resident, v);
+        auto kernel = crl_narrow_sweep_kernel<T, WIDTH, FORWARD, false>;
+#ifndef CARACAL_CORE_ONLY
+        kernel = resident.members > 1 ? crl_narrow_sweep_kernel<T, WIDTH, FORWARD, true> : kernel;
+#endif
+        crl_launch_sweep(gpu, stream, kernel, grid, sizeof(crl_narrow_memory<T, WIDTH>), resident,
+                         v);
     } else {
         crl_launch_sweep(gpu, stream, crl_wide_sweep_kernel<T, FORWARD>, grid,
                          crl_wide_sweep_bytes<T>, resident, v);

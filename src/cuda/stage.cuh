@@ -212,6 +212,13 @@ __global__ void __launch_bounds__(crl_vector_threads, crl_rebalancing_blocks)
                          });
 }
 
+// A batch's members lie in no cache, so it pays more to read each row in one request.
+int crl_staging_lanes(const crl_resident &resident) {
+    const crl_system &system = resident.structure.system;
+    const int lanes = crl_lanes_a_line(system.n, system.entries);
+    return resident.seat_bytes > 0 ? CRL_MIN(CRL_MAX(2 * lanes, 4), crl_warp) : lanes;
+}
+
 // A launch costs as much as one thread block takes for so many entries.
 constexpr int64_t crl_entries_for_a_launch = 20000;
 
@@ -241,7 +248,7 @@ template <class T, class Factor>
 void crl_issue_staging(crl_gpu &gpu, const void *values) {
     const crl_resident &resident = *gpu.resident;
     const int32_t n = resident.structure.system.n;
-    const int lanes = crl_lanes_a_line(n, resident.structure.system.entries);
+    const int lanes = crl_staging_lanes(resident);
     gpu.launch_members(gpu.caller, crl_stage_kernel<T, Factor>,
                        CRL_CEIL_DIV(n, crl_vector_threads / lanes), crl_vector_threads, 0, resident,
                        values, lanes);

@@ -56,9 +56,9 @@ struct crl_narrow_memory {
     crl_square<T> near[crl_near_blocks<T>];
 };
 
-template <class T, int WIDTH, bool FORWARD>
-struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
-    using view = crl_sweep_view<T, WIDTH, FORWARD>;
+template <class T, int WIDTH, bool FORWARD, bool IS_BATCH>
+struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD, IS_BATCH> {
+    using view = crl_sweep_view<T, WIDTH, FORWARD, IS_BATCH>;
     using view::front;
     using view::task;
     using view::v;
@@ -523,11 +523,11 @@ struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
 template <class T>
 constexpr int crl_narrow_sweep_blocks = sizeof(T) > 8 ? 2 : 4;
 
-template <class T, int WIDTH, bool FORWARD>
+template <class T, int WIDTH, bool FORWARD, bool IS_BATCH>
 __global__ void __launch_bounds__(crl_sweep_threads, crl_narrow_sweep_blocks<T>)
     crl_narrow_sweep_kernel(const __grid_constant__ crl_resident resident,
                             const __grid_constant__ crl_vectors v) {
-    crl_narrow_sweep<T, WIDTH, FORWARD>(resident, v).run();
+    crl_narrow_sweep<T, WIDTH, FORWARD, IS_BATCH>(resident, v).run();
 }
 
 } // namespace

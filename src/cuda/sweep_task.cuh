@@ -27,7 +27,8 @@ inline dim3 crl_grid_of_tasks(int32_t tasks, int32_t members) {
             unsigned(CRL_CEIL_DIV(tasks, CRL_MAX(together, 1)))};
 }
 
-template <class T, int WIDTH, bool FORWARD>
+// Without MAY_BE_BATCH it spends no registers on finding its member.
+template <class T, int WIDTH, bool FORWARD, bool MAY_BE_BATCH>
 struct crl_sweep_view {
     const crl_resident &resident;
     const crl_vectors v;
@@ -36,15 +37,22 @@ struct crl_sweep_view {
     bool is_settled;
 
     CRL_DEVICE crl_sweep_view(const crl_resident &resident, const crl_vectors &all)
-        : resident(resident), v(crl_own_vectors(&all)) {
+        : resident(resident), v(MAY_BE_BATCH ? crl_own_vectors(&all) : all) {
         const crl_sweeps &sweeps = resident.structure.plan.sweeps;
         const crl_sweep_list &list = sweeps.list[crl_sweep_list_for(FORWARD, WIDTH)];
-        const int32_t index = int32_t(blockIdx.x + blockIdx.z * gridDim.x);
-        const int32_t ahead = list.task[min(index + crl_tasks_ahead, list.tasks - 1)].front;
-        task = list.task[min(index, list.tasks - 1)];
-        is_settled = crl_is_settled(resident) || index >= list.tasks;
+        const unsigned index = blockIdx.x + (MAY_BE_BATCH ? blockIdx.z * gridDim.x : 0);
+        const unsigned last = MAY_BE_BATCH ? list.tasks - 1 : gridDim.x - 1;
+        const int32_t ahead = list.task[min(index + crl_tasks_ahead, last)].front;
+        task = list.task[MAY_BE_BATCH ? min(index, last) : index];
+        is_settled = MAY_BE_BATCH ? crl_is_settled(resident) || index > last
+                                  : __ldcg(&resident.values.report->outcome.is_settled);
         front = sweeps.front[task.front];
         crl_prefetch(sweeps.front + ahead, sizeof front, threadIdx.x, crl_sweep_threads);
+    }
+
+    CRL_DEVICE const T *store() const {
+        return static_cast<const T *>(MAY_BE_BATCH ? crl_own_values(&resident).store
+                                                   : resident.values.store);
     }
 
     // The row of y or z for one of the front's pivots.
@@ -61,8 +69,8 @@ struct crl_sweep_view {
     template <int N>
     CRL_DEVICE crl_pack<T, N> taken(crl_pack<T, N> values, int row) const {
         if (!FORWARD && resident.structure.plan.symmetry == CARACAL_HERMITIAN) {
-            const T *store = static_cast<const T *>(crl_own_values(&resident).store);
-            const bool is_negative = crl_re(store[crl_diagonal_offset(&front, position(row))]) < 0;
+            const bool is_negative =
+                crl_re(store()[crl_diagonal_offset(&front, position(row))]) < 0;
 #pragma unroll
             for (int i = 0; i < N; i++) {
                 values.value[i] = crl_signed_conjugate(values.value[i], is_negative);
@@ -82,8 +90,7 @@ struct crl_sweep_view {
     }
 
     CRL_DEVICE const T *factors(int32_t stored_row, int32_t col) const {
-        return static_cast<const T *>(crl_own_values(&resident).store) +
-               crl_panel_offset(&front, side(), stored_row, col);
+        return store() + crl_panel_offset(&front, side(), stored_row, col);
     }
 
     CRL_DEVICE int block_order() const {
@@ -95,8 +102,7 @@ struct crl_sweep_view {
         const int order = block_order();
         row = min(row, order - 1);
         col = min(col, order - 1);
-        return static_cast<const T *>(crl_own_values(&resident).store) +
-               crl_inverse_offset(&front, side(), task.position) +
+        return store() + crl_inverse_offset(&front, side(), task.position) +
                (FORWARD ? col + row * order : row + col * order);
     }
 

@@ -13,8 +13,8 @@
 namespace {
 
 template <class T, bool FORWARD>
-struct crl_wide_sweep : crl_sweep_view<T, CRL_WIDE, FORWARD> {
-    using view = crl_sweep_view<T, CRL_WIDE, FORWARD>;
+struct crl_wide_sweep : crl_sweep_view<T, CRL_WIDE, FORWARD, true> {
+    using view = crl_sweep_view<T, CRL_WIDE, FORWARD, true>;
     using view::front;
     using view::task;
     using view::v;

@@ -256,7 +256,7 @@ struct crl_symmetric_panel {
             multipliers.measure(value);
         }
         if (!inverts()) {
-            multipliers.report(resident, true);
+            multipliers.report_to(crl_own_values(&resident).report, true);
         }
     }
 

@@ -72,7 +72,7 @@ struct crl_symmetric_pivots {
         if (lane < order) {
             record[lane] = rule.used(own);
             crl_own_values(&resident).pivot_row[first_pivot + lane] = first_pivot + lane;
-            resident.values
+            crl_own_values(&resident)
                 .pivot_kind[first_pivot + (is_exchanged ? congruence.line[lane] : lane)] = kind;
         }
         crl_count_pivots(crl_own_values(&resident).report, lane < order ? kind : 0);

@@ -202,7 +202,7 @@ struct crl_symmetric_front {
                 multipliers.measure(value);
             }
         });
-        multipliers.report(resident, true);
+        multipliers.report_to(crl_own_values(&resident).report, true);
     }
 
     // A warp computes the update matrix's 16 x 16 piece from that row and column of the front.

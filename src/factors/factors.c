@@ -33,6 +33,7 @@ CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type) {
     target.value_bytes = crl_value_bytes(type);
     target.shared_bytes = device->shared_bytes;
     target.multiprocessors = device->multiprocessors;
+    target.members = 1;
     /* Smaller coarse blocks would leave multiprocessors idle. */
     target.update_bytes_floor = (int64_t)device->multiprocessors * 2500000;
     /* Enough to fill every multiprocessor with a tile or two. */
@@ -53,8 +54,7 @@ CRL_INTERNAL crl_target crl_target_in(const crl_context *ctx, int type) {
 
 /* The members of a batch share the GPU, and the BLAS would take them one at a time. */
 static void crl_share_target(crl_target *target, int32_t members) {
-    target->multiprocessors =
-        CRL_MAX(target->multiprocessors / members, CRL_MIN(target->multiprocessors, 2));
+    target->members = members;
     target->update_bytes_floor /= members;
     target->gemm_flops = HUGE_VAL;
 }

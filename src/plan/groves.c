@@ -22,17 +22,20 @@ typedef struct crl_grove_finder {
 /* A warp takes a subtree's fronts one after another, and the whole sweep waits for the longest. So
  * the limit is low for a small problem, and grows with the work that there is meanwhile. */
 static int32_t crl_most_subtree_fronts(const crl_planner *planner) {
-    int32_t rows = planner->tree->first_pivot[planner->tree->count];
-    int32_t fronts = rows / (64 * planner->target->multiprocessors);
-    return CRL_MAX(6, CRL_MIN(fronts, 16));
+    const crl_target *target = planner->target;
+    int64_t rows = (int64_t)planner->tree->first_pivot[planner->tree->count] * target->members;
+    int64_t fronts = rows / (64 * (int64_t)target->multiprocessors);
+    return (int32_t)CRL_MAX(6, CRL_MIN(fronts, 16));
 }
 
 /* Every grove is given the shared memory of the largest, so full ones keep the most factors in
  * flight. But each multiprocessor should get a few, and the subtrees of a spread plan may be on
  * different devices. */
 static int32_t crl_most_grove_steps(const crl_planner *planner) {
-    int32_t share = planner->tree->count / (4 * planner->target->multiprocessors);
-    return planner->is_top ? 0 : CRL_MIN(share, (int32_t)CRL_GROVE_STEPS);
+    const crl_target *target = planner->target;
+    int64_t fronts = (int64_t)planner->tree->count * target->members;
+    int64_t share = fronts / (4 * (int64_t)target->multiprocessors);
+    return planner->is_top ? 0 : (int32_t)CRL_MIN(share, (int64_t)CRL_GROVE_STEPS);
 }
 
 static int crl_may_fit(const crl_subtree_size *size) {

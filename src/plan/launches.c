@@ -215,7 +215,8 @@ static void crl_launch_tiled_fronts(const crl_batch *batch) {
 static int64_t crl_resident_fronts(const crl_target *target, int size_class) {
     int order = CRL_SMALL_ORDER(size_class);
     return (int64_t)target->multiprocessors *
-           crl_small_fronts_at_once(order, target->value_bytes, target->shared_bytes);
+           crl_small_fronts_at_once(order, target->value_bytes, target->shared_bytes) /
+           target->members;
 }
 
 /* A launch a class; but smaller fronts join a launch that would leave the executor part idle.

@@ -352,6 +352,7 @@ typedef struct crl_target {
     size_t value_bytes;
     size_t shared_bytes; /* the most for one thread block */
     int multiprocessors;
+    int32_t members;            /* of a batch, that each launch takes; 1 otherwise */
     int64_t update_bytes_floor; /* update matrices may always have this much */
     double gemm_flops;          /* updates from this size on go to the BLAS */
     int32_t block_column_width; /* a multiple of CRL_TILE; the largest fronts double it */

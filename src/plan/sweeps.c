@@ -54,7 +54,8 @@ static void crl_add_rank(const crl_planner *planner, const int32_t *front, int32
         int is_tall = end > crl_tree_pivots(tree, front[i]);
         crl_add_sweep_tasks(list, front[i], 0, end, is_tall ? end : (int32_t)CRL_BLOCK);
     }
-    int is_crowded = rows / CRL_BLOCK > 8 * planner->target->multiprocessors;
+    int is_crowded =
+        rows * planner->target->members / CRL_BLOCK > 8 * planner->target->multiprocessors;
     for (int32_t i = 0; i < fronts && kind != CRL_BACKWARD; i++) {
         crl_add_sweep_tasks(
             list, front[i], crl_end_of_solving(tree, front[i], kind),
