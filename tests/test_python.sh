@@ -116,6 +116,7 @@ else
     echo "SKIP python_example_conductivity (needs torch)"
 fi
 check python_schur_page_runs page_runs docs/schur.md
+check python_batches_page_runs page_runs docs/batches.md
 check python_benchmark_runs benchmark_runs
 run_pytest like_scipy
 run_pytest solver
@@ -123,6 +124,7 @@ run_pytest refactor
 run_pytest monitor
 run_pytest shift_invert
 run_pytest schur
+run_pytest batch
 run_pytest fork
 run_pytest real_matrices
 run_pytest devices

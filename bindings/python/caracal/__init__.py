@@ -1,13 +1,15 @@
 """Sparse LU, Cholesky and LDL' on the GPU, or on the CPU where there is none.
 
 `spsolve` and `splu` take the place of SciPy's. They also take CuPy and PyTorch arrays, which stay
-on the GPU, and give PyTorch its gradients. `caracal.jax.spsolve` is for JAX.
+on the GPU, and give PyTorch its gradients. `caracal.jax.spsolve` is for JAX. `splu_batch` factors
+many matrices of one pattern at once.
 """
 
 from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
+from ._batch import BatchLU, splu_batch
 from ._calls import factorized, splu, spsolve
 from ._errors import (
     CaracalError,
@@ -28,6 +30,7 @@ __version__ = version("caracal-lu")
 
 __all__ = [
     "LU",
+    "BatchLU",
     "CaracalError",
     "DoubtfulError",
     "GPUError",
@@ -44,6 +47,7 @@ __all__ = [
     "schur",
     "shift_invert",
     "splu",
+    "splu_batch",
     "spsolve",
 ]
 

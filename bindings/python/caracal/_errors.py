@@ -19,7 +19,12 @@ class CaracalError(RuntimeError):
     """Any status but "ok".
 
     `status` is its name. `index` is the row or column that the message names, if it names one.
+    Where members of a batch have failed a solve, `statuses` has a name for each member, and `x` has
+    the solutions of the others.
     """
+
+    statuses: list[str] | None = None
+    x: Any = None
 
     def __init__(self, message: str, status: str, index: int | None = None) -> None:
         super().__init__(message, status, index)
@@ -32,8 +37,6 @@ class CaracalError(RuntimeError):
 
 class DoubtfulError(CaracalError, LinAlgError):
     """The result is "inaccurate" or "ill_conditioned". After a solve, `x` is the best one found."""
-
-    x: Any = None
 
 
 class SingularError(CaracalError, LinAlgError):
@@ -84,6 +87,11 @@ _CLASS_OF_STATUS: dict[str, type[CaracalError]] = {
 
 def error_for(status: str, message: str, index: int | None = None) -> CaracalError:
     return _CLASS_OF_STATUS.get(status, CaracalError)(message, status, index)
+
+
+def leaves_x(error: CaracalError) -> bool:
+    """Whether the solve that has raised this has still written x."""
+    return isinstance(error, DoubtfulError) or error.statuses is not None
 
 
 def invalid(message: str) -> CaracalError:

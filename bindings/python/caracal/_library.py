@@ -111,6 +111,17 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "schur_expand": (c_int, c_void_p, POINTER(Dense), POINTER(Dense), POINTER(Dense)),
     "schur_message": (c_char_p, c_void_p),
     "schur_get": (c_double, c_void_p, c_char_p),
+    "batch_create": (c_void_p, POINTER(Options)),
+    "batch_destroy": (None, c_void_p),
+    "batch_set": (c_int, c_void_p, c_char_p, c_char_p),
+    "batch_analyze": (c_int, c_void_p, POINTER(Matrix), c_int64),
+    "batch_factor": (c_int, c_void_p, POINTER(Dense)),
+    "batch_solve": (c_int, c_void_p, c_int, POINTER(Dense), POINTER(Dense)),
+    "batch_statuses": (c_int, c_void_p, c_void_p),
+    "batch_results": (c_int, c_void_p, c_char_p, c_void_p),
+    "batch_message": (c_char_p, c_void_p),
+    "batch_member_message": (c_char_p, c_void_p, c_int64),
+    "batch_get": (c_double, c_void_p, c_char_p),
     "relay_swap": (c_void_p, c_void_p),
 }
 

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from ._errors import DoubtfulError, Inertia, InvalidInputError, SingularError, invalid
+from ._errors import (
+    CaracalError,
+    DoubtfulError,
+    Inertia,
+    InvalidInputError,
+    SingularError,
+    invalid,
+    leaves_x,
+)
 from ._export import Exported, export
 from ._library import OPERATIONS, current_gpu, has_cuda
 from ._monitor import LOGGER
@@ -99,14 +107,14 @@ class LU:
         """
         if trans.upper() not in OPERATIONS:
             raise invalid(f"trans must be 'N', 'T' or 'H', but is {trans!r}")
-        b = Operand(rhs)
-        check_right_hand_side(b, self.shape[0])
+        given = Operand(rhs)
         with self._solver.lock:
+            b = self._right_hand_side(given)
             self._check_type("a b", rhs, b)
             operation = OPERATIONS.index(trans.upper())
             if b.tracked is not None or (self._entries and self._entries.is_tracked()):
-                return self._solve_tracked(b, operation, b.shape)
-            return self._solve(b, operation, b.shape, like=b)
+                return self._solve_tracked(b, operation, given.shape)
+            return self._solve(b, operation, given.shape, like=b)
 
     @uncompiled
     def refactor(self, A: object) -> None:
@@ -231,6 +239,11 @@ class LU:
     def _note_device(self) -> None:
         if self._device is None and has_cuda() and self._solver.result("backend", "text") == "gpu":
             self._device = current_gpu()
+
+    def _right_hand_side(self, b: Operand) -> Operand:
+        """The caller's b as a vector, or as a matrix of columns."""
+        check_right_hand_side(b, self.shape[0])
+        return b
 
     def _check_type(self, name: str, given: object, operand: Operand) -> None:
         is_list = isinstance(given, list | tuple)  # whose numbers have no precision to keep
@@ -367,7 +380,7 @@ class LU:
 
     def _solve(self, b: Operand, operation: int, shape: tuple[int, ...], like: Operand) -> Array:
         """x has this shape. It is sparse, with the format of `like`, if it and b are matrices."""
-        doubts: list[DoubtfulError] = []
+        doubts: list[CaracalError] = []
         with b.package.working_on(b.array):
             if b.is_sparse and len(shape) == 2:
                 x = self._solve_sparse(b, operation, like.array, doubts)
@@ -383,7 +396,7 @@ class LU:
         return x
 
     def _solve_sparse(
-        self, b: Operand, operation: int, like: Array, doubts: list[DoubtfulError]
+        self, b: Operand, operation: int, like: Array, doubts: list[CaracalError]
     ) -> Array:
         package = b.package
         rows, count = b.shape
@@ -401,10 +414,10 @@ class LU:
         b: Operand,
         columns: Array,
         operation: int,
-        doubts: list[DoubtfulError],
+        doubts: list[CaracalError],
         by_rows: bool = False,
     ) -> Array:
-        """Solves for some of b's columns, or for a vector. Keeps a doubtful status for later."""
+        """Solves for some of b's columns, or for a vector. Keeps an error that leaves an x."""
         if columns.ndim == 1:
             columns = columns[:, None]
         rows, count = columns.shape
@@ -415,6 +428,8 @@ class LU:
         self._follow(b)
         try:
             self._solver.run("solve_view", operation, *views)
-        except DoubtfulError as doubt:
-            doubts.append(doubt)
+        except CaracalError as error:
+            if not leaves_x(error):
+                raise
+            doubts.append(error)
         return solution if by_rows else solution.T

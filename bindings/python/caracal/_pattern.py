@@ -80,14 +80,17 @@ class Pattern:
         return later, first[which[later]]
 
     def summed(self, values: Operand) -> Array:
-        """The values with each sum of duplicates in the first of them, and zeros in the others."""
+        """The values with each sum of duplicates in the first of them, and zeros in the others.
+
+        They are a vector, or a row for each member of a batch.
+        """
         later, first = self._duplicates
         if not len(later):
             return values.array
         sums = values.package.to_host(values.array).copy()
         with np.errstate(all="ignore"):  # the library refuses a sum that is not finite
-            np.add.at(sums, first, sums[later])
-        sums[later] = 0
+            np.add.at(sums.T, first, sums.T[later])
+        sums[..., later] = 0
         return values.package.from_host(sums, beside=values.array)
 
     def convert(self, values: Operand, dtype: DType) -> Operand:
@@ -111,7 +114,7 @@ class Pattern:
             and all(new.shape == old.shape and (new == old).all() for new, old in pairs)
         )
 
-    def view(self, values: Array, dtype: DType) -> Matrix:
+    def view(self, values: Array | None, dtype: DType) -> Matrix:
         major = self.package.address(self.major)
         minor = self.package.address(self.minor)
         return Matrix(
@@ -121,7 +124,7 @@ class Pattern:
             start=None if self.format == "coo" else major,
             row={"coo": major, "csc": minor}.get(self.format),
             col=None if self.format == "csc" else minor,
-            values=self.package.address(values),
+            values=None if values is None else self.package.address(values),
             format=FORMATS.index(self.format),
             type=VALUE_TYPES.index(dtype),
             start_type=INDEX_TYPES.index(self.index_type),

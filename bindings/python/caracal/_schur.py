@@ -11,19 +11,22 @@ from ._library import Dense
 from ._lu import LU
 from ._packages import Array, DType
 from ._pattern import Pattern
-from ._solver import Option, Result, Solver
+from ._solver import DerivedSolver, Option, Result
 from ._uncompiled import uncompiled
 from ._views import Operand, check_right_hand_side, check_square, value_type
 
-_COUNTS = ("solved_columns", "lu_entries", "delayed_pivots", "peak_device_bytes")
-_REALS = ("backward_error", "lu_flops")
+_RESULTS = {
+    "backend": "text",
+    **dict.fromkeys(("solved_columns", "lu_entries", "delayed_pivots", "peak_device_bytes"), "int"),
+    **dict.fromkeys(("backward_error", "lu_flops"), "real"),
+}
 
 
 def _refuse_gradients() -> NoReturn:
     raise invalid("a tensor requires a gradient, which a Schur complement does not give: detach it")
 
 
-class _SchurSolver(Solver):
+class _SchurSolver(DerivedSolver):
     """A caracal_schur, which answers the calls that `LU` makes of a caracal_solver."""
 
     _prefix = "caracal_schur_"
@@ -37,13 +40,6 @@ class _SchurSolver(Solver):
             arguments = (*arguments, len(self.kept), self.kept.ctypes.data)
         elif name == "factor_view":
             name, arguments = "factor", (*arguments, self.complement)
-        elif name == "get_int":
-            number = super()._call("get", *arguments)
-            return -1 if math.isnan(number) else int(number)
-        elif name == "get_real":
-            name = "get"
-        elif name == "get_text":  # of the backend, which is the only one
-            return b"gpu" if super()._call("get", b"on_gpu") == 1 else b"cpu"
         return super()._call(name, *arguments)
 
 
@@ -122,15 +118,6 @@ class _Interior(LU):
                 raise
         return result
 
-    def summary(self) -> dict[str, Result]:
-        kinds = {
-            "backend": "text",
-            **dict.fromkeys(_COUNTS, "int"),
-            **dict.fromkeys(_REALS, "real"),
-        }
-        with self._solver.lock:
-            return {name: self._solver.result(name, kind) for name, kind in kinds.items()}
-
 
 def _unknowns(kept: object, n: int) -> Array:
     """A copy on the host. The library finds repeats, but could not see what 32 bits cut off."""
@@ -181,7 +168,7 @@ class Schur:
     @property
     def results(self) -> dict[str, Result]:
         """What the library tells, such as "backend", "backward_error" and "solved_columns"."""
-        return self._interior.summary()
+        return self._interior._solver.listed_results(_RESULTS)
 
     def condense(self, b: object) -> Array:
         """The right-hand side g of `matrix @ x_kept = g`, for that of A x = b."""

@@ -2,10 +2,11 @@
 
 import itertools
 import logging
+import math
 import os
 import threading
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from ctypes import c_int
 from typing import Any, cast
 
@@ -79,10 +80,13 @@ class Solver:
     def _function(self, name: str) -> Any:  # noqa: ANN401
         return getattr(self._calls, self._prefix + name)
 
-    def _call(self, name: str, *arguments: object) -> Any:  # noqa: ANN401
+    def _check_open(self) -> None:
         if not self._destroy.alive:
             raise error_for("out_of_order", "the factorization has been closed")
         self.check_idle()
+
+    def _call(self, name: str, *arguments: object) -> Any:  # noqa: ANN401
+        self._check_open()
         function = self._function(name)
         # Solves come in thousands, and would drown a program's own log.
         level = logging.INFO if name in ("analyze", "factor", "factor_view") else logging.DEBUG
@@ -92,9 +96,12 @@ class Solver:
         finally:
             self._is_in_call = False
 
+    def message(self) -> str:
+        return str(self._call("message").decode(errors="replace"))
+
     def _error(self, status: int) -> CaracalError:
         name = self._calls.caracal_status_name(status).decode()
-        message = self._call("message").decode(errors="replace")
+        message = self.message()
         if name == "no_gpu" and library().why_no_cuda:
             message = f"no GPU: {library().why_no_cuda}"
         index = self._call("get_int", b"failed_index")
@@ -134,3 +141,19 @@ class Solver:
                     break
                 results[name.decode()] = self.result(name.decode(), RESULT_KINDS[kind.value])
         return results
+
+
+class DerivedSolver(Solver):
+    """A Schur complement or a batch, whose results are all numbers that one call gives."""
+
+    def _call(self, name: str, *arguments: object) -> Any:  # noqa: ANN401
+        if name == "get_int":
+            number = super()._call("get", *arguments)
+            return -1 if math.isnan(number) else int(number)
+        if name == "get_text":  # of the backend, which is the only one
+            return b"gpu" if super()._call("get", b"on_gpu") == 1 else b"cpu"
+        return super()._call("get" if name == "get_real" else name, *arguments)
+
+    def listed_results(self, kinds: Mapping[str, str]) -> dict[str, Result]:
+        with self.lock:
+            return {name: self.result(name, kind) for name, kind in kinds.items()}

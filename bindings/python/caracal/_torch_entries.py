@@ -172,3 +172,10 @@ def entries_of_vector(values: Array, coordinates: Array) -> Entries:
     keep_second_derivatives(values)
     rows, columns = coordinates
     return Entries(values[: len(rows)].clone(), rows, columns)
+
+
+def entries_of_members(values: Array, coordinates: Array, order: int) -> Entries:
+    """Those of the block-diagonal matrix of a batch, whose members have a row of values each."""
+    firsts = order * torch.arange(len(values), device=coordinates.device)
+    shifted = coordinates[:, None, :] + firsts[:, None]
+    return entries_of_vector(values[:, : coordinates.shape[1]].flatten(), shifted.flatten(1))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import torch
 
-from ._errors import DoubtfulError, invalid
+from ._errors import CaracalError, invalid
 from ._library import OPERATIONS
 from ._packages import Array, DType, PyTorch
 from ._torch_entries import Context, Entries, keep_second_derivatives
@@ -131,7 +131,8 @@ def solve(
     block = given[:, None] if given.ndim == 1 else given
     try:
         x = _Solve.apply(values, block, _System(with_factors, rows, columns), operation)
-    except DoubtfulError as doubt:
-        doubt.x = doubt.x.reshape(shape)
+    except CaracalError as error:
+        if error.x is not None:
+            error.x = error.x.reshape(shape)
         raise
     return x.reshape(shape)

@@ -24,7 +24,10 @@ class _Outside(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def vmap(*unused: object) -> NoReturn:
-        raise invalid("torch.func.vmap may map over b, but not over a matrix or its values")
+        raise invalid(
+            "torch.func.vmap may map over b, but not over a matrix or its values: "
+            "give splu_batch all the values at once"
+        )
 
 
 def outside_transforms(work: Callable[[Array], Answer], detached: Array) -> Answer:

@@ -53,6 +53,22 @@ def path_laplacian(n: int) -> Array:
     return scipy.sparse.diags([-weights, diagonal, -weights], [-1, 0, 1], format="csr")
 
 
+def members_like(A: Array, count: int) -> Array:
+    """Values for a batch, of which each is up to a tenth above A's."""
+    return (A.data * (0.9 + 0.1 * numbers((count, A.nnz)))).astype(A.dtype)
+
+
+def solve_each(A: Array, values: Array, b: Array, trans: str = "N") -> Array:
+    """What a batch should find, by dense solves."""
+    entries = A.tocoo()
+    matrices = np.zeros((len(values), *A.shape), values.dtype)
+    for matrix, own in zip(matrices, values, strict=True):
+        np.add.at(matrix, (entries.row, entries.col), own)
+    matrices = matrices if trans == "N" else matrices.swapaxes(1, 2)
+    columns = b if b.ndim == 3 else b[..., None]
+    return np.linalg.solve(matrices.conj() if trans == "H" else matrices, columns).reshape(b.shape)
+
+
 def assert_close(found: Array, expected: Array) -> None:
     found, expected = dense(found), dense(expected)
     assert found.shape == expected.shape

@@ -10,7 +10,17 @@ import pytest
 import scipy.sparse
 
 import caracal
-from systems import VALUE_TYPES, Array, assert_close, assert_factors, dense, numbers, unsymmetric
+from systems import (
+    VALUE_TYPES,
+    Array,
+    assert_close,
+    assert_factors,
+    dense,
+    members_like,
+    numbers,
+    solve_each,
+    unsymmetric,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse .*:UserWarning")
 
@@ -233,3 +243,64 @@ def test_torchs_lazy_and_uncoalesced_tensors() -> None:
     assert not A.is_coalesced()
     blocked = A.to_dense().to_sparse_bsr((1, 1)).to(torch.bfloat16)
     assert_close(caracal.spsolve(blocked, b.imag.half()), np.array([1, 2], "float32"))
+
+
+@pytest.mark.parametrize("dtype", VALUE_TYPES)
+def test_batches(kind: Kind, dtype: str) -> None:
+    A = unsymmetric(N, dtype)
+    values = members_like(A, 6)
+    batch = caracal.splu_batch(kind.put(A), kind.put(values)[::2])
+    assert batch.results["backend"] == kind.backend
+    for trans, shape in zip("NTH", ((3, N), (3, N, 2), (3, N, 1)), strict=True):
+        b = numbers(shape, dtype)
+        x = batch.solve(kind.put(b), trans)
+        assert_close(kind.get(x), solve_each(A, values[::2], b, trans))
+    batch.refactor(kind.put(values.T.copy()).T)
+    b = numbers((N, 6), dtype)
+    x = copy.copy(batch).solve(kind.put(b).T)
+    assert_close(kind.get(x), solve_each(A, values, b.T))
+
+
+def test_batches_of_mixed_packages(kind: Kind) -> None:
+    A, b = unsymmetric(), numbers((3, N))
+    values = members_like(A, 3)
+    expected = solve_each(A, values, b)
+    pattern = scipy.sparse.csr_array((np.ones(A.nnz), A.indices, A.indptr))
+    for matrix, given in ((A, kind.put(values)), (kind.put(pattern), values)):
+        batch = caracal.splu_batch(matrix, given)
+        assert batch.results["backend"] == kind.backend
+        assert_close(batch.solve(b), expected)
+        assert_close(kind.get(batch.solve(kind.put(b))), expected)
+    batch = caracal.splu_batch(kind.put(A), kind.put(values), backend="cpu")
+    assert_close(kind.get(batch.solve(kind.put(b))), expected)
+    batch = caracal.splu_batch(A, kind.put(values[:0]))
+    assert kind.get(batch.solve(kind.put(b[:0]))).shape == (0, N)
+
+
+def test_a_failed_member(kind: Kind) -> None:
+    A, b = unsymmetric(), numbers((3, N, 2))
+    values = members_like(A, 3)
+    expected = solve_each(A, values, b)
+    values[1] = 0
+    batch = caracal.splu_batch(kind.put(A), kind.put(values))
+    with pytest.raises(caracal.SingularError) as caught:
+        batch.solve(kind.put(b))
+    assert caught.value.statuses == ["ok", "singular", "ok"]
+    expected[1] = np.nan
+    np.testing.assert_allclose(kind.get(caught.value.x), expected, atol=1e-13)
+
+
+def test_a_batch_waits_for_another_stream(kind: Kind) -> None:
+    if kind.backend != "gpu":
+        pytest.skip("no GPU")
+    A, b = unsymmetric(), numbers((3, N))
+    values = members_like(A, 3)
+    given, loads = kind.put(values), kind.put(b)
+    batch = caracal.splu_batch(A, given)
+    batch.solve(loads)
+    with kind.new_stream():
+        kind.keep_busy()
+        batch.refactor(2 * given)
+        kind.keep_busy()
+        x = kind.get(batch.solve(6 * loads))
+    assert_close(x, 3 * solve_each(A, values, b))

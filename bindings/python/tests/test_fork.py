@@ -58,6 +58,18 @@ def test_an_inherited_solver_in_a_child_and_a_grandchild() -> None:
     assert np.array_equal(lu.solve(B), x)
 
 
+def test_an_inherited_batch() -> None:
+    values, b = np.outer([1, 2, 3], A.data), np.stack([B] * 3)
+    batch = caracal.splu_batch(A, values, backend="cpu", threads=3)
+    x = batch.solve(b)
+
+    def refactors() -> bool:
+        batch.refactor(2 * values)
+        return np.array_equal(batch.solve(2 * b), x)
+
+    assert_in_a_child(refactors)
+
+
 IMPORT_AFTER_THE_FORK = """
 import ctypes, os, signal, sys
 import numpy, scipy.sparse

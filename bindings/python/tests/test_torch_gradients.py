@@ -14,7 +14,7 @@ import pytest
 import scipy.sparse
 
 import caracal
-from systems import Array, assert_close, dense, numbers, small_system, unsymmetric
+from systems import Array, assert_close, dense, members_like, numbers, small_system, unsymmetric
 
 torch = pytest.importorskip("torch")
 
@@ -430,3 +430,57 @@ def test_backward_on_a_busy_stream(device: str) -> None:
 def test_importing_caracal_imports_no_framework() -> None:
     program = "import sys, caracal; assert not {'torch', 'jax'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(
+    ("format", "dtype", "trans", "shape"),
+    [
+        ("csr", "float64", "N", (2, 5)),
+        ("csc", "complex128", "T", (2, 5)),
+        ("coo", "complex128", "H", (2, 5, 2)),
+    ],
+)
+def test_batches(device: str, format: str, dtype: str, trans: str, shape: tuple[int, ...]) -> None:
+    A = small_system("lu", dtype)
+    A = with_duplicates(A) if format == "coo" else A.asformat(format)
+    inputs = (leaf(members_like(A, 2), device), leaf(numbers(shape, dtype), device))
+    batch = caracal.splu_batch(A, inputs[0])
+
+    def solve(values: Array, b: Array) -> Array:
+        batch.refactor(values)
+        return batch.solve(b, trans)
+
+    # Sums by atomic additions on a GPU differ in their last bits.
+    quick = {"fast_mode": True, "nondet_tol": 1e-12}
+    assert torch.autograd.gradcheck(solve, inputs, check_forward_ad=True, **quick)
+    assert torch.autograd.gradgradcheck(solve, inputs, **quick)
+
+
+def test_the_backward_pass_of_a_batch(device: str, calls: Counter[str]) -> None:
+    A = small_system("lu")
+    values, b = leaf(members_like(A, 3), device), leaf(numbers((3, 5)), device)
+    batch = caracal.splu_batch(A, values)
+    loss = batch.solve(b).square().sum()
+    expected = torch.autograd.grad(loss, (values, b), retain_graph=True)
+    assert (calls["analyze"], calls["factor_view"], calls["solve_view"]) == (1, 1, 2)
+    batch.refactor(-values[:2])
+    batch.close()
+    for found, wanted in zip(torch.autograd.grad(loss, (values, b)), expected, strict=True):
+        assert_close(get(found), get(wanted))
+
+    def loss_of(values: Array) -> Array:
+        return caracal.splu_batch(A, values).solve(b).square().sum()
+
+    assert_close(get(torch.func.jacrev(loss_of)(values)), get(expected[0]))
+
+
+def test_a_batch_drops_no_gradient(device: str) -> None:
+    A, b = small_system("lu"), numbers((2, 5))
+    values = leaf(np.outer([1, 0], A.data), device)
+    batch = caracal.splu_batch(with_values(A, values[0]), values)
+    with pytest.raises(caracal.InvalidInputError, match="dense tensor"):
+        batch.solve(b)
+    with pytest.raises(caracal.SingularError) as caught:
+        batch.solve(leaf(b, device))
+    assert caught.value.statuses == ["ok", "singular"]
+    assert_close(get(caught.value.x)[0], np.linalg.solve(dense(A), b[0]))
