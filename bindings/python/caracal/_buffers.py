@@ -28,7 +28,7 @@ def _call_driver(name: str, *arguments: object) -> None:
 
 
 class Buffer:
-    """A packed array, whose first axis runs over the members of a batch."""
+    """A packed array."""
 
     def __init__(self, lent: Lent) -> None:
         kind, number = lent.__dlpack_device__()
@@ -44,10 +44,10 @@ class Buffer:
             else lent.__cuda_array_interface__["data"][0]
         )
 
-    def address(self, member: int) -> int:
-        """All members share an array that has only one."""
-        size: int = math.prod(self.shape[1:]) * self.dtype.itemsize
-        return self._start + member % self.shape[0] * size
+    def address(self, index: int, axis: int = 0) -> int:
+        """That of the first number with this index. An axis of length 1 serves for any index."""
+        size: int = math.prod(self.shape[axis + 1 :]) * self.dtype.itemsize
+        return self._start + index % self.shape[axis] * size
 
     def read(self, context: Lent) -> "np.ndarray[Any, Any]":
         """A copy on the host. On a GPU, this also waits for all earlier work on XLA's stream."""

@@ -48,8 +48,9 @@ def solve(operation: int, options: Options, coordinates: Array, values: Array, b
         coordinates, values = lax.optimization_barrier((coordinates, values))
         both = jnp.broadcast_arrays(_fingerprints(coordinates), _fingerprints(values))
         callback = functools.partial(solve_batch, operation, options)
-        like_b = jax.ShapeDtypeStruct(b.shape, b.dtype)
-        return buffer_callback(callback, like_b)(jnp.stack(both, axis=1), coordinates, values, b)
+        columns = b.swapaxes(0, 1)  # each of which runs through all members
+        run = buffer_callback(callback, jax.ShapeDtypeStruct(columns.shape, b.dtype))
+        return run(jnp.stack(both), coordinates, values, columns).swapaxes(0, 1)
 
     def call_mapped(
         size: int, are_mapped: Sequence[bool], coordinates: Array, values: Array, b: Array

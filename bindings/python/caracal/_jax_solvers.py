@@ -1,10 +1,14 @@
 """What runs when a JAX program reaches a solve, and the solvers that are kept for later ones."""
 
 import functools
+import itertools
 import threading
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from ._batch_solver import BatchSolver
 from ._buffers import Buffer, Lent
 from ._library import FORMATS, INDEX_TYPES, VALUE_TYPES, Dense, Matrix
 from ._solver import Solver
@@ -19,7 +23,7 @@ class _Batch(NamedTuple):
 
     coordinates: Buffer  # (k or 1, 2, entries): the rows, then the columns
     values: Buffer  # (k, entries)
-    b: Buffer  # (k, m, n)
+    b: Buffer  # (m, k, n)
     x: Buffer  # as b
 
     def matrix(self, member: int) -> Matrix:
@@ -39,19 +43,25 @@ class _Batch(NamedTuple):
             memory=self.values.memory,
         )
 
+    def values_of(self, members: range) -> Dense:
+        rows = len(members) * self.values.shape[1]
+        return _view(self.values, self.values.address(members.start), rows)
 
-def _columns(buffer: Buffer, member: int) -> Dense:
-    return Dense(
-        values=buffer.address(member),
-        rows=buffer.shape[-1],
-        cols=buffer.shape[1] if len(buffer.shape) == 3 else 1,
-        type=VALUE_TYPES.index(buffer.dtype),
-        memory=buffer.memory,
-    )
+    def columns_of(self, buffer: Buffer, members: range) -> Dense:
+        """Those members' rows of b or x."""
+        count, all_members, order = buffer.shape
+        view = _view(buffer, buffer.address(members.start, axis=1), len(members) * order)
+        view.cols, view.col_stride = count, all_members * order
+        return view
+
+
+def _view(buffer: Buffer, address: int, rows: int) -> Dense:
+    value_type = VALUE_TYPES.index(buffer.dtype)
+    return Dense(values=address, rows=rows, cols=1, type=value_type, memory=buffer.memory)
 
 
 class _Factors:
-    """One pattern's analysis, and the factors of its latest values."""
+    """The analysis for one pattern and count of members, and the factors of its latest values."""
 
     def __init__(self, gpu: int | None, options: Options) -> None:
         self._options = dict(options)
@@ -60,24 +70,23 @@ class _Factors:
         self._solver: Solver | None = None
         self._lock = threading.Lock()  # XLA may run several callbacks at once
 
-    def solve(self, batch: _Batch, member: int, fingerprint: bytes, operation: int) -> None:
+    def solve(self, batch: _Batch, members: range, fingerprint: bytes, operation: int) -> None:
         with self._lock:
             # A solver that fails is not put back, so nothing of a bad matrix reaches the next one.
             solver, self._solver = self._solver, None
-            solver = solver or self._analyze(batch.matrix(member))
+            solver = solver or self._analyze(batch.matrix(members.start), len(members))
             if solver.factored != fingerprint:
-                solver.run("factor_view", _columns(batch.values, member))
+                solver.run("factor_view", batch.values_of(members))
                 solver.factored = fingerprint
-            solver.run(
-                "solve_view", operation, _columns(batch.b, member), _columns(batch.x, member)
-            )
+            b, x = (batch.columns_of(buffer, members) for buffer in (batch.b, batch.x))
+            solver.run("solve_view", operation, b, x)
             self._solver = solver
 
-    def _analyze(self, matrix: Matrix) -> Solver:
-        solver = Solver(None)
+    def _analyze(self, model: Matrix, count: int) -> Solver:
+        solver, counts = (BatchSolver(None), [count]) if count > 1 else (Solver(None), [])
         for name, value in self._options.items():
             solver.set(name, value)
-        solver.run("analyze", matrix)
+        solver.run("analyze", model, *counts)
         return solver
 
 
@@ -94,13 +103,16 @@ def clear_cache() -> None:
 def solve_batch(
     operation: int, options: Options, context: Lent, x: Lent, fingerprints: Lent, *inputs: Lent
 ) -> None:
-    """Factors and solves the members in turn. Each has a fingerprint of its pattern and its values.
+    """Members in a row that share their pattern are one batch. As a rule, all of them do.
 
-    Reading the fingerprints waits for XLA's stream, and the library's calls block. So the solvers
-    are in order with that stream, though they do not use it.
+    `fingerprints` has those of each member's pattern, and then those of its values. Reading them
+    waits for XLA's stream, and the library's calls block. So the solvers are in order with that
+    stream, though they do not use it.
     """
     batch = _Batch(*map(Buffer, (*inputs, x)))
     kind = (batch.b.shape[2], batch.values.shape[1], batch.values.dtype, batch.coordinates.dtype)
-    for member, (pattern, values) in enumerate(Buffer(fingerprints).read(context)):
-        factors = _factors_for((pattern.tobytes(), kind), batch.x.gpu, options)
-        factors.solve(batch, member, values.tobytes(), operation)
+    patterns, values = Buffer(fingerprints).read(context)
+    changes = 1 + np.flatnonzero((patterns[1:] != patterns[:-1]).any(axis=1))
+    for first, end in itertools.pairwise([0, *changes.tolist(), len(patterns)]):
+        factors = _factors_for((patterns[first].tobytes(), end - first, kind), batch.x.gpu, options)
+        factors.solve(batch, range(first, end), values[first:end].tobytes(), operation)

@@ -10,7 +10,17 @@ import pytest
 import scipy.sparse
 
 import caracal
-from systems import VALUE_TYPES, Array, assert_close, dense, numbers, small_system, unsymmetric
+from systems import (
+    VALUE_TYPES,
+    Array,
+    assert_close,
+    dense,
+    members_like,
+    numbers,
+    small_system,
+    solve_each,
+    unsymmetric,
+)
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # leaves room for other tests
 jax = pytest.importorskip("jax")
@@ -160,19 +170,32 @@ def test_vmap_over_b_is_one_solve(calls: Counter[str]) -> None:
     assert calls["factor_view"] == calls["solve_view"] == 1
 
 
-def test_vmap_over_values_is_one_analysis(calls: Counter[str]) -> None:
+def test_vmap_over_values_is_one_batch(calls: Counter[str]) -> None:
     A = small_system("lu", "complex128")
     values, B = A.data * numbers((3, A.nnz)), numbers((3, 5), "complex128")
     over_values = functools.partial(jax.vmap, in_axes=(0, None))
     over_b = functools.partial(jax.vmap, in_axes=(None, 0))
     assert_same(jax.vmap, A, values, B)
-    assert calls["factor_view"] == 3
+    assert calls["factor_view"] == calls["solve_view"] == 1
     assert_same(lambda solve: over_values(over_b(solve)), A, values, B[:2])
     assert_same(lambda solve: over_b(over_values(solve)), A, values, B[:2])
     assert_same(lambda solve: gradient(over_values(solve)), A, values, B[0])
     assert_same(lambda solve: jax.vmap(gradient(solve)), A, values, B)
+    assert calls["analyze"] == calls["factor_view"] == 1
+    calls.clear()
     assert_same(lambda solve: over_values(over_values(solve)), A, np.stack([values, -values]), B[0])
-    assert calls["analyze"] == 1
+    assert calls["analyze"] == calls["factor_view"] == calls["solve_view"] == 1
+
+
+def test_a_batch_is_factored_again_if_any_member_changes(calls: Counter[str]) -> None:
+    A, b = small_system("lu"), numbers((3, 5, 2))
+    values = members_like(A, 3)
+    solve = jax.jit(jax.vmap(solver_for(A)))
+    for step in (1, 2, 3):
+        assert_close(solve(values, b), solve_each(A, values, b))
+        assert (calls["analyze"], calls["factor_view"]) == (1, step)
+        values = values * np.array([[1], [1], [2]])
+    assert solve(values[:0], b[:0]).shape == (0, 5, 2)
 
 
 def test_vmap_over_patterns() -> None:
@@ -180,6 +203,14 @@ def test_vmap_over_patterns() -> None:
     matrices, b = np.stack([np.eye(5)[np.roll(range(5), k)] for k in range(6)]), numbers(5)
     batch = sparse.BCOO.fromdense(matrices, n_batch=1)
     assert_close(jax.vmap(spsolve, (0, None))(batch, b), b @ matrices)
+
+
+def test_mapped_patterns_that_are_equal_make_batches(calls: Counter[str]) -> None:
+    shifted = np.stack([np.eye(5)[np.roll(range(5), k)] for k in (0, 1, 1, 1, 2, 2)])
+    matrices, b = shifted * numbers((6, 5, 5)), numbers((6, 5, 2))
+    batch = sparse.BCOO.fromdense(matrices, n_batch=1)
+    assert_close(jax.vmap(spsolve)(batch, b), np.linalg.solve(matrices, b))
+    assert calls["solve_view"] == 3
 
 
 def test_a_bad_status_raises() -> None:
@@ -191,7 +222,7 @@ def test_a_bad_status_raises() -> None:
             with pytest.raises(FAILURES, match=r"SingularError|DoubtfulError"):
                 jax.device_get(function(singular, b))
             jax.device_get(function(A.data, b))
-    with pytest.raises(FAILURES, match=r"SingularError|DoubtfulError"):
+    with pytest.raises(FAILURES, match=r"(Singular|Doubtful)Error: 1 of 3 .* Member 1"):
         jax.device_get(jax.vmap(solve, (0, None))(np.stack([A.data, singular, A.data]), b))
     with pytest.raises(FAILURES, match="InvalidInputError"):
         jax.device_get(jax.vjp(solve, A.data, b)[1](b * np.nan))
