@@ -22,9 +22,9 @@ runs() {
 
 # ---- The module against the header. The lists come from the header, so none can be forgotten. ----
 
-# The declarations of the sparse solver and of Schur complements, without comments or macros.
-grep -hv '^#' "$repository/src/caracal_api.h" "$repository/src/api/schur.h" |
-    $cc -E -P -x c - >declarations
+# The declarations of the sparse solver, Schur complements and batches, without comments or macros.
+grep -hv '^#' "$repository/src/caracal_api.h" "$repository/src/api/schur.h" \
+    "$repository/src/api/batch.h" | $cc -E -P -x c - >declarations
 
 constants() {
     grep -oE 'CARACAL_[A-Z0-9_]+' declarations | grep -vx CARACAL_API | sort -u

@@ -1,5 +1,6 @@
 ! Caracal's sparse solver for Fortran 2018. caracal.h is the reference: the names are the same, and
-! docs/fortran.md lists the few differences. A solver or a Schur complement is a type(c_ptr).
+! docs/fortran.md lists the few differences. A solver, a Schur complement or a batch is a
+! type(c_ptr).
 module caracal
     use, intrinsic :: iso_c_binding
     implicit none
@@ -245,6 +246,47 @@ module caracal
             type(c_ptr), value :: c
             type(caracal_dense) :: X_kept, B, X
         end function
+
+        type(c_ptr) function caracal_batch_create(options) bind(c)
+            import
+            type(caracal_options), intent(in), optional :: options
+        end function
+
+        subroutine caracal_batch_destroy(batch) bind(c)
+            import
+            type(c_ptr), value :: batch
+        end subroutine
+
+        integer(c_int) function caracal_batch_analyze(batch, A, members) bind(c)
+            import
+            type(c_ptr), value :: batch
+            type(caracal_matrix), intent(in) :: A
+            integer(c_int64_t), value :: members
+        end function
+
+        integer(c_int) function caracal_batch_factor(batch, values) bind(c)
+            import
+            type(c_ptr), value :: batch
+            type(caracal_dense) :: values
+        end function
+
+        integer(c_int) function caracal_batch_solve(batch, op, B, X) bind(c)
+            import
+            type(c_ptr), value :: batch
+            integer(c_int), value :: op
+            type(caracal_dense) :: B, X
+        end function
+
+        integer(c_int) function caracal_batch_wait(batch) bind(c)
+            import
+            type(c_ptr), value :: batch
+        end function
+
+        integer(c_int) function caracal_batch_statuses(batch, statuses) bind(c)
+            import
+            type(c_ptr), value :: batch
+            integer(c_int), intent(out) :: statuses(*)
+        end function
     end interface
 
 contains
@@ -429,7 +471,77 @@ contains
         caracal_schur_get = c_schur_get(c, c_text(name))
     end function
 
-    ! This and the next count from 1.
+    function caracal_batch_message(batch) result(message)
+        type(c_ptr), intent(in) :: batch
+        character(:), allocatable :: message
+        interface
+            type(c_ptr) function c_batch_message(batch) bind(c, name='caracal_batch_message')
+                import
+                type(c_ptr), value :: batch
+            end function
+        end interface
+        message = fortran_text(c_batch_message(batch))
+    end function
+
+    integer(c_int) function caracal_batch_set(batch, name, value)
+        type(c_ptr), value :: batch
+        character(*), intent(in) :: name, value
+        interface
+            integer(c_int) function c_batch_set(batch, name, value) &
+                bind(c, name='caracal_batch_set')
+                import
+                type(c_ptr), value :: batch
+                character(kind=c_char), intent(in) :: name(*), value(*)
+            end function
+        end interface
+        caracal_batch_set = c_batch_set(batch, c_text(name), c_text(value))
+    end function
+
+    integer(c_int) function caracal_batch_results(batch, name, results)
+        type(c_ptr), value :: batch
+        character(*), intent(in) :: name
+        real(c_double), intent(out) :: results(*)
+        interface
+            integer(c_int) function c_batch_results(batch, name, results) &
+                bind(c, name='caracal_batch_results')
+                import
+                type(c_ptr), value :: batch
+                character(kind=c_char), intent(in) :: name(*)
+                real(c_double), intent(out) :: results(*)
+            end function
+        end interface
+        caracal_batch_results = c_batch_results(batch, c_text(name), results)
+    end function
+
+    real(c_double) function caracal_batch_get(batch, name)
+        type(c_ptr), intent(in) :: batch
+        character(*), intent(in) :: name
+        interface
+            real(c_double) function c_batch_get(batch, name) bind(c, name='caracal_batch_get')
+                import
+                type(c_ptr), value :: batch
+                character(kind=c_char), intent(in) :: name(*)
+            end function
+        end interface
+        caracal_batch_get = c_batch_get(batch, c_text(name))
+    end function
+
+    ! This and the next two count from 1.
+    function caracal_batch_member_message(batch, member) result(message)
+        type(c_ptr), intent(in) :: batch
+        integer(c_int), intent(in) :: member
+        character(:), allocatable :: message
+        interface
+            type(c_ptr) function c_member_message(batch, member) &
+                bind(c, name='caracal_batch_member_message')
+                import
+                type(c_ptr), value :: batch
+                integer(c_int64_t), value :: member
+            end function
+        end interface
+        message = fortran_text(c_member_message(batch, member - 1_c_int64_t))
+    end function
+
     function caracal_option_name(index) result(name)
         integer(c_int), intent(in) :: index
         character(:), allocatable :: name

@@ -12,6 +12,7 @@ program fortran_calls
     call reads_the_factors()
     call reads_the_inertia()
     call keeps_an_unknown()
+    call solves_a_batch()
     call passes_text()
     call reports_failures()
 
@@ -140,6 +141,37 @@ contains
         call succeeds(caracal_schur_expand(c, kept_view, whole_view, whole_view))
         call check_near(x, solution, 'expanded')
         call caracal_schur_destroy(c)
+    end subroutine
+
+    ! The second of three members is zero.
+    subroutine solves_a_batch()
+        real(c_double), target :: values(4, 3), x(2, 3)
+        real(c_double) :: errors(3)
+        integer(c_int) :: status, statuses(3)
+        type(caracal_dense) :: x_view
+        type(c_ptr) :: batch
+        values = reshape([by_rows, 0 * by_rows, 2 * by_rows], shape(values))
+        x = spread(b, 2, 3)
+        x_view = column_at(c_loc(x), size(x))
+        batch = caracal_batch_create()
+        call succeeds(caracal_batch_set(batch, 'ordering', 'amd'))
+        status = caracal_batch_analyze(batch, caracal_csr(2, start, inner, by_rows), 3_c_int64_t)
+        call succeeds(status)
+        status = caracal_batch_factor(batch, column_at(c_loc(values), size(values)))
+        call check(status == CARACAL_SINGULAR, 'the worst status')
+        status = caracal_batch_solve(batch, CARACAL_PLAIN, x_view, x_view)
+        call succeeds(caracal_batch_statuses(batch, statuses))
+        call check(all(statuses == [CARACAL_OK, status, CARACAL_OK]), 'statuses')
+        call check_near([x(:, 1), 2 * x(:, 3)], [solution, solution], 'the other members')
+        call succeeds(caracal_batch_results(batch, 'backward_error', errors))
+        call check(all(errors([1, 3]) < 1e-15_c_double), 'backward errors')
+        call check(nint(caracal_batch_get(batch, 'failed_members')) == 1, 'failed members')
+        call check(index(caracal_batch_message(batch), 'Member 2') > 0, 'message')
+        call check(index(caracal_batch_member_message(batch, 2), 'singular') > 0, 'its message')
+        call check(caracal_batch_member_message(batch, 3) == 'ok', 'the last member')
+        call check(len(caracal_batch_member_message(batch, 0)) == 0, 'members count from 1')
+        call succeeds(caracal_batch_wait(batch))
+        call caracal_batch_destroy(batch)
     end subroutine
 
     subroutine passes_text()
