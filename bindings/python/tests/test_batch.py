@@ -187,6 +187,17 @@ def test_calls_that_fail_as_a_whole() -> None:
         caracal.splu_batch(A, values, asynchronous=True)
 
 
+def test_solves_fail_after_a_refactor_that_has_failed_as_a_whole() -> None:
+    A = unsymmetric()
+    batch = caracal.splu_batch(A, members_like(A, K), backend="cpu")
+    batch.set(devices=[0, 1])
+    with pytest.raises(caracal.CaracalError, match="one device"):
+        batch.refactor(members_like(A, 2))
+    with pytest.raises(caracal.CaracalError) as caught:
+        batch.solve(numbers((2, N)))
+    assert (caught.value.status, caught.value.statuses) == ("out_of_order", None)
+
+
 def test_parts() -> None:
     A, b = unsymmetric(), numbers((200, N))
     values = members_like(A, 200)
