@@ -292,7 +292,7 @@ def test_a_failed_member(kind: Kind) -> None:
 
 def test_a_batch_waits_for_another_stream(kind: Kind) -> None:
     if kind.backend != "gpu":
-        pytest.skip("no GPU")
+        pytest.skip("only GPU arrays have streams")
     A, b = unsymmetric(), numbers((3, N))
     values = members_like(A, 3)
     given, loads = kind.put(values), kind.put(b)
