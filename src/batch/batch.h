@@ -71,6 +71,7 @@ typedef struct crl_batch_state {
     crl_record *records; /* the host's copy */
     int are_records_read;
     caracal_status whole_status; /* unless ok, the last call has failed as a whole */
+    crl_message whole_message;
     int64_t failed_members;
     int64_t lone_members;
     crl_lone **lone; /* for each member, or NULL before any has needed it */
@@ -179,6 +180,10 @@ CRL_INTERNAL caracal_status crl_end_batch_call(caracal_batch *batch, caracal_sta
 CRL_INTERNAL void crl_record_part(const caracal_batch *batch, crl_worker *worker, crl_part part);
 CRL_INTERNAL caracal_status crl_record_empty_solve(caracal_batch *batch);
 CRL_INTERNAL caracal_status crl_need_records(caracal_batch *batch);
+/* Comes before the executor's records go with their plan, since a wait is still to tell of them. */
+CRL_INTERNAL void crl_save_pending_records(caracal_batch *batch);
+/* Comes before the members go with their analysis. The next wait then fails as a whole. */
+CRL_INTERNAL void crl_defer_pending_failure(caracal_batch *batch);
 /* NULL unless the member was alone in the last call. */
 CRL_INTERNAL const crl_lone *crl_lone_of_call(const crl_batch_state *state, int64_t member);
 CRL_INTERNAL const char *crl_words_for_member(const crl_batch_state *state, int64_t member);

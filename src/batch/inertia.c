@@ -48,7 +48,9 @@ static caracal_status crl_prove_signs_of_part(caracal_batch *batch, crl_worker *
 
 /* Double factors of single values would prove the sign of what is only the values' rounding. */
 static caracal_status crl_count_members_signs(caracal_batch *batch) {
+    crl_context *ctx = &batch->lead.context;
     const crl_factors *f = &batch->lead.factors;
+    CRL_TRY(crl_check_fork(ctx, &ctx->message));
     if (f->plan.symmetry == CARACAL_HERMITIAN && !crl_is_widened(f)) {
         CRL_TRY(crl_run_parts(batch, crl_prove_signs_of_part, NULL));
     }

@@ -43,18 +43,28 @@ CRL_INTERNAL caracal_solver *crl_new_lone_solver(const caracal_batch *batch) {
     return crl_new_solver_for(f->symbolic, &options);
 }
 
+/* What they have told of the last call stays. */
+static void crl_forget_lone_solvers(crl_batch_state *state) {
+    for (int64_t member = 0; state->lone && member < state->members; member++) {
+        crl_lone *lone = state->lone[member];
+        if (lone) {
+            caracal_destroy(lone->solver);
+            lone->solver = NULL;
+            lone->factor_status = CARACAL_OK;
+        }
+    }
+    state->kept_solvers = 0;
+}
+
 CRL_INTERNAL void crl_forget_lone_members(caracal_batch *batch) {
     crl_batch_state *state = &batch->state;
     const crl_memory *mem = &batch->lead.context.mem;
+    crl_forget_lone_solvers(state);
     for (int64_t member = 0; state->lone && member < state->members; member++) {
-        if (state->lone[member]) {
-            caracal_destroy(state->lone[member]->solver);
-            crl_free(mem, state->lone[member]);
-        }
+        crl_free(mem, state->lone[member]);
     }
     crl_free(mem, (void *)state->lone);
     state->lone = NULL;
-    state->kept_solvers = 0;
 }
 
 /* One member's part of a task. Its arrays are on the host, so that any thread can work on them. */
@@ -104,9 +114,9 @@ static caracal_status crl_prepare_errand(caracal_batch *batch, crl_errand *erran
         return CARACAL_OUT_OF_MEMORY;
     }
     errand->lone = lone;
-    /* A singular matrix has no factors, but an inertia. */
-    errand->needs_factors =
-        !lone->solver && (lone->factor_status >= 0 || errand->task->counts_signs);
+    /* Memory may have come free since. A singular matrix has no factors, but an inertia. */
+    int may_factor = lone->factor_status >= 0 || lone->factor_status == CARACAL_OUT_OF_MEMORY;
+    errand->needs_factors = !lone->solver && (may_factor || errand->task->counts_signs);
     if (errand->needs_factors) {
         lone->solver = crl_new_lone_solver(batch);
         state->kept_solvers += lone->solver != NULL;
@@ -219,7 +229,7 @@ CRL_INTERNAL caracal_status crl_run_lone_members(caracal_batch *batch, const crl
         return CARACAL_OK;
     }
     if (state->may_be_in_graph) { /* which may have factored other values */
-        crl_forget_lone_members(batch);
+        crl_forget_lone_solvers(state);
     }
     int proposes_model = task->b && crl_may_gain_by_model(batch);
     int at_once = crl_has_small_members(batch) ? (int)CRL_ERRANDS_AT_ONCE : 1;

@@ -14,6 +14,7 @@ static void crl_install_next_model(caracal_batch *batch) {
     crl_context *ctx = &batch->lead.context;
     crl_factors *f = &batch->lead.factors;
     crl_model *next = &batch->state.next_model;
+    crl_save_pending_records(batch);
     crl_unplan_batch(batch);
     crl_set_symbolic(ctx, f, next->symbolic);
     crl_scaling former = f->scaling;
@@ -147,5 +148,6 @@ CRL_INTERNAL caracal_status crl_need_model(caracal_batch *batch, const caracal_d
     }
     /* Each member's own solver will say what is wrong with it. */
     f->awaits_values = 1;
+    crl_save_pending_records(batch);
     return crl_plan_batch(batch, values->type, values->type, 0);
 }

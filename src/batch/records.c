@@ -50,6 +50,16 @@ CRL_INTERNAL caracal_status crl_need_records(caracal_batch *batch) {
     return CARACAL_OK;
 }
 
+/* If the GPU cannot be read, whatever uses it next says so. */
+CRL_INTERNAL void crl_save_pending_records(caracal_batch *batch) {
+    if (batch->state.may_be_in_graph) {
+        batch->state.are_records_read = 0;
+        (void)crl_need_records(batch);
+        batch->state.are_records_read = 0;
+        batch->state.failed_members = 0;
+    }
+}
+
 CRL_INTERNAL caracal_status crl_find_failed_members(caracal_batch *batch) {
     crl_batch_state *state = &batch->state;
     if (batch->lead.factors.seats == 0) {
@@ -139,7 +149,11 @@ static caracal_status crl_tell_of_members(caracal_batch *batch, caracal_status s
     } else if (state->failed_members > 0) {
         status = crl_name_worst_member(batch);
     }
-    return crl_end_call(&batch->lead.context, status);
+    status = crl_end_call(&batch->lead.context, status);
+    if (state->whole_status != CARACAL_OK) {
+        state->whole_message = batch->lead.context.message;
+    }
+    return status;
 }
 
 CRL_INTERNAL caracal_status crl_end_batch_call(caracal_batch *batch, caracal_status status) {
@@ -156,6 +170,9 @@ CRL_INTERNAL caracal_status crl_end_batch_call(caracal_batch *batch, caracal_sta
 static caracal_status crl_collect_members(caracal_batch *batch) {
     crl_context *ctx = &batch->lead.context;
     crl_batch_state *state = &batch->state;
+    if (!state->records) { /* the analysis has not come so far */
+        return state->members > 0 ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+    }
     CRL_TRY(crl_check_fork(ctx, &ctx->message));
     CRL_TRY(crl_need_records(batch));
     int had_failed = 0;
@@ -173,13 +190,24 @@ static caracal_status crl_collect_members(caracal_batch *batch) {
     return CARACAL_OK;
 }
 
+CRL_INTERNAL void crl_defer_pending_failure(caracal_batch *batch) {
+    if (!batch->state.may_be_in_graph || batch->refused_status != CARACAL_OK) {
+        return;
+    }
+    crl_begin_batch_call(batch);
+    if (crl_collect_members(batch) == CARACAL_OK && batch->state.failed_members > 0) {
+        batch->refused_status = crl_name_worst_member(batch);
+        batch->refused_message = batch->lead.context.message;
+    }
+}
+
 CARACAL_API caracal_status caracal_batch_wait(caracal_batch *batch) {
     if (!batch) {
         return CARACAL_OUT_OF_MEMORY;
     }
     crl_begin_batch_call(batch);
     crl_forget_inertia(batch);
-    caracal_status status = batch->state.is_planned ? crl_collect_members(batch) : CARACAL_OK;
+    caracal_status status = crl_collect_members(batch);
     if (status == CARACAL_OK && batch->refused_status != CARACAL_OK) {
         status = batch->refused_status;
         batch->lead.context.message = batch->refused_message;

@@ -102,7 +102,7 @@ CARACAL_API const char *caracal_batch_member_message(const caracal_batch *batch,
     if (!batch || member < 0 || member >= batch->state.members) {
         return NULL;
     }
-    return batch->state.whole_status != CARACAL_OK ? caracal_batch_message(batch)
+    return batch->state.whole_status != CARACAL_OK ? batch->state.whole_message.text
                                                    : crl_words_for_member(&batch->state, member);
 }
 
