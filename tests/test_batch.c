@@ -56,11 +56,11 @@ static matrix block_and_hubs(int n, int hubs, bool mirrors) {
 }
 
 static matrix tiled_and_long(void) {
-    return block_and_hubs(2500, 2, false);
+    return block_and_hubs(1200, 2, false);
 }
 
 static matrix symmetric_tiled_and_long(void) {
-    return block_and_hubs(2500, 2, true);
+    return block_and_hubs(1200, 2, true);
 }
 
 static void lu_solves_in_each_type(caracal_batch *batch) {

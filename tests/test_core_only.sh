@@ -65,6 +65,12 @@ static void refuses_the_rest(const caracal_matrix *A) {
     EXPECT(is_left_out(caracal_schur_analyze(c, A, 0, NULL), caracal_schur_message(c)));
     caracal_schur_destroy(c);
 
+    caracal_batch *batch = caracal_batch_create(NULL);
+    EXPECT(is_left_out(caracal_batch_analyze(batch, A, 2), caracal_batch_message(batch)));
+    EXPECT(caracal_batch_factor(batch, NULL) == CARACAL_UNSUPPORTED);
+    EXPECT(caracal_batch_solve(batch, CARACAL_PLAIN, NULL, NULL) == CARACAL_UNSUPPORTED);
+    caracal_batch_destroy(batch);
+
     double y[2];
     caracal_spmv *p = caracal_spmv_create(NULL);
     EXPECT(is_left_out(caracal_spmv_analyze(p, A, 0), caracal_spmv_message(p)));

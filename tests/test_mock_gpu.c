@@ -324,6 +324,60 @@ static void schur_complements_take_arrays_on_either_gpu(void) {
     }
 }
 
+/* In the second round the last member needs a solver of its own, whose arrays are the host's. */
+static void check_batch(caracal_options options, int members) {
+    int64_t entries = matrix_entries(&known.a);
+    size_t bytes = (size_t)entries * sizeof(double);
+    caracal_matrix A = put_matrix_on(&other_gpu, &known.a);
+    double *values = take(&other_gpu, members * bytes);
+    caracal_dense all = caracal_columns(CARACAL_DOUBLE, members * entries, 1, values);
+    caracal_batch *batch = caracal_batch_create(&options);
+    CHECK(caracal_batch_analyze(batch, &A, members) == CARACAL_OK);
+    for (int member = 0; member < members; member++) {
+        copy_bytes(values + member * entries, known.a.values, bytes);
+    }
+    for (int round = 0; round < 2; round++) {
+        const double infinity = INFINITY;
+        caracal_status expected = round == 0 ? CARACAL_OK : CARACAL_NOT_FINITE;
+        void *b = put_on(&other_gpu, known.b, sizeof known.b);
+        caracal_dense X = caracal_columns(CARACAL_DOUBLE, (int64_t)members * ROWS, 2, b);
+        CHECK(caracal_batch_factor(batch, &all) == expected);
+        CHECK(caracal_batch_solve(batch, CARACAL_PLAIN, &X, &X) == expected);
+        CHECK(holds_values(b, known.x, (round == 0 ? 2 * members : members - 1) * ROWS));
+        copy_bytes(values + members * entries - 1, &infinity, sizeof infinity);
+    }
+    caracal_batch_destroy(batch);
+}
+
+/* The mock's executor is the CPU's, which takes one member at a time. */
+static void batches_take_arrays_on_another_gpu(void) {
+    for (int variant = 0; variant < 8; variant++) {
+        caracal_options options =
+            options_for(variant & 1 ? CARACAL_BACKEND_GPU : CARACAL_BACKEND_CPU,
+                        variant & 2 ? CARACAL_MEMORY_DEVICE : CARACAL_MEMORY_AUTO);
+        options.memory_limit = variant & 4 ? 1 : 0;
+        check_batch(options, variant & 1 ? 1 : 2);
+    }
+}
+
+/* Another type needs a new plan, and the members' records on the GPU go with the old one. */
+static void a_batch_keeps_a_pending_failure_through_a_new_plan(void) {
+    const int index[] = {0, 1};
+    const double values[] = {1, NAN};
+    const float single = 1;
+    caracal_options options = options_for(CARACAL_BACKEND_GPU, CARACAL_MEMORY_AUTO);
+    options.asynchronous = CARACAL_ON;
+    caracal_batch *batch = caracal_batch_create(&options);
+    caracal_matrix A = caracal_csr(1, index, index, values);
+    caracal_dense not_finite = caracal_columns(CARACAL_DOUBLE, 1, 1, values + 1);
+    caracal_dense regular = caracal_columns(CARACAL_FLOAT, 1, 1, &single);
+    CHECK(caracal_batch_analyze(batch, &A, 1) == CARACAL_OK);
+    CHECK(caracal_batch_factor(batch, &not_finite) == CARACAL_OK);
+    CHECK(caracal_batch_factor(batch, &regular) == CARACAL_OK);
+    CHECK(caracal_batch_wait(batch) == CARACAL_NOT_FINITE);
+    caracal_batch_destroy(batch);
+}
+
 static void arrays_on_another_gpu_are_copied(void) {
     const caracal_options all[] = {options_for(CARACAL_BACKEND_GPU, CARACAL_MEMORY_AUTO),
                                    options_for(CARACAL_BACKEND_GPU, CARACAL_MEMORY_DEVICE),
@@ -475,6 +529,8 @@ int main(void) {
     make_known_system();
     RUN(arrays_on_another_gpu_are_copied);
     RUN(schur_complements_take_arrays_on_either_gpu);
+    RUN(batches_take_arrays_on_another_gpu);
+    RUN(a_batch_keeps_a_pending_failure_through_a_new_plan);
     RUN(only_calls_with_device_arrays_join_the_default_stream);
     RUN(an_inherited_solver_is_refused_until_it_analyzes_again);
     RUN(inherited_products_and_dense_lus_are_refused_too);
