@@ -139,6 +139,9 @@ CRL_INTERNAL void crl_begin_batch_call(caracal_batch *batch) {
     state->failed_members = 0;
     state->lone_members = 0;
     state->may_be_in_graph |= crl_is_asynchronous(&batch->lead.context);
+    if (state->may_be_in_graph) { /* which may have factored other values */
+        crl_forget_inertia(batch);
+    }
 }
 
 static caracal_status crl_tell_of_members(caracal_batch *batch, caracal_status status) {
@@ -206,7 +209,6 @@ CARACAL_API caracal_status caracal_batch_wait(caracal_batch *batch) {
         return CARACAL_OUT_OF_MEMORY;
     }
     crl_begin_batch_call(batch);
-    crl_forget_inertia(batch);
     caracal_status status = crl_collect_members(batch);
     if (status == CARACAL_OK && batch->refused_status != CARACAL_OK) {
         status = batch->refused_status;
