@@ -40,8 +40,12 @@ static inline matrix member_of(const family *f, int member) {
     return a;
 }
 
+static inline bool is_single(int type) {
+    return type == CARACAL_FLOAT || type == CARACAL_COMPLEX_FLOAT;
+}
+
 static inline double rounded_to(int type, double value) {
-    return type == CARACAL_FLOAT || type == CARACAL_COMPLEX_FLOAT ? (float)value : value;
+    return is_single(type) ? (float)value : value;
 }
 
 /* Makes the member D A D', or D A D^H, for a random diagonal D near I. So it keeps the real A's

@@ -117,7 +117,8 @@ static void saddle_points_share_the_pivots_of_one_search(caracal_batch *batch) {
 /* ---- Views ---- */
 
 /* COO from 1, in reverse order, with each entry as two halves. */
-static void check_coo(caracal_batch *batch, const family *f, int symmetry, int triangle) {
+static void check_coo(caracal_batch *batch, const family *f, int symmetry, int triangle,
+                      int alone) {
     const matrix *a = &f->pattern;
     size_t width = matrix_width(a);
     int64_t *row = zeroed(2 * (size_t)matrix_entries(a), sizeof *row);
@@ -151,7 +152,8 @@ static void check_coo(caracal_batch *batch, const family *f, int symmetry, int t
     caracal_dense all = caracal_columns(f->type, entries * f->members, 1, values);
     CHECK_BATCH(batch, caracal_batch_analyze(batch, &A, f->members), CARACAL_OK);
     CHECK_BATCH(batch, caracal_batch_factor(batch, &all), CARACAL_OK);
-    CHECK(solves_family(batch, f, CARACAL_TRANSPOSE, 2, PACKED) && has_none_alone(batch));
+    CHECK(solves_family(batch, f, CARACAL_TRANSPOSE, 2, PACKED));
+    CHECK(caracal_batch_get(batch, "lone_members") == alone);
 
     values[2 * entries * width] = NAN;
     CHECK_BATCH(batch, caracal_batch_factor(batch, &all), CARACAL_NOT_FINITE);
@@ -164,15 +166,19 @@ static void check_coo(caracal_batch *batch, const family *f, int symmetry, int t
 
 static void coo_from_one_sums_its_duplicates(caracal_batch *batch) {
     family f = real_family(small_mesh(), 6);
-    check_coo(batch, &f, CARACAL_GENERAL, CARACAL_LOWER);
+    check_coo(batch, &f, CARACAL_GENERAL, CARACAL_LOWER, 0);
     family_free(&f);
 }
 
 static void one_stored_triangle_gives_the_other(caracal_batch *batch) {
     for (int symmetry = CARACAL_SYMMETRIC; symmetry <= CARACAL_HERMITIAN; symmetry++) {
         family f = family_of(definite_grid(), CARACAL_COMPLEX_DOUBLE, symmetry, 6);
-        check_coo(batch, &f, symmetry, CARACAL_LOWER);
-        check_coo(batch, &f, symmetry, CARACAL_UPPER);
+        check_coo(batch, &f, symmetry, CARACAL_LOWER, 0);
+        /* This member's own solver gets the values back from their sums. */
+        for (int i = 0; i < f.pattern.rows; i++) {
+            memset(entry_of(&f, 4, i, i), 0, 2 * sizeof(double));
+        }
+        check_coo(batch, &f, symmetry, CARACAL_UPPER, 1);
         CHECK(is_symmetric(batch));
         family_free(&f);
     }

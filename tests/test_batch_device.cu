@@ -315,6 +315,20 @@ void a_blocking_solve_after_a_replay_sees_the_new_values() {
     }
 }
 
+void the_inertia_follows_a_replay() {
+    fixture t(real_family(shifted_grid(9, 8, 0.5), 9));
+    if (!t.analyze() || !t.warm_up_and_go_asynchronous() || !t.capture()) {
+        return;
+    }
+    t.set("asynchronous", "off");
+    CHECK(result_of(t.batch, "negative_eigenvalues", 4) == 0);
+    t.scale_values(-1);
+    t.upload();
+    CHECK_CUDA(cudaGraphLaunch(t.graph, t.stream));
+    CHECK_BATCH(t.batch, t.solve(), CARACAL_OK);
+    CHECK(result_of(t.batch, "negative_eigenvalues", 4) == t.f.pattern.rows);
+}
+
 } // namespace
 
 int main(void) {
@@ -329,5 +343,6 @@ int main(void) {
     RUN_ON_GPU(parts_replay_in_the_callers_graph);
     RUN_ON_GPU(tiled_fronts_replay_in_the_callers_graph);
     RUN_ON_GPU(a_blocking_solve_after_a_replay_sees_the_new_values);
+    RUN_ON_GPU(the_inertia_follows_a_replay);
     return check_exit_code();
 }

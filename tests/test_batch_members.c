@@ -12,6 +12,10 @@ static family meshes(int type) {
     return family_of(generated("cd2d-8"), type, CARACAL_GENERAL, MEMBERS);
 }
 
+static double drawn_scale(uint64_t *seed, int most_exponent) {
+    return ldexp(1, random_below(seed, 2 * most_exponent + 1) - most_exponent);
+}
+
 /* ---- Ways to spoil a member ---- */
 
 static void put_nan(family *f, int member) {
@@ -47,9 +51,9 @@ static void clear_diagonal(family *f, int member) {
 
 static void scale_badly(family *f, int member) {
     uint64_t seed = 5;
-    int most = type_tolerance(f->type) > 1e-10 ? 20 : 150;
+    int most = is_single(f->type) ? 20 : 150;
     for (int i = 0; i < f->pattern.rows; i++) {
-        double scale = ldexp(1, random_below(&seed, 2 * most + 1) - most);
+        double scale = drawn_scale(&seed, most);
         scale_line(f, member, i, scale, scale);
     }
 }
@@ -141,7 +145,9 @@ static void a_member_may_float(caracal_batch *batch) {
 }
 
 static void a_member_may_be_badly_scaled(caracal_batch *batch) {
-    check_in_both_plans(batch, (odd_case){scale_badly, CARACAL_OK, CARACAL_OK});
+    const odd_case odd = {scale_badly, CARACAL_OK, CARACAL_OK};
+    check_in_both_plans(batch, odd);
+    check_odd_member(batch, real_family(generated("upwind-6"), MEMBERS), &odd);
 }
 
 static void a_member_may_need_other_pivots(caracal_batch *batch) {
@@ -207,6 +213,21 @@ static void an_odd_first_member_costs_only_itself(caracal_batch *batch) {
         loads_free(&l);
         family_free(&f);
     }
+}
+
+/* Its own solver is on the GPU, if the batch is. */
+static void a_large_member_may_be_alone(caracal_batch *batch) {
+    family f = real_family(generated("fem3d-10"), 3);
+    loads l = random_loads(&f, CARACAL_TRANSPOSE, 1);
+    CHECK_BATCH(batch, caracal_batch_set(batch, "factorization", "lu"), CARACAL_OK);
+    CHECK(factors_family(batch, &f) && caracal_batch_get(batch, "lu_flops") > 2e8);
+    l.b[place_of(&f, &l, 1, 0)] = NAN;
+    for (int round = 0; round < 2; round++) {
+        CHECK_BATCH(batch, solve_family(batch, &f, &l, IN_PLACE), CARACAL_NOT_FINITE);
+        CHECK(solves_all_but(batch, &f, &l, 1) && result_of(batch, "is_alone", 1) == 1);
+    }
+    loads_free(&l);
+    family_free(&f);
 }
 
 static void all_members_may_fail(caracal_batch *batch) {
@@ -417,10 +438,9 @@ static void a_blocking_solve_settles_an_asynchronous_factorization(caracal_batch
 /* Whole numbers, times powers of two for the lines. Conductances of zero cut the grid into parts,
  * of which only those with a grounded node are regular. */
 static void draw_network(family *f, int member, bool is_symmetric, uint64_t *seed) {
-    bool is_single = type_tolerance(f->type) > 1e-10;
     int cut_percent = 15 * random_below(seed, 3);
-    int contrast = random_below(seed, is_single ? 6 : 24);
-    int spread = random_below(seed, 3) * (is_single ? 5 : 30);
+    int contrast = random_below(seed, is_single(f->type) ? 6 : 24);
+    int spread = random_below(seed, 3) * (is_single(f->type) ? 5 : 30);
     int n = f->pattern.rows;
     clear_all(f, member);
     for (int i = 0; i < n; i++) {
@@ -439,8 +459,8 @@ static void draw_network(family *f, int member, bool is_symmetric, uint64_t *see
         *entry_of(f, member, node, node) += 1;
     }
     for (int i = 0; i < n; i++) {
-        double of_row = ldexp(1, random_below(seed, 2 * spread + 1) - spread);
-        double of_col = ldexp(1, random_below(seed, 2 * spread + 1) - spread);
+        double of_row = drawn_scale(seed, spread);
+        double of_col = drawn_scale(seed, spread);
         scale_line(f, member, i, of_row, is_symmetric ? of_row : of_col);
     }
 }
@@ -544,6 +564,82 @@ static void statuses_agree_with_those_of_new_solvers(caracal_batch *batch) {
     CHECK(count.solved > 10 * analyses && count.failed > 10 * analyses);
 }
 
+enum { DRAWN_ROWS = 48, DOMINANT_ORDERS = 3 };
+
+/* G y = c in small whole numbers, with a dominant entry in each row at the given column. Scaling
+ * its lines by powers of two rounds nothing, so x is y over the columns' scales. */
+static void draw_known_system(family *f, int member, const int *dominant, double *b, double *y,
+                              double *col_scale, uint64_t *seed) {
+    matrix a = member_of(f, member);
+    size_t width = matrix_width(&a);
+    int spread = random_below(seed, 4) * (is_single(f->type) ? 7 : 30);
+    clear_all(f, member);
+    for (int j = 0; j < a.rows; j++) {
+        y[j] = random_below(seed, 17) - 8;
+        col_scale[j] = drawn_scale(seed, spread);
+    }
+    memset(b, 0, a.rows * width * sizeof *b);
+    for (int i = 0; i < a.rows; i++) {
+        double row_scale = drawn_scale(seed, spread);
+        for (int e = a.row_start[i]; e < a.row_start[i + 1]; e++) {
+            double value = row_scale * (a.col[e] == dominant[i] ? 16 : random_below(seed, 7) - 3);
+            a.values[e * width] = value * col_scale[a.col[e]];
+            b[i * width] += value * y[a.col[e]];
+        }
+    }
+}
+
+static int count_wrong_members(caracal_batch *batch, family *f, int *const *orders,
+                               uint64_t *seed) {
+    size_t width = matrix_width(&f->pattern);
+    double most_error = (is_single(f->type) ? 800 : 8e5) * type_tolerance(f->type);
+    double y[MEMBERS][DRAWN_ROWS];
+    double col_scale[MEMBERS][DRAWN_ROWS];
+    loads l = random_loads(f, CARACAL_PLAIN, 1);
+    int wrong = 0;
+    for (int member = 0; member < MEMBERS; member++) {
+        draw_known_system(f, member, orders[random_below(seed, DOMINANT_ORDERS)],
+                          l.b + place_of(f, &l, member, 0), y[member], col_scale[member], seed);
+    }
+    CHECK_BATCH(batch, factor_family(batch, f), CARACAL_OK);
+    CHECK_BATCH(batch, solve_family(batch, f, &l, PACKED), CARACAL_OK);
+    for (int member = 0; member < MEMBERS; member++) {
+        const double *x = l.x + place_of(f, &l, member, 0);
+        bool is_right = true;
+        for (int j = 0; j < DRAWN_ROWS; j++) {
+            is_right &= fabs(x[j * width] * col_scale[member][j] - y[member][j]) <= most_error;
+        }
+        wrong += !is_right;
+    }
+    loads_free(&l);
+    return wrong;
+}
+
+/* Members need different matchings and scales, and a small backward error would hide a wrong x. */
+static void neither_the_model_nor_history_costs_digits(caracal_batch *batch) {
+    int analyses = getenv("CARACAL_SLOW_TESTS") ? 400 : 12;
+    uint64_t seed = 7;
+    for (int i = 0; i < analyses; i++) {
+        int *orders[DOMINANT_ORDERS];
+        triplets t = {0};
+        for (int k = 0; k < DOMINANT_ORDERS; k++) {
+            orders[k] = random_permutation(&seed, DRAWN_ROWS);
+            for (int row = 0; row < DRAWN_ROWS; row++) {
+                triplets_add(&t, row, orders[k][row], random_value(&seed));
+            }
+        }
+        family f = family_of(built_from(&t, DRAWN_ROWS), i % 4, CARACAL_GENERAL, MEMBERS);
+        CHECK_BATCH(batch, analyze_family(batch, &f), CARACAL_OK);
+        for (int round = 0; round < 3; round++) {
+            CHECK(count_wrong_members(batch, &f, orders, &seed) == 0);
+        }
+        for (int k = 0; k < DOMINANT_ORDERS; k++) {
+            free(orders[k]);
+        }
+        family_free(&f);
+    }
+}
+
 int main(void) {
     RUN_WITH_BATCHES(a_member_may_be_not_finite);
     RUN_WITH_BATCHES(a_member_may_have_zero_lines);
@@ -554,6 +650,7 @@ int main(void) {
     RUN_WITH_BATCHES(cholesky_refuses_only_the_indefinite_member);
     RUN_WITH_BATCHES(a_hermitian_view_refuses_a_members_complex_diagonal);
     RUN_WITH_BATCHES(an_odd_first_member_costs_only_itself);
+    RUN_WITH_BATCHES(a_large_member_may_be_alone);
     RUN_WITH_BATCHES(all_members_may_fail);
     RUN_WITH_BATCHES(a_floating_member_is_ok_under_balanced_loads);
     RUN_WITH_BATCHES(a_load_that_is_not_finite_fails_one_member_once);
@@ -563,5 +660,6 @@ int main(void) {
     RUN_WITH_BATCHES(a_new_plan_keeps_the_failures_for_the_wait);
     RUN_WITH_BATCHES(a_blocking_solve_settles_an_asynchronous_factorization);
     RUN_WITH_BATCHES(statuses_agree_with_those_of_new_solvers);
+    RUN_WITH_BATCHES(neither_the_model_nor_history_costs_digits);
     return check_exit_code();
 }
