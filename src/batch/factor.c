@@ -47,7 +47,7 @@ static caracal_status crl_seek_better_model(caracal_batch *batch, const caracal_
     for (int64_t member = 0;
          member < state->members && trials < CRL_MOST_MODEL_TRIALS && !state->next_model.symbolic;
          member++) {
-        int status = state->records[member].status;
+        caracal_status status = (caracal_status)state->records[member].status;
         if (status == CARACAL_OK || status == CARACAL_NOT_FINITE) {
             continue;
         }

@@ -42,7 +42,7 @@ CRL_INTERNAL int crl_may_gain_by_model(const caracal_batch *batch) {
     const crl_batch_state *state = &batch->state;
     int64_t unserved = 0;
     for (int64_t member = 0; state->failed_members > 0 && member < state->members; member++) {
-        int status = state->records[member].status;
+        caracal_status status = (caracal_status)state->records[member].status;
         unserved += status != CARACAL_OK && status != CARACAL_NOT_FINITE;
     }
     return 4 * unserved > 3 * state->members && crl_may_change_model(batch);
