@@ -64,10 +64,11 @@ static inline void vary_member(family *f, int member, const matrix *a, bool conj
         for (int e = a->row_start[i]; e < a->row_start[i + 1]; e++) {
             int j = a->col[e];
             double other = conjugates ? -imaginary[j] : imaginary[j];
-            double parts[] = {real[i] * real[j] - imaginary[i] * other,
-                              real[i] * other + imaginary[i] * real[j]};
-            for (size_t k = 0; k < width; k++) {
-                values[e * width + k] = rounded_to(f->type, a->values[e] * parts[k]);
+            double product = real[i] * real[j] - imaginary[i] * other;
+            values[e * width] = rounded_to(f->type, a->values[e] * product);
+            if (width == 2) {
+                product = real[i] * other + imaginary[i] * real[j];
+                values[e * width + 1] = rounded_to(f->type, a->values[e] * product);
             }
         }
     }
