@@ -14,20 +14,20 @@
 #include "../calls/inner.h"
 
 /* What runs parts: a GPU, or one of the CPU's threads. */
-typedef struct crl_worker {
+typedef struct crl_batch_worker {
     crl_context context;
     crl_factors factors;
     crl_workspace work;
     crl_values first_seat;
     caracal_status status; /* the first failure of a part as a whole, in the present call */
     int has_failed_members;
-} crl_worker;
+} crl_batch_worker;
 
 /* Members that go through an executor together. */
-typedef struct crl_part {
+typedef struct crl_batch_part {
     int64_t first;
     int32_t count;
-} crl_part;
+} crl_batch_part;
 
 /* The analysis that some values have got. */
 typedef struct crl_model {
@@ -51,7 +51,7 @@ typedef struct crl_batch_state {
     int is_analyzed;
     int64_t members;
     int workers;
-    crl_worker *others; /* than the lead */
+    crl_batch_worker *others; /* than the lead */
 
     /* From each plan on. Without seats, every member is alone. */
     int is_planned;
@@ -80,13 +80,13 @@ typedef struct crl_batch_state {
 } crl_batch_state;
 
 struct caracal_batch {
-    crl_worker lead; /* its context is the batch's, and its factors have the model */
+    crl_batch_worker lead; /* its context is the batch's, and its factors have the model */
     crl_batch_state state;
     caracal_status refused_status; /* the first asynchronous call that enqueued nothing */
     crl_message refused_message;
 };
 
-static inline crl_worker *crl_worker_at(caracal_batch *batch, int index) {
+static inline crl_batch_worker *crl_batch_worker_at(caracal_batch *batch, int index) {
     return index == 0 ? &batch->lead : &batch->state.others[index - 1];
 }
 
@@ -100,7 +100,7 @@ static inline int crl_is_empty_batch(const caracal_batch *batch) {
 
 /* A part's rows of a view that has so many for each member. */
 static inline caracal_dense crl_rows_of_part(const caracal_dense *view, int64_t each,
-                                             crl_part part) {
+                                             crl_batch_part part) {
     caracal_dense rows = *view;
     int64_t skipped = part.first * each * view->row_stride;
     rows.values = crl_further_on(view->values, skipped * (int64_t)crl_value_bytes(view->type));
@@ -108,8 +108,8 @@ static inline caracal_dense crl_rows_of_part(const caracal_dense *view, int64_t 
     return rows;
 }
 
-static inline crl_part crl_only_member(int64_t member) {
-    crl_part part = {member, 1};
+static inline crl_batch_part crl_only_member(int64_t member) {
+    crl_batch_part part = {member, 1};
     return part;
 }
 
@@ -139,20 +139,21 @@ CRL_INTERNAL void crl_unplan_batch(caracal_batch *batch);
 
 /* ---- parts.c ---- */
 
-typedef caracal_status (*crl_part_job)(caracal_batch *batch, crl_worker *worker, crl_part part,
-                                       const void *data);
+typedef caracal_status (*crl_part_job)(caracal_batch *batch, crl_batch_worker *worker,
+                                       crl_batch_part part, const void *data);
 
 /* Points the worker's shard at the part's seats. */
-CRL_INTERNAL void crl_take_seats(const caracal_batch *batch, crl_worker *worker, crl_part part);
+CRL_INTERNAL void crl_take_seats(const caracal_batch *batch, crl_batch_worker *worker,
+                                 crl_batch_part part);
 /* Runs the job for every part, in its seats. */
 CRL_INTERNAL caracal_status crl_run_parts(caracal_batch *batch, crl_part_job job, const void *data);
 /* Enqueues the factorization of the members in hand. `values` are theirs alone. */
-CRL_INTERNAL caracal_status crl_factor_in_seats(crl_worker *worker, const caracal_dense *values,
-                                                int clears_seats);
+CRL_INTERNAL caracal_status crl_factor_in_seats(crl_batch_worker *worker,
+                                                const caracal_dense *values, int clears_seats);
 /* For the members in hand, whose factors may have given way to another part's. */
-CRL_INTERNAL caracal_status crl_need_factors_of(const caracal_batch *batch, crl_worker *worker,
-                                                crl_part part);
-CRL_INTERNAL caracal_dense crl_copied_values_of(const caracal_batch *batch, crl_part part);
+CRL_INTERNAL caracal_status crl_need_factors_of(const caracal_batch *batch,
+                                                crl_batch_worker *worker, crl_batch_part part);
+CRL_INTERNAL caracal_dense crl_copied_values_of(const caracal_batch *batch, crl_batch_part part);
 
 /* ---- lone.c ---- */
 
@@ -177,7 +178,8 @@ CRL_INTERNAL void crl_forget_lone_members(caracal_batch *batch);
 CRL_INTERNAL void crl_begin_batch_call(caracal_batch *batch);
 CRL_INTERNAL caracal_status crl_end_batch_call(caracal_batch *batch, caracal_status status);
 /* Enqueues the update of a part's records. */
-CRL_INTERNAL void crl_record_part(const caracal_batch *batch, crl_worker *worker, crl_part part);
+CRL_INTERNAL void crl_record_part(const caracal_batch *batch, crl_batch_worker *worker,
+                                  crl_batch_part part);
 CRL_INTERNAL caracal_status crl_record_empty_solve(caracal_batch *batch);
 CRL_INTERNAL caracal_status crl_need_records(caracal_batch *batch);
 /* Comes before the executor's records go with their plan, since a wait is still to tell of them. */

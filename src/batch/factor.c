@@ -1,8 +1,8 @@
 /* caracal_batch_factor. */
 #include "batch.h"
 
-static caracal_status crl_factor_part(caracal_batch *batch, crl_worker *worker, crl_part part,
-                                      const void *values) {
+static caracal_status crl_factor_part(caracal_batch *batch, crl_batch_worker *worker,
+                                      crl_batch_part part, const void *values) {
     crl_context *ctx = &worker->context;
     const crl_factors *f = &worker->factors;
     caracal_dense own =

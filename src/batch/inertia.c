@@ -10,7 +10,7 @@ CRL_INTERNAL void crl_forget_inertia(caracal_batch *batch) {
 }
 
 /* Those of the members in hand. */
-static caracal_status crl_read_outcomes(crl_worker *worker, crl_outcome *outcomes) {
+static caracal_status crl_read_outcomes(crl_batch_worker *worker, crl_outcome *outcomes) {
     const crl_resident *resident = &worker->factors.shard.resident;
     const crl_outcome *first = &resident->values.report->outcome;
     crl_copy copy = {outcomes,      first,
@@ -20,8 +20,8 @@ static caracal_status crl_read_outcomes(crl_worker *worker, crl_outcome *outcome
                                   : crl_transfer(&worker->context, &copy, 1);
 }
 
-static caracal_status crl_prove_signs_of_part(caracal_batch *batch, crl_worker *worker,
-                                              crl_part part, const void *unused) {
+static caracal_status crl_prove_signs_of_part(caracal_batch *batch, crl_batch_worker *worker,
+                                              crl_batch_part part, const void *unused) {
     crl_context *ctx = &worker->context;
     const crl_factors *f = &worker->factors;
     (void)unused;

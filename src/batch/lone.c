@@ -80,7 +80,7 @@ typedef struct crl_errand {
 } crl_errand;
 
 static caracal_status crl_fetch_values(caracal_batch *batch, crl_errand *errand) {
-    crl_part alone = crl_only_member(errand->member);
+    crl_batch_part alone = crl_only_member(errand->member);
     if (!crl_seats_all(batch)) {
         errand->values = crl_copied_values_of(batch, alone);
         return CARACAL_OK;

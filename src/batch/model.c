@@ -80,7 +80,7 @@ CRL_INTERNAL void crl_propose_model(caracal_batch *batch, caracal_solver *solver
  */
 static caracal_status crl_try_model(caracal_batch *batch, const caracal_dense *values,
                                     crl_outcome *outcome) {
-    crl_worker *lead = &batch->lead;
+    crl_batch_worker *lead = &batch->lead;
     int buffers = lead->context.memory.buffers;
     crl_take_seats(batch, lead, crl_only_member(0));
     caracal_status status = crl_factor_in_seats(lead, values, 1);

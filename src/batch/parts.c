@@ -3,7 +3,8 @@
 
 #include "../base/threads.h"
 
-CRL_INTERNAL void crl_take_seats(const caracal_batch *batch, crl_worker *worker, crl_part part) {
+CRL_INTERNAL void crl_take_seats(const caracal_batch *batch, crl_batch_worker *worker,
+                                 crl_batch_part part) {
     crl_resident *resident = &worker->factors.shard.resident;
     resident->members = part.count;
     resident->values =
@@ -22,11 +23,11 @@ typedef struct crl_part_loop {
 
 static void crl_run_turn(void *context, int64_t turn, int thread) {
     const crl_part_loop *loop = (const crl_part_loop *)context;
-    crl_worker *worker = crl_worker_at(loop->batch, thread);
+    crl_batch_worker *worker = crl_batch_worker_at(loop->batch, thread);
     int64_t first = turn * loop->members_a_turn;
     int64_t end = CRL_MIN(first + loop->members_a_turn, loop->batch->state.members);
     for (; first < end && worker->status == CARACAL_OK; first += loop->at_once) {
-        crl_part part = {first, (int32_t)CRL_MIN(end - first, loop->at_once)};
+        crl_batch_part part = {first, (int32_t)CRL_MIN(end - first, loop->at_once)};
         crl_take_seats(loop->batch, worker, part);
         worker->status = loop->job(loop->batch, worker, part, loop->data);
     }
@@ -43,7 +44,7 @@ CRL_INTERNAL caracal_status crl_run_parts(caracal_batch *batch, crl_part_job job
         return CARACAL_OK;
     }
     for (int i = 0; i < state->workers; i++) {
-        crl_worker *worker = crl_worker_at(batch, i);
+        crl_batch_worker *worker = crl_batch_worker_at(batch, i);
         worker->context.options = ctx->options;
         worker->status = CARACAL_OK;
         worker->has_failed_members = 0;
@@ -54,7 +55,7 @@ CRL_INTERNAL caracal_status crl_run_parts(caracal_batch *batch, crl_part_job job
     crl_parallel_for(state->workers, CRL_CEIL_DIV(state->members, loop.members_a_turn),
                      crl_run_turn, &loop);
     for (int i = 0; i < state->workers; i++) {
-        const crl_worker *worker = crl_worker_at(batch, i);
+        const crl_batch_worker *worker = crl_batch_worker_at(batch, i);
         if (worker->status != CARACAL_OK) {
             ctx->message = worker->context.message;
             return worker->status;
@@ -63,8 +64,8 @@ CRL_INTERNAL caracal_status crl_run_parts(caracal_batch *batch, crl_part_job job
     return CARACAL_OK;
 }
 
-CRL_INTERNAL caracal_status crl_factor_in_seats(crl_worker *worker, const caracal_dense *values,
-                                                int clears_seats) {
+CRL_INTERNAL caracal_status crl_factor_in_seats(crl_batch_worker *worker,
+                                                const caracal_dense *values, int clears_seats) {
     crl_context *ctx = &worker->context;
     crl_factors *f = &worker->factors;
     if (clears_seats) {
@@ -77,14 +78,14 @@ CRL_INTERNAL caracal_status crl_factor_in_seats(crl_worker *worker, const caraca
     return CARACAL_OK;
 }
 
-CRL_INTERNAL caracal_dense crl_copied_values_of(const caracal_batch *batch, crl_part part) {
+CRL_INTERNAL caracal_dense crl_copied_values_of(const caracal_batch *batch, crl_batch_part part) {
     const crl_factors *f = &batch->lead.factors;
     caracal_dense all = crl_host_columns(f->type, 0, 1, batch->state.copied_values);
     return crl_rows_of_part(&all, f->symbolic->input.given_entries, part);
 }
 
-CRL_INTERNAL caracal_status crl_need_factors_of(const caracal_batch *batch, crl_worker *worker,
-                                                crl_part part) {
+CRL_INTERNAL caracal_status crl_need_factors_of(const caracal_batch *batch,
+                                                crl_batch_worker *worker, crl_batch_part part) {
     if (crl_seats_all(batch)) {
         return CARACAL_OK;
     }

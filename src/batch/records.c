@@ -2,7 +2,8 @@
  * member has failed, or when the caller asks. */
 #include "batch.h"
 
-CRL_INTERNAL void crl_record_part(const caracal_batch *batch, crl_worker *worker, crl_part part) {
+CRL_INTERNAL void crl_record_part(const caracal_batch *batch, crl_batch_worker *worker,
+                                  crl_batch_part part) {
     const crl_context *ctx = &worker->context;
     crl_auxiliary job =
         crl_auxiliary_of(crl_is_asynchronous(ctx) ? CRL_AUX_RECORD_PENDING : CRL_AUX_RECORD);
@@ -69,7 +70,7 @@ CRL_INTERNAL caracal_status crl_find_failed_members(caracal_batch *batch) {
     }
     int has_failed = 0;
     for (int i = 0; i < state->workers; i++) {
-        has_failed |= crl_worker_at(batch, i)->has_failed_members;
+        has_failed |= crl_batch_worker_at(batch, i)->has_failed_members;
     }
     state->are_records_read = 0;
     state->failed_members = 0;

@@ -37,17 +37,17 @@ CRL_INTERNAL caracal_status crl_open_workers(caracal_batch *batch, int backend) 
     ctx->memory.limit = ctx->options.memory_limit;
     CRL_TRY(status);
     workers = crl_runs_on_gpu(ctx) ? 1 : workers;
-    state->others = CRL_NEW_ZEROED(&ctx->mem, crl_worker, workers - 1);
+    state->others = CRL_NEW_ZEROED(&ctx->mem, crl_batch_worker, workers - 1);
     if (!state->others) {
         return CARACAL_OUT_OF_MEMORY;
     }
     for (state->workers = 1; state->workers < workers; state->workers++) {
-        CRL_TRY(crl_open_other_worker(ctx, &crl_worker_at(batch, state->workers)->context));
+        CRL_TRY(crl_open_other_worker(ctx, &crl_batch_worker_at(batch, state->workers)->context));
     }
     return CARACAL_OK;
 }
 
-static void crl_unplan_worker(crl_worker *worker) {
+static void crl_unplan_worker(crl_batch_worker *worker) {
     crl_unplan_factors(&worker->context, &worker->factors);
     crl_clear_workspace(&worker->context.mem, &worker->work);
     worker->factors.seats = 0;
@@ -56,7 +56,7 @@ static void crl_unplan_worker(crl_worker *worker) {
 CRL_INTERNAL void crl_unplan_batch(caracal_batch *batch) {
     crl_batch_state *state = &batch->state;
     for (int i = 0; i < state->workers; i++) {
-        crl_unplan_worker(crl_worker_at(batch, i));
+        crl_unplan_worker(crl_batch_worker_at(batch, i));
     }
     state->is_planned = 0;
     state->has_clear_seats = 0;
@@ -69,7 +69,7 @@ CRL_INTERNAL void crl_unplan_batch(caracal_batch *batch) {
 CRL_INTERNAL void crl_close_workers(caracal_batch *batch) {
     crl_unplan_batch(batch);
     for (int i = CRL_MAX(batch->state.workers, 1) - 1; i >= 0; i--) {
-        crl_worker *worker = crl_worker_at(batch, i);
+        crl_batch_worker *worker = crl_batch_worker_at(batch, i);
         crl_close_context(&worker->context);
         crl_set_symbolic(&worker->context, &worker->factors, NULL);
         crl_scaling_free(&worker->context.mem, &worker->factors.scaling);
@@ -130,7 +130,7 @@ static caracal_status crl_plan_lead(caracal_batch *batch, int type, int factor_t
 }
 
 /* Its plan comes out as the lead's, so it can work in the lead's seats too. */
-static caracal_status crl_plan_like_lead(const crl_factors *lead, crl_worker *worker) {
+static caracal_status crl_plan_like_lead(const crl_factors *lead, crl_batch_worker *worker) {
     crl_context *ctx = &worker->context;
     crl_factors *f = &worker->factors;
     crl_set_symbolic(ctx, f, lead->symbolic);
@@ -144,7 +144,7 @@ static caracal_status crl_plan_like_lead(const crl_factors *lead, crl_worker *wo
 
 static void crl_plan_other_worker(void *context, int64_t index, int thread) {
     caracal_batch *batch = (caracal_batch *)context;
-    crl_worker *worker = &batch->state.others[index];
+    crl_batch_worker *worker = &batch->state.others[index];
     (void)thread;
     worker->status = crl_plan_like_lead(&batch->lead.factors, worker);
 }

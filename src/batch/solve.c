@@ -1,8 +1,8 @@
 /* caracal_batch_solve. */
 #include "batch.h"
 
-static caracal_status crl_solve_part(caracal_batch *batch, crl_worker *worker, crl_part part,
-                                     const void *data) {
+static caracal_status crl_solve_part(caracal_batch *batch, crl_batch_worker *worker,
+                                     crl_batch_part part, const void *data) {
     const crl_lone_task *task = (const crl_lone_task *)data;
     crl_context *ctx = &worker->context;
     crl_factors *f = &worker->factors;
@@ -67,7 +67,7 @@ static caracal_status crl_solve_members(caracal_batch *batch, int op, caracal_de
     CRL_TRY(crl_declare_place(ctx, &b));
     CRL_TRY(crl_declare_place(ctx, &x));
     for (int i = 0; op != CARACAL_PLAIN && has_seats && i < batch->state.workers; i++) {
-        crl_worker *worker = crl_worker_at(batch, i);
+        crl_batch_worker *worker = crl_batch_worker_at(batch, i);
         CRL_TRY(crl_need_columns(&worker->context, &worker->factors));
     }
     int saves_b = b.values == x.values && has_seats && !crl_is_asynchronous(ctx);
