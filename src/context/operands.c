@@ -20,10 +20,9 @@ CRL_INTERNAL caracal_dense crl_some_columns(const caracal_dense *view, int64_t f
     return some;
 }
 
-/* Whether a view's columns can be the lines of one copy. CUDA limits their pitch. */
+/* Whether a view's columns can be the lines of one copy. */
 static int crl_has_pitched_columns(const caracal_dense *view) {
-    return view->cols > 1 && view->row_stride == 1 && view->col_stride >= view->rows &&
-           view->col_stride <= INT32_MAX / (int64_t)crl_value_bytes(view->type);
+    return view->cols > 1 && view->row_stride == 1 && view->col_stride >= view->rows;
 }
 
 CRL_INTERNAL caracal_status crl_copy_dense(crl_context *ctx, const caracal_dense *to,

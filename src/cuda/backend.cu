@@ -66,8 +66,13 @@ caracal_status crl_gpu_copy(void *stream, const crl_copy *copy, int waits, crl_m
     crl_gpu_calls calls = {};
     const cudaStream_t on = crl_stream_for(calls, stream);
     CRL_TRY(crl_gpu_report(calls, message));
-    if (copy->lines == 1) {
-        calls.check(cudaMemcpyAsync(copy->to, copy->from, copy->bytes, cudaMemcpyDefault, on));
+    if (copy->lines == 1 || CRL_MAX(copy->to_pitch, copy->from_pitch) > INT32_MAX) { // CUDA's limit
+        for (size_t line = 0; line < copy->lines; line++) {
+            calls.check(
+                cudaMemcpyAsync(static_cast<char *>(copy->to) + line * copy->to_pitch,
+                                static_cast<const char *>(copy->from) + line * copy->from_pitch,
+                                copy->bytes, cudaMemcpyDefault, on));
+        }
     } else {
         calls.check(cudaMemcpy2DAsync(copy->to, copy->to_pitch, copy->from, copy->from_pitch,
                                       copy->bytes, copy->lines, cudaMemcpyDefault, on));

@@ -32,6 +32,12 @@ CRL_DEVICE void crl_eliminate_and_shift(T (&row)[MOST], T factor, const T *line,
     }
 }
 
+// crl_update_offset, in the 32 bits that a small matrix needs.
+CRL_DEVICE int crl_small_offset(int ld, int mask, int row, int col) {
+    const int first = col & mask;
+    return row + col * ld - (first * (2 * (col + 1) - first + mask) >> 1);
+}
+
 // A whole number that grows with the size, with room in its six lowest bits.
 CRL_DEVICE unsigned crl_size_key(double size) {
     return __double2hiint(size) & 0x7fffffc0U;

@@ -5,7 +5,8 @@
 #include "blas.cuh"
 #include "context.cuh"
 #include "handles.cuh"
-#include "member_fronts.cuh"
+#include "member_ldl.cuh"
+#include "member_lu.cuh"
 #include "panel.cuh"
 #include "packets.cuh"
 #include "small.cuh"
@@ -33,18 +34,17 @@ struct crl_kernel_choice {
 // No GPU gives a thread block more, so no kernel is compiled for a small front that needs more.
 constexpr size_t crl_most_shared_bytes = 227 * 1024;
 
-template <class T, int ORDER>
+template <template <class, int> class Front, class T, int ORDER>
 crl_kernel_choice crl_choose_member_fronts(const crl_gpu &gpu, const crl_launch &launch) {
-    using fronts = crl_member_fronts<T, ORDER>;
-    const int turns =
-        CRL_MIN(CRL_CEIL_DIV(gpu.resident->members, fronts::MEMBERS_A_TURN), fronts::MOST_TURNS);
-    const size_t bytes = fronts::VALUES_A_TURN * sizeof(T);
-    return {crl_member_fronts_kernel<T, ORDER>,
-            turns * fronts::THREADS_A_TURN,
-            turns * bytes,
+    using fronts = crl_member_fronts<Front, T, ORDER>;
+    const int warps =
+        CRL_MIN(CRL_CEIL_DIV(gpu.resident->members, fronts::MEMBERS_A_WARP), fronts::MOST_WARPS);
+    return {crl_member_fronts_kernel<Front, T, ORDER>,
+            warps * crl_warp,
+            warps * fronts::BYTES_A_WARP,
             launch.first_task,
-            fronts::MOST_TURNS * bytes,
-            turns * fronts::MEMBERS_A_TURN};
+            fronts::MOST_WARPS * fronts::BYTES_A_WARP,
+            warps * fronts::MEMBERS_A_WARP};
 }
 
 template <class T, int CLASS = 0>
@@ -57,20 +57,23 @@ crl_kernel_choice crl_choose_small_kernel(const crl_gpu &gpu, const crl_launch &
         }
     }
     constexpr int ORDER = CRL_SMALL_ORDER(CLASS);
-    if (gpu.plan->symmetry != CARACAL_GENERAL) {
+    const bool is_symmetric = gpu.plan->symmetry != CARACAL_GENERAL;
+#ifndef CARACAL_CORE_ONLY
+    // Complex doubles of order 32 would need more shared memory than the oldest GPUs have.
+    if constexpr (ORDER * sizeof(T) <= crl_warp * sizeof(double) && ORDER <= crl_warp) {
+        if (gpu.resident->seat_bytes > 0) {
+            return is_symmetric ? crl_choose_member_fronts<crl_member_ldl, T, ORDER>(gpu, launch)
+                                : crl_choose_member_fronts<crl_member_lu, T, ORDER>(gpu, launch);
+        }
+    }
+#endif
+    if (is_symmetric) {
         // Classes with as many warps would compile to the same code, so they share a kernel.
         constexpr int WIDEST = ORDER < crl_warp ? ORDER : CRL_ROUND_UP(ORDER, crl_warp);
         using front = crl_symmetric_front<T, ORDER>;
         return {crl_symmetric_small_kernel<T, WIDEST>, front::THREADS, front::SHARED_BYTES,
                 launch.first_task, crl_symmetric_front<T, WIDEST>::SHARED_BYTES};
     }
-#ifndef CARACAL_CORE_ONLY
-    if constexpr (ORDER <= crl_largest_member_front<T>) {
-        if (gpu.resident->seat_bytes > 0) {
-            return crl_choose_member_fronts<T, ORDER>(gpu, launch);
-        }
-    }
-#endif
     return {crl_small_kernel<T, ORDER>, crl_small_threads(ORDER),
             crl_small_front_bytes(ORDER, sizeof(T)), launch.first_task};
 }

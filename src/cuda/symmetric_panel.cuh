@@ -262,7 +262,7 @@ struct crl_symmetric_panel {
 
     CRL_DEVICE void run(bool records) const {
         crl_await_earlier_kernels();
-        const crl_pivot_rule<T> rule(resident);
+        const crl_pivot_rule<T> rule(resident, crl_own_values(&resident).report);
         const T shift = crl_make<T>(crl_own_values(&resident).report->shift, 0.0);
         T own_pivot = T();
         bool is_exchanged = false;

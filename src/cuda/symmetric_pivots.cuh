@@ -28,9 +28,8 @@ struct crl_pivot_rule {
     crl_real<T> substitute;
     bool is_hermitian;
 
-    CRL_DEVICE explicit crl_pivot_rule(const crl_resident &resident)
-        : tiny(crl_own_values(&resident).report->tiny_pivot),
-          substitute(crl_substitute_pivot(crl_own_values(&resident).report)),
+    CRL_DEVICE crl_pivot_rule(const crl_resident &resident, const crl_report *report)
+        : tiny(report->tiny_pivot), substitute(crl_substitute_pivot(report)),
           is_hermitian(crl_is_hermitian<T>(resident)) {
     }
 
@@ -55,14 +54,18 @@ struct crl_symmetric_pivots {
     T root[MOST];
     crl_congruence congruence;
 
+    CRL_DEVICE void keep(int j, T own, const crl_pivot_rule<T> &rule) {
+        pivot[j] = rule.used(own);
+        root[j] = root_of(rule.used(own), rule.is_hermitian);
+    }
+
     // One warp passes a pivot a lane. `record` is where the block's part of D goes, or null in all
     // but one thread block.
     CRL_DEVICE void take(T own, int order, bool is_exchanged, const crl_pivot_rule<T> &rule,
                          const crl_resident &resident, int32_t first_pivot, T *record) {
         const int lane = crl_lane();
         if (lane < order) {
-            pivot[lane] = rule.used(own);
-            root[lane] = root_of(rule.used(own), rule.is_hermitian);
+            keep(lane, own, rule);
         }
         if (!record) {
             return;

@@ -35,14 +35,8 @@ struct crl_symmetric_front {
         return front.pivots + front.updates;
     }
 
-    // crl_update_offset, in the 32 bits that a small matrix needs.
-    static CRL_DEVICE int offset(int ld, int mask, int row, int col) {
-        const int first = col & mask;
-        return row + col * ld - (first * (2 * (col + 1) - first + mask) >> 1);
-    }
-
     CRL_DEVICE int place(int row, int col) const {
-        return offset(order(), -1, row, col);
+        return crl_small_offset(order(), -1, row, col);
     }
 
     CRL_DEVICE void add_arrowheads() const {
@@ -70,8 +64,8 @@ struct crl_symmetric_front {
         constexpr int TEAM = THREADS / 4;
         for (int c = threadIdx.x / TEAM; c < front.children; c += 4) {
             const crl_child &child = resident.structure.plan.child[front.first_child + c];
-            const int values =
-                offset(child.update_ld, child.update_mask, child.updates, child.updates - 1);
+            const int values = crl_small_offset(child.update_ld, child.update_mask, child.updates,
+                                                child.updates - 1);
             crl_prefetch(resident.structure.tree.position_in_parent + child.first_row,
                          child.updates * 4, threadIdx.x % TEAM, TEAM);
             crl_prefetch(store() + child.update, values * sizeof(T), threadIdx.x % TEAM, TEAM);
@@ -97,7 +91,7 @@ struct crl_symmetric_front {
                 const bool is_first = c + r < child.updates;
                 const int col = is_first ? c : child.updates - 1 - c;
                 const int row = is_first ? c + r : r - 1;
-                value[i] = update[offset(child.update_ld, child.update_mask, row, col)];
+                value[i] = update[crl_small_offset(child.update_ld, child.update_mask, row, col)];
                 target[i] = place(__ldg(position + row), __ldg(position + col));
             }
 #pragma unroll
@@ -143,7 +137,7 @@ struct crl_symmetric_front {
     // For one warp.
     CRL_DEVICE void factor_block(T (&row)[MOST_PIVOTS]) const {
         const crl_report *report = crl_own_values(&resident).report;
-        const crl_pivot_rule<T> rule(resident);
+        const crl_pivot_rule<T> rule(resident, report);
         const int lane = min(crl_lane(), front.pivots - 1);
         crl_triangle<T> from = {dense, order(), -1, rule.is_hermitian, report->shift};
         T own_pivot = T();
@@ -151,10 +145,10 @@ struct crl_symmetric_front {
         for (;;) {
 #pragma unroll
             for (int c = 0; c < MOST_PIVOTS; c++) {
-                row[c] = c < lane ? from.at[offset(from.ld, from.mask, lane, c)] : T();
+                row[c] = c < lane ? from.at[crl_small_offset(from.ld, from.mask, lane, c)] : T();
             }
-            const T diagonal =
-                from.at[offset(from.ld, from.mask, lane, lane)] + crl_make<T>(from.shift, 0.0);
+            const T diagonal = from.at[crl_small_offset(from.ld, from.mask, lane, lane)] +
+                               crl_make<T>(from.shift, 0.0);
             const bool outgrows = eliminate(row, diagonal, rule, own_pivot);
             if (is_exchanged || !__any_sync(crl_all_lanes, outgrows)) {
                 break;
@@ -229,8 +223,8 @@ struct crl_symmetric_front {
             const int row = first_row + i;
             const int col = first_col + j;
             if (row <= last && col <= row) {
-                update[offset(front.updates, front.update_mask, row - front.pivots,
-                              col - front.pivots)] = dense[place(row, col)] - sum;
+                update[crl_small_offset(front.updates, front.update_mask, row - front.pivots,
+                                        col - front.pivots)] = dense[place(row, col)] - sum;
             }
         });
     }

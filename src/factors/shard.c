@@ -48,23 +48,14 @@ static size_t crl_double_vector_bytes(const crl_context *ctx, const crl_factors 
     return (size_t)(rows * width) * crl_value_bytes(f->type);
 }
 
-/* The sweeps' vectors must be on the device: they poll them, and polling host memory can hang a
- * GPU. Nothing polls the double ones. */
-static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, int32_t width) {
-    crl_context *ctx = placer->ctx;
+/* The first member's, in memory for those of a solve. */
+static crl_vectors crl_vectors_in(char *memory, const crl_factors *f, int32_t width) {
     size_t bytes = (size_t)CRL_ROUND_UP((int64_t)f->system.n, 16) * (size_t)width *
                    crl_value_bytes(f->factor_type);
-    size_t all_bytes = crl_members_vector_bytes(ctx, f, width);
-    if (!placer->only_counts && !placer->slab && placer->status == CARACAL_OK &&
-        !crl_fits_device(ctx, ctx->memory.held_bytes, all_bytes)) {
-        placer->status = crl_fail(&ctx->message, CARACAL_INTERNAL_ERROR,
-                                  "internal error: no room was left for the work vectors");
-    }
     crl_vectors v;
     memset(&v, 0, sizeof v);
     v.width = width;
     v.member_bytes = (int64_t)crl_vector_bytes(f, width);
-    char *memory = (char *)crl_place_new(placer, 1, all_bytes);
     void **vectors[] = {&v.b, &v.x, &v.r, &v.y, &v.z, &v.slots};
     for (int i = 0; memory && i < CRL_COUNT_OF(vectors); i++) {
         *vectors[i] = memory + (size_t)i * bytes;
@@ -76,6 +67,20 @@ static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, i
         v.r = (char *)v.b + bytes / 2;
         v.z = (char *)v.x + bytes / 2;
     }
+    return v;
+}
+
+/* The sweeps' vectors must be on the device: they poll them, and polling host memory can hang a
+ * GPU. Nothing polls the double ones. */
+static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, int32_t width) {
+    crl_context *ctx = placer->ctx;
+    size_t bytes = crl_members_vector_bytes(ctx, f, width);
+    if (!placer->only_counts && !placer->slab && placer->status == CARACAL_OK &&
+        !crl_fits_device(ctx, ctx->memory.held_bytes, bytes)) {
+        placer->status = crl_fail(&ctx->message, CARACAL_INTERNAL_ERROR,
+                                  "internal error: no room was left for the work vectors");
+    }
+    crl_vectors v = crl_vectors_in((char *)crl_place_new(placer, 1, bytes), f, width);
     size_t double_bytes = crl_double_vector_bytes(ctx, f, width);
     char *doubles = double_bytes ? (char *)crl_place_new(placer, 1, double_bytes) : NULL;
     if (doubles) {
@@ -86,6 +91,12 @@ static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, i
         v.x = doubles + double_bytes / 2;
     }
     return v;
+}
+
+/* A solve needs the scaled values only for their couplings. Without those, a batch saves the room.
+ */
+static int crl_has_vectors_in_seats(const crl_factors *f) {
+    return f->seats > 0 && crl_blocks_of(f->symbolic)->count == 0;
 }
 
 /* A simulated device's scratch stands for a GPU's shared memory, so it does not count. */
@@ -123,7 +134,9 @@ static void crl_place_for_fronts(crl_placer *placer, crl_placer *seat, const crl
         f->plan.symmetry == CARACAL_GENERAL ? system->entries : arrowheads->start[n];
     system->arrowheads.target =
         crl_place_by_entry(placer, f, arrowheads->target, structure->scaled_entries);
-    values->scaled = crl_place_new(seat, structure->scaled_entries, value_bytes);
+    size_t scaled_bytes = (size_t)structure->scaled_entries * value_bytes;
+    size_t vector_bytes = crl_has_vectors_in_seats(f) ? crl_vector_bytes(f, 1) : 0;
+    values->scaled = crl_place_new(seat, 1, CRL_MAX(scaled_bytes, vector_bytes));
     structure->tree.row = crl_place_indices(placer, f->swept_tree->row, f->plan.sweeps.slots);
 }
 
@@ -206,7 +219,9 @@ static void *crl_place_everything(crl_placer *placer, crl_placer *seat, const cr
     values->report =
         f->seats > 0 ? (crl_report *)crl_place_new(seat, 1, sizeof report) : shard->first_report;
     void *scratch = crl_place_scratch(placer, f, shard);
-    shard->narrow = crl_place_vectors(placer, f, 1);
+    if (!crl_has_vectors_in_seats(f)) {
+        shard->narrow = crl_place_vectors(placer, f, 1);
+    }
     crl_place_for_fronts(placer, seat, f, structure, values);
     if (placer->ctx->member == 0) {
         crl_place_for_matrix(placer, seat, f, col_scale, &structure->system, values);
@@ -248,6 +263,10 @@ static void *crl_place_with_seats(crl_placer *placer, const crl_factors *f, int6
     crl_placer seat = {placer->ctx, !seats, 0, CARACAL_OK, seats};
     void *scratch = crl_place_everything(placer, &seat, f, store_values, col_scale, shard);
     shard->resident.seat_bytes = seat_bytes;
+    if (crl_has_vectors_in_seats(f)) {
+        shard->narrow = crl_vectors_in((char *)shard->resident.values.scaled, f, 1);
+        shard->narrow.member_bytes = seat_bytes;
+    }
     return scratch;
 }
 
