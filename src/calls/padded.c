@@ -5,8 +5,6 @@
  * asked for. */
 #include "solver.h"
 
-#include "../input/symmetry.h"
-
 CRL_INTERNAL void crl_forget_padded(caracal_solver *s) {
     const crl_memory *mem = &s->context.mem;
     crl_free(mem, s->padded.row);
@@ -43,11 +41,6 @@ static caracal_status crl_pad_lower_triangle(const crl_memory *mem, const crl_in
         }
     }
     return CARACAL_OK;
-}
-
-static int crl_are_hermitian(const crl_input *input, int type, const void *values) {
-    return crl_symmetry_for(input->symmetry, type) == CARACAL_HERMITIAN ||
-           crl_find_symmetry(input, type, values) == CARACAL_HERMITIAN;
 }
 
 CRL_INTERNAL void crl_keep_padded(caracal_solver *s, const caracal_dense *view) {

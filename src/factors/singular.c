@@ -69,6 +69,9 @@ CRL_INTERNAL caracal_status crl_name_indefinite_pivot(crl_context *ctx, const cr
 
 /* Whether a symmetric matrix has two zeros on its diagonal, as constraints that repeat need. */
 static int crl_may_repeat_constraints(const crl_factors *f, const void *values) {
+    if (f->plan.symmetry == CARACAL_GENERAL) {
+        return 0;
+    }
     const crl_lines *rows = &f->system.lines[CRL_L];
     int32_t zeros = f->system.n;
     for (int32_t i = 0; i < f->system.n; i++) {
@@ -76,7 +79,7 @@ static int crl_may_repeat_constraints(const crl_factors *f, const void *values) 
             zeros -= rows->index[p] == i && crl_number_size(crl_number_at(f->type, values, p)) > 0;
         }
     }
-    return f->plan.symmetry != CARACAL_GENERAL && zeros >= 2;
+    return zeros >= 2;
 }
 
 /* Where the pivots could not be chosen freely, a zero among them says nothing of A. */

@@ -298,13 +298,16 @@ static caracal_status crl_compare_scales(crl_recovery *r, crl_signs *signs) {
 
 /* ---- What the values allow ---- */
 
+CRL_INTERNAL int crl_are_hermitian(const crl_input *input, int type, const void *values) {
+    return crl_symmetry_for(input->symmetry, type) == CARACAL_HERMITIAN ||
+           crl_find_symmetry(input, type, values) == CARACAL_HERMITIAN;
+}
+
 /* Factors of another kind may be owed to the ladder, or to earlier values. */
 static caracal_status crl_has_hermitian_values(const crl_recovery *r, const caracal_dense *given,
                                                int *are_hermitian) {
     const crl_factors *f = r->factors;
-    const crl_input *input = &f->symbolic->input;
-    *are_hermitian = f->plan.symmetry == CARACAL_HERMITIAN ||
-                     crl_symmetry_for(input->symmetry, f->type) == CARACAL_HERMITIAN;
+    *are_hermitian = f->plan.symmetry == CARACAL_HERMITIAN;
     if (*are_hermitian) {
         return CARACAL_OK;
     }
@@ -312,7 +315,7 @@ static caracal_status crl_has_hermitian_values(const crl_recovery *r, const cara
     caracal_status status = given ? CARACAL_OK : crl_read_values(r->ctx, f, &read);
     if (status == CARACAL_OK) {
         const void *values = given ? given->values : read.values;
-        *are_hermitian = crl_find_symmetry(input, f->type, values) == CARACAL_HERMITIAN;
+        *are_hermitian = crl_are_hermitian(&f->symbolic->input, f->type, values);
     }
     crl_free(&r->ctx->mem, read.values);
     return status;

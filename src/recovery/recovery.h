@@ -335,6 +335,8 @@ CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_fac
 
 /* ---- inertia.c ---- */
 
+/* Whether values on the host are Hermitian, as declared or as found. */
+CRL_INTERNAL int crl_are_hermitian(const crl_input *input, int type, const void *values);
 /* Whether the plan and the options leave any hope. It does not wait for the executor. */
 CRL_INTERNAL int crl_may_find_inertia(const crl_recovery *r);
 /* For reviewed factors, which it may improve. `values` are theirs on the host, or NULL. It gives
