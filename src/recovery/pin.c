@@ -4,10 +4,17 @@
 
 enum { CRL_MOST_PINNINGS = 5 }; /* in one trial */
 
+/* Exact floats are trusted only after a pivot was small for rounded ones. Beside a tiny eigenvalue,
+ * the factors' own rounding can lift a zero pivot above their limit, but not that of a search. */
+static int crl_may_have_dependent_lines(const crl_factors *f) {
+    return f->reviewed.pivots[CRL_SMALL_PIVOT] > 0 ||
+           (crl_has_exact_floats(f) && f->found.looks_singular);
+}
+
 CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op) {
     return crl_may_pivot(r) && r->ladder.pin_trials < CRL_MOST_PIN_TRIALS &&
            !(r->ladder.useless_pins & crl_bit_of_side(op)) &&
-           r->factors->reviewed.pivots[CRL_SMALL_PIVOT] > 0;
+           crl_may_have_dependent_lines(r->factors);
 }
 
 /* The scales of a matching can differ by many decades along a chain, and would choose free unknowns
