@@ -106,26 +106,35 @@ static bool refuses_imbalance_behind_weak_links(caracal_solver *s, int number) {
     return !is_ok;
 }
 
+enum { GAINING_ORDER = 60 };
+
 /* B' S B in whole numbers, for a wide B and signs S. The gains along B's first rows make a second
- * eigenvalue tiny, and so x huge. The loads miss the range by random ones, a hundredth as large. */
-static bool refuses_imbalance_beside_tiny_eigenvalue(caracal_solver *s, int number) {
-    enum { N = 60 };
-    uint64_t seed = (uint64_t)number;
-    int gaining = 3 + random_below(&seed, 10);
+ * eigenvalue tiny. B is added to `wide`. */
+static matrix with_tiny_eigenvalue(uint64_t *seed, double wide[][GAINING_ORDER]) {
+    enum { N = GAINING_ORDER };
+    int gaining = 3 + random_below(seed, 10);
     triplets t = {0};
     for (int row = 0; row < N - 1; row++) {
-        int column[] = {row, row + 1, random_below(&seed, N), random_below(&seed, N)};
-        double entry[] = {1, row < gaining ? 3 : 0, random_below(&seed, 7) - 3,
-                          random_below(&seed, 7) - 3};
-        double sign = random_below(&seed, 2) ? 1 : -1;
+        int column[] = {row, row + 1, random_below(seed, N), random_below(seed, N)};
+        double entry[] = {1, row < gaining ? 3 : 0, random_below(seed, 7) - 3,
+                          random_below(seed, 7) - 3};
+        double sign = random_below(seed, 2) ? 1 : -1;
         for (int e = 0; e < 16; e++) {
             triplets_add(&t, column[e / 4], column[e % 4], sign * entry[e / 4] * entry[e % 4]);
+            wide[row][column[e / 4]] += e % 4 ? 0 : entry[e / 4];
         }
     }
-    matrix a = built_from(&t, N);
+    return built_from(&t, N);
+}
+
+/* The loads miss the range by random ones, which are that share of them. */
+static bool refuses_stray_loads(caracal_solver *s, int number, double share) {
+    uint64_t seed = (uint64_t)number;
+    double wide[GAINING_ORDER][GAINING_ORDER] = {{0}};
+    matrix a = with_tiny_eigenvalue(&seed, wide);
     double *b = loads_in_range(&seed, &a);
-    double stray = largest_of(b, N) / 100;
-    for (int row = 0; row < N; row++) {
+    double stray = largest_of(b, a.rows) * share;
+    for (int row = 0; row < a.rows; row++) {
         b[row] += stray * random_value(&seed);
     }
     bool is_ok = solve_anew(s, form_number(number % FORMS), &a, b, b) == CARACAL_OK;
@@ -134,13 +143,70 @@ static bool refuses_imbalance_beside_tiny_eigenvalue(caracal_solver *s, int numb
     return !is_ok;
 }
 
+static bool refuses_imbalance_beside_tiny_eigenvalue(caracal_solver *s, int number) {
+    return refuses_stray_loads(s, number, 1e-2);
+}
+
+static bool refuses_slight_imbalance_beside_tiny_eigenvalue(caracal_solver *s, int number) {
+    return refuses_stray_loads(s, number, 2e-3);
+}
+
+static double product_of(const double *x, const double *y, int n) {
+    double sum = 0;
+    for (int j = 0; j < n; j++) {
+        sum += x[j] * y[j];
+    }
+    return sum;
+}
+
+/* A random sum of B's rows, once they are orthonormal. It is in the range, and makes x huge. */
+static void draw_loads_from_rows(uint64_t *seed, double wide[][GAINING_ORDER], double *b) {
+    enum { N = GAINING_ORDER };
+    for (int row = 0; row < N - 1; row++) {
+        for (int other = 0; other < 2 * row; other++) {
+            double overlap = product_of(wide[row], wide[other % row], N);
+            for (int j = 0; j < N; j++) {
+                wide[row][j] -= overlap * wide[other % row][j];
+            }
+        }
+        double length = sqrt(product_of(wide[row], wide[row], N));
+        double load = random_value(seed);
+        for (int j = 0; j < N; j++) {
+            wide[row][j] /= length;
+            b[j] += load * wide[row][j];
+        }
+    }
+}
+
+/* A new solver must solve it, and so must one whose first values had no symmetry. */
+static bool solves_beside_tiny_eigenvalue(caracal_solver *s, int number) {
+    uint64_t seed = (uint64_t)number;
+    form f = {number % 2 ? CARACAL_FLOAT : CARACAL_COMPLEX_FLOAT, CARACAL_PLAIN, 1};
+    double b[GAINING_ORDER] = {0};
+    double x[GAINING_ORDER];
+    double wide[GAINING_ORDER][GAINING_ORDER] = {{0}};
+    matrix a = with_tiny_eigenvalue(&seed, wide);
+    draw_loads_from_rows(&seed, wide, b);
+    bool is_ok = solve_anew(s, f, &a, b, x) == CARACAL_OK;
+    matrix earlier = a;
+    earlier.values = filled(matrix_entries(&a), 0);
+    for (int p = 0; p < matrix_entries(&a); p++) {
+        earlier.values[p] = a.values[p] + random_value(&seed);
+    }
+    is_ok &= factor_as(s, f, &earlier, true) == CARACAL_OK &&
+             factor_as(s, f, &a, false) == CARACAL_OK && solve_as(s, f, a.rows, b, x) == CARACAL_OK;
+    free(earlier.values);
+    matrix_free(&a);
+    return is_ok;
+}
+
 /* ---- Tests ---- */
 
 /* The list ends with a zero. */
-static void check_seeds(caracal_solver *s, bool (*refuses)(caracal_solver *, int),
+static void check_seeds(caracal_solver *s, bool (*is_right)(caracal_solver *, int),
                         const int *seeds) {
     for (; *seeds; seeds++) {
-        if (!CHECK(refuses(s, *seeds))) {
+        if (!CHECK(is_right(s, *seeds))) {
             printf("  seed %d\n", *seeds);
         }
     }
@@ -154,8 +220,15 @@ static void no_inflated_x_explains_an_imbalance(caracal_solver *s) {
 }
 
 static void the_rounding_of_a_large_x_hides_no_imbalance_of_exact_floats(caracal_solver *s) {
-    const int seeds[] = {1577, 4627, 4765, 5081, 0};
+    const int seeds[] = {421, 437, 1499, 1577, 1595, 4627, 4765, 5081, 0};
+    const int of_slight[] = {449, 1431, 2795, 3013, 3393, 3495, 0};
     check_seeds(s, refuses_imbalance_beside_tiny_eigenvalue, seeds);
+    check_seeds(s, refuses_slight_imbalance_beside_tiny_eigenvalue, of_slight);
+}
+
+static void a_tiny_eigenvalue_hides_no_solution_whatever_came_before(caracal_solver *s) {
+    const int seeds[] = {5, 47, 131, 152, 375, 739, 750, 873, 1026, 0};
+    check_seeds(s, solves_beside_tiny_eigenvalue, seeds);
 }
 
 static void no_overlap_of_null_vectors_dilutes_an_imbalance(caracal_solver *s) {
@@ -276,6 +349,7 @@ int main(void) {
     RUN_ON_BACKENDS(the_rounding_of_a_hub_grounds_nothing);
     RUN_ON_BACKENDS(no_inflated_x_explains_an_imbalance);
     RUN_ON_BACKENDS(the_rounding_of_a_large_x_hides_no_imbalance_of_exact_floats);
+    RUN_ON_BACKENDS(a_tiny_eigenvalue_hides_no_solution_whatever_came_before);
     RUN_ON_BACKENDS(no_overlap_of_null_vectors_dilutes_an_imbalance);
     RUN_ON_BACKENDS(the_weights_miss_no_loaded_null_vector);
     RUN(a_pin_behind_a_swallowed_link_proves_nothing);

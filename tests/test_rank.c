@@ -176,6 +176,33 @@ static void an_ungauged_field_takes_currents_without_divergence(caracal_solver *
     }
 }
 
+/* The pinned solution for random loads is so large that its rounding drowns many pins' loads. */
+static void a_fine_field_of_floats_loses_no_null_vector(caracal_solver *s) {
+    uint64_t seed = 3;
+    for (int i = 0; i < 4; i++) {
+        form f = {i % 2 ? CARACAL_FLOAT : CARACAL_COMPLEX_FLOAT, i % 3, 1};
+        int side = 30 + 2 * i;
+        double *b = filled(2 * side * (side + 1), 0);
+        matrix a = curl_curl(&seed, side, i < 2 ? 1000 : 100, b);
+        memset(b, 0, (size_t)a.rows * sizeof *b);
+        for (int cell = 0; cell < side * side; cell++) { /* a current that fills the square */
+            int left = side * (side + 1) + cell + cell / side;
+            double magnetization = sin(3.14 * (cell % side + 1) / (side + 1)) / 3;
+            b[cell] += magnetization;
+            b[cell + side] -= magnetization;
+            b[left] -= magnetization;
+            b[left + 1] += magnetization;
+        }
+        double *x = filled(a.rows, 0);
+        CHECK(is_status(s, solve_anew(s, f, &a, b, x), CARACAL_OK));
+        b[a.rows / 3] += 0.1 * largest_of(b, a.rows);
+        CHECK(solve_as(s, f, a.rows, b, x) != CARACAL_OK);
+        free(b);
+        free(x);
+        matrix_free(&a);
+    }
+}
+
 static void only_loads_in_the_range_are_ok(caracal_solver *s) {
     const int deficiencies[] = {1, 2, 5, 20, 45};
     uint64_t seed = 2;
@@ -484,6 +511,7 @@ int main(void) {
     RUN_ON_BACKENDS(repeated_constraints_add_little_fill);
     RUN_ON_BACKENDS(a_tiny_saddle_point_may_repeat_a_constraint);
     RUN_ON_BACKENDS(an_ungauged_field_takes_currents_without_divergence);
+    RUN_ON_BACKENDS(a_fine_field_of_floats_loses_no_null_vector);
     RUN_ON_BACKENDS(only_loads_in_the_range_are_ok);
     RUN_ON_BACKENDS(no_null_vector_hides_the_imbalance_of_another);
     RUN_ON_BACKENDS(no_null_vector_hides_a_slight_imbalance);

@@ -8,32 +8,28 @@
 /* Of signs for the loads. Each suits the rows that those before have left unexplained. */
 enum { CRL_MOST_DRAWS = 12 };
 
-static crl_line_product crl_row_times(const crl_weights *w, int32_t row, const void *x,
-                                      int conjugates) {
-    const crl_lines *rows = &w->system->lines[w->side];
-    crl_line_product product = {{0, 0}, {0, 0}, 0};
-    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
-        crl_number unknown = crl_number_at(w->type, x, w->callers_column[rows->index[p]]);
-        crl_add_twofold_term(&product, crl_weighed_entry(w, rows, p),
-                             conjugates ? crl_number_conjugate(unknown) : unknown);
-    }
-    return product;
+/* Beside exact floats, the rounding of A x can only be that of a product which has made b. That
+ * takes a moderate x, and its errors cancel over a whole part. Otherwise it excuses nothing. */
+static int crl_is_strict(const crl_doubted *doubted) {
+    return doubted->is_exact && !(doubted->state->is_moderate && doubted->seems_balanced);
 }
 
 /* Caps each row's excuse at the rounding of the largest load in its part. */
 static void crl_cap_noise(const crl_weights *w, const crl_doubted *doubted, int is_scaled) {
-    double *largest = w->imbalance; /* of each part; the array is not yet in use */
-    memset(largest, 0, (size_t)w->system->n * sizeof *largest);
     for (int32_t row = 0; row < w->system->n; row++) {
-        int32_t part = w->part_of_row[row];
+        w->part[row].largest_load = 0;
+    }
+    for (int32_t row = 0; row < w->system->n; row++) {
+        double unit = is_scaled ? w->row_scale[row] : 1;
         double load = crl_number_size(crl_load_of_row(w, doubted, row));
-        if (part >= 0) {
-            largest[part] = fmax(largest[part], is_scaled ? load * w->row_scale[row] : load);
+        if (w->part_of_row[row] >= 0) {
+            crl_weighed_part *part = &w->part[w->part_of_row[row]];
+            part->largest_load = fmax(part->largest_load, load * unit);
         }
     }
     for (int32_t row = 0; row < w->system->n; row++) {
         int32_t part = w->part_of_row[row];
-        double noise = part >= 0 ? CRL_FAINT_NOISE * largest[part] : 0;
+        double noise = part >= 0 ? CRL_FAINT_NOISE * w->part[part].largest_load : 0;
         w->excused[row] = fmin(w->excused[row], is_scaled ? noise / w->row_scale[row] : noise);
     }
 }
@@ -60,11 +56,11 @@ static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted
     frexp(crl_largest_scaled_load(w, doubted), &exponent);
     crl_excuse_noise(w, doubted);
     for (int32_t row = 0; row < w->system->n; row++) {
-        crl_line_product product = crl_row_times(w, row, doubted->x->values, conjugates);
+        crl_line_product product = crl_line_times(w, w->side, row, doubted->x->values, conjugates);
         crl_number load = crl_load_of_row(w, doubted, row);
         crl_number residual = crl_number_shifted(crl_remainder_of(load, &product, 1), -exponent);
         double of_load = slight * crl_number_size(load);
-        double of_terms = doubted->is_strict ? 0 : crl_epsilon(w->type) * product.terms;
+        double of_terms = crl_is_strict(doubted) ? 0 : crl_epsilon(w->type) * product.terms;
         if (!doubted->seems_balanced) { /* or a lone load could pass for the rounding of x */
             of_terms = fmin(of_terms, crl_most_imbalance(w->type) * crl_number_size(load));
         }
@@ -117,14 +113,14 @@ static caracal_status crl_sweep_loads(crl_recovery *r, const crl_weights *w) {
 
 /* What that sweep has left of the row's load. In a dependent row it is the weighted sum of all. */
 static double crl_unmet_load(const crl_weights *w, int32_t row) {
-    crl_line_product product = crl_row_times(w, row, w->result, 0);
+    crl_line_product product = crl_line_times(w, w->side, row, w->result, 0);
     crl_number load = crl_number_at(w->type, w->swept, w->callers_row[row]);
     return crl_number_size(crl_remainder_of(load, &product, 1));
 }
 
 /* After a sweep for the excuses. Where its result is huge, it leaves mostly rounding. */
 static double crl_excuse_of_row(const crl_weights *w, const crl_doubted *doubted, int32_t row) {
-    double terms = doubted->is_strict ? crl_row_times(w, row, w->result, 0).terms : 0;
+    double terms = crl_is_strict(doubted) ? crl_line_times(w, w->side, row, w->result, 0).terms : 0;
     return crl_unmet_load(w, row) - crl_epsilon(w->type) * terms;
 }
 
@@ -159,7 +155,8 @@ CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_
     const crl_weights *w = r->weights;
     double largest = crl_load_residual(w, doubted);
     double of_sweep = CRL_ROUNDING_OF_SWEEP * crl_epsilon(w->type) * largest;
-    if (doubted->is_strict) { /* the residual may dwarf the loads, whose largest is now near 1 */
+    /* The residual may dwarf the loads, whose largest is now near 1. */
+    if (crl_is_strict(doubted)) {
         of_sweep = fmin(of_sweep, crl_slight_imbalance(w->type));
     }
     int32_t unexplained = 0;

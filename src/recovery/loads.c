@@ -44,7 +44,8 @@ static void crl_add_load(const crl_weights *w, const crl_doubted *doubted, int32
     crl_add_to_total(&part->loads.total, crl_number_product(weight, load));
     part->loads.faint +=
         size <= crl_straining_share(w->type) * largest ? crl_number_size(weight) * size : 0;
-    part->loads.rounding += crl_number_size(weight) * crl_epsilon(w->type) * terms;
+    part->loads.rounding +=
+        doubted->is_exact ? 0 : crl_number_size(weight) * crl_epsilon(w->type) * terms;
     part->loads.has_true_load |= size > noise;
 }
 
@@ -212,14 +213,21 @@ static caracal_status crl_weigh_without_noise(crl_recovery *r, const crl_doubted
     return status;
 }
 
-static int crl_has_weights(const crl_recovery *r, int op) {
-    return r->weights && r->weights->are_current && r->weights->side == crl_side_of_op(op);
+/* A large x of exact floats comes from a tiny eigenvalue, whose vector must not pass for a null
+ * vector. With a moderate x that is only cautious: it keeps the loads on its rows in doubt. */
+static int crl_wants_light_loads(const crl_doubted *doubted) {
+    return doubted->is_pinned && doubted->is_exact && !doubted->state->is_moderate;
+}
+
+static int crl_has_weights(const crl_recovery *r, const crl_doubted *doubted) {
+    const crl_weights *w = r->weights;
+    return w && w->are_current && w->side == crl_side_of_op(doubted->op) &&
+           w->has_light_loads == crl_wants_light_loads(doubted);
 }
 
 static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubted, int *answer) {
     int side = crl_side_of_op(doubted->op);
-    *answer =
-        crl_has_weights(r, doubted->op) ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
+    *answer = crl_has_weights(r, doubted) ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
     if (*answer == CRL_HAS_SOLUTION || *answer == CRL_HAS_NO_SOLUTION ||
         crl_has_given_up(r, doubted->op)) {
         return CARACAL_OK;
@@ -227,6 +235,7 @@ static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubt
     /* Weights that are to refute b prove themselves, but those that clear it need refining. */
     int method = crl_may_be_cleared(doubted->state) ? CRL_BY_BRIEF_REFINEMENT : CRL_BY_ONE_SWEEP;
     CRL_TRY(crl_start_weighing(r, side, method));
+    r->weights->has_light_loads = crl_wants_light_loads(doubted);
     CRL_TRY(crl_weigh_and_judge(r, doubted, answer));
     if (*answer == CRL_NONE_IF_SINGULAR) {
         return crl_prove_by_other_side(r, side, answer);
@@ -261,33 +270,26 @@ CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state
            (crl_may_be_cleared(state) || crl_may_be_refuted(f, state));
 }
 
-/* Only the weights see a load of slight weight, which leaves no trace in a dependent row. */
-static int crl_loads_nearly_cancel(const crl_weights *w) {
-    for (int32_t row = 0; row < w->system->n; row++) {
-        const crl_part_loads *loads = &w->part[row].loads;
-        double most = crl_most_imbalance(w->type) * loads->total.size;
-        int cancel = most > 0 && crl_is_finite(most) && crl_number_size(loads->total.sum) <= most;
-        if (w->part_of_row[row] == row && loads->has_true_load && !cancel) {
-            return 0;
-        }
-    }
-    return 1;
+static int crl_loads_nearly_cancel(const crl_part_loads *loads, int type) {
+    double most = crl_most_imbalance(type) * loads->total.size;
+    return most > 0 && crl_is_finite(most) && crl_number_size(loads->total.sum) <= most;
 }
 
-/* Under pins they have the last word. They may also clear loads for which the weights are too
- * rough. Among the many null vectors of a symmetric matrix, the weights may even have lost some. */
-static int crl_is_for_dependent_rows(const crl_recovery *r, const crl_doubted *doubted,
-                                     int answer) {
+/* The dependent rows measure an imbalance more finely than the weights, and may clear loads that
+ * those have left in doubt. But they speak only for the null vectors that have pins, and a load of
+ * slight weight leaves no trace in them. So the weights must have every pin, and rule out both. */
+static int crl_leaves_doubt_to_pins(const crl_weights *w, const crl_doubted *doubted) {
     const crl_column_state *state = doubted->state;
-    if (answer != CRL_UNDECIDED || !crl_has_weights(r, doubted->op)) {
-        return answer == CRL_HAS_SOLUTION;
+    int may_decide = state->may_cancel && crl_may_be_cleared(state) && !state->may_be_drained &&
+                     (state->is_moderate || doubted->is_exact) && !w->has_lost_pins;
+    for (int32_t row = 0; row < w->system->n && may_decide; row++) {
+        const crl_weighed_part *part = &w->part[row];
+        if (w->part_of_row[row] == row && !crl_are_balanced(&part->loads, doubted, w->type)) {
+            may_decide = (part->is_pinned || !part->is_amplified) &&
+                         crl_loads_nearly_cancel(&part->loads, w->type);
+        }
     }
-    int are_rough = r->weights->has_lost_pins ? state->may_overlap && r->has_been_symmetric
-                                              : doubted->is_strict || state->drowns_nothing;
-    /* Single weights mix in the vector of a tiny eigenvalue, which has made x so large. */
-    int are_mixed = doubted->is_strict && r->has_been_symmetric;
-    return state->may_cancel && crl_may_be_cleared(state) && !state->may_be_drained &&
-           (are_mixed || (are_rough && crl_loads_nearly_cancel(r->weights)));
+    return may_decide;
 }
 
 CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
@@ -303,12 +305,14 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
                            f->reviewed.is_pinned,
                            f->reviewed.pivots[CRL_SMALL_PIVOT],
                            !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern,
-                           crl_has_exact_floats(f) && !state->is_moderate,
+                           crl_has_exact_floats(f),
                            0};
     int answer = CRL_UNDECIDED;
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
     doubted.seems_balanced = answer == CRL_HAS_SOLUTION;
-    if (doubted.is_pinned && crl_is_for_dependent_rows(r, &doubted, answer)) {
+    int is_open = answer == CRL_UNDECIDED && crl_has_weights(r, &doubted);
+    if (doubted.is_pinned &&
+        (doubted.seems_balanced || (is_open && crl_leaves_doubt_to_pins(r->weights, &doubted)))) {
         caracal_status status = crl_check_dependent_rows(r, &doubted);
         CRL_TRY(crl_fatal_part(status));
         answer = status == CARACAL_OK ? CRL_HAS_SOLUTION : CRL_UNDECIDED;

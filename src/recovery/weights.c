@@ -17,8 +17,15 @@
  * which weak links can amplify nearly as much. */
 #define CRL_MARGIN_OF_FLOATS 1e3
 
+/* Pins take exact floats for regular down to far smaller pivots than rounded ones. Loads this much
+ * lighter make no column singular above those, so a tiny eigenvalue's vector gets no weight. */
+#define CRL_LIGHT_LOAD (CRL_SINGULAR_NOISE * CRL_SMALL_PIVOT_OF_EXACT / FLT_EPSILON)
+
 /* These reach through the range of doubles. */
 enum { CRL_MOST_WEIGHINGS = 24 };
+
+/* Each sweep gains the digits of the values, so these reach any part that pins leave regular. */
+enum { CRL_MOST_SWEEPS_FOR_PINS = 4 };
 
 static const crl_lines *crl_weighed_columns(const crl_weights *w) {
     return &w->system->lines[!w->side];
@@ -66,26 +73,6 @@ static caracal_status crl_solve_for_weights(crl_recovery *r, const crl_weights *
     return crl_solve_aside(r, !w->side, method, w->loads, w->weight);
 }
 
-/* Pinned factors amplify nothing, and leave the loads of the pinned columns unmet. Raising those by
- * one over epsilon does what small pivots would, and does it to all null vectors alike. Returns
- * their count. */
-static int32_t crl_amplify_unmet_loads(const crl_weights *w) {
-    int32_t amplified = 0;
-    double epsilon = crl_epsilon(w->type);
-    double amplification = (crl_is_single(w->type) ? CRL_MARGIN_OF_FLOATS : 1) / epsilon;
-    for (int32_t j = 0; j < w->system->n; j++) {
-        int32_t column = w->system->place[!w->side][j];
-        crl_line_total met = crl_sum_weighted_column(w, column);
-        crl_number load = crl_number_of(w->load_size[column], 0);
-        crl_number unmet = crl_number_sum(load, crl_number_scaled(met.sum, -1));
-        if (crl_number_size(unmet) > CRL_ROUNDING_OF_SWEEP * epsilon * (met.size + load.re)) {
-            crl_number_put(w->type, w->loads, j, crl_number_scaled(unmet, amplification));
-            amplified++;
-        }
-    }
-    return amplified;
-}
-
 static int crl_is_pinned_column(const crl_weights *w, int32_t column) {
     crl_number load = crl_number_at(w->type, w->loads, w->callers_column[column]);
     return crl_number_size(load) > 2 * w->load_size[column];
@@ -95,10 +82,62 @@ static int crl_is_singular_column(const crl_weights *w, int32_t column) {
     return crl_noise_of_column(w, column) > CRL_SINGULAR_NOISE * w->load_size[column];
 }
 
+static double crl_load_share(const crl_weights *w) {
+    return w->has_light_loads ? CRL_LIGHT_LOAD : 1;
+}
+
 static void crl_load_column(const crl_weights *w, int32_t column, double unit) {
     int32_t j = w->callers_column[column];
     w->load_size[column] = crl_random_load(j) * unit;
-    crl_number_put(w->type, w->loads, j, crl_number_of(w->load_size[column], 0));
+    crl_number_put(w->type, w->loads, j,
+                   crl_number_of(crl_load_share(w) * w->load_size[column], 0));
+}
+
+/* ---- Finding the pinned columns ---- */
+
+/* Follows a sweep for `swept`, whose largest load was that share of a random one. It counts and
+ * raises the loads that are plainly unmet. The rounding in the other columns stays in `swept`, and
+ * its share is returned. */
+static double crl_amplify_unmet_loads(const crl_weights *w, double share, int32_t *count) {
+    double epsilon = crl_epsilon(w->type);
+    double amplification = (crl_is_single(w->type) ? CRL_MARGIN_OF_FLOATS : 1) / epsilon;
+    double share_left = 0;
+    for (int32_t column = 0; column < w->system->n; column++) {
+        int32_t j = w->callers_column[column];
+        crl_line_product met = crl_line_times(w, !w->side, column, w->weight, 0);
+        crl_number unmet = crl_remainder_of(crl_number_at(w->type, w->swept, j), &met, 1);
+        double terms = met.terms + share * w->load_size[column];
+        if (!crl_is_pinned_column(w, column) &&
+            crl_number_size(unmet) > CRL_ROUNDING_OF_SWEEP * epsilon * terms) {
+            crl_number_put(w->type, w->loads, j,
+                           crl_number_scaled(unmet, amplification / fmin(share, 1.0)));
+            ++*count;
+        }
+        unmet = crl_is_pinned_column(w, column) ? crl_number_of(0, 0) : unmet;
+        crl_number_put(w->type, w->swept, j, unmet);
+        share_left = fmax(share_left, crl_number_size(unmet) / w->load_size[column]);
+    }
+    return share_left;
+}
+
+/* Pinned factors amplify nothing, and leave the loads of the pinned columns unmet. Raising those by
+ * one over epsilon does what small pivots would, and does it to all null vectors alike.
+ *
+ * The rounding of a large solution can drown an unmet load. Further sweeps take that rounding away,
+ * as in refinement, and leave the load. Unless they then show just as many columns as there are
+ * pins, they have only stirred up noise. */
+static caracal_status crl_load_pinned_columns(crl_recovery *r, crl_weights *w) {
+    int32_t pins = crl_replaced_pivots(r->factors);
+    int32_t count = 0;
+    double share = crl_load_share(w);
+    int sweeps = 0;
+    memcpy(w->swept, w->loads, (size_t)w->system->n * crl_value_bytes(w->type));
+    for (; sweeps < CRL_MOST_SWEEPS_FOR_PINS && count < pins && share > 0; sweeps++) {
+        CRL_TRY(crl_solve_aside(r, !w->side, CRL_BY_ONE_SWEEP, w->swept, w->weight));
+        share = crl_amplify_unmet_loads(w, share, &count);
+    }
+    w->has_lost_pins = count < pins || (sweeps > 1 && count > pins);
+    return CARACAL_OK;
 }
 
 /* ---- Spreading weight from the singular columns ---- */
@@ -266,8 +305,7 @@ CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w) {
         crl_load_column(w, column, 1 / w->load_size[column]);
     }
     if (r->factors->reviewed.is_pinned) {
-        CRL_TRY(crl_solve_for_weights(r, w));
-        w->has_lost_pins = crl_amplify_unmet_loads(w) < crl_replaced_pivots(r->factors);
+        CRL_TRY(crl_load_pinned_columns(r, w));
     }
     w->singular_columns = 0;
     CRL_TRY(crl_weigh(r, w));
@@ -291,8 +329,11 @@ CRL_INTERNAL void crl_measure_leak(crl_weights *w) {
 CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w) {
     for (int32_t next = 0; next < w->queued; next++) {
         int32_t column = w->queue[next];
-        if (!crl_is_pinned_column(w, column)) {
-            crl_load_column(w, column, crl_noise_of_column(w, column));
+        double noise = crl_noise_of_column(w, column);
+        /* Under pins, a larger load would add nothing to the null vectors but errors. */
+        int is_outweighed = r->factors->reviewed.is_pinned && noise > w->load_size[column];
+        if (!crl_is_pinned_column(w, column) && !is_outweighed) {
+            crl_load_column(w, column, noise);
         }
     }
     return crl_weigh(r, w);

@@ -33,6 +33,7 @@ typedef struct crl_weighed_part {
     uint8_t is_amplified; /* by about one over epsilon; a fine beam is not */
     uint8_t is_pinned;
     crl_part_loads loads; /* of the b in hand */
+    double largest_load;  /* of that b, without weights; for dependent.c */
 } crl_weighed_part;
 
 /* Arrays are in pivot order, unless they say otherwise. A part goes by one of its rows. */
@@ -40,7 +41,8 @@ typedef struct crl_weights {
     const crl_system *system;
     int side;
     int type;
-    int method; /* of the transposed solves */
+    int method;          /* of the transposed solves */
+    int has_light_loads; /* the columns without pins get only a small share of `load_size` */
     void *values;
     double *row_scale;
     int32_t *callers_row;
@@ -48,9 +50,8 @@ typedef struct crl_weights {
 
     int are_current; /* the last weighing has succeeded */
     int ignore_noise;
-    int has_lost_pins; /* a large solution has drowned their unmet loads, and so their null vectors
-                        */
-    void *weight;      /* a sum of the left null vectors, in the caller's order */
+    int has_lost_pins;    /* rounding has drowned their unmet loads, and so their null vectors */
+    void *weight;         /* a sum of the left null vectors, in the caller's order */
     int32_t *part_of_row; /* or -1 for a row without weight */
     crl_weighed_part *part;
     int32_t *adjacent_row; /* of a row without weight: one with weight in the same column, or -1 */
@@ -60,15 +61,16 @@ typedef struct crl_weights {
     double leak;          /* the largest scaled entry of w' A, over that; or infinity */
 
     double *load_size; /* of each column, in the transposed system that gives the weights */
-    void *loads;       /* the same as values, in the caller's order */
+    void *loads;       /* as values, in the caller's order */
     int32_t *queue;    /* the singular columns, and then those that weight has reached */
     int32_t queued;
     uint8_t *is_queued;
     int32_t *joined_to; /* of each row with weight: a forest, whose trees are the parts */
 
+    void *swept; /* what a single sweep solves for, in the caller's order */
+
     /* For dependent.c. */
-    void *swept;       /* what a sweep solves for, in the caller's order */
-    void *result;      /* likewise */
+    void *result;      /* of that sweep */
     double *imbalance; /* of each row, or 0 once it is explained */
     double *excused;   /* what each row's rounding may add to an imbalance, times its weight */
 } crl_weights;
@@ -81,8 +83,8 @@ typedef struct crl_doubted {
     const crl_column_state *state;
     int is_pinned;
     int32_t small_pivots;
-    int is_lopsided; /* the pattern is not symmetric */
-    int is_strict; /* x is so large that its rounding would excuse any imbalance, but A is exact */
+    int is_lopsided;    /* the pattern is not symmetric */
+    int is_exact;       /* A's floats have no rounding that could explain an imbalance */
     int seems_balanced; /* under the weights */
 } crl_doubted;
 
@@ -95,6 +97,20 @@ static inline crl_number crl_entry_of_lines(const crl_lines *lines, int type, co
 static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines *lines,
                                            int32_t p) {
     return crl_entry_of_lines(lines, w->type, w->values, p);
+}
+
+/* A row for the weights' own side, or else a column, times a vector in the caller's order. */
+static inline crl_line_product crl_line_times(const crl_weights *w, int side, int32_t line,
+                                              const void *x, int conjugates) {
+    const crl_lines *lines = &w->system->lines[side];
+    const int32_t *callers = side == w->side ? w->callers_column : w->callers_row;
+    crl_line_product product = {{0, 0}, {0, 0}, 0};
+    for (int32_t p = lines->start[line]; p < lines->start[line + 1]; p++) {
+        crl_number factor = crl_number_at(w->type, x, callers[lines->index[p]]);
+        crl_add_twofold_term(&product, crl_weighed_entry(w, lines, p),
+                             conjugates ? crl_number_conjugate(factor) : factor);
+    }
+    return product;
 }
 
 static inline crl_number crl_weight_of_row(const crl_weights *w, int32_t row) {
