@@ -34,8 +34,9 @@
  *     CARACAL_STATIC    make every function static
  *     CARACAL_API       the linkage of the public functions, in place of extern
  *
- * The reference follows: statuses, views, options, solving, what the factors tell, results, the
- * dense LU, Schur complements and sparse products. It ends where CARACAL_IMPLEMENTATION begins.
+ * The reference follows: statuses, views, options, solving, what the factors tell, results,
+ * batches, the dense LU, Schur complements and sparse products. It ends where
+ * CARACAL_IMPLEMENTATION begins.
  *
  * The library never prints, exits or changes its input. Separate solvers may run on separate
  * threads, and one solver takes one call at a time. Its few globals are safe for threads.
@@ -373,6 +374,71 @@ enum { CARACAL_RESULT_INT, CARACAL_RESULT_REAL, CARACAL_RESULT_TEXT };
 /* The name of each result in turn, then NULL. Stores its kind, unless `kind` is NULL. */
 CARACAL_API const char *caracal_result_name(int index, int *kind);
 
+/* ======== src/api/batch.h ======== */
+/* ---- Batches ----
+ *
+ * A batch is many matrices with one pattern, its members. They share one analysis and one set of
+ * launches, and each has its own status.
+ *
+ *     caracal_batch *batch = caracal_batch_create(NULL);
+ *     caracal_batch_analyze(batch, &A, members);                once a pattern
+ *     caracal_batch_factor(batch, &values);                     once a set of values for each
+ *     caracal_batch_solve(batch, CARACAL_PLAIN, &B, &X);
+ *     caracal_batch_statuses(batch, statuses);                  after any status but CARACAL_OK
+ *     caracal_batch_destroy(batch);
+ *
+ * The views are those of the block-diagonal matrix of all members: each member's rows follow those
+ * of the one before. Members are counted from 0, and in messages from A's base.
+ *
+ * A call returns the worst of its members' statuses. A member that is singular, is not finite or
+ * needs other pivots changes nothing for the others: a blocking call gives it a solver of its own,
+ * whose status it takes. But where the shared pivots fail over three quarters of the members, the
+ * batch plans anew for those of one of them, which moves its memory as the step "replan" does.
+ * A call that fails as a whole gives its status to every member. */
+
+typedef struct caracal_batch caracal_batch;
+
+/* Like caracal_create. The options check, precision and trace have no effect. Several devices and a
+ * communicator are refused. A batch that exceeds memory_limit, or the free memory, goes in parts.
+ */
+CARACAL_API caracal_batch *caracal_batch_create(const caracal_options *options);
+CARACAL_API void caracal_batch_destroy(caracal_batch *batch);
+/* Like caracal_set. */
+CARACAL_API caracal_status caracal_batch_set(caracal_batch *batch, const char *name,
+                                             const char *value);
+
+/* Like caracal_analyze, for up to 2^31 - 1 members. A's values should be typical of theirs, since
+ * they choose the pivots. If they are NULL or not finite, those of the first members do. */
+CARACAL_API caracal_status caracal_batch_analyze(caracal_batch *batch, const caracal_matrix *A,
+                                                 int64_t members);
+/* Copies and factors `values`: one packed column, with a row for each entry of each member. */
+CARACAL_API caracal_status caracal_batch_factor(caracal_batch *batch, const caracal_dense *values);
+/* Like caracal_solve_view. A member whose factorization has failed gets that status again. A
+ * blocking call fills its rows of X with NaN, as it does after any negative status of a member. */
+CARACAL_API caracal_status caracal_batch_solve(caracal_batch *batch, int op, const caracal_dense *B,
+                                               const caracal_dense *X);
+/* Like caracal_wait. Each member gets the status of its first failure since the last wait. One that
+ * would need a solver of its own gets CARACAL_INACCURATE. */
+CARACAL_API caracal_status caracal_batch_wait(caracal_batch *batch);
+
+/* These two fill a host array, with an entry for each member. They tell of the last factorization,
+ * solve or wait, may block, and leave its message as it is unless they fail. */
+CARACAL_API caracal_status caracal_batch_statuses(caracal_batch *batch, caracal_status *statuses);
+/* By name, as for a solver: "backward_error", "refinement_steps", "negative_eigenvalues",
+ * "positive_eigenvalues" and "zero_eigenvalues". "is_alone" is 1 after a solver of its own. */
+CARACAL_API caracal_status caracal_batch_results(caracal_batch *batch, const char *name,
+                                                 double *results);
+
+/* The outcome of the last call in words, which name the first of its worst members. */
+CARACAL_API const char *caracal_batch_message(const caracal_batch *batch);
+/* The same for one member, or NULL if there is no such member. Both last until the next call. */
+CARACAL_API const char *caracal_batch_member_message(const caracal_batch *batch, int64_t member);
+/* A result of the whole batch by name, or NaN: "members"; "failed_members" and "lone_members" of
+ * the last call; "failed_index"; "parts", which is 1 if all factors fit the memory; "plans" since
+ * the analysis, each of which has moved the memory; "on_gpu"; "is_symmetric"; "lu_entries",
+ * "lu_flops" and "launches", of one member; "peak_device_bytes", without lone members. */
+CARACAL_API double caracal_batch_get(const caracal_batch *batch, const char *name);
+/* ======== src/caracal_api.h, continued ======== */
 /* ======== src/api/dense.h ======== */
 /* ---- Dense LU with partial pivoting, on a grid of devices ----
  *
@@ -7664,6 +7730,11 @@ CRL_INTERNAL caracal_status crl_check_column(const char *name, const caracal_den
 /* Refuses a checked x that overlaps itself, or that overlaps b without being b. */
 CRL_INTERNAL caracal_status crl_check_apart(const caracal_dense *b, const caracal_dense *x,
                                             crl_message *message);
+/* Refuses a solve whose checked b and x do not suit factors with those rows and that type. The
+ * `owner` of the rows is for the message, as in "the matrix has". */
+CRL_INTERNAL caracal_status crl_check_system(int op, const char *owner, int64_t rows, int type,
+                                             const caracal_dense *b, const caracal_dense *x,
+                                             crl_message *message);
 /* The values from a checked view's first to its last. */
 CRL_INTERNAL int64_t crl_dense_span(const caracal_dense *view);
 /* Checks a view's offsets, which must be on the host, and gives its number of entries. */
@@ -8508,6 +8579,25 @@ CRL_INTERNAL caracal_status crl_check_apart(const caracal_dense *b, const caraca
     return CARACAL_OK;
 }
 
+CRL_INTERNAL caracal_status crl_check_system(int op, const char *owner, int64_t rows, int type,
+                                             const caracal_dense *b, const caracal_dense *x,
+                                             crl_message *message) {
+    if (op < CARACAL_PLAIN || op > CARACAL_CONJUGATE_TRANSPOSE) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "the operation %d is unknown", op);
+    }
+    if (b->rows != rows || x->rows != b->rows || x->cols != b->cols) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "%s %lld rows, but b is %lld x %lld and x is %lld x %lld", owner,
+                        (long long)rows, (long long)b->rows, (long long)b->cols, (long long)x->rows,
+                        (long long)x->cols);
+    }
+    if (b->type != type || x->type != type) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "b and x must have the type of the factored values");
+    }
+    return crl_check_apart(b, x, message);
+}
+
 /* ======== src/analysis/absorption.c ======== */
 /* Absorption: merging from the top down, to bound the memory of update matrices.
  *
@@ -8530,6 +8620,9 @@ enum { CRL_FRONT_LATENCY = 48 };
 /* The update matrices of a front's children may always have this many entries. */
 #define CRL_HARMLESS_FAMILY 2e6
 
+/* Whose costs choose the fronts. */
+enum { CRL_FOR_CPU, CRL_FOR_GPU, CRL_FOR_BATCH_ON_GPU };
+
 /* Supernodes in postorder. */
 typedef struct crl_supernodes {
     int32_t count;
@@ -8547,7 +8640,7 @@ typedef struct crl_supernodes {
  * their steps are sorted by vertex, whichever rows the fronts exchange.
  * Free the result even after a failure. */
 CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
-                                                const crl_elimination *elimination, int for_gpu,
+                                                const crl_elimination *elimination, int costs,
                                                 int keeps_columns, int threads,
                                                 crl_supernodes *supernodes);
 /* Its last step for a GPU. Fronts whose children's update matrices are large beside the factors
@@ -8771,6 +8864,7 @@ typedef struct crl_order_request {
     int keeps_whole;        /* the block triangular form is not to be used */
     crl_runner *runner;     /* a device that analyzes large patterns, or NULL */
     size_t value_bytes;     /* of the factors, whose memory that device's is to keep within */
+    int is_for_batch;       /* on a GPU, which the members keep busy however deep the tree is */
 } crl_order_request;
 
 typedef struct crl_order_outcome {
@@ -8976,6 +9070,9 @@ CRL_INTERNAL int32_t crl_largest_front(const crl_tree *tree);
  * collectors, fronts without pivots, between such a front and groups of its small children.
  * It needs and rewrites the arrays up to `row`, and the lists of children. */
 CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tree *tree);
+/* Gives small supernodes one diagonal block each. Free them even after a failure. */
+CRL_INTERNAL caracal_status crl_cut_into_chains(const crl_memory *mem, const crl_graph *graph,
+                                                int threads, crl_supernodes *supernodes);
 CRL_INTERNAL caracal_status crl_list_children(const crl_memory *mem, crl_tree *tree);
 
 #endif
@@ -10144,6 +10241,63 @@ CRL_INTERNAL void crl_blocks_free(const crl_memory *mem, crl_blocks *blocks) {
     memset(blocks, 0, sizeof *blocks);
 }
 
+/* ======== src/analysis/chains.c ======== */
+/* Cutting supernodes into chains, for a batch on a GPU. A front with more than one diagonal block
+ * is tiled, and takes several launches however small it is. A chain of small fronts is far less
+ * work, as long as their update matrices are small too. */
+
+enum { CRL_LARGEST_CHAINED_FRONT = 80 };
+
+static int32_t crl_links_of_chain(const crl_supernodes *supernodes, int32_t node) {
+    int32_t pivots = supernodes->first_pivot[node + 1] - supernodes->first_pivot[node];
+    int is_small = pivots + supernodes->updates[node] <= CRL_LARGEST_CHAINED_FRONT;
+    return is_small ? CRL_CEIL_DIV(pivots, CRL_BLOCK) : 1;
+}
+
+/* Children hang from the first link. The last has the most pivots, since it costs the least. */
+static void crl_list_chains(const crl_supernodes *whole, const int32_t *first_link,
+                            crl_supernodes *cut) {
+    for (int32_t node = 0; node < whole->count; node++) {
+        int32_t last = first_link[node + 1] - 1;
+        for (int32_t link = first_link[node]; link <= last; link++) {
+            cut->first_pivot[link] = whole->first_pivot[node + 1] - (last + 1 - link) * CRL_BLOCK;
+            cut->parent[link] = link + 1;
+        }
+        cut->first_pivot[first_link[node]] = whole->first_pivot[node];
+        cut->parent[last] = whole->parent[node] < 0 ? -1 : first_link[whole->parent[node]];
+    }
+    cut->first_pivot[cut->count] = whole->first_pivot[whole->count];
+}
+
+CRL_INTERNAL caracal_status crl_cut_into_chains(const crl_memory *mem, const crl_graph *graph,
+                                                int threads, crl_supernodes *supernodes) {
+    int32_t *first_link = CRL_NEW(mem, int32_t, supernodes->count + 1);
+    if (!first_link) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    first_link[0] = 0;
+    for (int32_t node = 0; node < supernodes->count; node++) {
+        first_link[node + 1] = first_link[node] + crl_links_of_chain(supernodes, node);
+    }
+    crl_supernodes whole = *supernodes;
+    caracal_status status = CARACAL_OK;
+    if (first_link[whole.count] > whole.count) {
+        supernodes->count = first_link[whole.count];
+        supernodes->first_pivot = CRL_NEW(mem, int32_t, supernodes->count + 1);
+        supernodes->parent = CRL_NEW(mem, int32_t, supernodes->count);
+        supernodes->updates = NULL;
+        status = CARACAL_OUT_OF_MEMORY;
+        if (supernodes->first_pivot && supernodes->parent) {
+            crl_list_chains(&whole, first_link, supernodes);
+            status = crl_count_update_rows(mem, graph, threads, supernodes);
+        }
+        whole.order = NULL;
+        crl_supernodes_free(mem, &whole);
+    }
+    crl_free(mem, first_link);
+    return status;
+}
+
 /* ======== src/analysis/collectors.c ======== */
 /* Collectors: fronts without pivots, which bound how many children a front has to add. */
 
@@ -11011,8 +11165,13 @@ static void crl_try_ordering(void *context, int64_t index, int worker) {
     }
     if (status == CARACAL_OK) {
         int keeps_columns = trial->outcome.ordering == CARACAL_ORDERING_NATURAL;
-        status = crl_find_supernodes(mem, &elimination, trial->request->for_gpu, keeps_columns,
-                                     threads, &trial->outcome.supernodes);
+        int costs =
+            trial->request->is_for_batch ? (int)CRL_FOR_BATCH_ON_GPU : trial->request->for_gpu;
+        status = crl_find_supernodes(mem, &elimination, costs, keeps_columns, threads,
+                                     &trial->outcome.supernodes);
+    }
+    if (status == CARACAL_OK && trial->request->is_for_batch) {
+        status = crl_cut_into_chains(mem, trial->graph, threads, &trial->outcome.supernodes);
     }
     crl_elimination_free(mem, &elimination);
     crl_free(mem, order);
@@ -11116,7 +11275,7 @@ CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const c
     for (int32_t j = 0; j < rows->n; j++) {
         identity[j] = j;
     }
-    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0, NULL, 0, NULL, 0};
+    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0, NULL, 0, NULL, 0, 0};
     crl_order_outcome outcome;
     memset(&outcome, 0, sizeof outcome);
     crl_graph graph;
@@ -11992,6 +12151,9 @@ CRL_INTERNAL void crl_scaling_free(const crl_memory *mem, crl_scaling *scaling) 
 #define CRL_SPARSE_ENTRIES_A_ROW 20
 #define CRL_LEAST_SPARSE_ROWS 10000
 #define CRL_SPARSE_ZERO_SHARE 0.5
+/* The members of a batch leave no threads idle, and each has the zeros again. */
+#define CRL_FREE_ZEROS_IN_BATCH 300
+#define CRL_SPARSE_ZERO_SHARE_IN_BATCH 0.4
 /* The order from which one update matrix matters to the memory of a GPU. */
 #define CRL_HUGE_UPDATE 4096
 
@@ -12022,6 +12184,7 @@ typedef struct crl_node_forest {
     crl_supernodes *result;
     double free_zeros;
     double free_share; /* of a front's entries; it limits them */
+    int is_for_batch;
     int keeps_columns;
     int32_t *pivots; /* of the supernode that ends at each step, or 0 */
     crl_node *node;  /* room for the stacks: each starts at its part's first step */
@@ -12066,10 +12229,13 @@ static inline int crl_merge_pays(const crl_node_forest *forest, const crl_node *
     double entries = pivots * (pivots + 2.0 * parent->updates);
     int outgrows_one_block =
         pivots > (double)CRL_BLOCK && CRL_MAX(parent->pivots, child->pivots) <= CRL_BLOCK;
+    /* A batch has quicker kernels for the fronts that one warp can hold. */
+    int outgrows_warp = forest->is_for_batch && pivots + parent->updates > (double)CRL_BLOCK &&
+                        parent->pivots + parent->updates <= CRL_BLOCK;
     double free_zeros =
         CRL_MIN(forest->free_zeros, CRL_MAX(CRL_FREE_ZEROS_ON_CPU, forest->free_share * entries));
     if (zeros > CRL_MAX(free_zeros, CRL_ZERO_SHARE * entries) ||
-        (outgrows_one_block && added > 0)) {
+        ((outgrows_one_block || outgrows_warp) && added > 0)) {
         return 0;
     }
     double added_flops = added * (pivots + parent->updates + child->updates);
@@ -12272,18 +12438,23 @@ static caracal_status crl_collect_supernodes(const crl_memory *mem, const crl_no
 }
 
 CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
-                                                const crl_elimination *elimination, int for_gpu,
+                                                const crl_elimination *elimination, int costs,
                                                 int keeps_columns, int threads,
                                                 crl_supernodes *supernodes) {
     memset(supernodes, 0, sizeof *supernodes);
     crl_node_forest forest;
     forest.elimination = elimination;
     forest.result = supernodes;
-    forest.free_zeros = for_gpu ? CRL_FREE_ZEROS_ON_GPU : CRL_FREE_ZEROS_ON_CPU;
+    const double free_zeros[] = {CRL_FREE_ZEROS_ON_CPU, CRL_FREE_ZEROS_ON_GPU,
+                                 CRL_FREE_ZEROS_IN_BATCH};
+    forest.free_zeros = free_zeros[costs];
+    forest.is_for_batch = costs == CRL_FOR_BATCH_ON_GPU;
     supernodes->lu_entries = crl_lu_entries(elimination);
     int is_sparse = elimination->n >= CRL_LEAST_SPARSE_ROWS &&
                     supernodes->lu_entries < CRL_SPARSE_ENTRIES_A_ROW * (int64_t)elimination->n;
-    forest.free_share = is_sparse ? CRL_SPARSE_ZERO_SHARE : 1;
+    double sparse_share =
+        forest.is_for_batch ? CRL_SPARSE_ZERO_SHARE_IN_BATCH : CRL_SPARSE_ZERO_SHARE;
+    forest.free_share = is_sparse ? sparse_share : 1;
     forest.keeps_columns = keeps_columns;
     forest.parts = CRL_MAX(CRL_MIN(threads, (int)CRL_MOST_NODE_PARTS), 1);
     forest.pivots = CRL_NEW(mem, int32_t, elimination->n);
@@ -12303,7 +12474,8 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
     crl_free(mem, forest.node);
     crl_free(mem, forest.keys);
     CRL_TRY(status);
-    return for_gpu && !keeps_columns ? crl_absorb_large_families(mem, supernodes) : CARACAL_OK;
+    return costs != CRL_FOR_CPU && !keeps_columns ? crl_absorb_large_families(mem, supernodes)
+                                                  : CARACAL_OK;
 }
 
 CRL_INTERNAL void crl_supernodes_free(const crl_memory *mem, crl_supernodes *supernodes) {
@@ -13151,6 +13323,7 @@ typedef struct crl_target {
     size_t value_bytes;
     size_t shared_bytes; /* the most for one thread block */
     int multiprocessors;
+    int32_t members;            /* of a batch, that each launch takes; 1 otherwise */
     int64_t update_bytes_floor; /* update matrices may always have this much */
     double gemm_flops;          /* updates from this size on go to the BLAS */
     int32_t block_column_width; /* a multiple of CRL_TILE; the largest fronts double it */
@@ -14027,17 +14200,20 @@ typedef struct crl_grove_finder {
 /* A warp takes a subtree's fronts one after another, and the whole sweep waits for the longest. So
  * the limit is low for a small problem, and grows with the work that there is meanwhile. */
 static int32_t crl_most_subtree_fronts(const crl_planner *planner) {
-    int32_t rows = planner->tree->first_pivot[planner->tree->count];
-    int32_t fronts = rows / (64 * planner->target->multiprocessors);
-    return CRL_MAX(6, CRL_MIN(fronts, 16));
+    const crl_target *target = planner->target;
+    int64_t rows = (int64_t)planner->tree->first_pivot[planner->tree->count] * target->members;
+    int64_t fronts = rows / (64 * (int64_t)target->multiprocessors);
+    return (int32_t)CRL_MAX(6, CRL_MIN(fronts, target->members > 1 ? CRL_GROVE_STEPS : 16));
 }
 
 /* Every grove is given the shared memory of the largest, so full ones keep the most factors in
  * flight. But each multiprocessor should get a few, and the subtrees of a spread plan may be on
  * different devices. */
 static int32_t crl_most_grove_steps(const crl_planner *planner) {
-    int32_t share = planner->tree->count / (4 * planner->target->multiprocessors);
-    return planner->is_top ? 0 : CRL_MIN(share, (int32_t)CRL_GROVE_STEPS);
+    const crl_target *target = planner->target;
+    int64_t fronts = (int64_t)planner->tree->count * target->members;
+    int64_t share = fronts / (4 * (int64_t)target->multiprocessors);
+    return planner->is_top ? 0 : (int32_t)CRL_MIN(share, (int64_t)CRL_GROVE_STEPS);
 }
 
 static int crl_may_fit(const crl_subtree_size *size) {
@@ -14468,7 +14644,8 @@ static void crl_launch_tiled_fronts(const crl_batch *batch) {
 static int64_t crl_resident_fronts(const crl_target *target, int size_class) {
     int order = CRL_SMALL_ORDER(size_class);
     return (int64_t)target->multiprocessors *
-           crl_small_fronts_at_once(order, target->value_bytes, target->shared_bytes);
+           crl_small_fronts_at_once(order, target->value_bytes, target->shared_bytes) /
+           target->members;
 }
 
 /* A launch a class; but smaller fronts join a launch that would leave the executor part idle.
@@ -15616,7 +15793,8 @@ static void crl_add_rank(const crl_planner *planner, const int32_t *front, int32
         int is_tall = end > crl_tree_pivots(tree, front[i]);
         crl_add_sweep_tasks(list, front[i], 0, end, is_tall ? end : (int32_t)CRL_BLOCK);
     }
-    int is_crowded = rows / CRL_BLOCK > 8 * planner->target->multiprocessors;
+    int is_crowded =
+        rows * planner->target->members / CRL_BLOCK > 8 * planner->target->multiprocessors;
     for (int32_t i = 0; i < fronts && kind != CRL_BACKWARD; i++) {
         crl_add_sweep_tasks(
             list, front[i], crl_end_of_solving(tree, front[i], kind),
@@ -16182,7 +16360,8 @@ enum {
     CRL_STAGE_NULL_VECTOR, /* of pinned factors: does it grow much away from its pins? */
     CRL_STAGE_SENSITIVITY, /* solves for rounding errors in A: do they decide the probe? */
     CRL_STAGE_OTHER_SIGNS, /* the same, for errors with the signs of each row's largest term */
-    CRL_STAGE_BALANCE      /* solves for |b|: do b's loads cancel where A is singular? */
+    CRL_STAGE_BALANCE,     /* solves for |b|: do b's loads cancel where A is singular? */
+    CRL_STAGE_MIXED        /* of a batch: some members iterate, and others are examined */
 };
 
 /* Where one right-hand side stands. */
@@ -16338,6 +16517,7 @@ typedef struct crl_report {
     double rounding;            /* of A's values; a pivot is replaced by no less */
     double hopeless_multiplier; /* refinement is not likely to make up for a larger one */
     int32_t needs_definite;
+    int32_t refuses_poor_pivots; /* a member's long refinement would hold up its whole batch */
     int32_t rebalancings; /* steps of the staging that have changed a symmetric plan's scales */
     uint64_t asymmetry;   /* see crl_asymmetry_of */
     int32_t negative_pivots_so_far;
@@ -17763,7 +17943,8 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     outcome->last = verdict;
     crl_note_failure(outcome);
     outcome->factorizations++;
-    outcome->has_no_factors = verdict.status < 0;
+    outcome->has_no_factors =
+        verdict.status < 0 || (verdict.status > 0 && report->refuses_poor_pivots);
     report->largest_multiplier_so_far = 0;
     report->negative_pivots_so_far = 0;
     report->rebalancings = 0;
@@ -18331,8 +18512,9 @@ typedef struct crl_structure {
     crl_tree tree; /* `row`, `position_in_parent` and the core's bounds only */
     crl_plan plan; /* without its levels, launches and waits */
     /* For a block triangular form, on the lead. */
-    int32_t *level_start;  /* see crl_blocks */
-    int32_t *front_of_row; /* among the sweeps' fronts, or -1 in the core */
+    int32_t *level_start;             /* see crl_blocks */
+    int32_t *front_of_row;            /* among the sweeps' fronts, or -1 in the core */
+    int32_t *callers_line[CRL_SIDES]; /* for a batch on a GPU: the inverses of system.place */
 } crl_structure;
 
 /* The arrays of one set of values. The factors are those of diag(scale[CRL_L]) A
@@ -18354,6 +18536,10 @@ typedef struct crl_values {
 typedef struct crl_resident {
     crl_structure structure;
     crl_values values;
+    /* Of a batch: see members.h. A solver has one member, and no seats. */
+    int32_t members;       /* in hand; `values` are the first's */
+    int32_t given_entries; /* of each, in the caller's array */
+    int64_t seat_bytes;
 } crl_resident;
 
 /* The side of the factors that a sweep reads. */
@@ -18381,6 +18567,7 @@ typedef struct crl_vectors {
      * mixed precision r and z are one array. */
     void *swept_r;
     void *swept_z;
+    int64_t member_bytes; /* from one member's vectors to the next's */
 } crl_vectors;
 
 /* `lines` runs of `bytes` each, between any two memories. */
@@ -18514,7 +18701,8 @@ typedef struct crl_executor {
     void (*judge)(void *context, const crl_vectors *v, const crl_pass *pass,
                   const caracal_dense *x);
 
-    /* Given `outcome`, waits for all work and reads it. */
+    /* Given `outcome`, waits for all work and reads it. That of several members has only what a
+     * solve's next pass needs, and a last status that is ok if all of theirs are. */
     caracal_status (*finish)(void *context, crl_outcome *outcome, crl_message *message);
 
     /* Enqueues an operation that is not part of a plain factorization or solve. */
@@ -18630,24 +18818,132 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void);
 /* ======== src/cpu/cpu.c, continued ======== */
 
 /* ======== src/execute/auxiliary.h ======== */
-/* The operations behind GMRES, the determinant and mixed precision. They
+/* The operations behind GMRES, the determinant, mixed precision and a batch's records. They
  * take little of the time, so both executors share this one source: the CPU loops over the items
  * that the GPU gives to threads. Every output has one writer and one order of summation. */
 #ifndef CRL_AUXILIARY_H
 #define CRL_AUXILIARY_H
 
+/* ======== src/execute/members.h ======== */
+/* The members of a batch, as an executor sees them.
+ *
+ * A batch is a stride. Each member has a seat, which holds all arrays of its crl_values, and seats
+ * lie at equal distances, as the members' vectors do. A GPU takes many members in each launch, and
+ * a thread block finds its own by the second index of the grid. The CPU takes one at a time. */
+#ifndef CRL_MEMBERS_H
+#define CRL_MEMBERS_H
+
+
+/* The most that a grid has room for. */
+enum { CRL_MOST_MEMBERS_AT_ONCE = 65535 };
+
+/* A host may not add even zero to NULL, and a kernel has no time for the test. */
+CRL_SHARED void *crl_further_on(void *array, int64_t bytes) {
+#ifdef __CUDA_ARCH__
+    return (char *)array + bytes;
+#else
+    return bytes == 0 ? array : (char *)array + bytes;
+#endif
+}
+
+/* The same arrays in a seat that lies so many bytes further on. All share the given scales. */
+CRL_SHARED crl_values crl_values_further_on(crl_values values, int64_t bytes) {
+    values.matrix = crl_further_on(values.matrix, bytes);
+    values.scaled = crl_further_on(values.scaled, bytes);
+    values.store = crl_further_on(values.store, bytes);
+    values.scale[CRL_L] = (double *)crl_further_on(values.scale[CRL_L], bytes);
+    if (values.scale[CRL_U] != values.given_scale) {
+        values.scale[CRL_U] = (double *)crl_further_on(values.scale[CRL_U], bytes);
+    }
+    values.pivot_row = (int32_t *)crl_further_on(values.pivot_row, bytes);
+    values.pivot_kind = (uint8_t *)crl_further_on(values.pivot_kind, bytes);
+    values.report = (crl_report *)crl_further_on(values.report, bytes);
+    values.probe = crl_further_on(values.probe, bytes);
+    values.is_singular_row = (uint8_t *)crl_further_on(values.is_singular_row, bytes);
+    return values;
+}
+
+CRL_SHARED crl_vectors crl_vectors_further_on(crl_vectors v, int64_t bytes) {
+    v.b = crl_further_on(v.b, bytes);
+    v.x = crl_further_on(v.x, bytes);
+    v.r = crl_further_on(v.r, bytes);
+    v.y = crl_further_on(v.y, bytes);
+    v.z = crl_further_on(v.z, bytes);
+    v.slots = crl_further_on(v.slots, bytes);
+    v.swept_r = crl_further_on(v.swept_r, bytes);
+    v.swept_z = crl_further_on(v.swept_z, bytes);
+    return v;
+}
+
+/* Among the members in hand, the one that the calling thread works for. */
+#ifdef __CUDA_ARCH__
+#define CRL_OWN_MEMBER blockIdx.y
+#else
+#define CRL_OWN_MEMBER 0
+#endif
+
+CRL_SHARED crl_values crl_own_values(const crl_resident *resident) {
+    return crl_values_further_on(resident->values, CRL_OWN_MEMBER * resident->seat_bytes);
+}
+
+/* Choosing from a copy of all arrays would put that copy into a GPU's slow local memory. */
+CRL_SHARED double *crl_own_scales(const crl_resident *resident, int side) {
+    double *scale = resident->values.scale[side];
+    int64_t seat_bytes = scale == resident->values.given_scale ? 0 : resident->seat_bytes;
+    return (double *)crl_further_on(scale, CRL_OWN_MEMBER * seat_bytes);
+}
+
+/* For one of the vectors of `all`. */
+CRL_SHARED void *crl_own_vector(const crl_vectors *all, void *vector) {
+    return crl_further_on(vector, CRL_OWN_MEMBER * all->member_bytes);
+}
+
+CRL_SHARED crl_vectors crl_own_vectors(const crl_vectors *all) {
+    return crl_vectors_further_on(*all, CRL_OWN_MEMBER * all->member_bytes);
+}
+
+/* What the host reads of a member. It outlasts the seat, which the next part may take. */
+typedef struct crl_record {
+    double backward_error;
+    int32_t steps;
+    int8_t factor_status;
+    int8_t status;
+    int8_t pending_status; /* the first failure of enqueued work, since the host cleared it */
+} crl_record;
+
+/* Follows a member's factorization or solve. */
+CRL_SHARED void crl_update_record(crl_record *record, const crl_outcome *outcome, int is_pending) {
+    const crl_verdict *last = &outcome->last;
+    if (last->phase == CRL_IN_FACTOR) {
+        record->factor_status = (int8_t)last->status;
+    }
+    int has_solved = last->phase == CRL_IN_SOLVE && !outcome->has_no_factors;
+    record->status = (int8_t)(has_solved ? last->status : record->factor_status);
+    record->backward_error = has_solved ? last->backward_error : NAN;
+    record->steps = has_solved ? last->steps : 0;
+    if (is_pending && record->pending_status == CARACAL_OK) {
+        record->pending_status = record->status;
+    }
+}
+
+#endif
+/* ======== src/execute/auxiliary.h, continued ======== */
 
 /* The most vectors that one operation combines. */
 enum { CRL_MOST_TERMS = 41 };
 
 enum {
-    CRL_AUX_DIAGONAL,  /* target = the diagonal of inv(U), or D, in the factors' type */
-    CRL_AUX_MULTIPLY,  /* target = the scaled matrix, or its transpose, times z */
-    CRL_AUX_PROJECT,   /* sums = the shares of each term's inner product with target */
-    CRL_AUX_COMBINE,   /* target = kept target + the terms times their weights */
-    CRL_AUX_CONJUGATE, /* target, one of a sweep's vectors, in place */
-    CRL_AUX_TO_SWEEP,  /* swept_r from r */
-    CRL_AUX_FROM_SWEEP /* z from swept_z */
+    CRL_AUX_DIAGONAL,   /* target = the diagonal of inv(U), or D, in the factors' type */
+    CRL_AUX_MULTIPLY,   /* target = the scaled matrix, or its transpose, times z */
+    CRL_AUX_PROJECT,    /* sums = the shares of each term's inner product with target */
+    CRL_AUX_COMBINE,    /* target = kept target + the terms times their weights */
+    CRL_AUX_CONJUGATE,  /* target, one of a sweep's vectors, in place */
+    CRL_AUX_TO_SWEEP,   /* swept_r from r */
+    CRL_AUX_FROM_SWEEP, /* z from swept_z */
+    CRL_AUX_UNSETTLE,   /* readies the report for a sweep outside any solve */
+    CRL_AUX_CLEAR_SEAT, /* the report = terms, and the rows' scales are 1 */
+    CRL_AUX_RECORD,     /* target, the members' records, from their outcomes */
+    CRL_AUX_RECORD_PENDING
 };
 
 struct crl_auxiliary {
@@ -18670,6 +18966,12 @@ CRL_SHARED int64_t crl_aux_items(const crl_resident *resident, const crl_auxilia
         return (int64_t)resident->structure.system.n * job->v.width;
     case CRL_AUX_DIAGONAL:
         return resident->structure.plan.fronts;
+    case CRL_AUX_UNSETTLE:
+    case CRL_AUX_RECORD:
+    case CRL_AUX_RECORD_PENDING:
+        return 1;
+    case CRL_AUX_CLEAR_SEAT:
+        return CRL_MAX((int32_t)sizeof(crl_report), resident->structure.system.n);
     case CRL_AUX_PROJECT:
         return (int64_t)job->shares * job->count;
     default:
@@ -18688,7 +18990,7 @@ CRL_SHARED void crl_aux_diagonal(const crl_resident *resident, const crl_auxilia
         at = resident->structure.plan.symmetry == CARACAL_GENERAL ? at
                                                                   : crl_diagonal_offset(front, j);
         crl_number_put(type, job->target, front->first_pivot + j,
-                       crl_number_at(type, resident->values.store, at));
+                       crl_number_at(type, crl_own_values(resident).store, at));
     }
 }
 
@@ -18697,15 +18999,17 @@ CRL_SHARED void crl_aux_multiply(const crl_resident *resident, const crl_auxilia
     int type = resident->structure.type;
     int side = job->v.side;
     const crl_lines *lines = &resident->structure.system.lines[side];
+    const void *z = crl_own_vector(&job->v, job->v.z);
     crl_number sum = crl_number_of(0, 0);
     for (int32_t p = lines->start[row]; p < lines->start[row + 1]; p++) {
         int32_t col = lines->index[p];
-        crl_number entry = crl_number_at(type, resident->values.matrix, crl_entry_at(lines, p));
-        entry = crl_number_scaled(entry, resident->values.scale[side][row] *
-                                             resident->values.scale[!side][col]);
-        sum = crl_number_plus(sum, entry, crl_number_at(type, job->v.z, col));
+        crl_number entry =
+            crl_number_at(type, crl_own_values(resident).matrix, crl_entry_at(lines, p));
+        entry = crl_number_scaled(entry, crl_own_scales(resident, side)[row] *
+                                             crl_own_scales(resident, !side)[col]);
+        sum = crl_number_plus(sum, entry, crl_number_at(type, z, col));
     }
-    crl_number_put(type, job->target, row, sum);
+    crl_number_put(type, crl_own_vector(&job->v, job->target), row, sum);
 }
 
 CRL_SHARED void crl_aux_project(const crl_resident *resident, const crl_auxiliary *job,
@@ -18742,36 +19046,62 @@ CRL_SHARED void crl_aux_combine(const crl_resident *resident, const crl_auxiliar
 CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliary *job,
                                 int64_t item) {
     int type = resident->structure.type;
-    const crl_vectors *v = &job->v;
-    if (resident->values.report->outcome.is_settled) {
+    crl_vectors v = crl_own_vectors(&job->v);
+    if (crl_own_values(resident).report->outcome.is_settled) {
         return;
     }
-    double size = resident->values.report->norm[CRL_NORM_SCALED_B][crl_column_of_item(v, item)];
-    int32_t stage = resident->values.report->outcome.stage;
+    double size =
+        crl_own_values(resident).report->norm[CRL_NORM_SCALED_B][crl_column_of_item(&v, item)];
+    int32_t stage = crl_own_values(resident).report->outcome.stage;
     int is_probing = stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE;
     double unit = is_probing || crl_is_single(type) ? 1 : CRL_MAX(size, DBL_MIN);
     if (job->kind == CRL_AUX_TO_SWEEP) {
-        crl_number r = crl_number_at(type, v->r, item);
-        crl_number_put(resident->structure.factor_type, v->swept_r, item,
+        crl_number r = crl_number_at(type, v.r, item);
+        crl_number_put(resident->structure.factor_type, v.swept_r, item,
                        crl_number_scaled(r, 1 / unit));
     } else {
-        crl_number z = crl_number_at(resident->structure.factor_type, v->swept_z, item);
-        crl_number_put(type, v->z, item, crl_number_scaled(z, unit));
+        crl_number z = crl_number_at(resident->structure.factor_type, v.swept_z, item);
+        crl_number_put(type, v.z, item, crl_number_scaled(z, unit));
     }
 }
 
 CRL_SHARED void crl_aux_conjugate(const crl_resident *resident, const crl_auxiliary *job,
                                   int64_t item) {
     int type = resident->structure.factor_type;
-    crl_number value = crl_number_at(type, job->target, item);
+    void *target = crl_own_vector(&job->v, job->target);
+    crl_number value = crl_number_at(type, target, item);
     /* With the other sign, a NaN could be the one for which a GPU's sweeps wait. */
-    if (!resident->values.report->outcome.is_settled && crl_is_finite(value.im)) {
-        crl_number_put(type, job->target, item, crl_number_conjugate(value));
+    if (!crl_own_values(resident).report->outcome.is_settled && crl_is_finite(value.im)) {
+        crl_number_put(type, target, item, crl_number_conjugate(value));
+    }
+}
+
+/* The CPU's staging starts from the scales that it finds. */
+CRL_SHARED void crl_aux_clear_seat(const crl_resident *resident, const crl_auxiliary *job,
+                                   int64_t item) {
+    if (item < (int64_t)sizeof(crl_report)) {
+        ((char *)crl_own_values(resident).report)[item] = ((const char *)job->terms)[item];
+    }
+    if (item < resident->structure.system.n) {
+        crl_own_scales(resident, CRL_L)[item] = 1;
     }
 }
 
 CRL_SHARED void crl_aux_item(const crl_resident *resident, const crl_auxiliary *job, int64_t item) {
+    crl_outcome *outcome = &crl_own_values(resident).report->outcome;
     switch (job->kind) {
+    case CRL_AUX_UNSETTLE: /* the stage tells mixed precision that the size of r is about 1 */
+        outcome->is_settled = 0;
+        outcome->stage = CRL_STAGE_PROBE;
+        break;
+    case CRL_AUX_CLEAR_SEAT:
+        crl_aux_clear_seat(resident, job, item);
+        break;
+    case CRL_AUX_RECORD:
+    case CRL_AUX_RECORD_PENDING:
+        crl_update_record((crl_record *)job->target + CRL_OWN_MEMBER, outcome,
+                          job->kind == CRL_AUX_RECORD_PENDING);
+        break;
     case CRL_AUX_DIAGONAL:
         crl_aux_diagonal(resident, job, item);
         break;
@@ -18832,16 +19162,17 @@ CRL_SHARED void crl_sum_examined_line(const crl_examiner *examiner, int32_t firs
     int needs = examiner->needs;
     for (int64_t p = first; needs != CRL_NEEDS_ROW && p < end; p += step) {
         crl_number a =
-            crl_number_at(type, resident->values.matrix, crl_entry_at(lines, (int32_t)p));
+            crl_number_at(type, crl_own_values(resident).matrix, crl_entry_at(lines, (int32_t)p));
         int64_t j = lines->index[p];
         int64_t at = j * v->width + examiner->column;
-        double scale = resident->values.scale[!v->side][j];
+        double scale = crl_own_scales(resident, !v->side)[j];
         if (needs & CRL_NEEDS_X) {
             crl_add_twofold_term(&row->with_known, a, crl_number_at(type, v->x, at));
         }
         crl_number probe = crl_number_of(0, 0);
         if (needs & CRL_NEEDS_PROBE) {
-            probe = crl_number_scaled(crl_number_at(type, resident->values.probe, j), scale);
+            probe =
+                crl_number_scaled(crl_number_at(type, crl_own_values(resident).probe, j), scale);
             crl_add_twofold_term(&row->with_known, a, probe);
         }
         if (needs & CRL_NEEDS_Z) {
@@ -18871,7 +19202,7 @@ CRL_SHARED void crl_screen_line(const crl_examiner *examiner, int32_t line, doub
 CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl_examined_row *row,
                                  double *norm) {
     const crl_resident *resident = examiner->resident;
-    const crl_report *report = resident->values.report;
+    const crl_report *report = crl_own_values(resident).report;
     const crl_vectors *v = examiner->v;
     int type = resident->structure.type;
     int32_t stage = report->outcome.stage;
@@ -18881,11 +19212,11 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     }
     int64_t at = (int64_t)line * v->width + examiner->column;
     row->random_load = crl_probe_load(report, v->side, line);
-    row->scale = resident->values.scale[v->side][line];
+    row->scale = crl_own_scales(resident, v->side)[line];
     row->b = crl_number_at(type, v->b, at);
-    row->mark = stage > CRL_STAGE_PROBE ? resident->values.is_singular_row[line] : 0;
+    row->mark = stage > CRL_STAGE_PROBE ? crl_own_values(resident).is_singular_row[line] : 0;
     if (examiner->needs & CRL_NEEDS_PROBE) {
-        row->probe = crl_number_at(type, resident->values.probe, line);
+        row->probe = crl_number_at(type, crl_own_values(resident).probe, line);
     }
     if (examiner->half == CRL_BEFORE_SWEEP) {
         crl_number rhs = crl_examination_rhs(report, examiner->pass, examiner->column, row, norm);
@@ -18894,11 +19225,11 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
         return;
     }
     if (stage == CRL_STAGE_PROBE) {
-        crl_number_put(type, resident->values.probe, line, crl_number_at(type, v->z, at));
+        crl_number_put(type, crl_own_values(resident).probe, line, crl_number_at(type, v->z, at));
     }
     crl_examine_row(report, examiner->pass, examiner->column, row, norm);
     if (stage != CRL_STAGE_BALANCE) {
-        resident->values.is_singular_row[line] = (uint8_t)row->mark;
+        crl_own_values(resident).is_singular_row[line] = (uint8_t)row->mark;
     }
 }
 
@@ -18917,15 +19248,16 @@ CRL_SHARED int32_t crl_neighbour(const crl_resident *resident, int side, int32_t
         return -1;
     }
     int32_t p = lines->start[line] + k;
-    crl_number entry =
-        crl_number_at(resident->structure.type, resident->values.matrix, crl_entry_at(lines, p));
+    crl_number entry = crl_number_at(resident->structure.type, crl_own_values(resident).matrix,
+                                     crl_entry_at(lines, p));
     return crl_number_size(entry) > 0 ? lines->index[p] : -1;
 }
 
 /* Whether a load within two steps of the row outweighs its noise. */
 CRL_SHARED int crl_has_loaded_neighbour(const crl_resident *resident, const crl_vectors *v,
                                         int32_t line, int column, double noise) {
-    const double *scale = resident->values.scale[v->side];
+    const double *scale = crl_own_scales(resident, v->side);
+    const void *b = crl_own_vector(v, v->b);
     int type = resident->structure.type;
     for (int32_t k = 0; k < CRL_MOST_NEIGHBOURS; k++) {
         int32_t next = crl_neighbour(resident, v->side, line, k);
@@ -18934,7 +19266,7 @@ CRL_SHARED int crl_has_loaded_neighbour(const crl_resident *resident, const crl_
             if (other < 0) {
                 continue;
             }
-            double load = crl_number_size(crl_number_at(type, v->b, other * v->width + column));
+            double load = crl_number_size(crl_number_at(type, b, other * v->width + column));
             if (crl_outweighs_noise(type, load, scale[other], noise, scale[line])) {
                 return 1;
             }
@@ -25057,7 +25389,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_v
                                        int32_t row, int32_t column) {
     const crl_system *system = &resident->structure.system;
     const crl_lines *lines = &system->lines[v->side];
-    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    const CRL_T *scaled = (const CRL_T *)crl_own_values(resident).scaled;
     CRL_T *rest = (CRL_T *)v->r + (int64_t)row * v->width + column;
     CRL_T given = *rest;
     CRL_T sum = CRL_TYPED(make)(0, 0);
@@ -25088,7 +25420,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(apply_inverse)(const crl_resident *resident, const 
                                             int side, int transposes, int32_t row,
                                             const CRL_T *vector, int64_t width) {
     int32_t i = row - front->first_pivot;
-    const CRL_T *inverse = (const CRL_T *)resident->values.store +
+    const CRL_T *inverse = (const CRL_T *)crl_own_values(resident).store +
                            crl_inverse_offset(front, side, 0) +
                            (transposes ? i : i * front->pivots);
     CRL_T sum = CRL_TYPED(make)(0, 0);
@@ -25109,7 +25441,7 @@ CRL_TEAMWORK int CRL_TYPED(step_in_block)(const crl_resident *resident, const cr
     int32_t pivots = f < 0 ? 0 : front->pivots;
     if (step == 0 && pivots == 1) {
         CRL_T inverse =
-            ((const CRL_T *)resident->values.store)[crl_inverse_offset(front, CRL_U, 0)];
+            ((const CRL_T *)crl_own_values(resident).store)[crl_inverse_offset(front, CRL_U, 0)];
         ((CRL_T *)v->z)[at] =
             CRL_TYPED(mul)(inverse, CRL_TYPED(uncouple)(resident, v, row, column));
     } else if (step == 0) {
@@ -32825,7 +33157,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_v
                                        int32_t row, int32_t column) {
     const crl_system *system = &resident->structure.system;
     const crl_lines *lines = &system->lines[v->side];
-    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    const CRL_T *scaled = (const CRL_T *)crl_own_values(resident).scaled;
     CRL_T *rest = (CRL_T *)v->r + (int64_t)row * v->width + column;
     CRL_T given = *rest;
     CRL_T sum = CRL_TYPED(make)(0, 0);
@@ -32856,7 +33188,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(apply_inverse)(const crl_resident *resident, const 
                                             int side, int transposes, int32_t row,
                                             const CRL_T *vector, int64_t width) {
     int32_t i = row - front->first_pivot;
-    const CRL_T *inverse = (const CRL_T *)resident->values.store +
+    const CRL_T *inverse = (const CRL_T *)crl_own_values(resident).store +
                            crl_inverse_offset(front, side, 0) +
                            (transposes ? i : i * front->pivots);
     CRL_T sum = CRL_TYPED(make)(0, 0);
@@ -32877,7 +33209,7 @@ CRL_TEAMWORK int CRL_TYPED(step_in_block)(const crl_resident *resident, const cr
     int32_t pivots = f < 0 ? 0 : front->pivots;
     if (step == 0 && pivots == 1) {
         CRL_T inverse =
-            ((const CRL_T *)resident->values.store)[crl_inverse_offset(front, CRL_U, 0)];
+            ((const CRL_T *)crl_own_values(resident).store)[crl_inverse_offset(front, CRL_U, 0)];
         ((CRL_T *)v->z)[at] =
             CRL_TYPED(mul)(inverse, CRL_TYPED(uncouple)(resident, v, row, column));
     } else if (step == 0) {
@@ -40593,7 +40925,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_v
                                        int32_t row, int32_t column) {
     const crl_system *system = &resident->structure.system;
     const crl_lines *lines = &system->lines[v->side];
-    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    const CRL_T *scaled = (const CRL_T *)crl_own_values(resident).scaled;
     CRL_T *rest = (CRL_T *)v->r + (int64_t)row * v->width + column;
     CRL_T given = *rest;
     CRL_T sum = CRL_TYPED(make)(0, 0);
@@ -40624,7 +40956,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(apply_inverse)(const crl_resident *resident, const 
                                             int side, int transposes, int32_t row,
                                             const CRL_T *vector, int64_t width) {
     int32_t i = row - front->first_pivot;
-    const CRL_T *inverse = (const CRL_T *)resident->values.store +
+    const CRL_T *inverse = (const CRL_T *)crl_own_values(resident).store +
                            crl_inverse_offset(front, side, 0) +
                            (transposes ? i : i * front->pivots);
     CRL_T sum = CRL_TYPED(make)(0, 0);
@@ -40645,7 +40977,7 @@ CRL_TEAMWORK int CRL_TYPED(step_in_block)(const crl_resident *resident, const cr
     int32_t pivots = f < 0 ? 0 : front->pivots;
     if (step == 0 && pivots == 1) {
         CRL_T inverse =
-            ((const CRL_T *)resident->values.store)[crl_inverse_offset(front, CRL_U, 0)];
+            ((const CRL_T *)crl_own_values(resident).store)[crl_inverse_offset(front, CRL_U, 0)];
         ((CRL_T *)v->z)[at] =
             CRL_TYPED(mul)(inverse, CRL_TYPED(uncouple)(resident, v, row, column));
     } else if (step == 0) {
@@ -48361,7 +48693,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_v
                                        int32_t row, int32_t column) {
     const crl_system *system = &resident->structure.system;
     const crl_lines *lines = &system->lines[v->side];
-    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    const CRL_T *scaled = (const CRL_T *)crl_own_values(resident).scaled;
     CRL_T *rest = (CRL_T *)v->r + (int64_t)row * v->width + column;
     CRL_T given = *rest;
     CRL_T sum = CRL_TYPED(make)(0, 0);
@@ -48392,7 +48724,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(apply_inverse)(const crl_resident *resident, const 
                                             int side, int transposes, int32_t row,
                                             const CRL_T *vector, int64_t width) {
     int32_t i = row - front->first_pivot;
-    const CRL_T *inverse = (const CRL_T *)resident->values.store +
+    const CRL_T *inverse = (const CRL_T *)crl_own_values(resident).store +
                            crl_inverse_offset(front, side, 0) +
                            (transposes ? i : i * front->pivots);
     CRL_T sum = CRL_TYPED(make)(0, 0);
@@ -48413,7 +48745,7 @@ CRL_TEAMWORK int CRL_TYPED(step_in_block)(const crl_resident *resident, const cr
     int32_t pivots = f < 0 ? 0 : front->pivots;
     if (step == 0 && pivots == 1) {
         CRL_T inverse =
-            ((const CRL_T *)resident->values.store)[crl_inverse_offset(front, CRL_U, 0)];
+            ((const CRL_T *)crl_own_values(resident).store)[crl_inverse_offset(front, CRL_U, 0)];
         ((CRL_T *)v->z)[at] =
             CRL_TYPED(mul)(inverse, CRL_TYPED(uncouple)(resident, v, row, column));
     } else if (step == 0) {
@@ -51311,7 +51643,7 @@ CRL_INTERNAL void crl_search_on_cpu(void *context, const crl_search_batch *batch
 #define CRL_CONTEXT_H
 
 
-enum { CRL_MOST_BUFFERS = 96 };
+enum { CRL_MOST_BUFFERS = 96, CRL_SLAB_ALIGNMENT = 256 };
 
 typedef struct crl_buffer {
     void *memory;
@@ -51476,6 +51808,8 @@ CRL_INTERNAL crl_runner crl_runner_of(crl_context *ctx);
 /* `memory` is what the array's view declares. */
 CRL_INTERNAL caracal_status crl_locate(crl_context *ctx, const void *array, int memory,
                                        int *is_on_device);
+/* Makes a view say where its array is, so that other threads need not ask CUDA. */
+CRL_INTERNAL caracal_status crl_declare_place(crl_context *ctx, caracal_dense *view);
 /* Whether the executor can address the array where it is. One on another GPU needs a copy. */
 CRL_INTERNAL caracal_status crl_is_in_reach(crl_context *ctx, const void *array, int memory,
                                             int *is_in_reach);
@@ -51525,6 +51859,10 @@ CRL_INTERNAL caracal_status crl_copy_dense(crl_context *ctx, const caracal_dense
 CRL_INTERNAL caracal_status crl_copy_column(crl_context *ctx, const caracal_dense *to,
                                             const caracal_dense *from,
                                             const caracal_dense *callers);
+/* The same for several columns. */
+CRL_INTERNAL caracal_status crl_copy_each_column(crl_context *ctx, const caracal_dense *to,
+                                                 const caracal_dense *from,
+                                                 const caracal_dense *callers);
 
 /* ---- The devices: src/scale_out/team/devices.c ---- */
 
@@ -51652,8 +51990,6 @@ CRL_INTERNAL void crl_release_buffers(crl_context *ctx, int kept) {
         }
     }
 }
-
-enum { CRL_SLAB_ALIGNMENT = 256 };
 
 /* Each call of CUDA's allocator takes long, and rounds up to 2 MiB. A caller's pool is left to
  * itself. The gaps between the arrays count as CUDA's own rounding does. On the CPU, arrays
@@ -52034,6 +52370,13 @@ CRL_INTERNAL caracal_status crl_locate(crl_context *ctx, const void *array, int 
     return status;
 }
 
+CRL_INTERNAL caracal_status crl_declare_place(crl_context *ctx, caracal_dense *view) {
+    int is_on_device = 0;
+    CRL_TRY(crl_locate(ctx, view->values, view->memory, &is_on_device));
+    view->memory = is_on_device ? CARACAL_MEMORY_DEVICE : CARACAL_MEMORY_HOST;
+    return CARACAL_OK;
+}
+
 CRL_INTERNAL caracal_status crl_is_in_reach(crl_context *ctx, const void *array, int memory,
                                             int *is_in_reach) {
     int place;
@@ -52063,9 +52406,23 @@ CRL_INTERNAL caracal_dense crl_some_columns(const caracal_dense *view, int64_t f
     return some;
 }
 
+/* Whether a view's columns can be the lines of one copy. */
+static int crl_has_pitched_columns(const caracal_dense *view) {
+    return view->cols > 1 && view->row_stride == 1 && view->col_stride >= view->rows;
+}
+
 CRL_INTERNAL caracal_status crl_copy_dense(crl_context *ctx, const caracal_dense *to,
                                            const caracal_dense *from, int waits) {
     size_t size = crl_value_bytes(to->type);
+    if (crl_has_pitched_columns(to) && crl_has_pitched_columns(from)) {
+        crl_copy copy = {to->values,
+                         from->values,
+                         crl_column_bytes(to),
+                         (size_t)to->cols,
+                         size * (size_t)to->col_stride,
+                         size * (size_t)from->col_stride};
+        return crl_transfer(ctx, &copy, waits);
+    }
     int is_by_rows = to->cols > 1 && to->col_stride == 1 && from->col_stride == 1;
     int is_contiguous = !is_by_rows && to->row_stride == 1 && from->row_stride == 1;
     for (int64_t c = 0; c < (is_by_rows ? 1 : to->cols); c++) {
@@ -52094,6 +52451,17 @@ CRL_INTERNAL caracal_status crl_copy_column(crl_context *ctx, const caracal_dens
     for (int64_t i = 0; i < to->rows; i++) {
         crl_number_put(to->type, to->values, i * to->row_stride,
                        crl_number_at(from->type, from->values, i * CRL_MAX(from->row_stride, 1)));
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_copy_each_column(crl_context *ctx, const caracal_dense *to,
+                                                 const caracal_dense *from,
+                                                 const caracal_dense *callers) {
+    for (int64_t c = 0; c < to->cols; c++) {
+        caracal_dense to_column = crl_some_columns(to, c, 1);
+        caracal_dense from_column = crl_some_columns(from, c, 1);
+        CRL_TRY(crl_copy_column(ctx, &to_column, &from_column, callers));
     }
     return CARACAL_OK;
 }
@@ -53592,6 +53960,7 @@ typedef struct crl_shard {
     crl_vectors narrow;
     crl_vectors few; /* these two are made when first needed */
     crl_vectors wide;
+    crl_report *first_report; /* of a batch: what a seat's is at first */
     void *scratch; /* in host memory: what a simulated device has for a GPU's shared memory */
 } crl_shard;
 
@@ -53631,6 +54000,7 @@ typedef struct crl_factors {
     int awaits_values;   /* the scaling has seen only the pattern */
     int type;            /* of the values */
     int factor_type;     /* the same, or the other precision of its kind */
+    int32_t seats;       /* for the members of a batch; 0 in a solver */
 
     /* From PLANNED on. The plan does not change. */
     crl_plan plan;
@@ -53687,6 +54057,23 @@ static inline int32_t crl_zero_pivots(const crl_factors *f) {
     return f->reviewed.pivots[CRL_ZERO_PIVOT];
 }
 
+/* These two count side L alone in a symmetric plan, and nothing before an ordering. */
+static inline int64_t crl_factor_entries(const crl_factors *f) {
+    int64_t of_lu = f->symbolic ? f->symbolic->analysis.lu_entries : 0;
+    return f->scaling.symmetry == CARACAL_GENERAL ? of_lu : (of_lu + f->system.n) / 2;
+}
+
+static inline double crl_factor_flops(const crl_factors *f) {
+    double of_lu = f->symbolic ? f->symbolic->analysis.lu_flops : 0;
+    return f->scaling.symmetry == CARACAL_GENERAL ? of_lu : of_lu / 2;
+}
+
+/* How many members go through the executor together, at the most. */
+static inline int32_t crl_members_at_once(const crl_context *ctx, const crl_factors *f) {
+    return crl_runs_on_gpu(ctx) ? CRL_MAX(CRL_MIN(f->seats, (int32_t)CRL_MOST_MEMBERS_AT_ONCE), 1)
+                                : 1;
+}
+
 /* Whether solves are checked. Mixed precision always is, since it cannot do without refinement. */
 static inline int crl_checks(const crl_context *ctx, const crl_factors *f) {
     return ctx->options.check != CARACAL_OFF || crl_is_mixed(f);
@@ -53707,6 +54094,9 @@ CRL_INTERNAL void crl_set_symbolic(const crl_context *ctx, crl_factors *f, crl_s
 CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type);
 /* The same with the context's threads and hooks. */
 CRL_INTERNAL crl_target crl_target_in(const crl_context *ctx, int type);
+/* Makes the plain plan for values of that type, and places nothing. Unplan after a failure. */
+CRL_INTERNAL caracal_status crl_draft_plan(crl_context *ctx, crl_factors *f, int type,
+                                           int factor_type, crl_target *target);
 /* Plans for values of that type, and gives the devices all that they need. */
 CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, int type,
                                              int factor_type);
@@ -53894,8 +54284,10 @@ CRL_INTERNAL caracal_status crl_error_by_multiplying(crl_context *ctx, const crl
 /* The backward error of the executor's factors, by a solve without refinement. */
 CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_factors *f,
                                                  void *unused, double *error);
+/* Rounding errors alone would hardly shrink an error by this much, step after step. */
+#define CRL_SURE_SHRINKING 0.125
 /* Whether refinement with the factors converges, for the scaled matrix plus shift I. Each step but
- * the first may leave that share of the error. */
+ * the first may leave that share of the error. There is an answer for each member in hand. */
 CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_factors *f,
                                                  double shift, double most_left, int *converges);
 /* For factors of the scaled matrix plus a small shift: whether all eigenvalues that refinement
@@ -54186,6 +54578,7 @@ CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type) {
     target.value_bytes = crl_value_bytes(type);
     target.shared_bytes = device->shared_bytes;
     target.multiprocessors = device->multiprocessors;
+    target.members = 1;
     /* Smaller coarse blocks would leave multiprocessors idle. */
     target.update_bytes_floor = (int64_t)device->multiprocessors * 2500000;
     /* Enough to fill every multiprocessor with a tile or two. */
@@ -54204,8 +54597,14 @@ CRL_INTERNAL crl_target crl_target_in(const crl_context *ctx, int type) {
     return target;
 }
 
-/* With one device and enough memory, the plain plan is all that there is. */
-static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
+/* The members of a batch share the GPU, and the BLAS would take them one at a time. */
+static void crl_share_target(crl_target *target, int32_t members) {
+    target->members = members;
+    target->update_bytes_floor /= members;
+    target->gemm_flops = HUGE_VAL;
+}
+
+static crl_target crl_target_for(const crl_context *ctx, const crl_factors *f) {
     crl_target target = crl_target_in(ctx, f->factor_type);
     target.symmetry = crl_symmetry_for(f->scaling.symmetry, f->type);
     target.sweeps_by_fronts = !crl_has_own_memory(ctx) && !ctx->setup.hooks.target;
@@ -54219,17 +54618,22 @@ static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
     if (factor_bytes < 3.0 * (double)ctx->device.blas_bytes && !ctx->setup.hooks.target) {
         target.gemm_flops = HUGE_VAL;
     }
-    f->swept_tree = &f->symbolic->analysis.tree;
-    CRL_TRY(crl_make_plan(&ctx->mem, f->swept_tree, &target, &f->plan));
-    CRL_TRY(crl_prepare_entries(ctx, f));
-    ctx->memory.most_bytes = 0;
+    if (crl_members_at_once(ctx, f) > 1) {
+        crl_share_target(&target, f->seats);
+    }
+    return target;
+}
+
+/* With one device and enough memory, the plain plan is all that there is. */
+static caracal_status crl_place_or_spread(crl_context *ctx, crl_factors *f,
+                                          const crl_target *target) {
     int64_t plain_bytes = crl_count_shard(ctx, f, f->plan.store_values);
     ctx->memory.most_bytes = crl_available_bytes(ctx);
     if (ctx->devices == 1 && plain_bytes <= ctx->memory.most_bytes) {
         return crl_place_shard(ctx, f, f->plan.store_values, &f->shard);
     }
     CRL_TRY(crl_need_host_entries(ctx, f));
-    return crl_spread_factors_out(ctx, f, &target, plain_bytes);
+    return crl_spread_factors_out(ctx, f, target, plain_bytes);
 }
 
 static double crl_span_of(const double *scale, int32_t n) {
@@ -54242,8 +54646,8 @@ static double crl_span_of(const double *scale, int32_t n) {
     return largest / least;
 }
 
-CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, int type,
-                                             int factor_type) {
+CRL_INTERNAL caracal_status crl_draft_plan(crl_context *ctx, crl_factors *f, int type,
+                                           int factor_type, crl_target *target) {
     CRL_ASSERT(f->state == CRL_UNPLANNED && ctx->memory.buffers == 0);
     f->type = type;
     f->factor_type = factor_type;
@@ -54257,7 +54661,18 @@ CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, i
     f->summary.least_memory_limit = least_memory_limit;
     f->summary.flop_imbalance = 1;
     f->exceeds_memory = 0;
-    caracal_status status = crl_plan_and_place(ctx, f);
+    f->swept_tree = &f->symbolic->analysis.tree;
+    ctx->memory.most_bytes = 0;
+    *target = crl_target_for(ctx, f);
+    CRL_TRY(crl_make_plan(&ctx->mem, f->swept_tree, target, &f->plan));
+    return crl_prepare_entries(ctx, f);
+}
+
+CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, int type,
+                                             int factor_type) {
+    crl_target target;
+    caracal_status status = crl_draft_plan(ctx, f, type, factor_type, &target);
+    status = status == CARACAL_OK ? crl_place_or_spread(ctx, f, &target) : status;
     f->summary.launches = f->plan.launches;
     if (status == CARACAL_OK) {
         crl_set_state(f, CRL_PLANNED);
@@ -54682,14 +55097,27 @@ static void crl_fill_at_random(int type, void *values, int32_t n, uint64_t seed)
     }
 }
 
-/* Sweeps for a right-hand side of the scaled matrix on the host, outside any solve. The stage tells
- * mixed precision that its size is about 1. */
+static size_t crl_host_vector_bytes(const crl_factors *f) {
+    return (size_t)f->system.n * crl_value_bytes(f->type);
+}
+
+/* Copies between one of the narrow vectors and the host, where the members' follow each other. */
+static caracal_status crl_copy_vectors(crl_context *ctx, const crl_factors *f, void *to,
+                                       const void *from, int is_upload) {
+    size_t bytes = crl_host_vector_bytes(f);
+    size_t pitch = (size_t)f->shard.narrow.member_bytes;
+    size_t members = (size_t)f->shard.resident.members;
+    crl_copy copy = {
+        to, from, bytes, members, is_upload ? pitch : bytes, is_upload ? bytes : pitch};
+    return members == 1 ? crl_memcpy(ctx, to, from, bytes) : crl_transfer(ctx, &copy, 1);
+}
+
+/* Sweeps for a right-hand side of the scaled matrix on the host, outside any solve. */
 static caracal_status crl_sweep_for(crl_context *ctx, const crl_factors *f, const crl_vectors *v,
                                     const void *b) {
-    const int32_t unsettled[] = {0, CRL_STAGE_PROBE};
-    CRL_TRY(crl_memcpy(ctx, &f->shard.resident.values.report->outcome.is_settled, unsettled,
-                       sizeof unsettled));
-    CRL_TRY(crl_memcpy(ctx, v->r, b, (size_t)f->system.n * crl_value_bytes(f->type)));
+    crl_auxiliary unsettle = crl_auxiliary_of(CRL_AUX_UNSETTLE);
+    crl_run_auxiliary(ctx, &unsettle);
+    CRL_TRY(crl_copy_vectors(ctx, f, v->r, b, 1));
     crl_run_sweep(ctx, f, v);
     return crl_finish_work(ctx, f, NULL);
 }
@@ -54742,6 +55170,8 @@ CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_fac
     return status;
 }
 
+/* ---- Whether refinement converges ---- */
+
 /* to = factor (to + weight from) */
 static void crl_add_values(int type, int32_t n, double factor, void *to, double weight,
                            const void *from) {
@@ -54752,54 +55182,97 @@ static void crl_add_values(int type, int32_t n, double factor, void *to, double 
     }
 }
 
-/* What a step of refinement makes of the error of a solution. */
-static caracal_status crl_refine_error(crl_context *ctx, const crl_factors *f, double shift,
-                                       void *error, void *other) {
-    int32_t n = f->system.n;
-    size_t bytes = (size_t)n * crl_value_bytes(f->type);
-    crl_auxiliary job = crl_product_job(f);
-    CRL_TRY(crl_memcpy(ctx, job.v.z, error, bytes));
-    crl_run_auxiliary(ctx, &job);
-    CRL_TRY(crl_finish_work(ctx, f, NULL));
-    CRL_TRY(crl_memcpy(ctx, other, job.target, bytes));
-    crl_add_values(f->type, n, 1, other, shift, error);
-    CRL_TRY(crl_sweep_for(ctx, f, &job.v, other));
-    CRL_TRY(crl_memcpy(ctx, other, job.v.z, bytes));
-    crl_add_values(f->type, n, 1, error, -1, other);
-    return CARACAL_OK;
-}
-
 /* A random error must shrink by this much in all, which a part that does not shrink would prevent
  * unless it were as small by chance. */
 #define CRL_PROVEN_SHRINKING 1e-11
 /* Rounding can cancel a null vector by luck, so no one step counts for more than this. */
 #define CRL_MOST_CREDITED_SHRINKING 1e-3
 
-CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_factors *f,
-                                                 double shift, double most_left, int *converges) {
-    int32_t n = f->system.n;
-    size_t size = crl_value_bytes(f->type);
-    char *error = (char *)crl_alloc(&ctx->mem, 2 * (int64_t)n, size);
-    if (!error) {
-        return CARACAL_OUT_OF_MEMORY;
+/* The arrays have a vector or a number for each member. */
+typedef struct crl_convergence_test {
+    const crl_factors *f;
+    double shift;
+    double most_left;
+    int step;
+    char *error;
+    char *other;
+    double *shrinking; /* so far */
+    int *converges;
+} crl_convergence_test;
+
+static int crl_is_undecided(const crl_convergence_test *test, int64_t member) {
+    return test->converges[member] && !(test->shrinking[member] <= CRL_PROVEN_SHRINKING);
+}
+
+/* `other` has the correction for the member's error. */
+static void crl_correct_error(void *context, int64_t member, int worker) {
+    const crl_convergence_test *test = (const crl_convergence_test *)context;
+    int type = test->f->type;
+    int32_t n = test->f->system.n;
+    size_t first = (size_t)member * crl_host_vector_bytes(test->f);
+    char *error = test->error + first;
+    (void)worker;
+    if (!crl_is_undecided(test, member)) {
+        return;
     }
-    crl_fill_at_random(f->type, error, n, 1);
-    caracal_status status = CARACAL_OK;
-    double shrinking = 1;
-    *converges = 1;
-    for (int step = 0; status == CARACAL_OK && *converges && !(shrinking <= CRL_PROVEN_SHRINKING);
-         step++) {
-        status = crl_refine_error(ctx, f, shift, error, error + (size_t)n * size);
-        double left = crl_largest_value(f->type, error, n);
-        *converges = left <= (step == 0 ? DBL_MAX : most_left);
-        shrinking *= CRL_MAX(left, CRL_MOST_CREDITED_SHRINKING);
-        if (left <= CRL_PROVEN_SHRINKING) { /* too little is left to go on with */
-            crl_fill_at_random(f->type, error, n, (uint64_t)step + 2);
-        } else {
-            crl_add_values(f->type, n, 1 / left, error, 0, error);
+    crl_add_values(type, n, 1, error, -1, test->other + first);
+    double left = crl_largest_value(type, error, n);
+    test->converges[member] = left <= (test->step == 0 ? DBL_MAX : test->most_left);
+    test->shrinking[member] *= CRL_MAX(left, CRL_MOST_CREDITED_SHRINKING);
+    if (left <= CRL_PROVEN_SHRINKING) { /* too little is left to go on with */
+        crl_fill_at_random(type, error, n, (uint64_t)test->step + 2);
+    } else {
+        crl_add_values(type, n, 1 / left, error, 0, error);
+    }
+}
+
+/* What a step of refinement makes of the error of a solution. Only a solver has a shift. */
+static caracal_status crl_refine_errors(crl_context *ctx, crl_convergence_test *test) {
+    const crl_factors *f = test->f;
+    crl_auxiliary job = crl_product_job(f);
+    CRL_TRY(crl_copy_vectors(ctx, f, job.v.z, test->error, 1));
+    crl_run_auxiliary(ctx, &job);
+    CRL_TRY(crl_finish_work(ctx, f, NULL));
+    CRL_TRY(crl_copy_vectors(ctx, f, test->other, job.target, 0));
+    crl_add_values(f->type, f->system.n, 1, test->other, test->shift, test->error);
+    CRL_TRY(crl_sweep_for(ctx, f, &job.v, test->other));
+    CRL_TRY(crl_copy_vectors(ctx, f, test->other, job.v.z, 0));
+    int32_t members = f->shard.resident.members;
+    crl_parallel_for(members > 1 ? ctx->setup.threads : 1, members, crl_correct_error, test);
+    return CARACAL_OK;
+}
+
+static caracal_status crl_run_convergence_test(crl_context *ctx, crl_convergence_test *test) {
+    const crl_factors *f = test->f;
+    int32_t members = f->shard.resident.members;
+    for (int32_t member = 0; member < members; member++) {
+        crl_fill_at_random(f->type, test->error + (size_t)member * crl_host_vector_bytes(f),
+                           f->system.n, 1);
+        test->shrinking[member] = 1;
+        test->converges[member] = 1;
+    }
+    for (int32_t member = 0; member < members; member++) {
+        for (; crl_is_undecided(test, member); test->step++) {
+            CRL_TRY(crl_refine_errors(ctx, test));
         }
     }
-    crl_free(&ctx->mem, error);
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_factors *f,
+                                                 double shift, double most_left, int *converges) {
+    int32_t members = f->shard.resident.members;
+    crl_convergence_test test = {f, shift, most_left, 0, NULL, NULL, NULL, NULL};
+    test.error = (char *)crl_alloc(&ctx->mem, members, crl_host_vector_bytes(f));
+    test.other = (char *)crl_alloc(&ctx->mem, members, crl_host_vector_bytes(f));
+    test.shrinking = CRL_NEW(&ctx->mem, double, members);
+    test.converges = converges;
+    caracal_status status = test.error && test.other && test.shrinking
+                                ? crl_run_convergence_test(ctx, &test)
+                                : CARACAL_OUT_OF_MEMORY;
+    crl_free(&ctx->mem, test.error);
+    crl_free(&ctx->mem, test.other);
+    crl_free(&ctx->mem, test.shrinking);
     return status;
 }
 
@@ -55086,6 +55559,11 @@ CRL_INTERNAL size_t crl_vector_bytes(const crl_factors *f, int32_t width) {
     return (size_t)(rows * width) * crl_value_bytes(f->factor_type);
 }
 
+static size_t crl_members_vector_bytes(const crl_context *ctx, const crl_factors *f,
+                                       int32_t width) {
+    return crl_vector_bytes(f, width) * (size_t)crl_members_at_once(ctx, f);
+}
+
 /* In mixed precision, the lead needs b and x in double as well. */
 static size_t crl_double_vector_bytes(const crl_context *ctx, const crl_factors *f, int32_t width) {
     int64_t rows =
@@ -55093,21 +55571,14 @@ static size_t crl_double_vector_bytes(const crl_context *ctx, const crl_factors 
     return (size_t)(rows * width) * crl_value_bytes(f->type);
 }
 
-/* The sweeps' vectors must be on the device: they poll them, and polling host memory can hang a
- * GPU. Nothing polls the double ones. */
-static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, int32_t width) {
-    crl_context *ctx = placer->ctx;
+/* The first member's, in memory for those of a solve. */
+static crl_vectors crl_vectors_in(char *memory, const crl_factors *f, int32_t width) {
     size_t bytes = (size_t)CRL_ROUND_UP((int64_t)f->system.n, 16) * (size_t)width *
                    crl_value_bytes(f->factor_type);
-    if (!placer->only_counts && !placer->slab && placer->status == CARACAL_OK &&
-        !crl_fits_device(ctx, ctx->memory.held_bytes, crl_vector_bytes(f, width))) {
-        placer->status = crl_fail(&ctx->message, CARACAL_INTERNAL_ERROR,
-                                  "internal error: no room was left for the work vectors");
-    }
     crl_vectors v;
     memset(&v, 0, sizeof v);
     v.width = width;
-    char *memory = (char *)crl_place_new(placer, 1, crl_vector_bytes(f, width));
+    v.member_bytes = (int64_t)crl_vector_bytes(f, width);
     void **vectors[] = {&v.b, &v.x, &v.r, &v.y, &v.z, &v.slots};
     for (int i = 0; memory && i < CRL_COUNT_OF(vectors); i++) {
         *vectors[i] = memory + (size_t)i * bytes;
@@ -55119,6 +55590,20 @@ static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, i
         v.r = (char *)v.b + bytes / 2;
         v.z = (char *)v.x + bytes / 2;
     }
+    return v;
+}
+
+/* The sweeps' vectors must be on the device: they poll them, and polling host memory can hang a
+ * GPU. Nothing polls the double ones. */
+static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, int32_t width) {
+    crl_context *ctx = placer->ctx;
+    size_t bytes = crl_members_vector_bytes(ctx, f, width);
+    if (!placer->only_counts && !placer->slab && placer->status == CARACAL_OK &&
+        !crl_fits_device(ctx, ctx->memory.held_bytes, bytes)) {
+        placer->status = crl_fail(&ctx->message, CARACAL_INTERNAL_ERROR,
+                                  "internal error: no room was left for the work vectors");
+    }
+    crl_vectors v = crl_vectors_in((char *)crl_place_new(placer, 1, bytes), f, width);
     size_t double_bytes = crl_double_vector_bytes(ctx, f, width);
     char *doubles = double_bytes ? (char *)crl_place_new(placer, 1, double_bytes) : NULL;
     if (doubles) {
@@ -55129,6 +55614,12 @@ static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, i
         v.x = doubles + double_bytes / 2;
     }
     return v;
+}
+
+/* A solve needs the scaled values only for their couplings. Without those, a batch saves the room.
+ */
+static int crl_has_vectors_in_seats(const crl_factors *f) {
+    return f->seats > 0 && crl_blocks_of(f->symbolic)->count == 0;
 }
 
 /* A simulated device's scratch stands for a GPU's shared memory, so it does not count. */
@@ -55145,9 +55636,10 @@ static void *crl_place_scratch(crl_placer *placer, const crl_factors *f, crl_sha
     return shard->scratch;
 }
 
-/* What every device needs to factor and sweep. */
-static void crl_place_for_fronts(crl_placer *placer, const crl_factors *f, crl_structure *structure,
-                                 crl_values *values) {
+/* What every device needs to factor and sweep. Here and below, `seat` places the arrays that each
+ * member of a batch has for itself. In a solver it is `placer`. */
+static void crl_place_for_fronts(crl_placer *placer, crl_placer *seat, const crl_factors *f,
+                                 crl_structure *structure, crl_values *values) {
     const crl_tree *tree = &f->symbolic->analysis.tree;
     const crl_arrowheads *arrowheads = &f->system.arrowheads;
     crl_system *system = &structure->system;
@@ -55155,8 +55647,8 @@ static void crl_place_for_fronts(crl_placer *placer, const crl_factors *f, crl_s
     int32_t n = f->system.n;
     system->n = n;
     system->entries = f->system.entries;
-    values->pivot_row = (int32_t *)crl_place_new(placer, n, sizeof(int32_t));
-    values->pivot_kind = (uint8_t *)crl_place_new(placer, n, sizeof(uint8_t));
+    values->pivot_row = (int32_t *)crl_place_new(seat, n, sizeof(int32_t));
+    values->pivot_kind = (uint8_t *)crl_place_new(seat, n, sizeof(uint8_t));
     structure->tree.position_in_parent =
         crl_place_indices(placer, tree->position_in_parent, tree->first_row[tree->count]);
     structure->plan = crl_map_plan(&f->plan, n, crl_place_constant, placer);
@@ -55165,21 +55657,23 @@ static void crl_place_for_fronts(crl_placer *placer, const crl_factors *f, crl_s
         f->plan.symmetry == CARACAL_GENERAL ? system->entries : arrowheads->start[n];
     system->arrowheads.target =
         crl_place_by_entry(placer, f, arrowheads->target, structure->scaled_entries);
-    values->scaled = crl_place_new(placer, structure->scaled_entries, value_bytes);
+    size_t scaled_bytes = (size_t)structure->scaled_entries * value_bytes;
+    size_t vector_bytes = crl_has_vectors_in_seats(f) ? crl_vector_bytes(f, 1) : 0;
+    values->scaled = crl_place_new(seat, 1, CRL_MAX(scaled_bytes, vector_bytes));
     structure->tree.row = crl_place_indices(placer, f->swept_tree->row, f->plan.sweeps.slots);
 }
 
 /* What only the lead needs: to stage the values, and to measure residuals. */
-static void crl_place_for_matrix(crl_placer *placer, const crl_factors *f, const double *col_scale,
-                                 crl_system *system, crl_values *values) {
+static void crl_place_for_matrix(crl_placer *placer, crl_placer *seat, const crl_factors *f,
+                                 const double *col_scale, crl_system *system, crl_values *values) {
     const crl_system *host = &f->system;
     int32_t n = host->n;
-    values->scale[CRL_L] = (double *)crl_place_new(placer, n, sizeof(double));
+    values->scale[CRL_L] = (double *)crl_place_new(seat, n, sizeof(double));
     values->given_scale = (double *)crl_place_copy(placer, col_scale, n, sizeof(double));
     values->scale[CRL_U] = f->plan.symmetry == CARACAL_GENERAL
                                ? values->given_scale
-                               : (double *)crl_place_new(placer, n, sizeof(double));
-    values->matrix = crl_place_new(placer, host->entries, crl_value_bytes(f->type));
+                               : (double *)crl_place_new(seat, n, sizeof(double));
+    values->matrix = crl_place_new(seat, host->entries, crl_value_bytes(f->type));
     system->lines[CRL_L] = crl_place_lines(placer, f, CRL_L);
     system->place[CRL_L] = crl_place_indices(placer, host->place[CRL_L], n);
     system->place[CRL_U] = crl_place_indices(placer, host->place[CRL_U], n);
@@ -55192,8 +55686,8 @@ static void crl_place_for_matrix(crl_placer *placer, const crl_factors *f, const
     }
     int32_t sources = crl_first_source(&f->symbolic->input.sources, host->entries);
     system->sources.source = crl_place_by_entry(placer, f, host->sources.source, sources);
-    values->probe = crl_place_new(placer, n, crl_value_bytes(f->type));
-    values->is_singular_row = (uint8_t *)crl_place_new(placer, n, sizeof(uint8_t));
+    values->probe = crl_place_new(seat, n, crl_value_bytes(f->type));
+    values->is_singular_row = (uint8_t *)crl_place_new(seat, n, sizeof(uint8_t));
 }
 
 static void crl_place_blocks(crl_placer *placer, const crl_factors *f, crl_structure *structure) {
@@ -55217,10 +55711,22 @@ static void crl_place_blocks(crl_placer *placer, const crl_factors *f, crl_struc
     crl_free(&placer->ctx->mem, front_of_row);
 }
 
+static int32_t *crl_place_inverse(crl_placer *placer, const int32_t *place, int32_t n) {
+    int32_t *inverse = placer->only_counts ? NULL : CRL_NEW(&placer->ctx->mem, int32_t, n);
+    if (inverse) {
+        crl_invert_permutation(n, place, inverse);
+    } else if (!placer->only_counts && placer->status == CARACAL_OK) {
+        placer->status = CARACAL_OUT_OF_MEMORY;
+    }
+    int32_t *placed = (int32_t *)crl_place_copy(placer, inverse, n, sizeof *inverse);
+    crl_free(&placer->ctx->mem, inverse);
+    return placed;
+}
+
 /* What is used most comes first, since what does not fit goes to host memory. The plan has left
  * space for the first four. Returns the executor's scratch. */
-static void *crl_place_everything(crl_placer *placer, const crl_factors *f, int64_t store_values,
-                                  const double *col_scale, crl_shard *shard) {
+static void *crl_place_everything(crl_placer *placer, crl_placer *seat, const crl_factors *f,
+                                  int64_t store_values, const double *col_scale, crl_shard *shard) {
     crl_structure *structure = &shard->resident.structure;
     crl_values *values = &shard->resident.values;
     memset(shard, 0, sizeof *shard);
@@ -55238,18 +55744,29 @@ static void *crl_place_everything(crl_placer *placer, const crl_factors *f, int6
     report.hopeless_multiplier = crl_hopeless_multiplier(f->factor_type);
     report.needs_definite =
         is_symmetric && f->symbolic->factorization == CARACAL_FACTORIZATION_CHOLESKY;
+    report.refuses_poor_pivots = f->seats > 0;
 
+    shard->resident.members = crl_members_at_once(placer->ctx, f);
+    shard->resident.given_entries = f->symbolic->input.given_entries;
     shard->store_bytes = (size_t)store_values * crl_value_bytes(structure->factor_type);
-    values->store = crl_place_new(placer, 1, shard->store_bytes);
-    values->report = (crl_report *)crl_place_copy(placer, &report, 1, sizeof report);
+    values->store = crl_place_new(seat, 1, shard->store_bytes);
+    shard->first_report = (crl_report *)crl_place_copy(placer, &report, 1, sizeof report);
+    values->report =
+        f->seats > 0 ? (crl_report *)crl_place_new(seat, 1, sizeof report) : shard->first_report;
     void *scratch = crl_place_scratch(placer, f, shard);
-    shard->narrow = crl_place_vectors(placer, f, 1);
-    crl_place_for_fronts(placer, f, structure, values);
+    if (!crl_has_vectors_in_seats(f)) {
+        shard->narrow = crl_place_vectors(placer, f, 1);
+    }
+    crl_place_for_fronts(placer, seat, f, structure, values);
     if (placer->ctx->member == 0) {
-        crl_place_for_matrix(placer, f, col_scale, &structure->system, values);
+        crl_place_for_matrix(placer, seat, f, col_scale, &structure->system, values);
     }
     if (crl_blocks_of(f->symbolic)->count > 0) {
         crl_place_blocks(placer, f, structure);
+    }
+    for (int side = 0; f->seats > 0 && crl_runs_on_gpu(placer->ctx) && side < CRL_SIDES; side++) {
+        structure->callers_line[side] =
+            crl_place_inverse(placer, f->system.place[side], f->system.n);
     }
     return scratch;
 }
@@ -55264,11 +55781,39 @@ static int64_t crl_new_blas_bytes(const crl_context *ctx, const crl_plan *plan) 
     return 0;
 }
 
+/* With room to align each of its arrays. */
+static int64_t crl_seat_bytes(crl_context *ctx, const crl_factors *f, int64_t store_values) {
+    crl_placer shared = {ctx, 1, 0, CARACAL_OK, NULL};
+    crl_placer seat = shared;
+    crl_shard unused;
+    crl_place_everything(&shared, &seat, f, store_values, NULL, &unused);
+    int64_t arrays = (int64_t)(sizeof(crl_values) / sizeof(void *));
+    return CRL_ROUND_UP(seat.bytes, CRL_SLAB_ALIGNMENT) + arrays * CRL_SLAB_ALIGNMENT;
+}
+
+/* Returns the executor's scratch. */
+static void *crl_place_with_seats(crl_placer *placer, const crl_factors *f, int64_t store_values,
+                                  const double *col_scale, crl_shard *shard) {
+    if (f->seats == 0) {
+        return crl_place_everything(placer, placer, f, store_values, col_scale, shard);
+    }
+    int64_t seat_bytes = crl_seat_bytes(placer->ctx, f, store_values);
+    char *seats = (char *)crl_place_new(placer, f->seats, (size_t)seat_bytes);
+    crl_placer seat = {placer->ctx, !seats, 0, CARACAL_OK, seats};
+    void *scratch = crl_place_everything(placer, &seat, f, store_values, col_scale, shard);
+    shard->resident.seat_bytes = seat_bytes;
+    if (crl_has_vectors_in_seats(f)) {
+        shard->narrow = crl_vectors_in((char *)shard->resident.values.scaled, f, 1);
+        shard->narrow.member_bytes = seat_bytes;
+    }
+    return scratch;
+}
+
 CRL_INTERNAL int64_t crl_count_shard(crl_context *ctx, const crl_factors *f, int64_t store_values) {
     int64_t held_bytes = ctx->memory.held_bytes + crl_new_blas_bytes(ctx, &f->plan);
     crl_placer counter = {ctx, 1, held_bytes, CARACAL_OK, NULL};
     crl_shard unused;
-    crl_place_everything(&counter, f, store_values, NULL, &unused);
+    crl_place_with_seats(&counter, f, store_values, NULL, &unused);
     return counter.bytes;
 }
 
@@ -55293,7 +55838,7 @@ CRL_INTERNAL caracal_status crl_place_shard(crl_context *ctx, const crl_factors 
     if (!f->spread) {
         crl_open_slab(&placer, bytes - memory->held_bytes);
     }
-    void *scratch = crl_place_everything(&placer, f, store_values, col_scale, shard);
+    void *scratch = crl_place_with_seats(&placer, f, store_values, col_scale, shard);
     crl_free(&ctx->mem, col_scale);
     CRL_TRY(placer.status);
     CRL_TRY(crl_lacks_entries(f) ? crl_fill_device_entries(ctx, f, shard) : CARACAL_OK);
@@ -55335,7 +55880,7 @@ static caracal_status crl_add_vectors(crl_context *ctx, const crl_factors *f, in
     if (vectors->width) {
         return CARACAL_OK;
     }
-    size_t bytes = crl_vector_bytes(f, width) + crl_double_vector_bytes(ctx, f, width);
+    size_t bytes = crl_members_vector_bytes(ctx, f, width) + crl_double_vector_bytes(ctx, f, width);
     if (!crl_fits_device(ctx, ctx->memory.held_bytes, bytes)) {
         return CARACAL_INACCURATE;
     }
@@ -55385,16 +55930,18 @@ static int64_t crl_group_on_cpu(const crl_factors *f, int64_t left) {
 
 /* From three right-hand sides on, the wide vectors are made, and serve a few as well. So any such
  * call prepares all later ones for a graph. Two get smaller ones, unless the call may not allocate
- * or each sweep has to cross a link. A CPU uses only as much of their width as the group needs. */
+ * or each sweep has to cross a link. A CPU uses only as much of their width as the group needs.
+ * A batch has vectors for all members in hand, so it takes the smaller ones wherever they serve. */
 CRL_INTERNAL caracal_status crl_size_group(crl_context *ctx, crl_factors *f, int64_t left,
                                            int64_t *columns) {
     crl_shard *shard = &f->shard;
     int solves_few = ctx->device.solves_few && !f->spread;
-    int may_allocate = !crl_is_asynchronous(ctx);
+    int is_crowded = crl_members_at_once(ctx, f) > 1;
+    int may_allocate = !crl_is_asynchronous(ctx) || is_crowded;
     int solves_between = solves_few && ctx->device.solves_between;
     left = solves_between ? crl_group_on_cpu(f, left) : left;
     *columns = 1;
-    if (left > 2 || (left == 2 && f->spread && may_allocate)) {
+    if (left > (is_crowded ? (int)CRL_FEW : 2) || (left == 2 && f->spread && may_allocate)) {
         CRL_TRY(crl_need_wide_vectors(ctx, f));
         *columns = CRL_MIN(left, (int64_t)f->most_columns);
     }
@@ -55483,6 +56030,9 @@ CRL_INTERNAL caracal_status crl_name_indefinite_pivot(crl_context *ctx, const cr
 
 /* Whether a symmetric matrix has two zeros on its diagonal, as constraints that repeat need. */
 static int crl_may_repeat_constraints(const crl_factors *f, const void *values) {
+    if (f->plan.symmetry == CARACAL_GENERAL) {
+        return 0;
+    }
     const crl_lines *rows = &f->system.lines[CRL_L];
     int32_t zeros = f->system.n;
     for (int32_t i = 0; i < f->system.n; i++) {
@@ -55490,7 +56040,7 @@ static int crl_may_repeat_constraints(const crl_factors *f, const void *values) 
             zeros -= rows->index[p] == i && crl_number_size(crl_number_at(f->type, values, p)) > 0;
         }
     }
-    return f->plan.symmetry != CARACAL_GENERAL && zeros >= 2;
+    return zeros >= 2;
 }
 
 /* Where the pivots could not be chosen freely, a zero among them says nothing of A. */
@@ -55880,7 +56430,7 @@ CRL_INTERNAL caracal_status crl_factor_with_trace(crl_context *ctx, crl_factors 
 CRL_INTERNAL caracal_status crl_stage_values(crl_context *ctx, crl_factors *f,
                                              const caracal_dense *values) {
     void *reachable = NULL;
-    CRL_TRY(crl_check_values(ctx, &f->symbolic->input, values));
+    CRL_TRY(f->seats > 0 ? CARACAL_OK : crl_check_values(ctx, &f->symbolic->input, values));
     CRL_TRY(crl_reach_column(ctx, values, &f->staged_values, &reachable));
     if (reachable != values->values) {
         CRL_TRY(crl_transfer_bytes(ctx, reachable, values->values, crl_column_bytes(values),
@@ -55977,7 +56527,9 @@ typedef struct crl_host_array {
 typedef struct crl_workspace {
     /* Buffers of the context, which go when the factors are unplanned. */
     void *staged_narrow; /* b and x, when the caller's are in the other memory */
+    void *staged_few;
     void *staged_wide;
+    int stages_few; /* apart from many, as a batch does to save memory */
     void *krylov_vectors;
     crl_number *krylov_sums;
 
@@ -56254,7 +56806,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     pass.is_checked = crl_checks(ctx, f) && group->method != CRL_BY_ONE_SWEEP;
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
-    int has_grown = f->symbolic->is_pivoted || f->reviewed.largest_multiplier > 0;
+    int has_grown = f->symbolic->is_pivoted || f->reviewed.largest_multiplier > 0 || f->seats > 0;
     pass.may_widen = has_grown && crl_is_single(f->factor_type) &&
                      crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
     pass.has_exact_floats = crl_has_exact_floats(f);
@@ -56283,7 +56835,7 @@ static caracal_status crl_run_pass(crl_context *ctx, const crl_factors *f, crl_w
                                    const crl_outcome *last, const caracal_dense *x) {
     const crl_executor *executor = ctx->executor;
     void *context = ctx->executor_state;
-    int may_iterate = !last || last->stage == CRL_STAGE_ITERATE;
+    int may_iterate = !last || last->stage == CRL_STAGE_ITERATE || last->stage == CRL_STAGE_MIXED;
     int may_examine = !last || last->stage != CRL_STAGE_ITERATE;
     if (!last || last->sets_rhs) {
         executor->examine(context, v, pass, CRL_BEFORE_SWEEP);
@@ -56382,8 +56934,12 @@ CRL_INTERNAL caracal_status crl_reachable_view(crl_context *ctx, crl_workspace *
         return CARACAL_OK;
     }
     int is_wide = view->cols > 1;
-    void **staged = is_wide ? &work->staged_wide : &work->staged_narrow;
-    CRL_TRY(crl_need_buffer(ctx, staged, crl_column_bytes(view) * (is_wide ? CRL_WIDE : 1)));
+    int has_few = is_wide && view->cols <= CRL_FEW && !work->staged_wide && work->stages_few;
+    void **staged = has_few   ? &work->staged_few
+                    : is_wide ? &work->staged_wide
+                              : &work->staged_narrow;
+    size_t width = has_few ? CRL_FEW : is_wide ? CRL_WIDE : 1;
+    CRL_TRY(crl_need_buffer(ctx, staged, crl_column_bytes(view) * width));
     /* The staged view is packed, and by rows if the caller's is, so that one copy moves it. */
     int is_by_rows = is_wide && view->col_stride == 1;
     reachable->values = *staged;
@@ -56732,6 +57288,8 @@ CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_fac
 
 /* ---- inertia.c ---- */
 
+/* Whether values on the host are Hermitian, as declared or as found. */
+CRL_INTERNAL int crl_are_hermitian(const crl_input *input, int type, const void *values);
 /* Whether the plan and the options leave any hope. It does not wait for the executor. */
 CRL_INTERNAL int crl_may_find_inertia(const crl_recovery *r);
 /* For reviewed factors, which it may improve. `values` are theirs on the host, or NULL. It gives
@@ -56970,6 +57528,7 @@ typedef struct crl_weighed_part {
     uint8_t is_amplified; /* by about one over epsilon; a fine beam is not */
     uint8_t is_pinned;
     crl_part_loads loads; /* of the b in hand */
+    double largest_load;  /* of that b, without weights; for dependent.c */
 } crl_weighed_part;
 
 /* Arrays are in pivot order, unless they say otherwise. A part goes by one of its rows. */
@@ -56977,7 +57536,8 @@ typedef struct crl_weights {
     const crl_system *system;
     int side;
     int type;
-    int method; /* of the transposed solves */
+    int method;          /* of the transposed solves */
+    int has_light_loads; /* the columns without pins get only a small share of `load_size` */
     void *values;
     double *row_scale;
     int32_t *callers_row;
@@ -56985,9 +57545,8 @@ typedef struct crl_weights {
 
     int are_current; /* the last weighing has succeeded */
     int ignore_noise;
-    int has_lost_pins; /* a large solution has drowned their unmet loads, and so their null vectors
-                        */
-    void *weight;      /* a sum of the left null vectors, in the caller's order */
+    int has_lost_pins;    /* rounding has drowned their unmet loads, and so their null vectors */
+    void *weight;         /* a sum of the left null vectors, in the caller's order */
     int32_t *part_of_row; /* or -1 for a row without weight */
     crl_weighed_part *part;
     int32_t *adjacent_row; /* of a row without weight: one with weight in the same column, or -1 */
@@ -56997,15 +57556,16 @@ typedef struct crl_weights {
     double leak;          /* the largest scaled entry of w' A, over that; or infinity */
 
     double *load_size; /* of each column, in the transposed system that gives the weights */
-    void *loads;       /* the same as values, in the caller's order */
+    void *loads;       /* as values, in the caller's order */
     int32_t *queue;    /* the singular columns, and then those that weight has reached */
     int32_t queued;
     uint8_t *is_queued;
     int32_t *joined_to; /* of each row with weight: a forest, whose trees are the parts */
 
+    void *swept; /* what a single sweep solves for, in the caller's order */
+
     /* For dependent.c. */
-    void *swept;       /* what a sweep solves for, in the caller's order */
-    void *result;      /* likewise */
+    void *result;      /* of that sweep */
     double *imbalance; /* of each row, or 0 once it is explained */
     double *excused;   /* what each row's rounding may add to an imbalance, times its weight */
 } crl_weights;
@@ -57018,8 +57578,8 @@ typedef struct crl_doubted {
     const crl_column_state *state;
     int is_pinned;
     int32_t small_pivots;
-    int is_lopsided; /* the pattern is not symmetric */
-    int is_strict; /* x is so large that its rounding would excuse any imbalance, but A is exact */
+    int is_lopsided;    /* the pattern is not symmetric */
+    int is_exact;       /* A's floats have no rounding that could explain an imbalance */
     int seems_balanced; /* under the weights */
 } crl_doubted;
 
@@ -57032,6 +57592,20 @@ static inline crl_number crl_entry_of_lines(const crl_lines *lines, int type, co
 static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines *lines,
                                            int32_t p) {
     return crl_entry_of_lines(lines, w->type, w->values, p);
+}
+
+/* A row for the weights' own side, or else a column, times a vector in the caller's order. */
+static inline crl_line_product crl_line_times(const crl_weights *w, int side, int32_t line,
+                                              const void *x, int conjugates) {
+    const crl_lines *lines = &w->system->lines[side];
+    const int32_t *callers = side == w->side ? w->callers_column : w->callers_row;
+    crl_line_product product = {{0, 0}, {0, 0}, 0};
+    for (int32_t p = lines->start[line]; p < lines->start[line + 1]; p++) {
+        crl_number factor = crl_number_at(w->type, x, callers[lines->index[p]]);
+        crl_add_twofold_term(&product, crl_weighed_entry(w, lines, p),
+                             conjugates ? crl_number_conjugate(factor) : factor);
+    }
+    return product;
 }
 
 static inline crl_number crl_weight_of_row(const crl_weights *w, int32_t row) {
@@ -57949,32 +58523,28 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
 /* Of signs for the loads. Each suits the rows that those before have left unexplained. */
 enum { CRL_MOST_DRAWS = 12 };
 
-static crl_line_product crl_row_times(const crl_weights *w, int32_t row, const void *x,
-                                      int conjugates) {
-    const crl_lines *rows = &w->system->lines[w->side];
-    crl_line_product product = {{0, 0}, {0, 0}, 0};
-    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
-        crl_number unknown = crl_number_at(w->type, x, w->callers_column[rows->index[p]]);
-        crl_add_twofold_term(&product, crl_weighed_entry(w, rows, p),
-                             conjugates ? crl_number_conjugate(unknown) : unknown);
-    }
-    return product;
+/* Beside exact floats, the rounding of A x can only be that of a product which has made b. That
+ * takes a moderate x, and its errors cancel over a whole part. Otherwise it excuses nothing. */
+static int crl_is_strict(const crl_doubted *doubted) {
+    return doubted->is_exact && !(doubted->state->is_moderate && doubted->seems_balanced);
 }
 
 /* Caps each row's excuse at the rounding of the largest load in its part. */
 static void crl_cap_noise(const crl_weights *w, const crl_doubted *doubted, int is_scaled) {
-    double *largest = w->imbalance; /* of each part; the array is not yet in use */
-    memset(largest, 0, (size_t)w->system->n * sizeof *largest);
     for (int32_t row = 0; row < w->system->n; row++) {
-        int32_t part = w->part_of_row[row];
+        w->part[row].largest_load = 0;
+    }
+    for (int32_t row = 0; row < w->system->n; row++) {
+        double unit = is_scaled ? w->row_scale[row] : 1;
         double load = crl_number_size(crl_load_of_row(w, doubted, row));
-        if (part >= 0) {
-            largest[part] = fmax(largest[part], is_scaled ? load * w->row_scale[row] : load);
+        if (w->part_of_row[row] >= 0) {
+            crl_weighed_part *part = &w->part[w->part_of_row[row]];
+            part->largest_load = fmax(part->largest_load, load * unit);
         }
     }
     for (int32_t row = 0; row < w->system->n; row++) {
         int32_t part = w->part_of_row[row];
-        double noise = part >= 0 ? CRL_FAINT_NOISE * largest[part] : 0;
+        double noise = part >= 0 ? CRL_FAINT_NOISE * w->part[part].largest_load : 0;
         w->excused[row] = fmin(w->excused[row], is_scaled ? noise / w->row_scale[row] : noise);
     }
 }
@@ -58001,11 +58571,11 @@ static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted
     frexp(crl_largest_scaled_load(w, doubted), &exponent);
     crl_excuse_noise(w, doubted);
     for (int32_t row = 0; row < w->system->n; row++) {
-        crl_line_product product = crl_row_times(w, row, doubted->x->values, conjugates);
+        crl_line_product product = crl_line_times(w, w->side, row, doubted->x->values, conjugates);
         crl_number load = crl_load_of_row(w, doubted, row);
         crl_number residual = crl_number_shifted(crl_remainder_of(load, &product, 1), -exponent);
         double of_load = slight * crl_number_size(load);
-        double of_terms = doubted->is_strict ? 0 : crl_epsilon(w->type) * product.terms;
+        double of_terms = crl_is_strict(doubted) ? 0 : crl_epsilon(w->type) * product.terms;
         if (!doubted->seems_balanced) { /* or a lone load could pass for the rounding of x */
             of_terms = fmin(of_terms, crl_most_imbalance(w->type) * crl_number_size(load));
         }
@@ -58058,14 +58628,14 @@ static caracal_status crl_sweep_loads(crl_recovery *r, const crl_weights *w) {
 
 /* What that sweep has left of the row's load. In a dependent row it is the weighted sum of all. */
 static double crl_unmet_load(const crl_weights *w, int32_t row) {
-    crl_line_product product = crl_row_times(w, row, w->result, 0);
+    crl_line_product product = crl_line_times(w, w->side, row, w->result, 0);
     crl_number load = crl_number_at(w->type, w->swept, w->callers_row[row]);
     return crl_number_size(crl_remainder_of(load, &product, 1));
 }
 
 /* After a sweep for the excuses. Where its result is huge, it leaves mostly rounding. */
 static double crl_excuse_of_row(const crl_weights *w, const crl_doubted *doubted, int32_t row) {
-    double terms = doubted->is_strict ? crl_row_times(w, row, w->result, 0).terms : 0;
+    double terms = crl_is_strict(doubted) ? crl_line_times(w, w->side, row, w->result, 0).terms : 0;
     return crl_unmet_load(w, row) - crl_epsilon(w->type) * terms;
 }
 
@@ -58100,7 +58670,8 @@ CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_
     const crl_weights *w = r->weights;
     double largest = crl_load_residual(w, doubted);
     double of_sweep = CRL_ROUNDING_OF_SWEEP * crl_epsilon(w->type) * largest;
-    if (doubted->is_strict) { /* the residual may dwarf the loads, whose largest is now near 1 */
+    /* The residual may dwarf the loads, whose largest is now near 1. */
+    if (crl_is_strict(doubted)) {
         of_sweep = fmin(of_sweep, crl_slight_imbalance(w->type));
     }
     int32_t unexplained = 0;
@@ -58709,9 +59280,6 @@ CRL_INTERNAL caracal_status crl_settle_grounding(crl_recovery *r, int op) {
  * other eigenvalues, and stay under other scales. If the values are exact, so must the zeros be. */
 
 
-/* Rounding errors alone would hardly shrink an error by this much, step after step. */
-#define CRL_SURE_SHRINKING 0.125
-
 /* Zeros stand apart if a shift that is this many times larger, or else smaller, counts as many. The
  * least eigenvalues of a fine mesh lie closer together than that. */
 #define CRL_GAP_AROUND_ZEROS 8
@@ -58998,13 +59566,16 @@ static caracal_status crl_compare_scales(crl_recovery *r, crl_signs *signs) {
 
 /* ---- What the values allow ---- */
 
+CRL_INTERNAL int crl_are_hermitian(const crl_input *input, int type, const void *values) {
+    return crl_symmetry_for(input->symmetry, type) == CARACAL_HERMITIAN ||
+           crl_find_symmetry(input, type, values) == CARACAL_HERMITIAN;
+}
+
 /* Factors of another kind may be owed to the ladder, or to earlier values. */
 static caracal_status crl_has_hermitian_values(const crl_recovery *r, const caracal_dense *given,
                                                int *are_hermitian) {
     const crl_factors *f = r->factors;
-    const crl_input *input = &f->symbolic->input;
-    *are_hermitian = f->plan.symmetry == CARACAL_HERMITIAN ||
-                     crl_symmetry_for(input->symmetry, f->type) == CARACAL_HERMITIAN;
+    *are_hermitian = f->plan.symmetry == CARACAL_HERMITIAN;
     if (*are_hermitian) {
         return CARACAL_OK;
     }
@@ -59012,7 +59583,7 @@ static caracal_status crl_has_hermitian_values(const crl_recovery *r, const cara
     caracal_status status = given ? CARACAL_OK : crl_read_values(r->ctx, f, &read);
     if (status == CARACAL_OK) {
         const void *values = given ? given->values : read.values;
-        *are_hermitian = crl_find_symmetry(input, f->type, values) == CARACAL_HERMITIAN;
+        *are_hermitian = crl_are_hermitian(&f->symbolic->input, f->type, values);
     }
     crl_free(&r->ctx->mem, read.values);
     return status;
@@ -59461,7 +60032,8 @@ static void crl_add_load(const crl_weights *w, const crl_doubted *doubted, int32
     crl_add_to_total(&part->loads.total, crl_number_product(weight, load));
     part->loads.faint +=
         size <= crl_straining_share(w->type) * largest ? crl_number_size(weight) * size : 0;
-    part->loads.rounding += crl_number_size(weight) * crl_epsilon(w->type) * terms;
+    part->loads.rounding +=
+        doubted->is_exact ? 0 : crl_number_size(weight) * crl_epsilon(w->type) * terms;
     part->loads.has_true_load |= size > noise;
 }
 
@@ -59629,14 +60201,21 @@ static caracal_status crl_weigh_without_noise(crl_recovery *r, const crl_doubted
     return status;
 }
 
-static int crl_has_weights(const crl_recovery *r, int op) {
-    return r->weights && r->weights->are_current && r->weights->side == crl_side_of_op(op);
+/* A large x of exact floats comes from a tiny eigenvalue, whose vector must not pass for a null
+ * vector. With a moderate x that is only cautious: it keeps the loads on its rows in doubt. */
+static int crl_wants_light_loads(const crl_doubted *doubted) {
+    return doubted->is_pinned && doubted->is_exact && !doubted->state->is_moderate;
+}
+
+static int crl_has_weights(const crl_recovery *r, const crl_doubted *doubted) {
+    const crl_weights *w = r->weights;
+    return w && w->are_current && w->side == crl_side_of_op(doubted->op) &&
+           w->has_light_loads == crl_wants_light_loads(doubted);
 }
 
 static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubted, int *answer) {
     int side = crl_side_of_op(doubted->op);
-    *answer =
-        crl_has_weights(r, doubted->op) ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
+    *answer = crl_has_weights(r, doubted) ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
     if (*answer == CRL_HAS_SOLUTION || *answer == CRL_HAS_NO_SOLUTION ||
         crl_has_given_up(r, doubted->op)) {
         return CARACAL_OK;
@@ -59644,6 +60223,7 @@ static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubt
     /* Weights that are to refute b prove themselves, but those that clear it need refining. */
     int method = crl_may_be_cleared(doubted->state) ? CRL_BY_BRIEF_REFINEMENT : CRL_BY_ONE_SWEEP;
     CRL_TRY(crl_start_weighing(r, side, method));
+    r->weights->has_light_loads = crl_wants_light_loads(doubted);
     CRL_TRY(crl_weigh_and_judge(r, doubted, answer));
     if (*answer == CRL_NONE_IF_SINGULAR) {
         return crl_prove_by_other_side(r, side, answer);
@@ -59678,33 +60258,26 @@ CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state
            (crl_may_be_cleared(state) || crl_may_be_refuted(f, state));
 }
 
-/* Only the weights see a load of slight weight, which leaves no trace in a dependent row. */
-static int crl_loads_nearly_cancel(const crl_weights *w) {
-    for (int32_t row = 0; row < w->system->n; row++) {
-        const crl_part_loads *loads = &w->part[row].loads;
-        double most = crl_most_imbalance(w->type) * loads->total.size;
-        int cancel = most > 0 && crl_is_finite(most) && crl_number_size(loads->total.sum) <= most;
-        if (w->part_of_row[row] == row && loads->has_true_load && !cancel) {
-            return 0;
-        }
-    }
-    return 1;
+static int crl_loads_nearly_cancel(const crl_part_loads *loads, int type) {
+    double most = crl_most_imbalance(type) * loads->total.size;
+    return most > 0 && crl_is_finite(most) && crl_number_size(loads->total.sum) <= most;
 }
 
-/* Under pins they have the last word. They may also clear loads for which the weights are too
- * rough. Among the many null vectors of a symmetric matrix, the weights may even have lost some. */
-static int crl_is_for_dependent_rows(const crl_recovery *r, const crl_doubted *doubted,
-                                     int answer) {
+/* The dependent rows measure an imbalance more finely than the weights, and may clear loads that
+ * those have left in doubt. But they speak only for the null vectors that have pins, and a load of
+ * slight weight leaves no trace in them. So the weights must have every pin, and rule out both. */
+static int crl_leaves_doubt_to_pins(const crl_weights *w, const crl_doubted *doubted) {
     const crl_column_state *state = doubted->state;
-    if (answer != CRL_UNDECIDED || !crl_has_weights(r, doubted->op)) {
-        return answer == CRL_HAS_SOLUTION;
+    int may_decide = state->may_cancel && crl_may_be_cleared(state) && !state->may_be_drained &&
+                     (state->is_moderate || doubted->is_exact) && !w->has_lost_pins;
+    for (int32_t row = 0; row < w->system->n && may_decide; row++) {
+        const crl_weighed_part *part = &w->part[row];
+        if (w->part_of_row[row] == row && !crl_are_balanced(&part->loads, doubted, w->type)) {
+            may_decide = (part->is_pinned || !part->is_amplified) &&
+                         crl_loads_nearly_cancel(&part->loads, w->type);
+        }
     }
-    int are_rough = r->weights->has_lost_pins ? state->may_overlap && r->has_been_symmetric
-                                              : doubted->is_strict || state->drowns_nothing;
-    /* Single weights mix in the vector of a tiny eigenvalue, which has made x so large. */
-    int are_mixed = doubted->is_strict && r->has_been_symmetric;
-    return state->may_cancel && crl_may_be_cleared(state) && !state->may_be_drained &&
-           (are_mixed || (are_rough && crl_loads_nearly_cancel(r->weights)));
+    return may_decide;
 }
 
 CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
@@ -59720,12 +60293,14 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
                            f->reviewed.is_pinned,
                            f->reviewed.pivots[CRL_SMALL_PIVOT],
                            !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern,
-                           crl_has_exact_floats(f) && !state->is_moderate,
+                           crl_has_exact_floats(f),
                            0};
     int answer = CRL_UNDECIDED;
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
     doubted.seems_balanced = answer == CRL_HAS_SOLUTION;
-    if (doubted.is_pinned && crl_is_for_dependent_rows(r, &doubted, answer)) {
+    int is_open = answer == CRL_UNDECIDED && crl_has_weights(r, &doubted);
+    if (doubted.is_pinned &&
+        (doubted.seems_balanced || (is_open && crl_leaves_doubt_to_pins(r->weights, &doubted)))) {
         caracal_status status = crl_check_dependent_rows(r, &doubted);
         CRL_TRY(crl_fatal_part(status));
         answer = status == CARACAL_OK ? CRL_HAS_SOLUTION : CRL_UNDECIDED;
@@ -60540,10 +61115,17 @@ CRL_INTERNAL caracal_status crl_need_links(crl_recovery *r, int side) {
 
 enum { CRL_MOST_PINNINGS = 5 }; /* in one trial */
 
+/* Exact floats are trusted only after a pivot was small for rounded ones. Beside a tiny eigenvalue,
+ * the factors' own rounding can lift a zero pivot above their limit, but not that of a search. */
+static int crl_may_have_dependent_lines(const crl_factors *f) {
+    return f->reviewed.pivots[CRL_SMALL_PIVOT] > 0 ||
+           (crl_has_exact_floats(f) && f->found.looks_singular);
+}
+
 CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op) {
     return crl_may_pivot(r) && r->ladder.pin_trials < CRL_MOST_PIN_TRIALS &&
            !(r->ladder.useless_pins & crl_bit_of_side(op)) &&
-           r->factors->reviewed.pivots[CRL_SMALL_PIVOT] > 0;
+           crl_may_have_dependent_lines(r->factors);
 }
 
 /* The scales of a matching can differ by many decades along a chain, and would choose free unknowns
@@ -61792,8 +62374,15 @@ CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale) {
  * which weak links can amplify nearly as much. */
 #define CRL_MARGIN_OF_FLOATS 1e3
 
+/* Pins take exact floats for regular down to far smaller pivots than rounded ones. Loads this much
+ * lighter make no column singular above those, so a tiny eigenvalue's vector gets no weight. */
+#define CRL_LIGHT_LOAD (CRL_SINGULAR_NOISE * CRL_SMALL_PIVOT_OF_EXACT / FLT_EPSILON)
+
 /* These reach through the range of doubles. */
 enum { CRL_MOST_WEIGHINGS = 24 };
+
+/* Each sweep gains the digits of the values, so these reach any part that pins leave regular. */
+enum { CRL_MOST_SWEEPS_FOR_PINS = 4 };
 
 static const crl_lines *crl_weighed_columns(const crl_weights *w) {
     return &w->system->lines[!w->side];
@@ -61841,26 +62430,6 @@ static caracal_status crl_solve_for_weights(crl_recovery *r, const crl_weights *
     return crl_solve_aside(r, !w->side, method, w->loads, w->weight);
 }
 
-/* Pinned factors amplify nothing, and leave the loads of the pinned columns unmet. Raising those by
- * one over epsilon does what small pivots would, and does it to all null vectors alike. Returns
- * their count. */
-static int32_t crl_amplify_unmet_loads(const crl_weights *w) {
-    int32_t amplified = 0;
-    double epsilon = crl_epsilon(w->type);
-    double amplification = (crl_is_single(w->type) ? CRL_MARGIN_OF_FLOATS : 1) / epsilon;
-    for (int32_t j = 0; j < w->system->n; j++) {
-        int32_t column = w->system->place[!w->side][j];
-        crl_line_total met = crl_sum_weighted_column(w, column);
-        crl_number load = crl_number_of(w->load_size[column], 0);
-        crl_number unmet = crl_number_sum(load, crl_number_scaled(met.sum, -1));
-        if (crl_number_size(unmet) > CRL_ROUNDING_OF_SWEEP * epsilon * (met.size + load.re)) {
-            crl_number_put(w->type, w->loads, j, crl_number_scaled(unmet, amplification));
-            amplified++;
-        }
-    }
-    return amplified;
-}
-
 static int crl_is_pinned_column(const crl_weights *w, int32_t column) {
     crl_number load = crl_number_at(w->type, w->loads, w->callers_column[column]);
     return crl_number_size(load) > 2 * w->load_size[column];
@@ -61870,10 +62439,62 @@ static int crl_is_singular_column(const crl_weights *w, int32_t column) {
     return crl_noise_of_column(w, column) > CRL_SINGULAR_NOISE * w->load_size[column];
 }
 
+static double crl_load_share(const crl_weights *w) {
+    return w->has_light_loads ? CRL_LIGHT_LOAD : 1;
+}
+
 static void crl_load_column(const crl_weights *w, int32_t column, double unit) {
     int32_t j = w->callers_column[column];
     w->load_size[column] = crl_random_load(j) * unit;
-    crl_number_put(w->type, w->loads, j, crl_number_of(w->load_size[column], 0));
+    crl_number_put(w->type, w->loads, j,
+                   crl_number_of(crl_load_share(w) * w->load_size[column], 0));
+}
+
+/* ---- Finding the pinned columns ---- */
+
+/* Follows a sweep for `swept`, whose largest load was that share of a random one. It counts and
+ * raises the loads that are plainly unmet. The rounding in the other columns stays in `swept`, and
+ * its share is returned. */
+static double crl_amplify_unmet_loads(const crl_weights *w, double share, int32_t *count) {
+    double epsilon = crl_epsilon(w->type);
+    double amplification = (crl_is_single(w->type) ? CRL_MARGIN_OF_FLOATS : 1) / epsilon;
+    double share_left = 0;
+    for (int32_t column = 0; column < w->system->n; column++) {
+        int32_t j = w->callers_column[column];
+        crl_line_product met = crl_line_times(w, !w->side, column, w->weight, 0);
+        crl_number unmet = crl_remainder_of(crl_number_at(w->type, w->swept, j), &met, 1);
+        double terms = met.terms + share * w->load_size[column];
+        if (!crl_is_pinned_column(w, column) &&
+            crl_number_size(unmet) > CRL_ROUNDING_OF_SWEEP * epsilon * terms) {
+            crl_number_put(w->type, w->loads, j,
+                           crl_number_scaled(unmet, amplification / fmin(share, 1.0)));
+            ++*count;
+        }
+        unmet = crl_is_pinned_column(w, column) ? crl_number_of(0, 0) : unmet;
+        crl_number_put(w->type, w->swept, j, unmet);
+        share_left = fmax(share_left, crl_number_size(unmet) / w->load_size[column]);
+    }
+    return share_left;
+}
+
+/* Pinned factors amplify nothing, and leave the loads of the pinned columns unmet. Raising those by
+ * one over epsilon does what small pivots would, and does it to all null vectors alike.
+ *
+ * The rounding of a large solution can drown an unmet load. Further sweeps take that rounding away,
+ * as in refinement, and leave the load. Unless they then show just as many columns as there are
+ * pins, they have only stirred up noise. */
+static caracal_status crl_load_pinned_columns(crl_recovery *r, crl_weights *w) {
+    int32_t pins = crl_replaced_pivots(r->factors);
+    int32_t count = 0;
+    double share = crl_load_share(w);
+    int sweeps = 0;
+    memcpy(w->swept, w->loads, (size_t)w->system->n * crl_value_bytes(w->type));
+    for (; sweeps < CRL_MOST_SWEEPS_FOR_PINS && count < pins && share > 0; sweeps++) {
+        CRL_TRY(crl_solve_aside(r, !w->side, CRL_BY_ONE_SWEEP, w->swept, w->weight));
+        share = crl_amplify_unmet_loads(w, share, &count);
+    }
+    w->has_lost_pins = count < pins || (sweeps > 1 && count > pins);
+    return CARACAL_OK;
 }
 
 /* ---- Spreading weight from the singular columns ---- */
@@ -62041,8 +62662,7 @@ CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w) {
         crl_load_column(w, column, 1 / w->load_size[column]);
     }
     if (r->factors->reviewed.is_pinned) {
-        CRL_TRY(crl_solve_for_weights(r, w));
-        w->has_lost_pins = crl_amplify_unmet_loads(w) < crl_replaced_pivots(r->factors);
+        CRL_TRY(crl_load_pinned_columns(r, w));
     }
     w->singular_columns = 0;
     CRL_TRY(crl_weigh(r, w));
@@ -62066,8 +62686,11 @@ CRL_INTERNAL void crl_measure_leak(crl_weights *w) {
 CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w) {
     for (int32_t next = 0; next < w->queued; next++) {
         int32_t column = w->queue[next];
-        if (!crl_is_pinned_column(w, column)) {
-            crl_load_column(w, column, crl_noise_of_column(w, column));
+        double noise = crl_noise_of_column(w, column);
+        /* Under pins, a larger load would add nothing to the null vectors but errors. */
+        int is_outweighed = r->factors->reviewed.is_pinned && noise > w->load_size[column];
+        if (!crl_is_pinned_column(w, column) && !is_outweighed) {
+            crl_load_column(w, column, noise);
         }
     }
     return crl_weigh(r, w);
@@ -62167,6 +62790,10 @@ CRL_INTERNAL void crl_forget_weights(crl_recovery *r) {
 
 CRL_INTERNAL crl_context *crl_context_of_solver(caracal_solver *s);
 CRL_INTERNAL const crl_factors *crl_factors_of_solver(const caracal_solver *s);
+/* A solver for the pattern of `symbolic`, whose order it keeps if its first values allow. It is
+ * NULL when out of memory. */
+CRL_INTERNAL caracal_solver *crl_new_solver_for(crl_symbolic *symbolic,
+                                                const caracal_options *options);
 
 /* The backend to open for A. It does not start CUDA. A large matrix needs no input. */
 CRL_INTERNAL caracal_status crl_choose_backend(crl_context *ctx, const caracal_matrix *A,
@@ -63315,7 +63942,6 @@ CRL_INTERNAL void crl_seek_inertia(caracal_solver *s) {
  * factored. So the solver keeps that padded copy, and gives it to another solver if the inertia is
  * asked for. */
 
-
 CRL_INTERNAL void crl_forget_padded(caracal_solver *s) {
     const crl_memory *mem = &s->context.mem;
     crl_free(mem, s->padded.row);
@@ -63352,11 +63978,6 @@ static caracal_status crl_pad_lower_triangle(const crl_memory *mem, const crl_in
         }
     }
     return CARACAL_OK;
-}
-
-static int crl_are_hermitian(const crl_input *input, int type, const void *values) {
-    return crl_symmetry_for(input->symmetry, type) == CARACAL_HERMITIAN ||
-           crl_find_symmetry(input, type, values) == CARACAL_HERMITIAN;
 }
 
 CRL_INTERNAL void crl_keep_padded(caracal_solver *s, const caracal_dense *view) {
@@ -63546,9 +64167,8 @@ static void crl_describe_factors(const crl_factors *f, const crl_ladder *ladder,
                             : crl_option_word("ordering", analysis->ordering);
     results->factorization = crl_option_word("factorization", crl_factorization_of(f));
     results->delayed_pivots = symbolic->delayed_pivots;
-    int is_lu = f->scaling.symmetry == CARACAL_GENERAL;
-    results->lu_entries = is_lu ? analysis->lu_entries : (analysis->lu_entries + results->rows) / 2;
-    results->lu_flops = is_lu ? analysis->lu_flops : analysis->lu_flops / 2;
+    results->lu_entries = crl_factor_entries(f);
+    results->lu_flops = crl_factor_flops(f);
     results->ata_cholesky_entries = analysis->ata_cholesky_entries;
     const crl_blocks *blocks = crl_blocks_of(f->symbolic);
     results->blocks = blocks->count > 0 ? blocks->count - (crl_core_order(blocks) == 0) : 1;
@@ -63660,20 +64280,8 @@ static caracal_status crl_check_operands(caracal_solver *s, int op, const caraca
     }
     CRL_TRY(crl_check_dense("b", B, b, message));
     CRL_TRY(crl_check_dense("x", X, x, message));
-    if (op < CARACAL_PLAIN || op > CARACAL_CONJUGATE_TRANSPOSE) {
-        return crl_fail(message, CARACAL_INVALID_INPUT, "the operation %d is unknown", op);
-    }
-    if (b->rows != rows || x->rows != b->rows || x->cols != b->cols) {
-        return crl_fail(message, CARACAL_INVALID_INPUT,
-                        "the matrix has %lld rows, but b is %lld x %lld and x is %lld x %lld",
-                        (long long)rows, (long long)b->rows, (long long)b->cols, (long long)x->rows,
-                        (long long)x->cols);
-    }
-    if ((is_lead && b->type != s->factors.type) || x->type != b->type) {
-        return crl_fail(message, CARACAL_INVALID_INPUT,
-                        "b and x must have the type of the factored values");
-    }
-    return crl_check_apart(b, x, message);
+    return crl_check_system(op, "the matrix has", rows, is_lead ? s->factors.type : b->type, b, x,
+                            message);
 }
 
 /* Solves a group, climbing if need be, and adds its verdict to the call's. */
@@ -63906,6 +64514,20 @@ CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal
         ctx->options.backend == CARACAL_BACKEND_AUTO ? s->backend : ctx->options.backend;
     clone->is_analyzed = 1;
     return clone;
+}
+
+/* A shift serves one set of values, where a batch may want to take over the pivots. */
+CRL_INTERNAL caracal_solver *crl_new_solver_for(crl_symbolic *symbolic,
+                                                const caracal_options *options) {
+    caracal_solver *s = caracal_create(options);
+    if (s) {
+        crl_set_symbolic(&s->context, &s->factors, crl_unpivoted(symbolic));
+        s->factors.awaits_values = 1;
+        s->recovery.has_shifted = 1;
+        s->backend = options->backend;
+        s->is_analyzed = 1;
+    }
+    return s;
 }
 
 CARACAL_API void caracal_destroy(caracal_solver *s) {
@@ -73481,7 +74103,8 @@ CRL_INTERNAL caracal_status crl_visit_small_pivots(caracal_dense_lu *lu, int per
  *
  * A trial of two right-hand sides follows each factorization. It shows whether the interior is
  * regular, whether e is indeed negligible, and whether W is right. Where the plan has no
- * collector or W is wrong, each column of S takes a solve. Where e matters, it becomes 0 first. */
+ * collector or W is wrong, each column of S takes a solve. Where e matters, it becomes 0 first.
+ * That depends on the loads too, so each later solve is checked for it. */
 #ifndef CRL_SCHUR_H
 #define CRL_SCHUR_H
 
@@ -73491,6 +74114,16 @@ CRL_INTERNAL caracal_status crl_visit_small_pivots(caracal_dense_lu *lu, int per
  * summation. schur.h explains the matrix M, and has the notation. */
 #ifndef CRL_SCHUR_JOBS_H
 #define CRL_SCHUR_JOBS_H
+
+/* ======== src/schur/matrix_items.h ======== */
+/* The items of the jobs that make matrices: A and M before a factorization, and S after it. */
+#ifndef CRL_SCHUR_MATRIX_ITEMS_H
+#define CRL_SCHUR_MATRIX_ITEMS_H
+
+/* ======== src/schur/job.h ======== */
+/* What a job of jobs.h is given, and how its items read and write those arrays. */
+#ifndef CRL_SCHUR_JOB_H
+#define CRL_SCHUR_JOB_H
 
 
 /* What the jobs can find. Whichever item finds one sets its flag to 1. */
@@ -73510,10 +74143,6 @@ enum {
 static inline double crl_schur_weak_coupling(int type) {
     return ldexp(1.0, crl_is_single(type) ? -24 : -100);
 }
-
-/* M's kept rows get loads that make their unknowns this share of x2. The interior does not feel
- * that. But without loads those rows would be sums that may cancel, which puts a solve in doubt. */
-#define CRL_SCHUR_KEPT_SHARE (1.0 / 1024)
 
 /* Each row of W v is summed in this many shares. */
 enum { CRL_SCHUR_SHARES = 64 };
@@ -73578,6 +74207,7 @@ enum {
     CRL_SCHUR_RESPOND,     /* target = A21 x1 + A22 x2 */
     CRL_SCHUR_EXPAND,      /* target = x1 and x2 */
     CRL_SCHUR_SEEK_LEAK,   /* in the trial */
+    CRL_SCHUR_CHECK_SOLVE, /* for a leak under the caller's loads */
     CRL_SCHUR_MULTIPLY,    /* the shares of W v */
     CRL_SCHUR_SIZE_ROWS,   /* row_size, from those */
     CRL_SCHUR_WEIGH,       /* the shares of each column's largest part in a row's size */
@@ -73606,32 +74236,6 @@ typedef struct crl_schur_job {
     caracal_dense solved;
     caracal_dense target;
 } crl_schur_job;
-
-CRL_SHARED int64_t crl_schur_items(const crl_schur_job *job) {
-    const crl_schur_split *split = &job->split;
-    switch (job->kind) {
-    case CRL_SCHUR_GATHER:
-        return split->entries;
-    case CRL_SCHUR_WEAKEN:
-        return split->weakened_entries;
-    case CRL_SCHUR_DRAW:
-    case CRL_SCHUR_SEEK_LEAK:
-        return split->n;
-    case CRL_SCHUR_LOAD:
-    case CRL_SCHUR_EXPAND:
-        return (int64_t)split->n * job->columns;
-    case CRL_SCHUR_CONDENSE:
-    case CRL_SCHUR_RESPOND:
-        return (int64_t)split->count * job->columns;
-    case CRL_SCHUR_MULTIPLY:
-    case CRL_SCHUR_WEIGH:
-        return (int64_t)split->count * CRL_SCHUR_SHARES;
-    case CRL_SCHUR_COPY_UPDATE:
-        return (int64_t)split->count * split->count;
-    default:
-        return split->count;
-    }
-}
 
 /* ---- Entries of the arrays ---- */
 
@@ -73716,21 +74320,23 @@ CRL_SHARED crl_schur_sum crl_schur_interior_terms(const crl_schur_job *job, int3
 }
 
 /* Its entries in the kept columns, times x2. */
-CRL_SHARED crl_number crl_schur_kept_terms(const crl_schur_job *job, int32_t row, int32_t col) {
+CRL_SHARED crl_schur_sum crl_schur_kept_terms(const crl_schur_job *job, int32_t row, int32_t col) {
     const crl_schur_split *split = &job->split;
-    crl_number sum = crl_number_of(0, 0);
+    crl_schur_sum sum = {{0, 0}, 0};
     if (job->first_unit < 0 && !job->x_kept.values) {
         return sum;
     }
     for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
         int32_t j = split->place[split->index[p]];
         if (j >= 0) {
-            sum =
-                crl_number_plus(sum, crl_schur_entry(split, p), crl_schur_kept_value(job, j, col));
+            crl_schur_add_term(&sum, crl_schur_entry(split, p), crl_schur_kept_value(job, j, col));
         }
     }
     return sum;
 }
+
+#endif
+/* ======== src/schur/matrix_items.h, continued ======== */
 
 /* ---- The values ---- */
 
@@ -73776,20 +74382,106 @@ CRL_SHARED void crl_schur_diagonal(const crl_schur_split *split, int32_t j) {
                    crl_number_of(split->diagonal[j], 0));
 }
 
-/* ---- Before a solve, and after ---- */
+/* ---- The complement ---- */
+
+/* Neighbouring items write neighbouring values. */
+CRL_SHARED void crl_schur_copy_update(const crl_schur_job *job, int32_t fast, int32_t slow) {
+    int is_by_rows = job->target.col_stride < job->target.row_stride;
+    int32_t i = is_by_rows ? slow : fast;
+    int32_t j = is_by_rows ? fast : slow;
+    crl_schur_put_result(job, i, j, crl_schur_update_at(job, i, j));
+}
+
+CRL_SHARED void crl_schur_add_corner(const crl_schur_job *job, int32_t i) {
+    const crl_schur_split *split = &job->split;
+    int32_t row = split->kept[i];
+    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+        int32_t j = split->place[split->index[p]];
+        if (j >= 0) {
+            crl_schur_put_result(
+                job, i, j,
+                crl_number_sum(crl_schur_at(&job->target, i, j), crl_schur_entry(split, p)));
+        }
+    }
+}
+
+#endif
+/* ======== src/schur/jobs.h, continued ======== */
+/* ======== src/schur/solve_items.h ======== */
+/* The items of the jobs around a solve with M: its loads, the check for a leak, and its results. */
+#ifndef CRL_SCHUR_SOLVE_ITEMS_H
+#define CRL_SCHUR_SOLVE_ITEMS_H
+
+
+CRL_SHARED double crl_schur_most_load(const crl_schur_split *split) {
+    return crl_is_single(split->type) ? 1e35 : 1e300;
+}
+
+CRL_SHARED double crl_schur_row_scale(const crl_schur_job *job, int32_t row) {
+    return job->factors.scale[CRL_L][job->factors.place_of_row[row]];
+}
+
+/* The largest load that a kept unknown of size 1 puts on a scaled row of the interior. */
+CRL_SHARED double crl_schur_influence(const crl_schur_job *job, int32_t j) {
+    const crl_schur_split *split = &job->split;
+    double largest = 0;
+    for (int32_t link = split->first_link[j]; link < split->first_link[j + 1]; link++) {
+        double size = crl_number_size(crl_schur_entry(split, split->link_entry[link]));
+        largest = fmax(largest, size * crl_schur_row_scale(job, split->link_row[link]));
+    }
+    return largest;
+}
+
+/* Without loads, M's kept rows would be sums that may cancel, which puts a solve in doubt. These
+ * make its kept unknowns a small share of x2. They shrink with x2's influence, since its units
+ * could otherwise make them overflow, or drown the interior's loads. */
+CRL_SHARED crl_number crl_schur_kept_load(const crl_schur_job *job, int32_t j, int32_t col) {
+    double share = fmin(crl_schur_influence(job, j), 1.0) / 1024;
+    crl_number unknown = crl_number_scaled(crl_schur_kept_value(job, j, col), share);
+    double most = crl_schur_most_load(&job->split) / crl_number_size(unknown);
+    return crl_number_scaled(unknown, fmin(job->split.diagonal[j], most));
+}
 
 CRL_SHARED void crl_schur_load(const crl_schur_job *job, int32_t row, int32_t col) {
     int32_t j = job->split.place[row];
     crl_number b = crl_schur_at(&job->b, row, col);
     crl_number added;
     if (j < 0) {
-        added = crl_number_scaled(crl_schur_kept_terms(job, row, col), -1);
+        added = crl_number_scaled(crl_schur_kept_terms(job, row, col).value, -1);
     } else {
-        added = crl_number_scaled(crl_schur_kept_value(job, j, col),
-                                  CRL_SCHUR_KEPT_SHARE * job->split.diagonal[j]);
+        added = crl_schur_kept_load(job, j, col);
         b = crl_number_scaled(b, 0); /* what is not finite stays so, and the solve refuses it */
     }
     crl_schur_put(&job->loads, row, col, crl_number_sum(b, added));
+}
+
+/* The size of what M's kept unknowns add to a row of the interior. */
+CRL_SHARED double crl_schur_leak(const crl_schur_job *job, int32_t row, int32_t col) {
+    const crl_schur_split *split = &job->split;
+    crl_schur_sum leak = {{0, 0}, 0};
+    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+        if (split->place[split->index[p]] >= 0) {
+            crl_schur_add_term(&leak, crl_number_scaled(crl_schur_entry(split, p), job->coupling),
+                               crl_schur_at(&job->solved, split->index[p], col));
+        }
+    }
+    return leak.size;
+}
+
+/* A leak must vanish beside the row's own terms in A x = b. The trial cannot promise that for all
+ * loads, since a kept unknown may join a row with large terms to one with small ones. */
+CRL_SHARED void crl_schur_check_solve(const crl_schur_job *job, int32_t row, int32_t col) {
+    const crl_schur_split *split = &job->split;
+    double leak = split->place[row] < 0 ? crl_schur_leak(job, row, col) : 0;
+    if (leak == 0) {
+        return;
+    }
+    crl_schur_sum terms = crl_schur_interior_terms(job, row, col);
+    double size = terms.size + crl_schur_kept_terms(job, row, col).size +
+                  crl_number_size(crl_schur_at(&job->b, row, col));
+    if (!crl_is_finite(leak) || !(leak <= crl_epsilon(split->type) * size)) {
+        split->fault[CRL_SCHUR_LEAK] = 1;
+    }
 }
 
 CRL_SHARED void crl_schur_respond(const crl_schur_job *job, int32_t j, int32_t col) {
@@ -73798,7 +74490,7 @@ CRL_SHARED void crl_schur_respond(const crl_schur_job *job, int32_t j, int32_t c
     if (job->kind == CRL_SCHUR_CONDENSE) {
         sum = crl_number_sum(crl_schur_at(&job->b, row, col), crl_number_scaled(sum, -1));
     } else {
-        sum = crl_number_sum(sum, crl_schur_kept_terms(job, row, col));
+        sum = crl_number_sum(sum, crl_schur_kept_terms(job, row, col).value);
     }
     crl_schur_put_result(job, j, col, sum);
 }
@@ -73809,7 +74501,13 @@ CRL_SHARED void crl_schur_expand(const crl_schur_job *job, int32_t row, int32_t 
                   j < 0 ? crl_schur_at(&job->solved, row, col) : crl_schur_kept_value(job, j, col));
 }
 
-/* ---- The trial ---- */
+#endif
+/* ======== src/schur/jobs.h, continued ======== */
+/* ======== src/schur/trial_items.h ======== */
+/* The items of the jobs that try M's factors: drawing the loads, and testing the coupling and W. */
+#ifndef CRL_SCHUR_TRIAL_ITEMS_H
+#define CRL_SCHUR_TRIAL_ITEMS_H
+
 
 /* From 1/2 to 3/2, and the same every time. */
 CRL_SHARED double crl_schur_random(int32_t item) {
@@ -73818,18 +74516,10 @@ CRL_SHARED double crl_schur_random(int32_t item) {
     return 0.5 + (double)(hash >> 40) / (1 << 24);
 }
 
-CRL_SHARED double crl_schur_row_scale(const crl_schur_job *job, int32_t row) {
-    return job->factors.scale[CRL_L][job->factors.place_of_row[row]];
-}
-
-CRL_SHARED double crl_schur_most_load(const crl_schur_split *split) {
-    return crl_is_single(split->type) ? 1e35 : 1e300;
-}
-
 /* A random kept value of about one over `weight`, unless its loads would overflow. */
 CRL_SHARED crl_number crl_schur_random_kept(const crl_schur_split *split, int32_t j,
                                             double weight) {
-    double largest = fmax(split->diagonal[j], 1.0);
+    double largest = 1;
     for (int32_t link = split->first_link[j]; link < split->first_link[j + 1]; link++) {
         largest = fmax(largest, crl_number_size(crl_schur_entry(split, split->link_entry[link])));
     }
@@ -73849,32 +74539,22 @@ CRL_SHARED void crl_schur_draw(const crl_schur_job *job, int32_t row) {
     if (j < 0) {
         return;
     }
-    double largest = 0;
-    for (int32_t link = split->first_link[j]; link < split->first_link[j + 1]; link++) {
-        double size = crl_number_size(crl_schur_entry(split, split->link_entry[link]));
-        largest = fmax(largest, size * crl_schur_row_scale(job, split->link_row[link]));
-    }
+    double largest = crl_schur_influence(job, j);
     crl_number value = largest > 0 ? crl_schur_random_kept(split, j, largest) : crl_number_of(0, 0);
     for (int32_t col = 0; col < CRL_SCHUR_TRIAL_COLUMNS; col++) {
         crl_schur_put(&job->x_kept, j, col, value);
     }
 }
 
-/* What M's kept unknowns add to a row of the interior must vanish beside its load. */
+/* A leak must vanish beside the row's load alone. A singular interior has terms that are far
+ * larger. */
 CRL_SHARED void crl_schur_seek_leak(const crl_schur_job *job, int32_t row) {
     const crl_schur_split *split = &job->split;
     if (split->place[row] >= 0) {
         return;
     }
-    crl_schur_sum leak = {{0, 0}, 0};
-    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
-        if (split->place[split->index[p]] >= 0) {
-            crl_schur_add_term(&leak, crl_number_scaled(crl_schur_entry(split, p), job->coupling),
-                               crl_schur_at(&job->solved, split->index[p], CRL_SCHUR_LOADED));
-        }
-    }
     double load = crl_schur_at(&job->b, row, CRL_SCHUR_LOADED).re;
-    if (!(leak.size <= crl_epsilon(split->type) * load)) {
+    if (!(crl_schur_leak(job, row, CRL_SCHUR_LOADED) <= crl_epsilon(split->type) * load)) {
         split->fault[CRL_SCHUR_LEAK] = 1;
     }
 }
@@ -73938,26 +74618,33 @@ CRL_SHARED void crl_schur_compare(const crl_schur_job *job, int32_t i) {
     }
 }
 
-/* ---- The complement ---- */
+#endif
+/* ======== src/schur/jobs.h, continued ======== */
 
-/* Neighbouring items write neighbouring values. */
-CRL_SHARED void crl_schur_copy_update(const crl_schur_job *job, int32_t fast, int32_t slow) {
-    int is_by_rows = job->target.col_stride < job->target.row_stride;
-    int32_t i = is_by_rows ? slow : fast;
-    int32_t j = is_by_rows ? fast : slow;
-    crl_schur_put_result(job, i, j, crl_schur_update_at(job, i, j));
-}
-
-CRL_SHARED void crl_schur_add_corner(const crl_schur_job *job, int32_t i) {
+CRL_SHARED int64_t crl_schur_items(const crl_schur_job *job) {
     const crl_schur_split *split = &job->split;
-    int32_t row = split->kept[i];
-    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
-        int32_t j = split->place[split->index[p]];
-        if (j >= 0) {
-            crl_schur_put_result(
-                job, i, j,
-                crl_number_sum(crl_schur_at(&job->target, i, j), crl_schur_entry(split, p)));
-        }
+    switch (job->kind) {
+    case CRL_SCHUR_GATHER:
+        return split->entries;
+    case CRL_SCHUR_WEAKEN:
+        return split->weakened_entries;
+    case CRL_SCHUR_DRAW:
+    case CRL_SCHUR_SEEK_LEAK:
+        return split->n;
+    case CRL_SCHUR_LOAD:
+    case CRL_SCHUR_CHECK_SOLVE:
+    case CRL_SCHUR_EXPAND:
+        return (int64_t)split->n * job->columns;
+    case CRL_SCHUR_CONDENSE:
+    case CRL_SCHUR_RESPOND:
+        return (int64_t)split->count * job->columns;
+    case CRL_SCHUR_MULTIPLY:
+    case CRL_SCHUR_WEIGH:
+        return (int64_t)split->count * CRL_SCHUR_SHARES;
+    case CRL_SCHUR_COPY_UPDATE:
+        return (int64_t)split->count * split->count;
+    default:
+        return split->count;
     }
 }
 
@@ -73979,6 +74666,9 @@ CRL_SHARED void crl_schur_item(const crl_schur_job *job, int64_t item) {
         break;
     case CRL_SCHUR_LOAD:
         crl_schur_load(job, (int32_t)(item % n), (int32_t)(item / n));
+        break;
+    case CRL_SCHUR_CHECK_SOLVE:
+        crl_schur_check_solve(job, (int32_t)(item % n), (int32_t)(item / n));
         break;
     case CRL_SCHUR_CONDENSE:
     case CRL_SCHUR_RESPOND:
@@ -74124,6 +74814,20 @@ CRL_INTERNAL caracal_status crl_schur_relay(caracal_schur *c, caracal_status sta
 /* Makes A's values from the caller's, and M's from those. `weakened` becomes their view. */
 CRL_INTERNAL caracal_status crl_schur_take_values(caracal_schur *c, const caracal_dense *values,
                                                   caracal_dense *weakened);
+/* Any solve may replace the factors, so this holds only until the next. Returns whether they have
+ * W. Replaced pivots or a shift would make it that of another matrix. */
+CRL_INTERNAL int crl_schur_see_factors(const caracal_schur *c, crl_schur_factors *seen);
+/* Factors M again with e = 0, which loses W. A failure leaves no factors. */
+CRL_INTERNAL caracal_status crl_schur_uncouple(caracal_schur *c);
+
+static inline int crl_schur_is_coupled(const caracal_schur *c) {
+    return c->state.coupling != 0 && c->state.host.coupled > 0;
+}
+
+/* Only without any coupling is such a failure of M surely the interior's. */
+static inline int crl_schur_may_blame_coupling(caracal_status status) {
+    return status > CARACAL_OK || status == CARACAL_SINGULAR || status == CARACAL_NOT_DEFINITE;
+}
 
 /* ---- condense.c ---- */
 
@@ -74276,23 +74980,7 @@ CRL_INTERNAL caracal_status crl_schur_reach(caracal_schur *c, const caracal_dens
 
 CRL_INTERNAL caracal_status crl_schur_copy(caracal_schur *c, const caracal_dense *to,
                                            const caracal_dense *from) {
-    if (to->values == from->values) {
-        return CARACAL_OK;
-    }
-    if (to->row_stride != 1 || from->row_stride != 1 || to->col_stride < to->rows ||
-        from->col_stride < from->rows) {
-        return crl_copy_dense(&c->context, to, from, 1);
-    }
-    /* That would take a copy for each of the complement's many columns. */
-    size_t size = crl_value_bytes(to->type);
-    crl_copy copy;
-    copy.to = to->values;
-    copy.from = from->values;
-    copy.bytes = crl_column_bytes(to);
-    copy.lines = (size_t)to->cols;
-    copy.to_pitch = (size_t)to->col_stride * size;
-    copy.from_pitch = (size_t)from->col_stride * size;
-    return crl_transfer(&c->context, &copy, 1);
+    return to->values == from->values ? CARACAL_OK : crl_copy_dense(&c->context, to, from, 1);
 }
 
 CRL_INTERNAL caracal_status crl_schur_check_view(caracal_schur *c, const char *name,
@@ -74345,6 +75033,15 @@ static caracal_status crl_schur_set_coupling(caracal_schur *c, double coupling,
     return crl_schur_columns(c, &placed->weakened, placed->weakened_entries, 1, 1, weakened);
 }
 
+CRL_INTERNAL caracal_status crl_schur_uncouple(caracal_schur *c) {
+    caracal_dense weakened;
+    c->state.has_factors = 0;
+    CRL_TRY(crl_schur_set_coupling(c, 0, &weakened));
+    CRL_TRY(crl_fatal_part(crl_schur_relay(c, caracal_factor_view(c->state.solver, &weakened))));
+    c->state.has_factors = 1;
+    return CARACAL_OK;
+}
+
 static caracal_status crl_schur_name_bad_entry(caracal_schur *c) {
     crl_context *ctx = &c->context;
     const crl_schur_split *host = &c->state.host;
@@ -74383,9 +75080,7 @@ CRL_INTERNAL caracal_status crl_schur_take_values(caracal_schur *c, const caraca
     return fault[CRL_SCHUR_BAD_ENTRY] ? crl_schur_name_bad_entry(c) : CARACAL_OK;
 }
 
-/* Any solve may replace the factors, so this holds only until the next. Returns whether they have
- * W. Replaced pivots or a shift would make it that of another matrix. */
-static int crl_schur_see_factors(const caracal_schur *c, crl_schur_factors *seen) {
+CRL_INTERNAL int crl_schur_see_factors(const caracal_schur *c, crl_schur_factors *seen) {
     const crl_factors *f = crl_factors_of_solver(c->state.solver);
     const crl_resident *resident = &f->shard.resident;
     const crl_front *collector = crl_collector_of(&c->state.host, f);
@@ -74483,15 +75178,12 @@ static caracal_status crl_schur_factor_and_try(caracal_schur *c, const caracal_d
                                : crl_schur_explain_trial(c, crl_schur_try_factors(c, trial));
 }
 
-/* Only without any coupling is M's failure surely the interior's. */
 static caracal_status crl_schur_factor_interior(caracal_schur *c, const caracal_dense *values,
                                                 crl_schur_trial *trial) {
     caracal_dense weakened;
     CRL_TRY(crl_schur_take_values(c, values, &weakened));
     caracal_status status = crl_schur_factor_and_try(c, &weakened, trial);
-    int may_be_coupling = trial->leaks || status > CARACAL_OK || status == CARACAL_SINGULAR ||
-                          status == CARACAL_NOT_DEFINITE;
-    if (!may_be_coupling || c->state.host.coupled == 0) {
+    if (!crl_schur_is_coupled(c) || !(trial->leaks || crl_schur_may_blame_coupling(status))) {
         return status;
     }
     CRL_TRY(crl_schur_set_coupling(c, 0, &weakened));
@@ -74560,12 +75252,34 @@ CRL_INTERNAL caracal_status crl_schur_solve(caracal_schur *c, crl_schur_job *job
     int64_t width = crl_schur_room_width(job->columns);
     CRL_TRY(crl_schur_columns(c, &room->loads, job->split.n, job->columns, width, &job->loads));
     CRL_TRY(crl_schur_columns(c, &room->solved, job->split.n, job->columns, width, &job->solved));
+    crl_schur_see_factors(c, &job->factors);
     CRL_TRY(crl_schur_run(c, job, CRL_SCHUR_LOAD));
     caracal_status status =
         caracal_solve_view(state->solver, CARACAL_PLAIN, &job->loads, &job->solved);
     state->backward_error =
         fmax(state->backward_error, caracal_get_real(state->solver, "backward_error"));
     return crl_schur_relay(c, status);
+}
+
+/* Where the coupling has a part in the solution or in a failure, this solves again without it. */
+static caracal_status crl_schur_solve_interior(caracal_schur *c, crl_schur_job *job) {
+    double earlier_error = c->state.backward_error;
+    caracal_status status = crl_schur_solve(c, job);
+    if (!crl_schur_is_coupled(c)) {
+        return status;
+    }
+    int32_t fault[CRL_SCHUR_FAULTS] = {0};
+    if (status == CARACAL_OK) {
+        CRL_TRY(crl_schur_run(c, job, CRL_SCHUR_CHECK_SOLVE));
+        CRL_TRY(crl_schur_read_faults(c, fault));
+    }
+    if (!fault[CRL_SCHUR_LEAK] && !crl_schur_may_blame_coupling(status)) {
+        return status;
+    }
+    CRL_TRY(crl_schur_uncouple(c));
+    c->state.backward_error = earlier_error;
+    job->coupling = 0;
+    return crl_schur_solve(c, job);
 }
 
 /* Gives the executor some columns of a view, which may be NULL. */
@@ -74608,7 +75322,7 @@ CRL_INTERNAL caracal_status crl_schur_solve_columns(caracal_schur *c, int kind,
         crl_schur_room *room = crl_schur_room_for(c, job.columns);
         CRL_TRY(crl_schur_fetch(c, b, first, job.columns, &room->whole, &job.b));
         CRL_TRY(crl_schur_fetch(c, x_kept, first, job.columns, &room->kept, &job.x_kept));
-        caracal_status status = crl_schur_solve(c, &job);
+        caracal_status status = crl_schur_solve_interior(c, &job);
         if (status != CARACAL_OK && first > 0) {
             crl_add_words(&ctx->message, " (add %lld to the number of a column)", (long long)first);
         }
@@ -74618,8 +75332,8 @@ CRL_INTERNAL caracal_status crl_schur_solve_columns(caracal_schur *c, int kind,
             of_worst = ctx->message;
         }
         CRL_TRY(crl_schur_deliver(c, &job, kind, target, first));
+        CRL_TRY(crl_schur_finish(c)); /* before the next group's check takes the flags */
     }
-    CRL_TRY(crl_schur_finish(c));
     ctx->message = of_worst;
     return worst;
 }
@@ -75004,20 +75718,20 @@ CRL_INTERNAL caracal_status crl_schur_end_call(caracal_schur *c, caracal_status 
     return crl_end_call(ctx, status);
 }
 
-/* The solver's words for all of its matrix are those for the interior. */
-static void crl_schur_reword(crl_message *message) {
-    static const char matrix[] = "the matrix is ";
-    crl_message original = *message;
-    if (strncmp(original.text, matrix, sizeof matrix - 1) == 0) {
-        crl_fail(message, CARACAL_OK, "the interior is ");
-        crl_add_words(message, "%s", original.text + sizeof matrix - 1);
+/* What the solver finds wrong with its matrix is so of the interior, and need not be so of A. */
+static void crl_schur_blame_interior(crl_message *message, caracal_status status) {
+    if (status == CARACAL_SINGULAR || status == CARACAL_STRUCTURALLY_SINGULAR ||
+        status == CARACAL_NOT_DEFINITE || status == CARACAL_ILL_CONDITIONED) {
+        crl_message original = *message;
+        crl_fail(message, status, "in the interior, ");
+        crl_add_words(message, "%s", original.text);
     }
 }
 
 CRL_INTERNAL caracal_status crl_schur_relay(caracal_schur *c, caracal_status status) {
     if (status != CARACAL_OK) {
         c->context.message = crl_context_of_solver(c->state.solver)->message;
-        crl_schur_reword(&c->context.message);
+        crl_schur_blame_interior(&c->context.message, status);
     }
     return status;
 }
@@ -75092,7 +75806,7 @@ static caracal_status crl_schur_analyze_view(caracal_schur *c, const caracal_mat
     caracal_matrix weakened = caracal_csr(0, NULL, NULL, NULL);
     caracal_status status =
         crl_split_matrix(ctx, A, &state->input, count, kept, &state->host, &weakened);
-    crl_schur_reword(&ctx->message);
+    crl_schur_blame_interior(&ctx->message, status);
     if (status == CARACAL_OK) {
         status = crl_schur_analyze_weakened(c, A, weakened);
     }
@@ -75359,6 +76073,1770 @@ CRL_INTERNAL void crl_schur_split_free(const crl_memory *mem, crl_schur_split *s
     memset(split, 0, sizeof *split);
 }
 
+/* ======== src/batch/factor.c ======== */
+/* caracal_batch_factor. */
+/* ======== src/batch/batch.h ======== */
+/* A batch: many members with one pattern, one plan, and a seat each. See execute/members.h.
+ *
+ *   model.c    chooses the analysis that all share, by one set of values: the model
+ *   seats.c    plans for it, and finds how many seats fit the memory
+ *   parts.c    takes the members through the executor, a part at a time
+ *   lone.c     gives each member that the shared plan has failed a solver of its own
+ *   records.c  keeps what has become of each member
+ *
+ * Where every member has a seat, its factors stay there. Otherwise the parts take turns in the
+ * seats, and a solve factors each part again, from a copy of all values. */
+#ifndef CRL_BATCH_H
+#define CRL_BATCH_H
+
+
+/* What runs parts: a GPU, or one of the CPU's threads. */
+typedef struct crl_batch_worker {
+    crl_context context;
+    crl_factors factors;
+    crl_workspace work;
+    crl_values first_seat;
+    caracal_status status; /* the first failure of a part as a whole, in the present call */
+    int has_failed_members;
+} crl_batch_worker;
+
+/* Members that go through an executor together. */
+typedef struct crl_batch_part {
+    int64_t first;
+    int32_t count;
+} crl_batch_part;
+
+/* The analysis that some values have got. */
+typedef struct crl_model {
+    crl_symbolic *symbolic; /* NULL if there is none */
+    crl_scaling scaling;
+    int factor_type;
+} crl_model;
+
+/* A member that has needed a solver of its own, for its present values. */
+typedef struct crl_lone {
+    caracal_solver *solver; /* NULL where it has failed, or too many are kept */
+    caracal_status factor_status;
+    int64_t call; /* the last that it served */
+    crl_message message;
+} crl_lone;
+
+enum { CRL_NEGATIVE_COUNT, CRL_POSITIVE_COUNT, CRL_ZERO_COUNT, CRL_INERTIA_COUNTS };
+
+/* All that an analysis forgets. */
+typedef struct crl_batch_state {
+    int is_analyzed;
+    int64_t members;
+    int workers;
+    crl_batch_worker *others; /* than the lead */
+
+    /* From each plan on. Without seats, every member is alone. */
+    int64_t plans;
+    int is_planned;
+    int has_clear_seats;
+    void *copied_values; /* in host memory, unless every member has a seat */
+    crl_record *placed_records;
+    void *saved_b; /* for a solve in place */
+    size_t saved_bytes;
+    int64_t most_kept_solvers;
+
+    int has_factors;
+    int may_be_in_graph;
+    int has_been_hermitian; /* some model, since the analysis */
+    crl_model next_model;   /* which a solve has found to serve the members better */
+
+    crl_progress progress; /* by members; the lead's executor would report each one's launches */
+    int64_t call;          /* counts the factorizations, solves and waits */
+    crl_record *records;   /* the host's copy */
+    int are_records_read;
+    caracal_status whole_status; /* unless ok, the last call has failed as a whole */
+    crl_message whole_message;
+    int64_t failed_members;
+    int64_t lone_members;
+    crl_lone **lone; /* for each member, or NULL before any has needed it */
+    int64_t kept_solvers;
+    int32_t *inertia; /* CRL_INERTIA_COUNTS for each member, or NULL until it is sought */
+} crl_batch_state;
+
+struct caracal_batch {
+    crl_batch_worker lead; /* its context is the batch's, and its factors have the model */
+    crl_batch_state state;
+    caracal_status refused_status; /* the first asynchronous call that enqueued nothing */
+    crl_message refused_message;
+};
+
+static inline crl_batch_worker *crl_batch_worker_at(caracal_batch *batch, int index) {
+    return index == 0 ? &batch->lead : &batch->state.others[index - 1];
+}
+
+static inline int crl_seats_all(const caracal_batch *batch) {
+    return batch->lead.factors.seats == batch->state.members;
+}
+
+static inline int crl_is_empty_batch(const caracal_batch *batch) {
+    return batch->state.members == 0 || batch->lead.factors.symbolic->input.rows.n == 0;
+}
+
+/* A part's rows of a view that has so many for each member. */
+static inline caracal_dense crl_rows_of_part(const caracal_dense *view, int64_t each,
+                                             crl_batch_part part) {
+    caracal_dense rows = *view;
+    int64_t skipped = part.first * each * view->row_stride;
+    rows.values = crl_further_on(view->values, skipped * (int64_t)crl_value_bytes(view->type));
+    rows.rows = part.count * each;
+    return rows;
+}
+
+static inline crl_batch_part crl_only_member(int64_t member) {
+    crl_batch_part part = {member, 1};
+    return part;
+}
+
+/* ---- model.c ---- */
+
+/* Analyzes for one member's values, which may be NULL. It plans only if there are some. */
+CRL_INTERNAL caracal_status crl_model_on(caracal_batch *batch, const caracal_dense *values);
+/* For values of all members: makes sure of a model that has seen their type, and of its plan. */
+CRL_INTERNAL caracal_status crl_need_model(caracal_batch *batch, const caracal_dense *values);
+/* Whether so many members have failed that another model is worth changing the others' bits. */
+CRL_INTERNAL int crl_may_gain_by_model(const caracal_batch *batch);
+/* Makes a solver's analysis the next model, if that differs and has served regular values. */
+CRL_INTERNAL void crl_propose_model(caracal_batch *batch, caracal_solver *solver);
+/* Does nothing without a next model. */
+CRL_INTERNAL caracal_status crl_adopt_next_model(caracal_batch *batch);
+CRL_INTERNAL void crl_forget_next_model(caracal_batch *batch);
+
+/* ---- seats.c ---- */
+
+/* Opens the lead's context, and those of the other workers. */
+CRL_INTERNAL caracal_status crl_open_workers(caracal_batch *batch, int backend);
+CRL_INTERNAL void crl_close_workers(caracal_batch *batch);
+/* For the lead's symbolic object and scaling. Without `wants_seats`, every member is alone. */
+CRL_INTERNAL caracal_status crl_plan_batch(caracal_batch *batch, int type, int factor_type,
+                                           int wants_seats);
+CRL_INTERNAL void crl_unplan_batch(caracal_batch *batch);
+
+/* ---- parts.c ---- */
+
+typedef caracal_status (*crl_part_job)(caracal_batch *batch, crl_batch_worker *worker,
+                                       crl_batch_part part, const void *data);
+
+/* Points the worker's shard at the part's seats. */
+CRL_INTERNAL void crl_take_seats(const caracal_batch *batch, crl_batch_worker *worker,
+                                 crl_batch_part part);
+/* Runs the job for every part, in its seats. */
+CRL_INTERNAL caracal_status crl_run_parts(caracal_batch *batch, crl_part_job job, const void *data);
+/* Enqueues what the seats in hand need before their first factorization. */
+CRL_INTERNAL void crl_clear_seats(crl_batch_worker *worker);
+/* Enqueues the factorization of the members in hand. `values` are theirs alone. */
+CRL_INTERNAL caracal_status crl_factor_in_seats(crl_batch_worker *worker,
+                                                const caracal_dense *values, int clears_seats);
+/* For the members in hand, whose factors may have given way to another part's. */
+CRL_INTERNAL caracal_status crl_need_factors_of(const caracal_batch *batch,
+                                                crl_batch_worker *worker, crl_batch_part part);
+CRL_INTERNAL caracal_dense crl_copied_values_of(const caracal_batch *batch, crl_batch_part part);
+
+/* ---- lone.c ---- */
+
+/* What each lone member is to do, beyond factoring. */
+typedef struct crl_lone_task {
+    int op;
+    const caracal_dense *b; /* of all members, or NULL */
+    const caracal_dense *x;
+    int counts_signs; /* of the members whose inertia is unknown; it changes no record */
+} crl_lone_task;
+
+CRL_INTERNAL int64_t crl_most_kept_solvers(const caracal_batch *batch);
+/* NULL when out of memory. */
+CRL_INTERNAL caracal_solver *crl_new_lone_solver(const caracal_batch *batch);
+/* For the members whose records are not ok, which must have been read. */
+CRL_INTERNAL caracal_status crl_run_lone_members(caracal_batch *batch, const crl_lone_task *task);
+CRL_INTERNAL void crl_forget_lone_members(caracal_batch *batch);
+
+/* ---- records.c ---- */
+
+/* A factorization, a solve and a wait lie between these two. */
+CRL_INTERNAL void crl_begin_batch_call(caracal_batch *batch);
+CRL_INTERNAL caracal_status crl_end_batch_call(caracal_batch *batch, caracal_status status);
+/* Enqueues the update of a part's records. */
+CRL_INTERNAL void crl_record_part(const caracal_batch *batch, crl_batch_worker *worker,
+                                  crl_batch_part part);
+CRL_INTERNAL caracal_status crl_record_empty_solve(caracal_batch *batch);
+CRL_INTERNAL caracal_status crl_need_records(caracal_batch *batch);
+/* Comes before the executor's records go with their plan, since a wait is still to tell of them. */
+CRL_INTERNAL void crl_save_pending_records(caracal_batch *batch);
+/* Comes before the members go with their analysis. The next wait then fails as a whole. */
+CRL_INTERNAL void crl_defer_pending_failure(caracal_batch *batch);
+/* NULL unless the member was alone in the last call. */
+CRL_INTERNAL const crl_lone *crl_lone_of_call(const crl_batch_state *state, int64_t member);
+CRL_INTERNAL const char *crl_words_for_member(const crl_batch_state *state, int64_t member);
+/* Follows the parts of a blocking call. It reads the records only if some member has failed. */
+CRL_INTERNAL caracal_status crl_find_failed_members(caracal_batch *batch);
+
+/* ---- inertia.c ---- */
+
+CRL_INTERNAL caracal_status crl_need_inertia(caracal_batch *batch);
+CRL_INTERNAL void crl_forget_inertia(caracal_batch *batch);
+
+#endif
+/* ======== src/batch/factor.c, continued ======== */
+
+static caracal_status crl_factor_part(caracal_batch *batch, crl_batch_worker *worker,
+                                      crl_batch_part part, const void *values) {
+    crl_context *ctx = &worker->context;
+    const crl_factors *f = &worker->factors;
+    caracal_dense own =
+        crl_rows_of_part((const caracal_dense *)values, f->symbolic->input.given_entries, part);
+    CRL_TRY(
+        crl_factor_in_seats(worker, &own, !batch->state.has_clear_seats || !crl_seats_all(batch)));
+    crl_record_part(batch, worker, part);
+    if (crl_is_asynchronous(ctx)) {
+        return crl_finish_work(ctx, f, NULL);
+    }
+    crl_outcome outcome;
+    CRL_TRY(crl_read_outcome(ctx, f, &outcome));
+    worker->has_failed_members |= outcome.last.status != CARACAL_OK;
+    return CARACAL_OK;
+}
+
+static caracal_status crl_copy_all_values(caracal_batch *batch, const caracal_dense *values) {
+    crl_context *ctx = &batch->lead.context;
+    void *copy = batch->state.copied_values;
+    if (crl_runs_on_gpu(ctx) || values->memory == CARACAL_MEMORY_DEVICE) {
+        int waits = !crl_is_asynchronous(ctx) || !crl_runs_on_gpu(ctx);
+        return crl_transfer_bytes(ctx, copy, values->values, crl_column_bytes(values), waits);
+    }
+    memcpy(copy, values->values, crl_column_bytes(values));
+    return CARACAL_OK;
+}
+
+static caracal_status crl_factor_together(caracal_batch *batch, const caracal_dense *values) {
+    CRL_TRY(crl_begin_stage(&batch->state.progress, "factoring", batch->state.members));
+    CRL_TRY(crl_seats_all(batch) ? CARACAL_OK : crl_copy_all_values(batch, values));
+    CRL_TRY(crl_run_parts(batch, crl_factor_part, values));
+    batch->state.has_clear_seats = 1;
+    return crl_is_asynchronous(&batch->lead.context) ? CARACAL_OK : crl_find_failed_members(batch);
+}
+
+/* So many of the members that the plan has failed may try to be the model. */
+enum { CRL_MOST_MODEL_TRIALS = 4 };
+
+static caracal_status crl_seek_better_model(caracal_batch *batch, const caracal_dense *values) {
+    const crl_batch_state *state = &batch->state;
+    int32_t entries = batch->lead.factors.symbolic->input.given_entries;
+    int trials = 0;
+    for (int64_t member = 0;
+         member < state->members && trials < CRL_MOST_MODEL_TRIALS && !state->next_model.symbolic;
+         member++) {
+        caracal_status status = (caracal_status)state->records[member].status;
+        if (status == CARACAL_OK || status == CARACAL_NOT_FINITE) {
+            continue;
+        }
+        caracal_solver *solver = crl_new_lone_solver(batch);
+        if (!solver) {
+            return CARACAL_OUT_OF_MEMORY;
+        }
+        caracal_dense own = crl_rows_of_part(values, entries, crl_only_member(member));
+        caracal_factor_view(solver, &own);
+        crl_propose_model(batch, solver);
+        caracal_destroy(solver);
+        trials++;
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_factor_members(caracal_batch *batch, const caracal_dense *values) {
+    crl_context *ctx = &batch->lead.context;
+    CRL_TRY(crl_need_model(batch, values));
+    if (crl_is_asynchronous(ctx) && batch->lead.factors.seats == 0) {
+        return crl_fail(&ctx->message, CARACAL_UNSUPPORTED, "%s, so the call must block",
+                        batch->lead.factors.awaits_values
+                            ? "no member has values that the analysis can take"
+                            : "the memory is too small for the factors of even a few members");
+    }
+    CRL_TRY(crl_factor_together(batch, values));
+    if (crl_is_asynchronous(ctx)) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_may_gain_by_model(batch) ? crl_seek_better_model(batch, values) : CARACAL_OK);
+    if (batch->state.next_model.symbolic && crl_may_gain_by_model(batch)) {
+        CRL_TRY(crl_adopt_next_model(batch));
+        CRL_TRY(crl_factor_together(batch, values));
+    }
+    crl_lone_task only_factors = {CARACAL_PLAIN, NULL, NULL, 0};
+    return crl_run_lone_members(batch, &only_factors);
+}
+
+/* A diagonal that contradicts the view is a fault of the input, and not of one member's numbers. */
+static caracal_status crl_check_members_values(caracal_batch *batch, const caracal_dense *values) {
+    crl_context *ctx = &batch->lead.context;
+    const crl_input *input = &batch->lead.factors.symbolic->input;
+    int checks = values->memory == CARACAL_MEMORY_HOST &&
+                 crl_restricts_diagonal(input->symmetry, values->type);
+    for (int64_t member = 0; checks && member < batch->state.members; member++) {
+        caracal_dense own = crl_rows_of_part(values, input->given_entries, crl_only_member(member));
+        if (crl_check_diagonal(input, own.type, own.values, &ctx->message) ==
+            CARACAL_INVALID_INPUT) {
+            crl_add_words(&ctx->message, ", in member %lld", (long long)member + input->base);
+            return CARACAL_INVALID_INPUT;
+        }
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_factor_batch(caracal_batch *batch, const caracal_dense *view) {
+    crl_context *ctx = &batch->lead.context;
+    if (!batch->state.is_analyzed) {
+        return crl_fail(&ctx->message, CARACAL_OUT_OF_ORDER,
+                        "there is no analysis: caracal_batch_analyze must succeed first");
+    }
+    CRL_TRY(crl_check_fork(ctx, &ctx->message));
+    caracal_dense values;
+    CRL_TRY(crl_check_dense("the array of values", view, &values, &ctx->message));
+    int32_t entries = batch->lead.factors.symbolic->input.given_entries;
+    if (values.rows != batch->state.members * entries || values.cols != 1 ||
+        values.row_stride != 1) {
+        return crl_fail(&ctx->message, CARACAL_INVALID_INPUT,
+                        "the array of values is %lld x %lld with stride %lld, but must be one "
+                        "packed column, with %d entries for each of %lld members",
+                        (long long)values.rows, (long long)values.cols,
+                        (long long)values.row_stride, entries, (long long)batch->state.members);
+    }
+    if (crl_is_empty_batch(batch)) {
+        batch->lead.factors.type = values.type;
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_declare_place(ctx, &values));
+    CRL_TRY(crl_check_members_values(batch, &values));
+    return crl_factor_members(batch, &values);
+}
+
+CARACAL_API caracal_status caracal_batch_factor(caracal_batch *batch, const caracal_dense *values) {
+    if (!batch) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_begin_batch_call(batch);
+    crl_forget_lone_members(batch);
+    crl_forget_inertia(batch);
+    caracal_status status = crl_factor_batch(batch, values);
+    batch->state.has_factors = status == CARACAL_OK;
+    return crl_end_batch_call(batch, status);
+}
+
+/* ======== src/batch/inertia.c ======== */
+/* The members' inertia. Where refinement converges with a member's factors, the signs of its pivots
+ * are proved, as in recovery/inertia.c. A solver of its own counts for any other. */
+
+
+CRL_INTERNAL void crl_forget_inertia(caracal_batch *batch) {
+    crl_free(&batch->lead.context.mem, batch->state.inertia);
+    batch->state.inertia = NULL;
+}
+
+/* Those of the members in hand. */
+static caracal_status crl_read_outcomes(crl_batch_worker *worker, crl_outcome *outcomes) {
+    const crl_resident *resident = &worker->factors.shard.resident;
+    const crl_outcome *first = &resident->values.report->outcome;
+    crl_copy copy = {outcomes,      first,
+                     sizeof *first, (size_t)resident->members,
+                     sizeof *first, (size_t)resident->seat_bytes};
+    return resident->members == 1 ? crl_memcpy(&worker->context, outcomes, first, sizeof *first)
+                                  : crl_transfer(&worker->context, &copy, 1);
+}
+
+static caracal_status crl_prove_signs_of_part(caracal_batch *batch, crl_batch_worker *worker,
+                                              crl_batch_part part, const void *unused) {
+    crl_context *ctx = &worker->context;
+    const crl_factors *f = &worker->factors;
+    (void)unused;
+    CRL_TRY(crl_need_factors_of(batch, worker, part));
+    int *converges = CRL_NEW(&ctx->mem, int, part.count);
+    crl_outcome *outcomes = CRL_NEW(&ctx->mem, crl_outcome, part.count);
+    caracal_status status =
+        converges && outcomes ? crl_read_outcomes(worker, outcomes) : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        status = crl_test_convergence(ctx, f, 0, CRL_SURE_SHRINKING, converges);
+    }
+    for (int32_t i = 0; status == CARACAL_OK && i < part.count; i++) {
+        int32_t *counts = batch->state.inertia + (part.first + i) * CRL_INERTIA_COUNTS;
+        if (converges[i] && !outcomes[i].has_no_factors) {
+            counts[CRL_NEGATIVE_COUNT] = outcomes[i].negative_pivots;
+            counts[CRL_POSITIVE_COUNT] = f->system.n - outcomes[i].negative_pivots;
+            counts[CRL_ZERO_COUNT] = 0;
+        }
+    }
+    crl_free(&ctx->mem, converges);
+    crl_free(&ctx->mem, outcomes);
+    return status;
+}
+
+/* Double factors of single values would prove the sign of what is only the values' rounding. */
+static caracal_status crl_count_members_signs(caracal_batch *batch) {
+    crl_context *ctx = &batch->lead.context;
+    const crl_factors *f = &batch->lead.factors;
+    CRL_TRY(crl_check_fork(ctx, &ctx->message));
+    if (f->plan.symmetry == CARACAL_HERMITIAN && !crl_is_widened(f)) {
+        CRL_TRY(crl_run_parts(batch, crl_prove_signs_of_part, NULL));
+    }
+    crl_lone_task counts = {CARACAL_PLAIN, NULL, NULL, 1};
+    return crl_run_lone_members(batch, &counts);
+}
+
+CRL_INTERNAL caracal_status crl_need_inertia(caracal_batch *batch) {
+    crl_batch_state *state = &batch->state;
+    int64_t counts = state->members * CRL_INERTIA_COUNTS;
+    if (state->inertia) {
+        return CARACAL_OK;
+    }
+    state->inertia = CRL_NEW(&batch->lead.context.mem, int32_t, counts);
+    if (!state->inertia) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    int is_empty = state->has_factors && crl_is_empty_batch(batch);
+    for (int64_t i = 0; i < counts; i++) {
+        state->inertia[i] = is_empty ? 0 : -1;
+    }
+    int counts_signs = state->has_factors && state->has_been_hermitian;
+    caracal_status status = counts_signs ? crl_count_members_signs(batch) : CARACAL_OK;
+    if (status != CARACAL_OK) {
+        crl_forget_inertia(batch);
+    }
+    return status;
+}
+
+/* ======== src/batch/lone.c ======== */
+/* Members that the shared plan has failed. Each gets a new solver, with its whole ladder, and takes
+ * its status. So it fares as it would outside a batch, whatever the other members are. */
+
+
+/* One thread factors such a member in about the time that a GPU takes to make a solver. */
+static int crl_has_small_members(const caracal_batch *batch) {
+    const crl_analysis *analysis = &batch->lead.factors.symbolic->analysis;
+    return analysis->lu_flops <= 2e8 && analysis->lu_entries <= 2000000;
+}
+
+/* The others' solvers are made again for each solve. */
+CRL_INTERNAL int64_t crl_most_kept_solvers(const caracal_batch *batch) {
+    const crl_context *ctx = &batch->lead.context;
+    const crl_factors *f = &batch->lead.factors;
+    const int64_t on_host = (int64_t)1 << 30;
+    const int64_t least_a_solver = 1 << 18;
+    if (f->seats == 0) {
+        return 0;
+    }
+    int is_on_host = !crl_runs_on_gpu(ctx) || crl_has_small_members(batch);
+    int64_t room = is_on_host ? on_host : (ctx->memory.most_bytes - ctx->memory.held_bytes) / 2;
+    return room / (2 * f->shard.resident.seat_bytes + least_a_solver);
+}
+
+CRL_INTERNAL caracal_solver *crl_new_lone_solver(const caracal_batch *batch) {
+    const crl_context *ctx = &batch->lead.context;
+    const crl_factors *f = &batch->lead.factors;
+    int is_small = crl_has_small_members(batch);
+    int is_on_gpu = crl_runs_on_gpu(ctx) && !is_small;
+    caracal_options options = ctx->options;
+    options.backend = is_on_gpu ? CARACAL_BACKEND_GPU : CARACAL_BACKEND_CPU;
+    options.threads = is_small ? 1 : ctx->setup.threads;
+    options.asynchronous = CARACAL_OFF;
+    options.device_count = is_on_gpu ? options.device_count : 0;
+    options.memory_limit = 0;
+    if (is_on_gpu && ctx->memory.limit > 0) {
+        options.memory_limit = CRL_MAX(ctx->memory.limit - ctx->memory.held_bytes, 1);
+    }
+    options.trace = NULL;
+    options.monitor = caracal_defaults().monitor;
+    return crl_new_solver_for(f->symbolic, &options);
+}
+
+/* What they have told of the last call stays. */
+static void crl_forget_lone_solvers(crl_batch_state *state) {
+    for (int64_t member = 0; state->lone && member < state->members; member++) {
+        crl_lone *lone = state->lone[member];
+        if (lone) {
+            caracal_destroy(lone->solver);
+            lone->solver = NULL;
+            lone->factor_status = CARACAL_OK;
+        }
+    }
+    state->kept_solvers = 0;
+}
+
+CRL_INTERNAL void crl_forget_lone_members(caracal_batch *batch) {
+    crl_batch_state *state = &batch->state;
+    const crl_memory *mem = &batch->lead.context.mem;
+    crl_forget_lone_solvers(state);
+    for (int64_t member = 0; state->lone && member < state->members; member++) {
+        crl_free(mem, state->lone[member]);
+    }
+    crl_free(mem, (void *)state->lone);
+    state->lone = NULL;
+}
+
+/* One member's part of a task. Its arrays are on the host, so that any thread can work on them. */
+typedef struct crl_errand {
+    caracal_batch *batch;
+    const crl_lone_task *task;
+    int64_t member;
+    crl_lone *lone;
+    int needs_factors;
+    caracal_dense values; /* where it does; the batch's own copy, or else to be freed */
+    caracal_dense b;
+    caracal_dense x;
+} crl_errand;
+
+static caracal_status crl_fetch_values(caracal_batch *batch, crl_errand *errand) {
+    crl_batch_part alone = crl_only_member(errand->member);
+    if (!crl_seats_all(batch)) {
+        errand->values = crl_copied_values_of(batch, alone);
+        return CARACAL_OK;
+    }
+    crl_take_seats(batch, &batch->lead, alone);
+    return crl_read_values(&batch->lead.context, &batch->lead.factors, &errand->values);
+}
+
+static caracal_status crl_fetch_loads(caracal_batch *batch, crl_errand *errand) {
+    crl_context *ctx = &batch->lead.context;
+    int32_t n = batch->lead.factors.system.n;
+    caracal_dense given = crl_rows_of_part(errand->task->b, n, crl_only_member(errand->member));
+    void *room = crl_alloc(&ctx->mem, 2 * given.cols, crl_column_bytes(&given));
+    if (!room) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    errand->b = crl_host_columns(given.type, n, given.cols, room);
+    errand->x = crl_some_columns(&errand->b, given.cols, given.cols);
+    return crl_copy_each_column(ctx, &errand->b, &given, &given);
+}
+
+static caracal_status crl_prepare_errand(caracal_batch *batch, crl_errand *errand) {
+    crl_batch_state *state = &batch->state;
+    const crl_memory *mem = &batch->lead.context.mem;
+    state->lone = state->lone ? state->lone : CRL_NEW_ZEROED(mem, crl_lone *, state->members);
+    if (state->lone && !state->lone[errand->member]) {
+        state->lone[errand->member] = CRL_NEW_ZEROED(mem, crl_lone, 1);
+    }
+    crl_lone *lone = state->lone ? state->lone[errand->member] : NULL;
+    if (!lone) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    errand->lone = lone;
+    /* Memory may have come free since. A singular matrix has no factors, but an inertia. */
+    int may_factor = lone->factor_status >= 0 || lone->factor_status == CARACAL_OUT_OF_MEMORY;
+    errand->needs_factors = !lone->solver && (may_factor || errand->task->counts_signs);
+    if (errand->needs_factors) {
+        lone->solver = crl_new_lone_solver(batch);
+        state->kept_solvers += lone->solver != NULL;
+        CRL_TRY(lone->solver ? crl_fetch_values(batch, errand) : CARACAL_OUT_OF_MEMORY);
+    }
+    return errand->task->b ? crl_fetch_loads(batch, errand) : CARACAL_OK;
+}
+
+static void crl_count_lone_signs(const crl_errand *errand) {
+    static const char *const names[CRL_INERTIA_COUNTS] = {
+        "negative_eigenvalues", "positive_eigenvalues", "zero_eigenvalues"};
+    int32_t *counts = errand->batch->state.inertia + errand->member * CRL_INERTIA_COUNTS;
+    for (int i = 0; i < CRL_INERTIA_COUNTS; i++) {
+        counts[i] = (int32_t)caracal_get_int(errand->lone->solver, names[i]);
+    }
+}
+
+static void crl_fill_with_nan(const caracal_dense *packed) {
+    for (int64_t i = 0; i < packed->rows * packed->cols; i++) {
+        crl_number_put(packed->type, packed->values, i, crl_number_of(NAN, NAN));
+    }
+}
+
+static void crl_run_errand(void *errands, int64_t index, int thread) {
+    const crl_errand *errand = (const crl_errand *)errands + index;
+    const crl_lone_task *task = errand->task;
+    crl_lone *lone = errand->lone;
+    (void)thread;
+    if (errand->needs_factors) {
+        lone->factor_status = caracal_factor_view(lone->solver, &errand->values);
+    }
+    if (task->counts_signs) {
+        crl_count_lone_signs(errand);
+        return;
+    }
+    crl_record *record = &errand->batch->state.records[errand->member];
+    caracal_status status = lone->factor_status;
+    record->backward_error = NAN;
+    record->steps = 0;
+    if (task->b && status >= CARACAL_OK) {
+        status = caracal_solve_view(lone->solver, task->op, &errand->b, &errand->x);
+        record->backward_error = caracal_get_real(lone->solver, "backward_error");
+        record->steps = (int32_t)caracal_get_int(lone->solver, "refinement_steps");
+    }
+    if (task->b && status < CARACAL_OK) {
+        crl_fill_with_nan(&errand->x);
+    }
+    record->status = (int8_t)status;
+    lone->call = errand->batch->state.call;
+    if (lone->solver) {
+        lone->message = crl_context_of_solver(lone->solver)->message;
+    }
+}
+
+static caracal_status crl_deliver_x(caracal_batch *batch, const crl_errand *errand) {
+    caracal_dense x =
+        crl_rows_of_part(errand->task->x, errand->x.rows, crl_only_member(errand->member));
+    return crl_copy_each_column(&batch->lead.context, &x, &errand->x, &x);
+}
+
+static void crl_end_errand(caracal_batch *batch, const crl_errand *errand) {
+    crl_batch_state *state = &batch->state;
+    const crl_memory *mem = &batch->lead.context.mem;
+    crl_lone *lone = errand->lone;
+    crl_free(mem, crl_seats_all(batch) ? errand->values.values : NULL);
+    crl_free(mem, errand->b.values);
+    if (lone && lone->solver &&
+        (!crl_has_factors(crl_factors_of_solver(lone->solver)) ||
+         (errand->needs_factors && state->kept_solvers > state->most_kept_solvers))) {
+        caracal_destroy(lone->solver);
+        lone->solver = NULL;
+        state->kept_solvers--;
+    }
+}
+
+/* The errands know only their members so far. */
+static caracal_status crl_run_errands(caracal_batch *batch, crl_errand *errands, int count,
+                                      int proposes_model) {
+    caracal_status status = CARACAL_OK;
+    for (int i = 0; i < count && status == CARACAL_OK; i++) {
+        status = crl_prepare_errand(batch, &errands[i]);
+    }
+    if (status == CARACAL_OK) {
+        crl_parallel_for(batch->lead.context.setup.threads, count, crl_run_errand, errands);
+    }
+    for (int i = 0; i < count; i++) {
+        if (status == CARACAL_OK && errands[i].task->b) {
+            status = crl_deliver_x(batch, &errands[i]);
+        }
+        if (status == CARACAL_OK && proposes_model && errands[i].lone->solver) {
+            crl_propose_model(batch, errands[i].lone->solver);
+        }
+        crl_end_errand(batch, &errands[i]);
+    }
+    return status;
+}
+
+static int crl_needs_errand(const crl_batch_state *state, const crl_lone_task *task,
+                            int64_t member) {
+    return task->counts_signs ? state->inertia[member * CRL_INERTIA_COUNTS] < 0
+                              : state->records[member].status != CARACAL_OK;
+}
+
+/* Small members go side by side, so many at a time whatever the threads. */
+enum { CRL_ERRANDS_AT_ONCE = 64 };
+
+CRL_INTERNAL caracal_status crl_run_lone_members(caracal_batch *batch, const crl_lone_task *task) {
+    crl_batch_state *state = &batch->state;
+    if (state->failed_members == 0 && !task->counts_signs) {
+        return CARACAL_OK;
+    }
+    if (state->may_be_in_graph) { /* which may have factored other values */
+        crl_forget_lone_solvers(state);
+    }
+    int proposes_model = task->b && crl_may_gain_by_model(batch);
+    int at_once = crl_has_small_members(batch) ? (int)CRL_ERRANDS_AT_ONCE : 1;
+    crl_errand errands[CRL_ERRANDS_AT_ONCE];
+    CRL_TRY(crl_begin_stage(&state->progress, "lone members", state->failed_members));
+    for (int64_t member = 0; member < state->members;) {
+        int count = 0;
+        for (; member < state->members && count < at_once; member++) {
+            if (crl_needs_errand(state, task, member)) {
+                crl_errand *errand = &errands[count++];
+                memset(errand, 0, sizeof *errand);
+                errand->batch = batch;
+                errand->task = task;
+                errand->member = member;
+            }
+        }
+        CRL_TRY(crl_run_errands(batch, errands, count, proposes_model));
+        state->lone_members += task->counts_signs ? 0 : count;
+        CRL_TRY(crl_advance_stage(&state->progress, count, 0));
+    }
+    return CARACAL_OK;
+}
+
+/* ======== src/batch/model.c ======== */
+/* The analysis that the members share. It is that of one set of values, the model: the caller's, or
+ * a member's where those are lacking or serve too few. */
+
+CRL_INTERNAL void crl_forget_next_model(caracal_batch *batch) {
+    crl_model *next = &batch->state.next_model;
+    crl_drop_symbolic(next->symbolic);
+    crl_scaling_free(&batch->lead.context.mem, &next->scaling);
+    next->symbolic = NULL;
+}
+
+/* The lead's factors take the next model over, and are left without a plan. */
+static void crl_install_next_model(caracal_batch *batch) {
+    crl_context *ctx = &batch->lead.context;
+    crl_factors *f = &batch->lead.factors;
+    crl_model *next = &batch->state.next_model;
+    crl_save_pending_records(batch);
+    crl_unplan_batch(batch);
+    crl_set_symbolic(ctx, f, next->symbolic);
+    crl_scaling former = f->scaling;
+    f->scaling = next->scaling;
+    next->scaling = former;
+    crl_forget_next_model(batch);
+}
+
+CRL_INTERNAL caracal_status crl_adopt_next_model(caracal_batch *batch) {
+    if (!batch->state.next_model.symbolic) {
+        return CARACAL_OK;
+    }
+    crl_install_next_model(batch);
+    return crl_plan_batch(batch, batch->lead.factors.type, batch->state.next_model.factor_type, 1);
+}
+
+/* A new plan moves the memory, which the option "ladder" forbids for the sake of graphs. */
+static int crl_may_change_model(const caracal_batch *batch) {
+    return batch->lead.factors.seats > 0 &&
+           (!batch->state.may_be_in_graph ||
+            crl_ladder_reaches(&batch->lead.context, CARACAL_LADDER_REPLAN));
+}
+
+CRL_INTERNAL int crl_may_gain_by_model(const caracal_batch *batch) {
+    const crl_batch_state *state = &batch->state;
+    int64_t unserved = 0;
+    for (int64_t member = 0; state->failed_members > 0 && member < state->members; member++) {
+        caracal_status status = (caracal_status)state->records[member].status;
+        unserved += status != CARACAL_OK && status != CARACAL_NOT_FINITE;
+    }
+    return 4 * unserved > 3 * state->members && crl_may_change_model(batch);
+}
+
+/* What has been done for singular values, or by iterating, is of no use to the other members. */
+static int crl_is_fit_for_model(caracal_solver *solver) {
+    const crl_factors *own = crl_factors_of_solver(solver);
+    int has_lost_symmetry = own->symbolic->factorization >= CARACAL_FACTORIZATION_LDL &&
+                            own->scaling.symmetry == CARACAL_GENERAL;
+    return crl_context_of_solver(solver)->status == CARACAL_OK && own->state == CRL_REVIEWED &&
+           !own->reviewed.are_pivots_poor && !own->found.looks_singular && own->found.shift == 0 &&
+           !has_lost_symmetry;
+}
+
+CRL_INTERNAL void crl_propose_model(caracal_batch *batch, caracal_solver *solver) {
+    const crl_factors *f = &batch->lead.factors;
+    const crl_factors *own = crl_factors_of_solver(solver);
+    crl_model *next = &batch->state.next_model;
+    if (next->symbolic || !crl_is_fit_for_model(solver)) {
+        return;
+    }
+    size_t scale_bytes = (size_t)f->system.n * sizeof(double);
+    int is_same = own->symbolic == f->symbolic && own->factor_type == f->factor_type &&
+                  own->scaling.symmetry == f->scaling.symmetry &&
+                  memcmp(own->scaling.col_scale, f->scaling.col_scale, scale_bytes) == 0;
+    if (!is_same && crl_copy_scaling(&batch->lead.context.mem, f->system.n, &own->scaling,
+                                     &next->scaling) == CARACAL_OK) {
+        next->symbolic = crl_share_symbolic(own->symbolic);
+        next->factor_type = own->factor_type;
+    }
+}
+
+/* Factors the values in the first seat. They get no buffer for good, as the members' may need none.
+ */
+static caracal_status crl_try_model(caracal_batch *batch, const caracal_dense *values,
+                                    crl_outcome *outcome) {
+    crl_batch_worker *lead = &batch->lead;
+    int buffers = lead->context.memory.buffers;
+    crl_take_seats(batch, lead, crl_only_member(0));
+    caracal_status status = crl_factor_in_seats(lead, values, 1);
+    caracal_status read = crl_read_outcome(&lead->context, &lead->factors, outcome);
+    crl_release_buffers(&lead->context, buffers);
+    lead->factors.staged_values = NULL;
+    return status == CARACAL_OK ? read : status;
+}
+
+/* A solver searches for pivots where the planned ones fail the model itself. */
+static caracal_status crl_mend_model(caracal_batch *batch, const caracal_dense *values) {
+    crl_outcome outcome;
+    CRL_TRY(crl_try_model(batch, values, &outcome));
+    if (outcome.last.status != CARACAL_INACCURATE) {
+        return CARACAL_OK;
+    }
+    caracal_solver *solver = crl_new_lone_solver(batch);
+    if (!solver) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    caracal_factor_view(solver, values);
+    crl_propose_model(batch, solver);
+    caracal_destroy(solver);
+    return crl_adopt_next_model(batch);
+}
+
+CRL_INTERNAL caracal_status crl_model_on(caracal_batch *batch, const caracal_dense *values) {
+    crl_context *ctx = &batch->lead.context;
+    crl_factors *f = &batch->lead.factors;
+    crl_model *next = &batch->state.next_model;
+    int matching = f->symbolic->matching;
+    if (matching == CARACAL_AUTO && crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN)) {
+        matching = CRL_MATCHING_ON_DEMAND;
+    }
+    crl_forget_next_model(batch);
+    caracal_status status = crl_choose_factorization(ctx, f->symbolic, values, matching,
+                                                     &next->scaling, &next->symbolic);
+    if (status != CARACAL_OK) {
+        crl_forget_next_model(batch);
+        return status;
+    }
+    crl_install_next_model(batch);
+    f->awaits_values = !values->values;
+    if (f->awaits_values) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_plan_batch(batch, values->type, values->type, 1));
+    return f->seats > 0 ? crl_mend_model(batch, values) : CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_need_model(caracal_batch *batch, const caracal_dense *values) {
+    crl_context *ctx = &batch->lead.context;
+    crl_factors *f = &batch->lead.factors;
+    if (batch->state.is_planned && !f->awaits_values && f->type == values->type) {
+        int adopts = !crl_is_asynchronous(ctx) && crl_may_change_model(batch);
+        return adopts ? crl_adopt_next_model(batch) : CARACAL_OK;
+    }
+    for (int64_t member = 0; member < batch->state.members; member++) {
+        caracal_dense own =
+            crl_rows_of_part(values, f->symbolic->input.given_entries, crl_only_member(member));
+        caracal_status status = crl_model_on(batch, &own);
+        if (status != CARACAL_NOT_FINITE && status != CARACAL_INVALID_INPUT) {
+            return status;
+        }
+    }
+    /* Each member's own solver will say what is wrong with it. */
+    f->awaits_values = 1;
+    crl_save_pending_records(batch);
+    return crl_plan_batch(batch, values->type, values->type, 0);
+}
+
+/* ======== src/batch/object.c ======== */
+/* A batch's life: its options and its analysis. */
+
+
+CARACAL_API caracal_batch *caracal_batch_create(const caracal_options *options) {
+    return (caracal_batch *)crl_new_handle(options, sizeof(caracal_batch));
+}
+
+static void crl_forget_batch(caracal_batch *batch) {
+    crl_context *ctx = &batch->lead.context;
+    crl_begin_call(ctx);
+    crl_forget_lone_members(batch);
+    crl_forget_inertia(batch);
+    crl_forget_next_model(batch);
+    crl_close_workers(batch);
+    crl_free(&ctx->mem, batch->state.records);
+    memset(&batch->state, 0, sizeof batch->state);
+}
+
+CARACAL_API void caracal_batch_destroy(caracal_batch *batch) {
+    if (batch) {
+        crl_forget_batch(batch);
+        crl_free_handle(&batch->lead.context);
+    }
+}
+
+/* Every member is to have a backward error, and single factors would need a review of each. */
+static void crl_fix_batch_options(caracal_options *options) {
+    options->check = CARACAL_ON;
+    options->precision = CARACAL_PRECISION_DOUBLE;
+}
+
+CARACAL_API caracal_status caracal_batch_set(caracal_batch *batch, const char *name,
+                                             const char *value) {
+    if (!batch) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_context *ctx = &batch->lead.context;
+    crl_begin_call(ctx);
+    caracal_status status = crl_set_option(ctx, name, value);
+    crl_fix_batch_options(&ctx->options);
+    return crl_end_call(ctx, status);
+}
+
+static caracal_status crl_check_batch(crl_context *ctx, const caracal_matrix *A, int64_t members) {
+    if (crl_has_ranks(ctx) || ctx->options.device_count > 1) {
+        return crl_fail(&ctx->message, CARACAL_UNSUPPORTED,
+                        "a batch is for one device; share the members out among a batch for each");
+    }
+    CRL_TRY(crl_check_options(ctx));
+    CRL_TRY(crl_check_view(A, &ctx->message));
+    if (members < 0 || members > INT32_MAX) {
+        return crl_fail(&ctx->message, CARACAL_INVALID_INPUT,
+                        "a batch has from 0 to %d members, and not %lld", INT32_MAX,
+                        (long long)members);
+    }
+    return CARACAL_OK;
+}
+
+/* A batch with no more entries than this in all is left to the CPU, as one small matrix is. */
+enum { CRL_MOST_CPU_BATCH_ENTRIES = 20000 };
+
+static caracal_status crl_analyze_batch_pattern(caracal_batch *batch, const caracal_matrix *A,
+                                                crl_symbolic *pattern) {
+    crl_context *ctx = &batch->lead.context;
+    int64_t members = batch->state.members;
+    int backend = CARACAL_BACKEND_AUTO;
+    CRL_TRY(crl_read_pattern(ctx, A, &pattern->input));
+    int32_t entries = pattern->input.given_entries;
+    int may_be_small = members <= 1 || members * entries <= CRL_MOST_CPU_BATCH_ENTRIES;
+    CRL_TRY(crl_choose_backend(ctx, A, may_be_small ? &pattern->input : NULL, &backend));
+    CRL_TRY(crl_open_workers(batch, backend));
+    pattern->matching = ctx->options.matching;
+    pattern->factorization = ctx->options.factorization;
+    pattern->request.ordering = ctx->options.ordering;
+    pattern->request.for_gpu = crl_runs_on_gpu(ctx) || ctx->setup.hooks.has_gpu_fronts;
+    pattern->request.is_for_batch = pattern->request.for_gpu && members > 1;
+    pattern->request.value_bytes = crl_value_bytes(A->type);
+    crl_set_symbolic(ctx, &batch->lead.factors, pattern);
+    if (crl_is_empty_batch(batch)) {
+        return CARACAL_OK;
+    }
+    caracal_dense values = crl_view_of_values(A, entries);
+    values.row_stride = 1;
+    caracal_status status = crl_model_on(batch, &values);
+    values.values = NULL;
+    return status == CARACAL_NOT_FINITE ? crl_model_on(batch, &values) : status;
+}
+
+static caracal_status crl_analyze_batch(caracal_batch *batch, const caracal_matrix *A,
+                                        int64_t members) {
+    crl_context *ctx = &batch->lead.context;
+    CRL_TRY(crl_check_batch(ctx, A, members));
+    crl_fix_batch_options(&ctx->options);
+    ctx->setup.threads = crl_thread_count(ctx->options.threads);
+    batch->state.members = members;
+    batch->state.records = CRL_NEW_ZEROED(&ctx->mem, crl_record, members);
+    crl_symbolic *pattern = crl_new_symbolic(&ctx->mem);
+    caracal_status status = pattern && batch->state.records
+                                ? crl_analyze_batch_pattern(batch, A, pattern)
+                                : CARACAL_OUT_OF_MEMORY;
+    crl_drop_symbolic(pattern);
+    return status;
+}
+
+CARACAL_API caracal_status caracal_batch_analyze(caracal_batch *batch, const caracal_matrix *A,
+                                                 int64_t members) {
+    if (!batch) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_context *ctx = &batch->lead.context;
+    crl_defer_pending_failure(batch);
+    crl_forget_batch(batch);
+    crl_watch_call(ctx, 1);
+    caracal_status status = crl_analyze_batch(batch, A, members);
+    crl_watch_call(ctx, 0);
+    batch->state.is_analyzed = status == CARACAL_OK;
+    batch->state.whole_status = status == CARACAL_OK ? CARACAL_OUT_OF_ORDER : status;
+    status = crl_end_call(ctx, status);
+    batch->state.whole_message = ctx->message;
+    if (status == CARACAL_OK) {
+        crl_fail(&batch->state.whole_message, CARACAL_OUT_OF_ORDER, "it has not been factored yet");
+    }
+    return status;
+}
+
+/* ======== src/batch/parts.c ======== */
+/* Taking the members through the executors: many at once on a GPU, and one a thread on the CPU. */
+
+
+CRL_INTERNAL void crl_take_seats(const caracal_batch *batch, crl_batch_worker *worker,
+                                 crl_batch_part part) {
+    crl_resident *resident = &worker->factors.shard.resident;
+    resident->members = part.count;
+    resident->values =
+        crl_seats_all(batch)
+            ? crl_values_further_on(batch->lead.first_seat, part.first * resident->seat_bytes)
+            : worker->first_seat;
+}
+
+typedef struct crl_part_loop {
+    caracal_batch *batch;
+    crl_part_job job;
+    const void *data;
+    int32_t at_once;
+    int64_t members_a_turn;
+} crl_part_loop;
+
+static void crl_run_turn(void *context, int64_t turn, int thread) {
+    const crl_part_loop *loop = (const crl_part_loop *)context;
+    crl_batch_worker *worker = crl_batch_worker_at(loop->batch, thread);
+    int64_t first = turn * loop->members_a_turn;
+    int64_t end = CRL_MIN(first + loop->members_a_turn, loop->batch->state.members);
+    for (; first < end && worker->status == CARACAL_OK; first += loop->at_once) {
+        crl_batch_part part = {first, (int32_t)CRL_MIN(end - first, loop->at_once)};
+        crl_take_seats(loop->batch, worker, part);
+        worker->status = loop->job(loop->batch, worker, part, loop->data);
+        if (worker->status == CARACAL_OK) {
+            worker->status = crl_advance_stage(&loop->batch->state.progress, part.count, thread);
+        }
+    }
+}
+
+/* Each thread gets about so many turns, so that all end together. */
+enum { CRL_TURNS_A_WORKER = 16 };
+
+CRL_INTERNAL caracal_status crl_run_parts(caracal_batch *batch, crl_part_job job,
+                                          const void *data) {
+    crl_context *ctx = &batch->lead.context;
+    const crl_batch_state *state = &batch->state;
+    if (batch->lead.factors.seats == 0) {
+        return CARACAL_OK;
+    }
+    for (int i = 0; i < state->workers; i++) {
+        crl_batch_worker *worker = crl_batch_worker_at(batch, i);
+        worker->context.options = ctx->options;
+        worker->status = CARACAL_OK;
+        worker->has_failed_members = 0;
+    }
+    int64_t turns = state->workers > 1 ? CRL_TURNS_A_WORKER * (int64_t)state->workers : 1;
+    crl_part_loop loop = {batch, job, data, crl_members_at_once(ctx, &batch->lead.factors),
+                          CRL_CEIL_DIV(state->members, turns)};
+    crl_parallel_for(state->workers, CRL_CEIL_DIV(state->members, loop.members_a_turn),
+                     crl_run_turn, &loop);
+    for (int i = 0; i < state->workers; i++) {
+        const crl_batch_worker *worker = crl_batch_worker_at(batch, i);
+        if (worker->status != CARACAL_OK) {
+            ctx->message = worker->context.message;
+            return worker->status;
+        }
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL void crl_clear_seats(crl_batch_worker *worker) {
+    crl_auxiliary clear = crl_auxiliary_of(CRL_AUX_CLEAR_SEAT);
+    clear.terms = worker->factors.shard.first_report;
+    crl_run_auxiliary(&worker->context, &clear);
+}
+
+CRL_INTERNAL caracal_status crl_factor_in_seats(crl_batch_worker *worker,
+                                                const caracal_dense *values, int clears_seats) {
+    if (clears_seats) {
+        crl_clear_seats(worker);
+    }
+    CRL_TRY(crl_stage_values(&worker->context, &worker->factors, values));
+    crl_run_factor(&worker->context, &worker->factors, NULL, HUGE_VAL);
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_dense crl_copied_values_of(const caracal_batch *batch, crl_batch_part part) {
+    const crl_factors *f = &batch->lead.factors;
+    caracal_dense all = crl_host_columns(f->type, 0, 1, batch->state.copied_values);
+    return crl_rows_of_part(&all, f->symbolic->input.given_entries, part);
+}
+
+CRL_INTERNAL caracal_status crl_need_factors_of(const caracal_batch *batch,
+                                                crl_batch_worker *worker, crl_batch_part part) {
+    if (crl_seats_all(batch)) {
+        return CARACAL_OK;
+    }
+    caracal_dense values = crl_copied_values_of(batch, part);
+    return crl_factor_in_seats(worker, &values, 1);
+}
+
+/* ======== src/batch/records.c ======== */
+/* What has become of each member. The executor keeps the records, and the host reads them when a
+ * member has failed, or when the caller asks. */
+
+CRL_INTERNAL void crl_record_part(const caracal_batch *batch, crl_batch_worker *worker,
+                                  crl_batch_part part) {
+    const crl_context *ctx = &worker->context;
+    crl_auxiliary job =
+        crl_auxiliary_of(crl_is_asynchronous(ctx) ? CRL_AUX_RECORD_PENDING : CRL_AUX_RECORD);
+    job.target = batch->state.placed_records + part.first;
+    crl_run_auxiliary(ctx, &job);
+}
+
+/* Gives every member that status, in the host's records alone. */
+static void crl_set_records(crl_batch_state *state, caracal_status status) {
+    for (int64_t member = 0; member < state->members; member++) {
+        state->records[member].status = (int8_t)status;
+        state->records[member].backward_error = NAN;
+        state->records[member].steps = 0;
+    }
+    state->are_records_read = 1;
+}
+
+CRL_INTERNAL caracal_status crl_record_empty_solve(caracal_batch *batch) {
+    crl_set_records(&batch->state, CARACAL_OK);
+    return CARACAL_OK;
+}
+
+static void crl_count_failed_members(crl_batch_state *state) {
+    state->failed_members = 0;
+    for (int64_t member = 0; member < state->members; member++) {
+        state->failed_members += state->records[member].status != CARACAL_OK;
+    }
+}
+
+static int crl_places_records_apart(const crl_batch_state *state) {
+    return state->placed_records && state->placed_records != state->records;
+}
+
+CRL_INTERNAL caracal_status crl_need_records(caracal_batch *batch) {
+    crl_batch_state *state = &batch->state;
+    if (state->are_records_read) {
+        return CARACAL_OK;
+    }
+    if (crl_places_records_apart(state)) {
+        CRL_TRY(crl_memcpy(&batch->lead.context, state->records, state->placed_records,
+                           (size_t)state->members * sizeof(crl_record)));
+    }
+    state->are_records_read = 1;
+    crl_count_failed_members(state);
+    return CARACAL_OK;
+}
+
+/* If the GPU cannot be read, whatever uses it next says so. */
+CRL_INTERNAL void crl_save_pending_records(caracal_batch *batch) {
+    if (batch->state.may_be_in_graph) {
+        batch->state.are_records_read = 0;
+        (void)crl_need_records(batch);
+        batch->state.are_records_read = 0;
+        batch->state.failed_members = 0;
+    }
+}
+
+CRL_INTERNAL caracal_status crl_find_failed_members(caracal_batch *batch) {
+    crl_batch_state *state = &batch->state;
+    if (batch->lead.factors.seats == 0) {
+        crl_set_records(state, CARACAL_INACCURATE);
+        state->failed_members = state->members;
+        return CARACAL_OK;
+    }
+    int has_failed = 0;
+    for (int i = 0; i < state->workers; i++) {
+        has_failed |= crl_batch_worker_at(batch, i)->has_failed_members;
+    }
+    state->are_records_read = 0;
+    state->failed_members = 0;
+    return has_failed ? crl_need_records(batch) : CARACAL_OK;
+}
+
+/* ---- Words ---- */
+
+CRL_INTERNAL const crl_lone *crl_lone_of_call(const crl_batch_state *state, int64_t member) {
+    const crl_lone *lone = state->lone ? state->lone[member] : NULL;
+    return lone && lone->call == state->call ? lone : NULL;
+}
+
+CRL_INTERNAL const char *crl_words_for_member(const crl_batch_state *state, int64_t member) {
+    const crl_lone *lone = crl_lone_of_call(state, member);
+    if (lone) {
+        return lone->message.text;
+    }
+    switch (state->failed_members > 0 ? state->records[member].status : (int)CARACAL_OK) {
+    case CARACAL_OK:
+        return "ok";
+    case CARACAL_NOT_FINITE:
+        return "its values or a right-hand side are not finite";
+    case CARACAL_NOT_DEFINITE:
+        return "it is not positive definite";
+    case CARACAL_INVALID_INPUT:
+        return "the shared factorization is symmetric, but its values are not";
+    case CARACAL_INACCURATE:
+        return "the shared pivots do not serve it, or x is in doubt; a blocking call can settle "
+               "that";
+    default:
+        return "it is singular or nearly so, and x is too large to trust";
+    }
+}
+
+/* Puts the first of the worst members into the message, and returns its status. */
+static caracal_status crl_name_worst_member(caracal_batch *batch) {
+    crl_batch_state *state = &batch->state;
+    crl_message *message = &batch->lead.context.message;
+    crl_count_failed_members(state);
+    int64_t worst = 0;
+    for (int64_t member = 1; member < state->members; member++) {
+        if (crl_is_worse(state->records[member].status, state->records[worst].status)) {
+            worst = member;
+        }
+    }
+    if (state->failed_members == 0) {
+        return CARACAL_OK;
+    }
+    const crl_lone *lone = crl_lone_of_call(state, worst);
+    message->index = lone ? lone->message.index : -1;
+    return crl_fail(message, (caracal_status)state->records[worst].status,
+                    "%lld of %lld members %s not ok. Member %lld: %s",
+                    (long long)state->failed_members, (long long)state->members,
+                    state->failed_members == 1 ? "is" : "are",
+                    (long long)worst + batch->lead.factors.symbolic->input.base,
+                    crl_words_for_member(state, worst));
+}
+
+/* ---- Calls ---- */
+
+CRL_INTERNAL void crl_begin_batch_call(caracal_batch *batch) {
+    crl_batch_state *state = &batch->state;
+    crl_begin_call(&batch->lead.context);
+    state->call++;
+    memset(&state->progress, 0, sizeof state->progress);
+    if (!crl_is_asynchronous(&batch->lead.context)) {
+        state->progress.monitor = batch->lead.context.options.monitor;
+    }
+    state->are_records_read = 0;
+    state->failed_members = 0;
+    state->lone_members = 0;
+    state->may_be_in_graph |= crl_is_asynchronous(&batch->lead.context);
+    if (state->may_be_in_graph) { /* which may have factored other values */
+        crl_forget_inertia(batch);
+    }
+}
+
+static caracal_status crl_tell_of_members(caracal_batch *batch, caracal_status status) {
+    crl_batch_state *state = &batch->state;
+    memset(&state->progress, 0, sizeof state->progress);
+    state->whole_status = status;
+    if (status != CARACAL_OK) {
+        state->failed_members = state->members;
+    } else if (state->failed_members > 0) {
+        status = crl_name_worst_member(batch);
+    }
+    status = crl_end_call(&batch->lead.context, status);
+    if (state->whole_status != CARACAL_OK) {
+        state->whole_message = batch->lead.context.message;
+    }
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_end_batch_call(caracal_batch *batch, caracal_status status) {
+    const crl_context *ctx = &batch->lead.context;
+    status = crl_tell_of_members(batch, status);
+    if (crl_is_asynchronous(ctx) && status != CARACAL_OK && batch->refused_status == CARACAL_OK) {
+        batch->refused_status = status;
+        batch->refused_message = ctx->message;
+    }
+    return status;
+}
+
+/* Makes each member's first failure its status, and clears it for the next wait. */
+static caracal_status crl_collect_members(caracal_batch *batch) {
+    crl_context *ctx = &batch->lead.context;
+    crl_batch_state *state = &batch->state;
+    if (!state->records) { /* the analysis has not come so far */
+        return state->members > 0 ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+    }
+    CRL_TRY(crl_check_fork(ctx, &ctx->message));
+    CRL_TRY(crl_need_records(batch));
+    int had_failed = 0;
+    for (int64_t member = 0; member < state->members; member++) {
+        crl_record *record = &state->records[member];
+        had_failed |= record->pending_status != CARACAL_OK;
+        record->status = record->pending_status;
+        record->pending_status = CARACAL_OK;
+    }
+    crl_count_failed_members(state);
+    if (had_failed && crl_places_records_apart(state)) {
+        return crl_memcpy(ctx, state->placed_records, state->records,
+                          (size_t)state->members * sizeof(crl_record));
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL void crl_defer_pending_failure(caracal_batch *batch) {
+    if (!batch->state.may_be_in_graph || batch->refused_status != CARACAL_OK) {
+        return;
+    }
+    crl_begin_batch_call(batch);
+    if (crl_collect_members(batch) == CARACAL_OK && batch->state.failed_members > 0) {
+        batch->refused_status = crl_name_worst_member(batch);
+        batch->refused_message = batch->lead.context.message;
+    }
+}
+
+CARACAL_API caracal_status caracal_batch_wait(caracal_batch *batch) {
+    if (!batch) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_begin_batch_call(batch);
+    caracal_status status = crl_collect_members(batch);
+    if (status == CARACAL_OK && batch->refused_status != CARACAL_OK) {
+        status = batch->refused_status;
+        batch->lead.context.message = batch->refused_message;
+    }
+    batch->refused_status = CARACAL_OK;
+    return crl_tell_of_members(batch, status);
+}
+
+/* ======== src/batch/results.c ======== */
+/* The calls that tell of a batch and of its members. */
+
+/* The last call's status and message stay, unless this one fails. */
+static caracal_status crl_end_reading(caracal_batch *batch, caracal_status status,
+                                      const crl_message *last_message) {
+    crl_context *ctx = &batch->lead.context;
+    caracal_status last_status = ctx->status;
+    crl_end_call(ctx, status);
+    if (status == CARACAL_OK) {
+        ctx->status = last_status;
+        ctx->message = *last_message;
+    }
+    return status;
+}
+
+static caracal_status crl_begin_reading(caracal_batch *batch, const void *array) {
+    crl_context *ctx = &batch->lead.context;
+    crl_begin_call(ctx);
+    if (!array && batch->state.members > 0) {
+        return crl_fail(&ctx->message, CARACAL_INVALID_INPUT, "the array for the answers is NULL");
+    }
+    if (batch->state.whole_status != CARACAL_OK) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_check_fork(ctx, &ctx->message));
+    return crl_need_records(batch);
+}
+
+CARACAL_API caracal_status caracal_batch_statuses(caracal_batch *batch, caracal_status *statuses) {
+    if (!batch) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    const crl_batch_state *state = &batch->state;
+    crl_message last_message = batch->lead.context.message;
+    caracal_status status = crl_begin_reading(batch, statuses);
+    for (int64_t member = 0; status == CARACAL_OK && member < state->members; member++) {
+        statuses[member] = state->whole_status != CARACAL_OK
+                               ? state->whole_status
+                               : (caracal_status)state->records[member].status;
+    }
+    return crl_end_reading(batch, status, &last_message);
+}
+
+/* The counts of the inertia come first, in their order. */
+enum {
+    CRL_BACKWARD_ERRORS = CRL_INERTIA_COUNTS,
+    CRL_REFINEMENT_STEPS,
+    CRL_ARE_ALONE,
+    CRL_MEMBER_RESULTS
+};
+
+static double crl_result_of_member(const crl_batch_state *state, int result, int64_t member) {
+    int has_records = state->whole_status == CARACAL_OK;
+    switch (result) {
+    case CRL_BACKWARD_ERRORS:
+        return has_records ? state->records[member].backward_error : NAN;
+    case CRL_REFINEMENT_STEPS:
+        return has_records ? state->records[member].steps : 0;
+    case CRL_ARE_ALONE:
+        return crl_lone_of_call(state, member) != NULL;
+    default:
+        return state->inertia[member * CRL_INERTIA_COUNTS + result];
+    }
+}
+
+static caracal_status crl_fill_results(caracal_batch *batch, const char *name, double *results) {
+    static const char *const names[CRL_MEMBER_RESULTS] = {
+        "negative_eigenvalues", "positive_eigenvalues", "zero_eigenvalues",
+        "backward_error",       "refinement_steps",     "is_alone"};
+    crl_context *ctx = &batch->lead.context;
+    int result = 0;
+    while (name && result < CRL_MEMBER_RESULTS && strcmp(name, names[result]) != 0) {
+        result++;
+    }
+    if (!name || result == CRL_MEMBER_RESULTS) {
+        return crl_fail(&ctx->message, CARACAL_INVALID_INPUT,
+                        "the members of a batch have no result \"%.100s\"", name ? name : "");
+    }
+    CRL_TRY(crl_begin_reading(batch, results));
+    CRL_TRY(result < CRL_INERTIA_COUNTS ? crl_need_inertia(batch) : CARACAL_OK);
+    for (int64_t member = 0; member < batch->state.members; member++) {
+        results[member] = crl_result_of_member(&batch->state, result, member);
+    }
+    return CARACAL_OK;
+}
+
+CARACAL_API caracal_status caracal_batch_results(caracal_batch *batch, const char *name,
+                                                 double *results) {
+    if (!batch) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_message last_message = batch->lead.context.message;
+    return crl_end_reading(batch, crl_fill_results(batch, name, results), &last_message);
+}
+
+CARACAL_API const char *caracal_batch_message(const caracal_batch *batch) {
+    return batch ? batch->lead.context.message.text : "out of host memory";
+}
+
+CARACAL_API const char *caracal_batch_member_message(const caracal_batch *batch, int64_t member) {
+    if (!batch || member < 0 || member >= batch->state.members) {
+        return NULL;
+    }
+    return batch->state.whole_status != CARACAL_OK ? batch->state.whole_message.text
+                                                   : crl_words_for_member(&batch->state, member);
+}
+
+CARACAL_API double caracal_batch_get(const caracal_batch *batch, const char *name) {
+    if (!batch || !name) {
+        return NAN;
+    }
+    const crl_batch_state *state = &batch->state;
+    const crl_context *ctx = &batch->lead.context;
+    const crl_factors *f = &batch->lead.factors;
+    int is_symmetric = f->scaling.symmetry != CARACAL_GENERAL;
+    int64_t parts = state->is_planned ? CRL_CEIL_DIV(state->members, CRL_MAX(f->seats, 1)) : 1;
+    const struct {
+        const char *name;
+        double value;
+    } results[] = {{"members", (double)state->members},
+                   {"failed_members", (double)state->failed_members},
+                   {"lone_members", (double)state->lone_members},
+                   {"failed_index", (double)ctx->message.index},
+                   {"parts", (double)parts},
+                   {"plans", (double)state->plans},
+                   {"on_gpu", (double)crl_runs_on_gpu(ctx)},
+                   {"is_symmetric", (double)is_symmetric},
+                   {"lu_entries", (double)crl_factor_entries(f)},
+                   {"lu_flops", crl_factor_flops(f)},
+                   {"launches", (double)f->plan.launches},
+                   {"peak_device_bytes", (double)ctx->memory.peak_bytes}};
+    for (int i = 0; i < CRL_COUNT_OF(results); i++) {
+        if (strcmp(name, results[i].name) == 0) {
+            return results[i].value;
+        }
+    }
+    return NAN;
+}
+
+/* ======== src/batch/seats.c ======== */
+/* The workers, their plans, and as many seats as the memory has room for. */
+
+
+/* On the CPU a limit only bounds the seats, and makes no simulated device. */
+static caracal_status crl_open_worker(crl_context *ctx, int backend) {
+    caracal_options given = ctx->options;
+    crl_message why_not;
+    if (backend == CARACAL_BACKEND_CPU || !crl_find_cuda(&why_not)) {
+        ctx->options.device_count = 0;
+    }
+    ctx->options.memory_limit = 0;
+    caracal_status status = crl_open_context(ctx, backend);
+    ctx->options = given;
+    return status;
+}
+
+static caracal_status crl_open_other_worker(const crl_context *lead, crl_context *ctx) {
+    ctx->options = lead->options;
+    ctx->mem = lead->mem;
+    ctx->setup.progress = &ctx->progress;
+    ctx->setup.threads = 1;
+    ctx->setup.hooks = lead->setup.hooks;
+    return crl_open_worker(ctx, CARACAL_BACKEND_CPU);
+}
+
+/* On the CPU each thread takes whole members, unless most would then be idle. */
+CRL_INTERNAL caracal_status crl_open_workers(caracal_batch *batch, int backend) {
+    crl_context *ctx = &batch->lead.context;
+    crl_batch_state *state = &batch->state;
+    int threads = ctx->setup.threads;
+    int workers = 2 * state->members > threads ? (int)CRL_MIN(state->members, threads) : 1;
+    ctx->setup.threads = workers > 1 ? 1 : threads;
+    caracal_status status = crl_open_worker(ctx, backend);
+    ctx->setup.threads = threads;
+    ctx->memory.limit = ctx->options.memory_limit;
+    CRL_TRY(status);
+    workers = crl_runs_on_gpu(ctx) ? 1 : workers;
+    state->others = CRL_NEW_ZEROED(&ctx->mem, crl_batch_worker, workers - 1);
+    if (!state->others) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    for (state->workers = 1; state->workers < workers; state->workers++) {
+        CRL_TRY(crl_open_other_worker(ctx, &crl_batch_worker_at(batch, state->workers)->context));
+    }
+    return CARACAL_OK;
+}
+
+static void crl_unplan_worker(crl_batch_worker *worker) {
+    crl_unplan_factors(&worker->context, &worker->factors);
+    crl_clear_workspace(&worker->context.mem, &worker->work);
+    worker->factors.seats = 0;
+}
+
+CRL_INTERNAL void crl_unplan_batch(caracal_batch *batch) {
+    crl_batch_state *state = &batch->state;
+    for (int i = 0; i < state->workers; i++) {
+        crl_unplan_worker(crl_batch_worker_at(batch, i));
+    }
+    state->is_planned = 0;
+    state->has_clear_seats = 0;
+    state->copied_values = NULL;
+    state->placed_records = NULL;
+    state->saved_b = NULL;
+    state->saved_bytes = 0;
+}
+
+CRL_INTERNAL void crl_close_workers(caracal_batch *batch) {
+    crl_unplan_batch(batch);
+    for (int i = CRL_MAX(batch->state.workers, 1) - 1; i >= 0; i--) {
+        crl_batch_worker *worker = crl_batch_worker_at(batch, i);
+        crl_close_context(&worker->context);
+        crl_set_symbolic(&worker->context, &worker->factors, NULL);
+        crl_scaling_free(&worker->context.mem, &worker->factors.scaling);
+        memset(&worker->factors, 0, sizeof worker->factors);
+    }
+    crl_free(&batch->lead.context.mem, batch->state.others);
+}
+
+static int64_t crl_bytes_with_seats(crl_context *ctx, crl_factors *f, int32_t seats) {
+    f->seats = seats;
+    return crl_count_shard(ctx, f, f->plan.store_values);
+}
+
+/* Parts that take turns need room to stage their values, and leave a seat's worth to a lone member.
+ * On the CPU they have the one seat that each worker has anyway. */
+static int32_t crl_fitting_seats(crl_context *ctx, crl_factors *f, int64_t available) {
+    int32_t members = f->seats;
+    if (crl_bytes_with_seats(ctx, f, members) <= available) {
+        return members;
+    }
+    int64_t first = crl_bytes_with_seats(ctx, f, 1);
+    int64_t staged = f->symbolic->input.given_entries * (int64_t)crl_value_bytes(f->type);
+    int64_t each = crl_bytes_with_seats(ctx, f, 2) - first + staged;
+    int64_t seats = CRL_MIN((available - 2 * first) / each, members - 1);
+    if (!crl_runs_on_gpu(ctx)) {
+        return first <= available;
+    }
+    return (int32_t)CRL_MIN(CRL_MAX(seats, 0), (int64_t)CRL_MOST_MEMBERS_AT_ONCE);
+}
+
+/* A pool of the caller's, or the host, may have less to give than it seemed. */
+static caracal_status crl_place_seats(crl_context *ctx, crl_factors *f) {
+    int64_t available = crl_available_bytes(ctx);
+    f->seats = crl_fitting_seats(ctx, f, available);
+    ctx->memory.most_bytes = available;
+    while (f->seats > 0) {
+        caracal_status status = crl_place_shard(ctx, f, f->plan.store_values, &f->shard);
+        if (status != CARACAL_OUT_OF_MEMORY || f->seats == 1) {
+            return status;
+        }
+        crl_release_shard(ctx, &f->shard);
+        f->seats =
+            crl_runs_on_gpu(ctx) ? CRL_MIN(f->seats / 2, (int32_t)CRL_MOST_MEMBERS_AT_ONCE) : 1;
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_plan_lead(caracal_batch *batch, int type, int factor_type) {
+    crl_context *ctx = &batch->lead.context;
+    crl_factors *f = &batch->lead.factors;
+    crl_target unused;
+    f->seats = (int32_t)batch->state.members;
+    CRL_TRY(crl_draft_plan(ctx, f, type, factor_type, &unused));
+    CRL_TRY(crl_place_seats(ctx, f));
+    crl_set_state(f, CRL_PLANNED);
+    batch->lead.first_seat = f->shard.resident.values;
+    return CARACAL_OK;
+}
+
+/* Its plan comes out as the lead's, so it can work in the lead's seats too. */
+static caracal_status crl_plan_like_lead(const crl_factors *lead, crl_batch_worker *worker) {
+    crl_context *ctx = &worker->context;
+    crl_factors *f = &worker->factors;
+    crl_set_symbolic(ctx, f, lead->symbolic);
+    crl_scaling_free(&ctx->mem, &f->scaling);
+    CRL_TRY(crl_copy_scaling(&ctx->mem, f->system.n, &lead->scaling, &f->scaling));
+    f->seats = 1;
+    CRL_TRY(crl_plan_factors(ctx, f, lead->type, lead->factor_type));
+    worker->first_seat = f->shard.resident.values;
+    return CARACAL_OK;
+}
+
+static void crl_plan_other_worker(void *context, int64_t index, int thread) {
+    caracal_batch *batch = (caracal_batch *)context;
+    crl_batch_worker *worker = &batch->state.others[index];
+    (void)thread;
+    worker->status = crl_plan_like_lead(&batch->lead.factors, worker);
+}
+
+static caracal_status crl_plan_workers(caracal_batch *batch, int type, int factor_type) {
+    crl_batch_state *state = &batch->state;
+    CRL_TRY(crl_plan_lead(batch, type, factor_type));
+    int others = batch->lead.factors.seats > 0 ? state->workers - 1 : 0;
+    crl_parallel_for(others, others, crl_plan_other_worker, batch);
+    for (int i = 0; i < others; i++) {
+        CRL_TRY(state->others[i].status);
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_place_records_and_copy(caracal_batch *batch) {
+    crl_context *ctx = &batch->lead.context;
+    const crl_factors *f = &batch->lead.factors;
+    crl_batch_state *state = &batch->state;
+    state->placed_records = state->records;
+    if (crl_runs_on_gpu(ctx) && f->seats > 0) {
+        crl_placer placer = {ctx, 0, 0, CARACAL_OK, NULL};
+        state->placed_records = (crl_record *)crl_place_copy(&placer, state->records,
+                                                             state->members, sizeof(crl_record));
+        CRL_TRY(placer.status);
+    }
+    if (crl_seats_all(batch)) {
+        return CARACAL_OK;
+    }
+    size_t bytes = (size_t)f->symbolic->input.given_entries * crl_value_bytes(f->type);
+    state->copied_values = crl_hold_pinned_buffer(ctx, (size_t)state->members * bytes);
+    return state->copied_values ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+static caracal_status crl_clear_part(caracal_batch *batch, crl_batch_worker *worker,
+                                     crl_batch_part part, const void *unused) {
+    (void)batch;
+    (void)part;
+    (void)unused;
+    crl_clear_seats(worker);
+    return crl_finish_work(&worker->context, &worker->factors, NULL);
+}
+
+/* On a GPU this cannot be left to the first factorization, which a caller may capture and not run.
+ * The CPU's threads clear the seats that they then work in. */
+static caracal_status crl_clear_seats_on_gpu(caracal_batch *batch) {
+    if (!crl_runs_on_gpu(&batch->lead.context) || !crl_seats_all(batch)) {
+        return CARACAL_OK;
+    }
+    batch->state.has_clear_seats = 1;
+    return crl_run_parts(batch, crl_clear_part, NULL);
+}
+
+CRL_INTERNAL caracal_status crl_plan_batch(caracal_batch *batch, int type, int factor_type,
+                                           int wants_seats) {
+    crl_factors *f = &batch->lead.factors;
+    crl_batch_state *state = &batch->state;
+    crl_unplan_batch(batch);
+    f->type = type;
+    caracal_status status = wants_seats ? crl_plan_workers(batch, type, factor_type) : CARACAL_OK;
+    status = status == CARACAL_OK ? crl_place_records_and_copy(batch) : status;
+    status = status == CARACAL_OK ? crl_clear_seats_on_gpu(batch) : status;
+    if (status != CARACAL_OK) {
+        crl_unplan_batch(batch);
+        return status;
+    }
+    state->is_planned = 1;
+    state->plans++;
+    state->has_been_hermitian |= crl_symmetry_for(f->scaling.symmetry, type) == CARACAL_HERMITIAN;
+    state->most_kept_solvers = crl_most_kept_solvers(batch);
+    return CARACAL_OK;
+}
+
+/* ======== src/batch/solve.c ======== */
+/* caracal_batch_solve. */
+
+static caracal_status crl_solve_part(caracal_batch *batch, crl_batch_worker *worker,
+                                     crl_batch_part part, const void *data) {
+    const crl_lone_task *task = (const crl_lone_task *)data;
+    crl_context *ctx = &worker->context;
+    crl_factors *f = &worker->factors;
+    caracal_dense b = crl_rows_of_part(task->b, f->system.n, part);
+    caracal_dense x = crl_rows_of_part(task->x, f->system.n, part);
+    crl_outcome outcome;
+    outcome.last = crl_no_verdict();
+    worker->work.stages_few = 1;
+    CRL_TRY(crl_need_factors_of(batch, worker, part));
+    for (int64_t first = 0; first < b.cols;) {
+        int64_t count = 1;
+        CRL_TRY(crl_size_group(ctx, f, b.cols - first, &count));
+        crl_group group = {task->op,
+                           CRL_BY_REFINEMENT,
+                           first,
+                           crl_some_columns(&b, first, count),
+                           crl_some_columns(&x, first, count),
+                           0};
+        CRL_TRY(crl_solve_group(ctx, f, &worker->work, &group,
+                                crl_is_asynchronous(ctx) ? NULL : &outcome));
+        first += count;
+    }
+    worker->has_failed_members |= outcome.last.status != CARACAL_OK;
+    crl_record_part(batch, worker, part);
+    return crl_finish_work(ctx, f, NULL);
+}
+
+/* A lone member needs its b after x has taken its place. A buffer that is outgrown stays until the
+ * plan goes, so each is at least twice the last. */
+static caracal_status crl_save_b(caracal_batch *batch, caracal_dense *b) {
+    crl_context *ctx = &batch->lead.context;
+    crl_batch_state *state = &batch->state;
+    size_t bytes = crl_column_bytes(b) * (size_t)b->cols;
+    if (bytes > state->saved_bytes) {
+        bytes = CRL_MAX(bytes, 2 * state->saved_bytes);
+        state->saved_b = crl_hold_buffer(ctx, bytes);
+        state->saved_bytes = state->saved_b ? bytes : 0;
+    }
+    if (!state->saved_b) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    caracal_dense given = *b;
+    *b = crl_host_columns(b->type, b->rows, b->cols, state->saved_b);
+    if (!crl_runs_on_gpu(ctx)) {
+        return crl_copy_each_column(ctx, b, &given, &given);
+    }
+    b->memory = CARACAL_MEMORY_DEVICE;
+    if (given.cols > 1 && given.col_stride == 1) {
+        b->row_stride = given.cols;
+        b->col_stride = 1;
+    }
+    return crl_copy_dense(ctx, b, &given, 0);
+}
+
+static caracal_status crl_solve_members(caracal_batch *batch, int op, caracal_dense b,
+                                        caracal_dense x) {
+    crl_context *ctx = &batch->lead.context;
+    int has_seats = batch->lead.factors.seats > 0;
+    if (crl_is_asynchronous(ctx) && !has_seats) {
+        return crl_fail(&ctx->message, CARACAL_UNSUPPORTED,
+                        "each member has a solver of its own, so the call must block");
+    }
+    CRL_TRY(crl_declare_place(ctx, &b));
+    CRL_TRY(crl_declare_place(ctx, &x));
+    for (int i = 0; op != CARACAL_PLAIN && has_seats && i < batch->state.workers; i++) {
+        crl_batch_worker *worker = crl_batch_worker_at(batch, i);
+        CRL_TRY(crl_need_columns(&worker->context, &worker->factors));
+    }
+    int saves_b = b.values == x.values && has_seats && !crl_is_asynchronous(ctx);
+    CRL_TRY(saves_b ? crl_save_b(batch, &b) : CARACAL_OK);
+    crl_lone_task task = {op, &b, &x, 0};
+    CRL_TRY(crl_begin_stage(&batch->state.progress, "solving", batch->state.members));
+    CRL_TRY(crl_run_parts(batch, crl_solve_part, &task));
+    if (crl_is_asynchronous(ctx)) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_find_failed_members(batch));
+    return crl_run_lone_members(batch, &task);
+}
+
+static caracal_status crl_solve_batch(caracal_batch *batch, int op, const caracal_dense *B,
+                                      const caracal_dense *X) {
+    crl_context *ctx = &batch->lead.context;
+    const crl_factors *f = &batch->lead.factors;
+    if (!batch->state.has_factors) {
+        return crl_fail(&ctx->message, CARACAL_OUT_OF_ORDER,
+                        "there are no factors: caracal_batch_factor must come first");
+    }
+    CRL_TRY(crl_check_fork(ctx, &ctx->message));
+    caracal_dense b = caracal_columns(f->type, 0, 0, NULL);
+    caracal_dense x = b;
+    int64_t rows = batch->state.members * f->symbolic->input.rows.n;
+    CRL_TRY(crl_check_dense("b", B, &b, &ctx->message));
+    CRL_TRY(crl_check_dense("x", X, &x, &ctx->message));
+    CRL_TRY(crl_check_system(op, "the members have", rows, f->type, &b, &x, &ctx->message));
+    if (rows == 0 || b.cols == 0) {
+        return crl_record_empty_solve(batch);
+    }
+    return crl_solve_members(batch, op, b, x);
+}
+
+CARACAL_API caracal_status caracal_batch_solve(caracal_batch *batch, int op, const caracal_dense *B,
+                                               const caracal_dense *X) {
+    if (!batch) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_begin_batch_call(batch);
+    return crl_end_batch_call(batch, crl_solve_batch(batch, op, B, X));
+}
+
 #else
 
 /* ======== src/core_only/left_out.c ======== */
@@ -75409,6 +77887,14 @@ CARACAL_API caracal_schur *caracal_schur_create(const caracal_options *options) 
     return (caracal_schur *)crl_new_handle(options, sizeof(crl_context));
 }
 
+CARACAL_API caracal_batch *caracal_batch_create(const caracal_options *options) {
+    return (caracal_batch *)crl_new_handle(options, sizeof(crl_context));
+}
+
+CARACAL_API void caracal_batch_destroy(caracal_batch *batch) {
+    crl_free_handle((crl_context *)batch);
+}
+
 CARACAL_API void caracal_schur_destroy(caracal_schur *c) {
     crl_free_handle((crl_context *)c);
 }
@@ -75446,6 +77932,21 @@ CRL_LEFT_OUT(schur_condense, (caracal_schur *c, const caracal_dense *B, const ca
             (c, B, G))
 CRL_LEFT_OUT(schur_expand, (caracal_schur *c, const caracal_dense *X_kept, const caracal_dense *B,
             const caracal_dense *X), (c, X_kept, B, X))
+
+CRL_STUB(const char *, batch_message, (const caracal_batch *b), (b),
+         "CARACAL_CORE_ONLY leaves out batches")
+CRL_STUB(const char *, batch_member_message, (const caracal_batch *b, int64_t member), (b, member),
+         NULL)
+CRL_STUB(double, batch_get, (const caracal_batch *b, const char *name), (b, name), NAN)
+CRL_LEFT_OUT(batch_set, (caracal_batch *b, const char *name, const char *value), (b, name, value))
+CRL_LEFT_OUT(batch_analyze, (caracal_batch *b, const caracal_matrix *A, int64_t members),
+            (b, A, members))
+CRL_LEFT_OUT(batch_factor, (caracal_batch *b, const caracal_dense *values), (b, values))
+CRL_LEFT_OUT(batch_solve, (caracal_batch *b, int op, const caracal_dense *B, const caracal_dense *X),
+            (b, op, B, X))
+CRL_LEFT_OUT(batch_wait, (caracal_batch *b), (b))
+CRL_LEFT_OUT(batch_statuses, (caracal_batch *b, caracal_status *statuses), (b, statuses))
+CRL_LEFT_OUT(batch_results, (caracal_batch *b, const char *name, double *results), (b, name, results))
 
 CRL_STUB(const char *, spmv_message, (const caracal_spmv *p), (p),
          "CARACAL_CORE_ONLY leaves out the sparse products")
@@ -75586,6 +78087,8 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_SPARSE_ENTRIES_A_ROW
 #undef CRL_LEAST_SPARSE_ROWS
 #undef CRL_SPARSE_ZERO_SHARE
+#undef CRL_FREE_ZEROS_IN_BATCH
+#undef CRL_SPARSE_ZERO_SHARE_IN_BATCH
 #undef CRL_HUGE_UPDATE
 #undef CRL_PASSES_H
 #undef CRL_PLAN_H
@@ -75656,6 +78159,8 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_FORK_REMEDY
 #undef CRL_CPU_H
 #undef CRL_AUXILIARY_H
+#undef CRL_MEMBERS_H
+#undef CRL_OWN_MEMBER
 #undef CRL_CPU_SEARCH_H
 #undef CRL_CPU_CONTEXT_H
 #undef CRL_EXAMINE_H
@@ -75721,6 +78226,7 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_PIVOTING_SEARCH_H
 #undef CRL_ENTRIES_H
 #undef CRL_FACTORS_H
+#undef CRL_SURE_SHRINKING
 #undef CRL_NOISE_SLACK
 #undef CRL_PROVEN_SHRINKING
 #undef CRL_MOST_CREDITED_SHRINKING
@@ -75743,7 +78249,6 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_DRAWN_EPSILONS
 #undef CRL_MOST_CHANGE_BY_ROUNDING
 #undef CRL_EPSILONS_OF_LOADS
-#undef CRL_SURE_SHRINKING
 #undef CRL_GAP_AROUND_ZEROS
 #undef CRL_SAME_SCALES
 #undef CRL_MOST_SCALE_DRIFT
@@ -75762,6 +78267,7 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_SINGULAR_NOISE
 #undef CRL_AMPLIFIED_NOISE
 #undef CRL_MARGIN_OF_FLOATS
+#undef CRL_LIGHT_LOAD
 #undef CRL_SOLVER_H
 #undef CRL_INNER_H
 #undef CRL_RANKS_H
@@ -75806,9 +78312,13 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_NOISE_EPSILONS
 #undef CRL_SCHUR_H
 #undef CRL_SCHUR_JOBS_H
+#undef CRL_SCHUR_MATRIX_ITEMS_H
+#undef CRL_SCHUR_JOB_H
 #undef CRL_SCHUR_NO_ORIGIN
-#undef CRL_SCHUR_KEPT_SHARE
+#undef CRL_SCHUR_SOLVE_ITEMS_H
+#undef CRL_SCHUR_TRIAL_ITEMS_H
 #undef CRL_SCHUR_PLACE
+#undef CRL_BATCH_H
 #undef CRL_STUB
 #undef CRL_LEFT_OUT
 

@@ -34,6 +34,15 @@
 #ifndef CRL_SCALAR_CUH
 #define CRL_SCALAR_CUH
 
+/* ======== src/execute/members.h ======== */
+/* The members of a batch, as an executor sees them.
+ *
+ * A batch is a stride. Each member has a seat, which holds all arrays of its crl_values, and seats
+ * lie at equal distances, as the members' vectors do. A GPU takes many members in each launch, and
+ * a thread block finds its own by the second index of the grid. The CPU takes one at a time. */
+#ifndef CRL_MEMBERS_H
+#define CRL_MEMBERS_H
+
 /* ======== src/execute/executor.h ======== */
 /* What an executor does. It holds no policy: the plan and the solver say what to run.
  * The CPU executor fills this table in the host code, and caracal_kernels.cu fills it for CUDA. */
@@ -90,8 +99,9 @@
  *     CARACAL_STATIC    make every function static
  *     CARACAL_API       the linkage of the public functions, in place of extern
  *
- * The reference follows: statuses, views, options, solving, what the factors tell, results, the
- * dense LU, Schur complements and sparse products. It ends where CARACAL_IMPLEMENTATION begins.
+ * The reference follows: statuses, views, options, solving, what the factors tell, results,
+ * batches, the dense LU, Schur complements and sparse products. It ends where
+ * CARACAL_IMPLEMENTATION begins.
  *
  * The library never prints, exits or changes its input. Separate solvers may run on separate
  * threads, and one solver takes one call at a time. Its few globals are safe for threads.
@@ -429,6 +439,71 @@ enum { CARACAL_RESULT_INT, CARACAL_RESULT_REAL, CARACAL_RESULT_TEXT };
 /* The name of each result in turn, then NULL. Stores its kind, unless `kind` is NULL. */
 CARACAL_API const char *caracal_result_name(int index, int *kind);
 
+/* ======== src/api/batch.h ======== */
+/* ---- Batches ----
+ *
+ * A batch is many matrices with one pattern, its members. They share one analysis and one set of
+ * launches, and each has its own status.
+ *
+ *     caracal_batch *batch = caracal_batch_create(NULL);
+ *     caracal_batch_analyze(batch, &A, members);                once a pattern
+ *     caracal_batch_factor(batch, &values);                     once a set of values for each
+ *     caracal_batch_solve(batch, CARACAL_PLAIN, &B, &X);
+ *     caracal_batch_statuses(batch, statuses);                  after any status but CARACAL_OK
+ *     caracal_batch_destroy(batch);
+ *
+ * The views are those of the block-diagonal matrix of all members: each member's rows follow those
+ * of the one before. Members are counted from 0, and in messages from A's base.
+ *
+ * A call returns the worst of its members' statuses. A member that is singular, is not finite or
+ * needs other pivots changes nothing for the others: a blocking call gives it a solver of its own,
+ * whose status it takes. But where the shared pivots fail over three quarters of the members, the
+ * batch plans anew for those of one of them, which moves its memory as the step "replan" does.
+ * A call that fails as a whole gives its status to every member. */
+
+typedef struct caracal_batch caracal_batch;
+
+/* Like caracal_create. The options check, precision and trace have no effect. Several devices and a
+ * communicator are refused. A batch that exceeds memory_limit, or the free memory, goes in parts.
+ */
+CARACAL_API caracal_batch *caracal_batch_create(const caracal_options *options);
+CARACAL_API void caracal_batch_destroy(caracal_batch *batch);
+/* Like caracal_set. */
+CARACAL_API caracal_status caracal_batch_set(caracal_batch *batch, const char *name,
+                                             const char *value);
+
+/* Like caracal_analyze, for up to 2^31 - 1 members. A's values should be typical of theirs, since
+ * they choose the pivots. If they are NULL or not finite, those of the first members do. */
+CARACAL_API caracal_status caracal_batch_analyze(caracal_batch *batch, const caracal_matrix *A,
+                                                 int64_t members);
+/* Copies and factors `values`: one packed column, with a row for each entry of each member. */
+CARACAL_API caracal_status caracal_batch_factor(caracal_batch *batch, const caracal_dense *values);
+/* Like caracal_solve_view. A member whose factorization has failed gets that status again. A
+ * blocking call fills its rows of X with NaN, as it does after any negative status of a member. */
+CARACAL_API caracal_status caracal_batch_solve(caracal_batch *batch, int op, const caracal_dense *B,
+                                               const caracal_dense *X);
+/* Like caracal_wait. Each member gets the status of its first failure since the last wait. One that
+ * would need a solver of its own gets CARACAL_INACCURATE. */
+CARACAL_API caracal_status caracal_batch_wait(caracal_batch *batch);
+
+/* These two fill a host array, with an entry for each member. They tell of the last factorization,
+ * solve or wait, may block, and leave its message as it is unless they fail. */
+CARACAL_API caracal_status caracal_batch_statuses(caracal_batch *batch, caracal_status *statuses);
+/* By name, as for a solver: "backward_error", "refinement_steps", "negative_eigenvalues",
+ * "positive_eigenvalues" and "zero_eigenvalues". "is_alone" is 1 after a solver of its own. */
+CARACAL_API caracal_status caracal_batch_results(caracal_batch *batch, const char *name,
+                                                 double *results);
+
+/* The outcome of the last call in words, which name the first of its worst members. */
+CARACAL_API const char *caracal_batch_message(const caracal_batch *batch);
+/* The same for one member, or NULL if there is no such member. Both last until the next call. */
+CARACAL_API const char *caracal_batch_member_message(const caracal_batch *batch, int64_t member);
+/* A result of the whole batch by name, or NaN: "members"; "failed_members" and "lone_members" of
+ * the last call; "failed_index"; "parts", which is 1 if all factors fit the memory; "plans" since
+ * the analysis, each of which has moved the memory; "on_gpu"; "is_symmetric"; "lu_entries",
+ * "lu_flops" and "launches", of one member; "peak_device_bytes", without lone members. */
+CARACAL_API double caracal_batch_get(const caracal_batch *batch, const char *name);
+/* ======== src/caracal_api.h, continued ======== */
 /* ======== src/api/dense.h ======== */
 /* ---- Dense LU with partial pivoting, on a grid of devices ----
  *
@@ -1225,6 +1300,11 @@ CRL_INTERNAL caracal_status crl_check_column(const char *name, const caracal_den
 /* Refuses a checked x that overlaps itself, or that overlaps b without being b. */
 CRL_INTERNAL caracal_status crl_check_apart(const caracal_dense *b, const caracal_dense *x,
                                             crl_message *message);
+/* Refuses a solve whose checked b and x do not suit factors with those rows and that type. The
+ * `owner` of the rows is for the message, as in "the matrix has". */
+CRL_INTERNAL caracal_status crl_check_system(int op, const char *owner, int64_t rows, int type,
+                                             const caracal_dense *b, const caracal_dense *x,
+                                             crl_message *message);
 /* The values from a checked view's first to its last. */
 CRL_INTERNAL int64_t crl_dense_span(const caracal_dense *view);
 /* Checks a view's offsets, which must be on the host, and gives its number of entries. */
@@ -1371,6 +1451,9 @@ enum { CRL_FRONT_LATENCY = 48 };
 /* The update matrices of a front's children may always have this many entries. */
 #define CRL_HARMLESS_FAMILY 2e6
 
+/* Whose costs choose the fronts. */
+enum { CRL_FOR_CPU, CRL_FOR_GPU, CRL_FOR_BATCH_ON_GPU };
+
 /* Supernodes in postorder. */
 typedef struct crl_supernodes {
     int32_t count;
@@ -1388,7 +1471,7 @@ typedef struct crl_supernodes {
  * their steps are sorted by vertex, whichever rows the fronts exchange.
  * Free the result even after a failure. */
 CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
-                                                const crl_elimination *elimination, int for_gpu,
+                                                const crl_elimination *elimination, int costs,
                                                 int keeps_columns, int threads,
                                                 crl_supernodes *supernodes);
 /* Its last step for a GPU. Fronts whose children's update matrices are large beside the factors
@@ -1465,6 +1548,9 @@ CRL_INTERNAL int32_t crl_largest_front(const crl_tree *tree);
  * collectors, fronts without pivots, between such a front and groups of its small children.
  * It needs and rewrites the arrays up to `row`, and the lists of children. */
 CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tree *tree);
+/* Gives small supernodes one diagonal block each. Free them even after a failure. */
+CRL_INTERNAL caracal_status crl_cut_into_chains(const crl_memory *mem, const crl_graph *graph,
+                                                int threads, crl_supernodes *supernodes);
 CRL_INTERNAL caracal_status crl_list_children(const crl_memory *mem, crl_tree *tree);
 
 #endif
@@ -1876,6 +1962,7 @@ typedef struct crl_target {
     size_t value_bytes;
     size_t shared_bytes; /* the most for one thread block */
     int multiprocessors;
+    int32_t members;            /* of a batch, that each launch takes; 1 otherwise */
     int64_t update_bytes_floor; /* update matrices may always have this much */
     double gemm_flops;          /* updates from this size on go to the BLAS */
     int32_t block_column_width; /* a multiple of CRL_TILE; the largest fronts double it */
@@ -2296,7 +2383,8 @@ enum {
     CRL_STAGE_NULL_VECTOR, /* of pinned factors: does it grow much away from its pins? */
     CRL_STAGE_SENSITIVITY, /* solves for rounding errors in A: do they decide the probe? */
     CRL_STAGE_OTHER_SIGNS, /* the same, for errors with the signs of each row's largest term */
-    CRL_STAGE_BALANCE      /* solves for |b|: do b's loads cancel where A is singular? */
+    CRL_STAGE_BALANCE,     /* solves for |b|: do b's loads cancel where A is singular? */
+    CRL_STAGE_MIXED        /* of a batch: some members iterate, and others are examined */
 };
 
 /* Where one right-hand side stands. */
@@ -2452,6 +2540,7 @@ typedef struct crl_report {
     double rounding;            /* of A's values; a pivot is replaced by no less */
     double hopeless_multiplier; /* refinement is not likely to make up for a larger one */
     int32_t needs_definite;
+    int32_t refuses_poor_pivots; /* a member's long refinement would hold up its whole batch */
     int32_t rebalancings; /* steps of the staging that have changed a symmetric plan's scales */
     uint64_t asymmetry;   /* see crl_asymmetry_of */
     int32_t negative_pivots_so_far;
@@ -3877,7 +3966,8 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     outcome->last = verdict;
     crl_note_failure(outcome);
     outcome->factorizations++;
-    outcome->has_no_factors = verdict.status < 0;
+    outcome->has_no_factors =
+        verdict.status < 0 || (verdict.status > 0 && report->refuses_poor_pivots);
     report->largest_multiplier_so_far = 0;
     report->negative_pivots_so_far = 0;
     report->rebalancings = 0;
@@ -4493,8 +4583,9 @@ typedef struct crl_structure {
     crl_tree tree; /* `row`, `position_in_parent` and the core's bounds only */
     crl_plan plan; /* without its levels, launches and waits */
     /* For a block triangular form, on the lead. */
-    int32_t *level_start;  /* see crl_blocks */
-    int32_t *front_of_row; /* among the sweeps' fronts, or -1 in the core */
+    int32_t *level_start;             /* see crl_blocks */
+    int32_t *front_of_row;            /* among the sweeps' fronts, or -1 in the core */
+    int32_t *callers_line[CRL_SIDES]; /* for a batch on a GPU: the inverses of system.place */
 } crl_structure;
 
 /* The arrays of one set of values. The factors are those of diag(scale[CRL_L]) A
@@ -4516,6 +4607,10 @@ typedef struct crl_values {
 typedef struct crl_resident {
     crl_structure structure;
     crl_values values;
+    /* Of a batch: see members.h. A solver has one member, and no seats. */
+    int32_t members;       /* in hand; `values` are the first's */
+    int32_t given_entries; /* of each, in the caller's array */
+    int64_t seat_bytes;
 } crl_resident;
 
 /* The side of the factors that a sweep reads. */
@@ -4543,6 +4638,7 @@ typedef struct crl_vectors {
      * mixed precision r and z are one array. */
     void *swept_r;
     void *swept_z;
+    int64_t member_bytes; /* from one member's vectors to the next's */
 } crl_vectors;
 
 /* `lines` runs of `bytes` each, between any two memories. */
@@ -4676,7 +4772,8 @@ typedef struct crl_executor {
     void (*judge)(void *context, const crl_vectors *v, const crl_pass *pass,
                   const caracal_dense *x);
 
-    /* Given `outcome`, waits for all work and reads it. */
+    /* Given `outcome`, waits for all work and reads it. That of several members has only what a
+     * solve's next pass needs, and a last status that is ok if all of theirs are. */
     caracal_status (*finish)(void *context, crl_outcome *outcome, crl_message *message);
 
     /* Enqueues an operation that is not part of a plain factorization or solve. */
@@ -4725,6 +4822,101 @@ const crl_executor *crl_cuda_executor(void);
 #ifdef __cplusplus
 }
 #endif
+
+#endif
+/* ======== src/execute/members.h, continued ======== */
+
+/* The most that a grid has room for. */
+enum { CRL_MOST_MEMBERS_AT_ONCE = 65535 };
+
+/* A host may not add even zero to NULL, and a kernel has no time for the test. */
+CRL_SHARED void *crl_further_on(void *array, int64_t bytes) {
+#ifdef __CUDA_ARCH__
+    return (char *)array + bytes;
+#else
+    return bytes == 0 ? array : (char *)array + bytes;
+#endif
+}
+
+/* The same arrays in a seat that lies so many bytes further on. All share the given scales. */
+CRL_SHARED crl_values crl_values_further_on(crl_values values, int64_t bytes) {
+    values.matrix = crl_further_on(values.matrix, bytes);
+    values.scaled = crl_further_on(values.scaled, bytes);
+    values.store = crl_further_on(values.store, bytes);
+    values.scale[CRL_L] = (double *)crl_further_on(values.scale[CRL_L], bytes);
+    if (values.scale[CRL_U] != values.given_scale) {
+        values.scale[CRL_U] = (double *)crl_further_on(values.scale[CRL_U], bytes);
+    }
+    values.pivot_row = (int32_t *)crl_further_on(values.pivot_row, bytes);
+    values.pivot_kind = (uint8_t *)crl_further_on(values.pivot_kind, bytes);
+    values.report = (crl_report *)crl_further_on(values.report, bytes);
+    values.probe = crl_further_on(values.probe, bytes);
+    values.is_singular_row = (uint8_t *)crl_further_on(values.is_singular_row, bytes);
+    return values;
+}
+
+CRL_SHARED crl_vectors crl_vectors_further_on(crl_vectors v, int64_t bytes) {
+    v.b = crl_further_on(v.b, bytes);
+    v.x = crl_further_on(v.x, bytes);
+    v.r = crl_further_on(v.r, bytes);
+    v.y = crl_further_on(v.y, bytes);
+    v.z = crl_further_on(v.z, bytes);
+    v.slots = crl_further_on(v.slots, bytes);
+    v.swept_r = crl_further_on(v.swept_r, bytes);
+    v.swept_z = crl_further_on(v.swept_z, bytes);
+    return v;
+}
+
+/* Among the members in hand, the one that the calling thread works for. */
+#ifdef __CUDA_ARCH__
+#define CRL_OWN_MEMBER blockIdx.y
+#else
+#define CRL_OWN_MEMBER 0
+#endif
+
+CRL_SHARED crl_values crl_own_values(const crl_resident *resident) {
+    return crl_values_further_on(resident->values, CRL_OWN_MEMBER * resident->seat_bytes);
+}
+
+/* Choosing from a copy of all arrays would put that copy into a GPU's slow local memory. */
+CRL_SHARED double *crl_own_scales(const crl_resident *resident, int side) {
+    double *scale = resident->values.scale[side];
+    int64_t seat_bytes = scale == resident->values.given_scale ? 0 : resident->seat_bytes;
+    return (double *)crl_further_on(scale, CRL_OWN_MEMBER * seat_bytes);
+}
+
+/* For one of the vectors of `all`. */
+CRL_SHARED void *crl_own_vector(const crl_vectors *all, void *vector) {
+    return crl_further_on(vector, CRL_OWN_MEMBER * all->member_bytes);
+}
+
+CRL_SHARED crl_vectors crl_own_vectors(const crl_vectors *all) {
+    return crl_vectors_further_on(*all, CRL_OWN_MEMBER * all->member_bytes);
+}
+
+/* What the host reads of a member. It outlasts the seat, which the next part may take. */
+typedef struct crl_record {
+    double backward_error;
+    int32_t steps;
+    int8_t factor_status;
+    int8_t status;
+    int8_t pending_status; /* the first failure of enqueued work, since the host cleared it */
+} crl_record;
+
+/* Follows a member's factorization or solve. */
+CRL_SHARED void crl_update_record(crl_record *record, const crl_outcome *outcome, int is_pending) {
+    const crl_verdict *last = &outcome->last;
+    if (last->phase == CRL_IN_FACTOR) {
+        record->factor_status = (int8_t)last->status;
+    }
+    int has_solved = last->phase == CRL_IN_SOLVE && !outcome->has_no_factors;
+    record->status = (int8_t)(has_solved ? last->status : record->factor_status);
+    record->backward_error = has_solved ? last->backward_error : NAN;
+    record->steps = has_solved ? last->steps : 0;
+    if (is_pending && record->pending_status == CARACAL_OK) {
+        record->pending_status = record->status;
+    }
+}
 
 #endif
 /* ======== src/cuda/scalar.cuh, continued ======== */
@@ -5359,6 +5551,174 @@ inline void crl_gpu_join_default_stream(void *given) {
 #ifndef CRL_GRAPH_CUH
 #define CRL_GRAPH_CUH
 
+/* ======== src/cuda/judge.cuh ======== */
+// The verdicts on a pass and on a factorization, and the outcome of a batch's members together.
+#ifndef CRL_JUDGE_CUH
+#define CRL_JUDGE_CUH
+
+/* ======== src/cuda/norms.cuh ======== */
+// Maxima over a kernel's threads. They are taken on the bits, which order as non-negative numbers
+// do and put NaN above all. A maximum has no rounding, so atomics leave it repeatable.
+#ifndef CRL_NORMS_CUH
+#define CRL_NORMS_CUH
+
+
+namespace {
+
+constexpr int crl_vector_threads = 256;
+
+// The norms FIRST to below FIRST + COUNT. Threads take OWN right-hand sides each, in turn.
+template <int WIDTH, int FIRST, int COUNT, int OWN = 1>
+struct crl_norms {
+    using bits = unsigned long long;
+    static constexpr int THREADS = WIDTH / OWN; // that cover all right-hand sides
+    bits largest[COUNT][OWN] = {};
+
+    CRL_DEVICE void raise(int norm, double value, int own = 0) {
+        bits &so_far = largest[norm - FIRST][own];
+        so_far = max(so_far, bits(__double_as_longlong(value)));
+    }
+
+    CRL_DEVICE bool reaches(int norm, double value, int own = 0) const {
+        return largest[norm - FIRST][own] >= bits(__double_as_longlong(value));
+    }
+
+    // The whole thread block must call it.
+    CRL_DEVICE void report(crl_report *to, int first_column = 0) {
+        __shared__ bits of_warp[crl_vector_threads / crl_warp][COUNT][WIDTH];
+#pragma unroll
+        for (int i = 0; i < COUNT * OWN; i++) {
+            bits value = largest[i / OWN][i % OWN];
+            for (int bit = THREADS; bit < crl_warp; bit *= 2) {
+                value = max(value, crl_shuffle(value, crl_lane() ^ bit));
+            }
+            if (crl_lane() < THREADS) {
+                of_warp[crl_warp_index()][i / OWN][crl_lane() * OWN + i % OWN] = value;
+            }
+        }
+        __syncthreads();
+        if (threadIdx.x < COUNT * WIDTH) {
+            const int norm = threadIdx.x / WIDTH;
+            const int column = threadIdx.x % WIDTH;
+            bits of_block = 0;
+            for (int warp = 0; warp < crl_vector_threads / crl_warp; warp++) {
+                of_block = max(of_block, of_warp[warp][norm][column]);
+            }
+            if (of_block > 0) {
+                double *of_all = &to->norm[FIRST + norm][first_column + column];
+                atomicMax(reinterpret_cast<bits *>(of_all), of_block);
+            }
+        }
+    }
+};
+
+} // namespace
+
+#endif
+/* ======== src/cuda/judge.cuh, continued ======== */
+
+namespace {
+
+// The whole thread block must call it. All loads are in flight together.
+template <class Record>
+CRL_DEVICE void crl_copy_record(Record *to, const Record *from) {
+    constexpr int WORDS = sizeof(Record) / sizeof(uint64_t);
+    uint64_t word[CRL_CEIL_DIV(WORDS, crl_vector_threads)];
+#pragma unroll
+    for (int i = 0; i < CRL_COUNT_OF(word); i++) {
+        const int at = min(i * crl_vector_threads + int(threadIdx.x), WORDS - 1);
+        word[i] = reinterpret_cast<const uint64_t *>(from)[at];
+    }
+#pragma unroll
+    for (int i = 0; i < CRL_COUNT_OF(word); i++) {
+        const int at = i * crl_vector_threads + threadIdx.x;
+        if (at < WORDS) {
+            reinterpret_cast<uint64_t *>(to)[at] = word[i];
+        }
+    }
+}
+
+// One thread block, with a thread a right-hand side. The rules are a long chain of dependent loads,
+// so they run on a copy in shared memory. The outcome also goes to the host, which spares a copy.
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_judge_pass_kernel(crl_report *report, const __grid_constant__ crl_pass pass, int width,
+                          crl_outcome *on_host) {
+    __shared__ crl_report copy;
+    crl_await_earlier_kernels();
+    crl_copy_record(&copy, report);
+    __syncthreads();
+    const bool was_settled = copy.outcome.is_settled;
+    if (threadIdx.x < width && was_settled) {
+        copy.column[threadIdx.x].improved = 0;
+    } else if (threadIdx.x < width) {
+        crl_judge_column(&copy, threadIdx.x, &pass);
+    }
+    __syncthreads();
+    if (threadIdx.x == 0 && !was_settled) {
+        crl_judge_pass(&copy, &pass);
+    }
+    __syncthreads();
+    crl_copy_record(on_host, &copy.outcome);
+    crl_copy_record(report, &copy);
+}
+
+// The same with a warp a member. So many wait side by side that a copy would only add traffic.
+__global__ void __launch_bounds__(crl_warp)
+    crl_judge_members_kernel(const __grid_constant__ crl_resident resident,
+                             const __grid_constant__ crl_pass pass, int width) {
+    crl_report *report = crl_own_values(&resident).report;
+    crl_await_earlier_kernels();
+    const bool was_settled = report->outcome.is_settled;
+    if (threadIdx.x < width && was_settled) {
+        report->column[threadIdx.x].improved = 0;
+    } else if (threadIdx.x < width) {
+        crl_judge_column(report, threadIdx.x, &pass);
+    }
+    __syncwarp();
+    if (threadIdx.x == 0 && !was_settled) {
+        crl_judge_pass(report, &pass);
+    }
+}
+
+__global__ void crl_judge_factors_kernel(const __grid_constant__ crl_resident resident) {
+    crl_await_earlier_kernels();
+    crl_judge_factors(crl_own_values(&resident).report);
+}
+
+constexpr int crl_joining_threads = 1024;
+
+// One thread block. See crl_executor's `finish`.
+__global__ void __launch_bounds__(crl_joining_threads)
+    crl_join_outcomes_kernel(const __grid_constant__ crl_resident resident, crl_outcome *on_host) {
+    bool iterates = false;
+    bool examines = false;
+    bool sets_rhs = false;
+    bool has_failed = false;
+    crl_await_earlier_kernels();
+    for (int64_t member = threadIdx.x; member < resident.members; member += crl_joining_threads) {
+        const crl_outcome &own =
+            crl_values_further_on(resident.values, member * resident.seat_bytes).report->outcome;
+        iterates |= crl_iterates(&own);
+        examines |= !own.is_settled && !crl_iterates(&own);
+        sets_rhs |= !own.is_settled && own.sets_rhs;
+        has_failed |= own.last.status != CARACAL_OK;
+    }
+    iterates = __syncthreads_or(iterates);
+    examines = __syncthreads_or(examines);
+    crl_outcome joined = {};
+    joined.is_settled = !iterates && !examines;
+    joined.stage = !examines ? CRL_STAGE_ITERATE : iterates ? CRL_STAGE_MIXED : CRL_STAGE_PROBE;
+    joined.sets_rhs = __syncthreads_or(sets_rhs);
+    joined.last.status = __syncthreads_or(has_failed) ? CARACAL_INACCURATE : CARACAL_OK;
+    if (threadIdx.x == 0) {
+        *on_host = joined;
+    }
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/graph.cuh, continued ======== */
 /* ======== src/cuda/launch.cuh ======== */
 // One launch of a plan: choosing its kernel, and issuing it on a stream.
 #ifndef CRL_LAUNCH_CUH
@@ -5472,6 +5832,8 @@ struct crl_segment {
 struct crl_segments {
     crl_segment *segment;
     int64_t count;
+    const void *store; // of the first of the members that the graphs work on
+    int32_t members;
 };
 
 // Pinned memory, in which kernels leave what the host waits for.
@@ -5498,9 +5860,25 @@ struct crl_gpu : crl_gpu_calls {
     char *blas_workspace[CRL_STREAMS];
     crl_segments segments;
 
+    int64_t rows() const {
+        return resident->structure.system.n;
+    }
+
     // For kernels that loop over their items, so that few blocks have norms to report.
     int64_t blocks_for(int64_t items, int per_block) const {
-        return CRL_MIN(CRL_CEIL_DIV(items, per_block), 8 * int64_t(multiprocessors));
+        const int64_t filling = CRL_CEIL_DIV(8 * multiprocessors, resident->members);
+        return CRL_MIN(CRL_CEIL_DIV(items, per_block), filling);
+    }
+
+    // So many thread blocks for each member in hand.
+    dim3 grid_of(int64_t blocks) const {
+        return {unsigned(blocks), unsigned(resident->members)};
+    }
+
+    template <class Kernel, class... Arguments>
+    void launch_members(cudaStream_t on, Kernel kernel, int64_t blocks, int threads, size_t shared,
+                        const Arguments &...arguments) {
+        launch_grid(on, kernel, grid_of(blocks), threads, shared, arguments...);
     }
 };
 
@@ -5589,12 +5967,22 @@ inline void crl_provide_blas(crl_gpu_calls &calls, crl_context_state &context) {
 
 #endif
 /* ======== src/cuda/launch.cuh, continued ======== */
-/* ======== src/cuda/panel.cuh ======== */
-// Panel tasks. Every thread block factors the diagonal block for itself, in one extra warp, while
-// its other threads fetch a row each. That spares a launch on the critical path.
-// Each row has one writer, and the diagonal block has none.
-#ifndef CRL_PANEL_CUH
-#define CRL_PANEL_CUH
+/* ======== src/cuda/member_ldl.cuh ======== */
+// A member's front in a symmetric plan. As in symmetric_pivots.cuh, it is first eliminated in
+// order, and again under a congruence if that has not served.
+//
+// A lane that has given its pivot goes on with a row of an identity matrix, which yields the
+// inverse in the same pass.
+#ifndef CRL_MEMBER_LDL_CUH
+#define CRL_MEMBER_LDL_CUH
+
+/* ======== src/cuda/member_front.cuh ======== */
+// The smallest fronts of a batch. There are so many that only the number of their instructions
+// counts, and not how long one takes. So a team of lanes, one a row, keeps a member's whole front
+// in registers and eliminates in one pass, and a warp has up to four teams. This is what the
+// kernels of member_lu.cuh and member_ldl.cuh share.
+#ifndef CRL_MEMBER_FRONT_CUH
+#define CRL_MEMBER_FRONT_CUH
 
 /* ======== src/cuda/diagonal.cuh ======== */
 // A diagonal block: one warp factors it, and then any thread solves a row against it.
@@ -5630,6 +6018,12 @@ CRL_DEVICE void crl_eliminate_and_shift(T (&row)[MOST], T factor, const T *line,
     }
 }
 
+// crl_update_offset, in the 32 bits that a small matrix needs.
+CRL_DEVICE int crl_small_offset(int ld, int mask, int row, int col) {
+    const int first = col & mask;
+    return row + col * ld - (first * (2 * (col + 1) - first + mask) >> 1);
+}
+
 // A whole number that grows with the size, with room in its six lowest bits.
 CRL_DEVICE unsigned crl_size_key(double size) {
     return __double2hiint(size) & 0x7fffffc0U;
@@ -5659,12 +6053,12 @@ struct crl_multipliers {
 
     // The square of an entry of a symmetric plan's F is about as large as a multiplier that makes
     // entries grow as much. Floats that are not negative are ordered as their bits are.
-    CRL_DEVICE void report(const crl_resident &resident, bool squares = false) const {
+    CRL_DEVICE void report_to(crl_report *report, bool squares = false) const {
         const float size = sizeof(crl_real<T>) == sizeof(float) ? __uint_as_float(key)
                                                                 : float(__hiloint2double(key, 0));
         const float largest = fminf(squares ? size * size : size, FLT_MAX);
         if (largest > CRL_HARMLESS_MULTIPLIER) {
-            atomicMax(reinterpret_cast<int *>(&resident.values.report->largest_multiplier_so_far),
+            atomicMax(reinterpret_cast<int *>(&report->largest_multiplier_so_far),
                       __float_as_int(largest));
         }
     }
@@ -5692,10 +6086,11 @@ struct crl_diagonal_block {
     // one thread block that records the pivots.
     CRL_DEVICE void factor(T (&row)[MOST], const crl_resident &resident,
                            int32_t first_pivot) const {
-        const crl_real<T> tiny = resident.values.report->tiny_pivot;
-        const crl_real<T> small_pivot = resident.values.report->small_pivot;
-        const T substitute = crl_make<T>(crl_substitute_pivot(resident.values.report), 0.0);
-        const crl_real<T> ignored = crl_ignored_entry(resident.values.report);
+        const crl_values own = crl_own_values(&resident);
+        const crl_real<T> tiny = own.report->tiny_pivot;
+        const crl_real<T> small_pivot = own.report->small_pivot;
+        const T substitute = crl_make<T>(crl_substitute_pivot(own.report), 0.0);
+        const crl_real<T> ignored = crl_ignored_entry(own.report);
         const int lane = crl_lane();
         int place = lane; // of this lane's row, after the exchanges so far
         crl_real<T> pivot_size = 0;
@@ -5733,11 +6128,11 @@ struct crl_diagonal_block {
             source_row[place] = lane;
         }
         if (lane < order && first_pivot >= 0) {
-            resident.values.pivot_row[first_pivot + place] = first_pivot + lane;
+            own.pivot_row[first_pivot + place] = first_pivot + lane;
             const uint8_t kind = crl_kind_of_pivot(pivot_size, tiny, small_pivot);
-            resident.values.pivot_kind[first_pivot + place] = kind;
+            own.pivot_kind[first_pivot + place] = kind;
             if (kind != CRL_ORDINARY_PIVOT) {
-                atomicAdd(&resident.values.report->pivots_so_far[kind], 1);
+                atomicAdd(&own.report->pivots_so_far[kind], 1);
             }
         }
     }
@@ -5783,532 +6178,164 @@ struct crl_diagonal_block {
 } // namespace
 
 #endif
-/* ======== src/cuda/panel.cuh, continued ======== */
+/* ======== src/cuda/member_front.cuh, continued ======== */
 
 namespace {
 
-constexpr int crl_panel_threads = CRL_PANEL_ROWS + crl_warp;
-
-// `rounds` says to TF32.
-template <class T>
-CRL_DEVICE T crl_stored_factor(T value, bool rounds) {
-    if constexpr (std::is_same_v<crl_real<T>, float>) {
-        if (rounds) {
-            return crl_make<T>(crl_nearest_tf32(crl_re(value)), crl_nearest_tf32(crl_im(value)));
-        }
-    }
-    return value;
-}
-
-template <class T>
-__global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
-    crl_panel_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
-    constexpr int LD = CRL_BLOCK + 1;
-    __shared__ T factored[LD * CRL_BLOCK];
-    __shared__ int32_t source_row[CRL_BLOCK];
-    const crl_panel_task task =
-        resident.structure.plan
-            .panel_task[resident.structure.plan.task_of_block[first_block + blockIdx.x]];
-    const crl_diagonal_block<T, LD> block = {factored, source_row, task.pivots};
-    const int index = blockIdx.x - task.first_block;
-    const int side = index % CRL_SIDES;
-    const int row_index = index / CRL_SIDES * CRL_PANEL_ROWS + threadIdx.x;
-    const bool factors = threadIdx.x >= CRL_PANEL_ROWS;
-    const bool solves = !factors && row_index < task.pivots + task.rows;
-    const bool inverts = row_index < task.pivots;
-    T *store = static_cast<T *>(resident.values.store);
-    T *to = inverts ? store + task.inverse + !side * task.side_step + row_index
-                    : store + task.below + side * task.side_step + (row_index - task.pivots);
-    const T *from = solves && !inverts ? to : nullptr;
-    if (factors && crl_lane() < task.pivots) {
-        from = store + task.diagonal + crl_lane();
-    }
-    crl_await_earlier_kernels();
-
-    T row[CRL_BLOCK];
-    block.read(row, false, from, task.ld, row_index);
-    if (factors) {
-        block.factor(row, resident, index == 0 ? task.first_pivot : -1);
-    }
-    __syncthreads();
-    const bool exchanged =
-        __any_sync(crl_all_lanes, crl_lane() < task.pivots && source_row[crl_lane()] != crl_lane());
-    if (!solves) {
-        return;
-    }
-    const int64_t stride = inverts ? task.pivots : task.ld;
-    const bool rounds = resident.structure.uses_tf32 && !inverts;
-    auto emit = [&](int j, T value) {
-        to[j * stride] = crl_stored_factor(value, rounds);
-    };
-    if (side == CRL_L) {
-        crl_multipliers<T> multipliers;
-        block.template solve<CRL_L>(row, [&](int j, T value) {
-            emit(j, value);
-            multipliers.measure(value);
-        });
-        if (!inverts) {
-            multipliers.report(resident);
-        }
-        return;
-    }
-    if (exchanged) {
-        block.read(row, true, from, task.ld, row_index);
-    }
-    block.template solve<CRL_U>(row, emit);
-}
-
-} // namespace
-
-#endif
-/* ======== src/cuda/launch.cuh, continued ======== */
-/* ======== src/cuda/packets.cuh ======== */
-// What only a spread plan needs: packing what goes to another device, and gathering what came.
-#ifndef CRL_PACKETS_CUH
-#define CRL_PACKETS_CUH
-
-
-namespace {
-
-constexpr int crl_packet_threads = 256;
-
-// All loads of a thread are in flight together, since their source may be host memory.
-template <class T>
-__global__ void __launch_bounds__(crl_packet_threads)
-    crl_copy_tile_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
-    constexpr int STEP = crl_packet_threads / CRL_TILE;
-    const crl_update_task task =
-        resident.structure.plan
-            .update_task[resident.structure.plan.task_of_block[first_block + blockIdx.x]];
-    const crl_tile tile = crl_tile_at(&task, blockIdx.x - task.first_block);
-    const int row = threadIdx.x % CRL_TILE;
-    const int col = threadIdx.x / CRL_TILE;
-    T *store = static_cast<T *>(resident.values.store) + tile.row + row;
-    const T *from = store + task.left + int64_t(tile.col + col) * task.source_ld;
-    T *to = store + task.target + int64_t(tile.col + col) * task.target_ld;
-    crl_await_earlier_kernels();
-    if (row >= tile.rows) {
-        return;
-    }
-    T value[CRL_TILE / STEP];
-#pragma unroll
-    for (int j = 0; j < CRL_TILE; j += STEP) {
-        value[j / STEP] = col + j < tile.cols ? from[int64_t(j) * task.source_ld] : T();
-    }
-#pragma unroll
-    for (int j = 0; j < CRL_TILE; j += STEP) {
-        if (col + j < tile.cols) {
-            to[int64_t(j) * task.target_ld] = value[j / STEP];
-        }
-    }
-}
-
-template <class T>
-__global__ void __launch_bounds__(crl_packet_threads)
-    crl_copy_slots_kernel(const __grid_constant__ crl_sweeps sweeps,
-                          const __grid_constant__ crl_vectors v, int32_t first, int32_t count,
-                          int packs) {
-    const int64_t index = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x;
-    const int64_t sent = first + index / v.width;
-    crl_await_earlier_kernels();
-    if (sent >= first + count) {
-        return;
-    }
-    T *column = static_cast<T *>(v.slots) + index % v.width;
-    T *slot = column + int64_t(sweeps.sent_slot[sent]) * v.width;
-    T *packet = column + (sweeps.slots + sent) * v.width;
-    *(packs ? packet : slot) = *(packs ? slot : packet);
-}
-
-__global__ void __launch_bounds__(crl_packet_threads)
-    crl_count_pivots_kernel(const __grid_constant__ crl_resident resident) {
-    crl_await_earlier_kernels();
-    const int32_t n = resident.structure.system.n;
-    for (int64_t j = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x; j - crl_lane() < n;
-         j += int64_t(gridDim.x) * crl_packet_threads) {
-        crl_count_pivots(resident.values.report, j < n ? resident.values.pivot_kind[j] : 0);
-    }
-}
-
-} // namespace
-
-#endif
-/* ======== src/cuda/launch.cuh, continued ======== */
-/* ======== src/cuda/small.cuh ======== */
-// Small fronts: a thread block assembles and factors a whole front in shared memory, and writes
-// its factors and its update matrix once. Up to order 32 the block is a single warp.
-#ifndef CRL_SMALL_CUH
-#define CRL_SMALL_CUH
-
-/* ======== src/cuda/mma.cuh ======== */
-// A warp's matrix product, on the tensor cores where the chip and the type allow.
-//
-// A lane is a group g = lane / 4 and a member t = lane % 4. For a step of depth 4 it holds
-//     a[i] = A(8 i + g, t)    b[j] = B(t, 8 j + g)    sum[i][j][e] = C(8 i + g, 8 j + 2 t + e).
-#ifndef CRL_MMA_CUH
-#define CRL_MMA_CUH
-
-
-namespace {
-
-constexpr int crl_mma_depth = 4;
-
-CRL_DEVICE int crl_group() {
-    return crl_lane() / 4;
-}
-
-CRL_DEVICE int crl_member() {
-    return crl_lane() % 4;
-}
-
-// Sixteen rows by eight columns: c0 and c1 go with a0, and c2 and c3 with a1.
-CRL_DEVICE void crl_mma(double &c0, double &c1, double &c2, double &c3, double a0, double a1,
-                        double b) {
-#if __CUDA_ARCH__ >= 900
-    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
-        "{%0,%1,%2,%3};"
-        : "+d"(c0), "+d"(c1), "+d"(c2), "+d"(c3)
-        : "d"(a0), "d"(a1), "d"(b));
-#elif __CUDA_ARCH__ >= 800
-    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
-        : "+d"(c0), "+d"(c1)
-        : "d"(a0), "d"(b));
-    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
-        : "+d"(c2), "+d"(c3)
-        : "d"(a1), "d"(b));
-#endif
-}
-
-// The same in TF32, which ignores the lowest 13 bits of a0, a1 and b.
-CRL_DEVICE void crl_mma(float &c0, float &c1, float &c2, float &c3, float a0, float a1, float b) {
-#if __CUDA_ARCH__ >= 800
-    asm("mma.sync.aligned.m16n8k4.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
-        "{%0,%1,%2,%3};"
-        : "+f"(c0), "+f"(c1), "+f"(c2), "+f"(c3)
-        : "r"(__float_as_uint(a0)), "r"(__float_as_uint(a1)), "r"(__float_as_uint(b)));
-#endif
-}
-
-// C of 8 M rows, with M even, by 8 N columns. All lanes must take part.
-template <class T, int M, int N, bool USES_TF32 = false>
-struct crl_product {
-    T sum[M][N][2] = {};
-
-    CRL_DEVICE void add(const T (&a)[M], const T (&b)[N]) {
-#if __CUDA_ARCH__ >= 800
-        constexpr bool has_tensor_cores = USES_TF32 || std::is_same_v<crl_real<T>, double>;
-#else
-        constexpr bool has_tensor_cores = false;
-#endif
-        if constexpr (has_tensor_cores) {
-#pragma unroll
-            for (int i = 0; i < M; i += 2) {
-#pragma unroll
-                for (int j = 0; j < N; j++) {
-                    add_on_tensor_cores(sum[i][j], sum[i + 1][j], a[i], a[i + 1], b[j]);
-                }
-            }
-        } else {
-            add_by_shuffles(a, b);
-        }
-    }
-
-    // Calls visit(row, column, value) for each of this lane's entries of C.
-    template <class Visit>
-    CRL_DEVICE void for_each(Visit visit) {
-        for_each(0, N, visit);
-    }
-
-    // The same for the columns from 8 `first` to below 8 `end`.
-    template <class Visit>
-    CRL_DEVICE void for_each(int first, int end, Visit visit) {
-#pragma unroll
-        for (int column = 2 * first; column < 2 * end; column++) {
-#pragma unroll
-            for (int i = 0; i < M; i++) {
-                visit(8 * i + crl_group(), column / 2 * 8 + 2 * crl_member() + column % 2,
-                      sum[i][column / 2][column % 2]);
-            }
-        }
-    }
-
-  private:
-    static CRL_DEVICE void add_on_tensor_cores(T (&top)[2], T (&low)[2], T a0, T a1, T b) {
-        if constexpr (crl_traits<T>::is_complex) {
-            crl_mma(top[0].re, top[1].re, low[0].re, low[1].re, a0.re, a1.re, b.re);
-            crl_mma(top[0].im, top[1].im, low[0].im, low[1].im, a0.re, a1.re, b.im);
-            crl_mma(top[0].re, top[1].re, low[0].re, low[1].re, a0.im, a1.im, -b.im);
-            crl_mma(top[0].im, top[1].im, low[0].im, low[1].im, a0.im, a1.im, b.re);
-        } else {
-            crl_mma(top[0], top[1], low[0], low[1], a0, a1, b);
-        }
-    }
-
-    CRL_DEVICE void add_by_shuffles(const T (&a)[M], const T (&b)[N]) {
-#pragma unroll 1
-        for (int k = 0; k < crl_mma_depth; k++) {
-            T left[M];
-#pragma unroll
-            for (int i = 0; i < M; i++) {
-                left[i] = crl_shuffle(a[i], 4 * crl_group() + k);
-            }
-#pragma unroll
-            for (int column = 0; column < 2 * N; column++) {
-                T right = crl_shuffle(b[column / 2], 4 * (2 * crl_member() + column % 2) + k);
-#pragma unroll
-                for (int i = 0; i < M; i++) {
-                    T &entry = sum[i][column / 2][column % 2];
-                    entry = crl_fma(left[i], right, entry);
-                }
-            }
-        }
-    }
-};
-
-} // namespace
-
-#endif
-/* ======== src/cuda/small.cuh, continued ======== */
-
-namespace {
-
-constexpr __host__ __device__ int crl_small_threads(int order) {
-    return order <= 32 ? crl_warp : 2 * CRL_ROUND_UP(order, crl_warp);
-}
-
-template <class T, int ORDER>
-struct crl_small_front {
-    static constexpr int LD = CRL_SMALL_LD(ORDER);
-    static constexpr int THREADS = crl_small_threads(ORDER);
-    static constexpr int MOST_PIVOTS = ORDER < CRL_BLOCK ? ORDER : CRL_BLOCK;
-    using block_type = crl_diagonal_block<T, LD, MOST_PIVOTS>;
-
+// One member's front, of order up to TEAM. `Front` derives from it, and says by place(row, col)
+// where an entry lies in shared memory.
+template <class T, int TEAM, class Front>
+struct crl_member_front {
     const crl_resident &resident;
     const crl_front &front;
-    T *dense;
+    crl_values own; // the member's
+    bool is_spare;  // no member is left for the team, so it repeats the last and writes nothing
 
-    CRL_DEVICE T *store() const {
-        return static_cast<T *>(resident.values.store);
+    static CRL_DEVICE int own_row() {
+        return threadIdx.x % TEAM;
     }
 
-    CRL_DEVICE void add_arrowheads() const {
+    CRL_DEVICE T *store() const {
+        return static_cast<T *>(own.store);
+    }
+
+    CRL_DEVICE int order() const {
+        return front.pivots + front.updates;
+    }
+
+    CRL_DEVICE bool has_row() const {
+        return own_row() < order() && !is_spare;
+    }
+
+    CRL_DEVICE int place(int row, int col) const {
+        return static_cast<const Front *>(this)->place(row, col);
+    }
+
+    CRL_DEVICE void add_arrowheads(T *dense) const {
         const crl_arrowheads &arrowheads = resident.structure.system.arrowheads;
         const int32_t *start = arrowheads.start + front.first_pivot;
-        const int32_t first[] = {start[0], start[resident.structure.system.n]};
-        const int32_t in_columns = start[front.pivots] - first[CRL_L];
-        const int32_t in_rows = start[resident.structure.system.n + front.pivots] - first[CRL_U];
-        for (int e = threadIdx.x; e < (front.pivots + front.updates) * LD; e += THREADS) {
+        const int32_t *of_rows = start + resident.structure.system.n;
+        const int32_t in_columns = start[front.pivots] - start[0];
+        const int32_t in_rows = Front::IS_SYMMETRIC ? 0 : of_rows[front.pivots] - of_rows[0];
+        const int32_t first[] = {start[0], Front::IS_SYMMETRIC ? 0 : of_rows[0] - in_columns};
+        __syncwarp();
+#pragma unroll 4
+        for (int e = own_row(); e <= place(order() - 1, order() - 1); e += TEAM) {
             dense[e] = T();
         }
         crl_await_earlier_kernels();
-        prefetch_children();
-        __syncthreads();
-#pragma unroll 2
-        for (int e = threadIdx.x; e < in_columns + in_rows; e += THREADS) {
-            const int32_t a = e < in_columns ? first[CRL_L] + e : first[CRL_U] + e - in_columns;
+        __syncwarp();
+#pragma unroll 4
+        for (int e = own_row(); e < in_columns + in_rows; e += TEAM) {
+            const int32_t a = e + (e < in_columns ? first[CRL_L] : first[CRL_U]);
             const int32_t target = __ldg(arrowheads.target + a);
+            const T value = static_cast<const T *>(own.scaled)[a];
             const int along = target / CRL_TILE;
             const int pivot = target % CRL_TILE;
-            dense[e < in_columns ? along + pivot * LD : pivot + along * LD] =
-                static_cast<const T *>(resident.values.scaled)[a];
+            if (!Front::IS_SYMMETRIC || along >= pivot) {
+                dense[e < in_columns ? place(along, pivot) : place(pivot, along)] = value;
+            }
         }
     }
 
-    // Children are added one after another, but their memory can be on its way all at once.
-    CRL_DEVICE void prefetch_children() const {
-        constexpr int TEAM = THREADS / 4;
-        for (int c = threadIdx.x / TEAM; c < front.children; c += 4) {
-            const crl_child &child = resident.structure.plan.child[front.first_child + c];
-            crl_prefetch(resident.structure.tree.position_in_parent + child.first_row,
-                         child.updates * 4, threadIdx.x % TEAM, TEAM);
-            crl_prefetch(store() + child.update, child.updates * child.update_ld * sizeof(T),
-                         threadIdx.x % TEAM, TEAM);
+    // A lane takes one of the child's rows.
+    CRL_DEVICE void add_child(const crl_child &child, T *dense) const {
+        constexpr int AT_ONCE = TEAM <= 16 ? 4 : 8;
+        if (own_row() >= child.updates) {
+            return;
         }
-    }
-
-    CRL_DEVICE void add_child(const crl_child &child) const {
-        constexpr int BATCH = ORDER <= 16 ? 4 : 8;
         const int32_t *position = resident.structure.tree.position_in_parent + child.first_row;
-        const T *update = store() + child.update;
-        const int entries = child.updates * child.updates;
-        const unsigned inverse =
-            CRL_CEIL_DIV(1U << 22, unsigned(child.updates)); // exact up to order 128
-        for (int first = threadIdx.x; first < entries; first += BATCH * THREADS) {
-            T value[BATCH];
-            int target[BATCH];
+        const T *from = store() + child.update;
+        const int to_row = __ldg(position + own_row());
+        const int cols = Front::IS_SYMMETRIC ? own_row() + 1 : child.updates;
+        const int32_t mask = Front::IS_SYMMETRIC ? child.update_mask : 0;
+#pragma unroll 1
+        for (int first = 0; first < cols; first += AT_ONCE) {
+            T value[AT_ONCE];
+            int target[AT_ONCE];
 #pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                const int e = min(first + i * THREADS, entries - 1);
-                const int col = e * inverse >> 22;
-                const int row = e - col * child.updates;
-                value[i] = update[row + col * child.update_ld];
-                target[i] = __ldg(position + row) + __ldg(position + col) * LD;
+            for (int i = 0; i < AT_ONCE; i++) {
+                const int col = min(first + i, cols - 1);
+                value[i] = from[crl_small_offset(child.update_ld, mask, own_row(), col)];
+                target[i] = place(to_row, __ldg(position + col));
             }
 #pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                if (first + i * THREADS < entries) {
+            for (int i = 0; i < AT_ONCE; i++) {
+                if (first + i < cols) {
                     dense[target[i]] = dense[target[i]] + value[i];
                 }
             }
         }
     }
 
-    // A thread a row: first those of an identity matrix, which give the other side's inverse.
-    template <int SIDE>
-    CRL_DEVICE void solve_row(const block_type &block, int index) const {
-        if (index >= front.pivots + front.updates) {
-            return;
-        }
-        constexpr int STRIDE = SIDE == CRL_L ? LD : 1;
-        const bool inverts = index < front.pivots;
-        T *kept = dense + index * (SIDE == CRL_L ? 1 : LD);
-        T *to = store() + index +
-                (inverts ? front.inverse + !SIDE * front.side_step
-                         : front.panel + SIDE * front.side_step);
-        const int to_stride = inverts ? front.pivots : front.updates;
-        T row[MOST_PIVOTS];
-        block.read(row, SIDE == CRL_U, inverts ? nullptr : kept, STRIDE, index);
-        crl_multipliers<T> multipliers;
-        block.template solve<SIDE>(row, [&](int j, T value) {
-            to[j * to_stride] = value;
-            if (!inverts) {
-                kept[j * STRIDE] = value;
-                multipliers.measure(value);
-            }
-        });
-        if (SIDE == CRL_L) {
-            multipliers.report(resident);
-        }
-    }
-
-    // A warp computes the update matrix's 16 x 16 piece from that row and column of the front.
-    CRL_DEVICE void update_piece(int first_row, int first_col) const {
-        const int last = front.pivots + front.updates - 1;
-        crl_product<T, 2, 2> product;
-        for (int first = 0; first < front.pivots; first += crl_mma_depth) {
-            const int k = first + crl_member();
-            T left[2] = {};
-            T right[2] = {};
-#pragma unroll
-            for (int i = 0; i < 2 && k < front.pivots; i++) {
-                left[i] = dense[min(first_row + 8 * i + crl_group(), last) + k * LD];
-                right[i] = dense[k + min(first_col + 8 * i + crl_group(), last) * LD];
-            }
-            product.add(left, right);
-        }
-        T *update = store() + front.update;
-        product.for_each([&](int i, int j, T sum) {
-            const int row = first_row + i;
-            const int col = first_col + j;
-            if (row <= last && col <= last) {
-                update[(row - front.pivots) + (col - front.pivots) * front.updates] =
-                    dense[row + col * LD] - sum;
-            }
-        });
-    }
-
-    CRL_DEVICE void factor() const {
-        add_arrowheads();
+    CRL_DEVICE void assemble(T *dense) const {
+        const crl_child *children = resident.structure.plan.child + front.first_child;
+        add_arrowheads(dense);
         for (int c = 0; c < front.children; c++) {
-            const crl_child child = resident.structure.plan.child[front.first_child + c];
-            __syncthreads();
-            add_child(child);
+            const crl_child child = children[c];
+            __syncwarp();
+            add_child(child, dense);
         }
-        __syncthreads();
-        const block_type block = {dense, reinterpret_cast<int32_t *>(dense + ORDER * LD),
-                                  front.pivots};
-        if (threadIdx.x < crl_warp) {
-            T row[MOST_PIVOTS];
-            block.read(row, false, int(threadIdx.x) < front.pivots ? dense + threadIdx.x : nullptr,
-                       LD, -1);
-            block.factor(row, resident, front.first_pivot);
-        }
-        __syncthreads();
-        constexpr int U_FROM = THREADS == crl_warp ? 0 : THREADS / 2;
-        if (U_FROM == 0 || threadIdx.x < U_FROM) {
-            solve_row<CRL_L>(block, threadIdx.x);
-        }
-        if (int(threadIdx.x) >= U_FROM) {
-            solve_row<CRL_U>(block, threadIdx.x - U_FROM);
-        }
-        __syncthreads();
-        const int pieces = CRL_CEIL_DIV(front.updates, 16);
-        for (int p = crl_warp_index(); p < pieces * pieces; p += THREADS / crl_warp) {
-            update_piece(front.pivots + p % pieces * 16, front.pivots + p / pieces * 16);
+        __syncwarp();
+    }
+};
+
+// The kernel for the class of small fronts up to ORDER, which is 16 or 32.
+template <template <class, int> class Front, class T, int ORDER>
+struct crl_member_fronts {
+    static constexpr int LEAST_TEAM = ORDER < crl_warp ? 8 : ORDER;
+    static constexpr int MEMBERS_A_WARP = crl_warp / LEAST_TEAM;
+    static constexpr int MOST_WARPS = 4;
+    template <int TEAM>
+    using memory = typename Front<T, TEAM>::memory[crl_warp / TEAM];
+    static constexpr size_t BYTES_A_WARP =
+        CRL_MAX(sizeof(memory<ORDER>), sizeof(memory<LEAST_TEAM>));
+    // On a multiprocessor, if each lane has the registers for a row and some more.
+    static constexpr int BLOCKS =
+        65536 /
+        (MOST_WARPS * crl_warp *
+         (ORDER * sizeof(T) / 4 + (ORDER < crl_warp ? 48 : Front<T, ORDER>::OTHER_REGISTERS)));
+
+    // A warp's members go in rounds, if their teams do not fit it at once.
+    template <int TEAM>
+    static CRL_DEVICE void factor(const crl_resident &resident, const crl_front &front) {
+        constexpr int TEAMS = crl_warp / TEAM;
+        const int team = crl_lane() / TEAM;
+        const int first =
+            (blockIdx.y * (blockDim.x / crl_warp) + crl_warp_index()) * MEMBERS_A_WARP;
+        const int end = min(first + MEMBERS_A_WARP, resident.members);
+        auto &shared = *reinterpret_cast<memory<TEAM> *>(crl_dynamic_shared<char>() +
+                                                         crl_warp_index() * BYTES_A_WARP);
+#pragma unroll 1
+        for (int member = first + team; member - team < end; member += TEAMS) {
+            const int64_t bytes = min(member, end - 1) * resident.seat_bytes;
+            const crl_values own = crl_values_further_on(resident.values, bytes);
+            Front<T, TEAM>{{resident, front, own, member >= end}, shared[team]}.factor();
+            if (TEAMS == MEMBERS_A_WARP) { // or the compiler would keep much for a next round
+                break;
+            }
         }
     }
 };
 
-template <class T, int ORDER>
-__global__ void __launch_bounds__(crl_small_threads(ORDER))
-    crl_small_kernel(const __grid_constant__ crl_resident resident, int32_t first_task) {
+template <template <class, int> class Front, class T, int ORDER>
+__global__ void __launch_bounds__(crl_member_fronts<Front, T, ORDER>::MOST_WARPS *crl_warp,
+                                  crl_member_fronts<Front, T, ORDER>::BLOCKS)
+    crl_member_fronts_kernel(const __grid_constant__ crl_resident resident, int32_t first_task) {
+    using fronts = crl_member_fronts<Front, T, ORDER>;
     const crl_front front =
         resident.structure.plan.front[resident.structure.plan.sequence[first_task + blockIdx.x]];
-    crl_small_front<T, ORDER>{resident, front, crl_dynamic_shared<T>()}.factor();
-}
-
-} // namespace
-
-#endif
-/* ======== src/cuda/launch.cuh, continued ======== */
-/* ======== src/cuda/symmetric_panel.cuh ======== */
-// The panel tasks of a symmetric plan. As in panel.cuh, every thread block factors the diagonal
-// block for itself, and solves its own rows against it.
-//
-// Panels are the critical path, so the two go together. The diagonal block's rows and the others
-// lie in shared memory, a thread each, and advance by eight columns at a time. Each warp factors
-// that corner for itself in registers, and the tensor cores subtract it from the later columns.
-#ifndef CRL_SYMMETRIC_PANEL_CUH
-#define CRL_SYMMETRIC_PANEL_CUH
-
-/* ======== src/cuda/copy.cuh ======== */
-// Copies from global to shared memory that run beside the computation, from Ampere on.
-#ifndef CRL_COPY_CUH
-#define CRL_COPY_CUH
-
-
-namespace {
-
-// Starts copying the first `bytes` of SIZE, which is 4, 8 or 16, and makes the rest zero.
-template <int SIZE>
-CRL_DEVICE void crl_copy_async(void *to, const void *from, int bytes = SIZE) {
-#if __CUDA_ARCH__ >= 800
-    const unsigned address = unsigned(__cvta_generic_to_shared(to));
-    if constexpr (SIZE == 16) {
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
-                     "r"(bytes)
-                     : "memory");
+    if (fronts::LEAST_TEAM < ORDER && front.pivots + front.updates <= fronts::LEAST_TEAM) {
+        fronts::template factor<fronts::LEAST_TEAM>(resident, front);
     } else {
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %3, %2;" ::"r"(address), "l"(from),
-                     "r"(bytes), "n"(SIZE)
-                     : "memory");
+        fronts::template factor<ORDER>(resident, front);
     }
-#else
-    for (int word = 0; word < SIZE / 4; word++) {
-        static_cast<int *>(to)[word] = 4 * word < bytes ? static_cast<const int *>(from)[word] : 0;
-    }
-#endif
-}
-
-CRL_DEVICE void crl_end_copy_group() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.commit_group;" ::: "memory");
-#endif
-}
-
-// Waits until at most PENDING groups of the block's copies are under way.
-template <int PENDING>
-CRL_DEVICE void crl_await_copies() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
-#endif
-    __syncthreads();
 }
 
 } // namespace
 
 #endif
-/* ======== src/cuda/symmetric_panel.cuh, continued ======== */
+/* ======== src/cuda/member_ldl.cuh, continued ======== */
 /* ======== src/cuda/symmetric_pivots.cuh ======== */
 // The pivots of a symmetric plan's diagonal block, as its small fronts and its panels share them.
 //
@@ -7051,7 +7078,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_v
                                        int32_t row, int32_t column) {
     const crl_system *system = &resident->structure.system;
     const crl_lines *lines = &system->lines[v->side];
-    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    const CRL_T *scaled = (const CRL_T *)crl_own_values(resident).scaled;
     CRL_T *rest = (CRL_T *)v->r + (int64_t)row * v->width + column;
     CRL_T given = *rest;
     CRL_T sum = CRL_TYPED(make)(0, 0);
@@ -7082,7 +7109,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(apply_inverse)(const crl_resident *resident, const 
                                             int side, int transposes, int32_t row,
                                             const CRL_T *vector, int64_t width) {
     int32_t i = row - front->first_pivot;
-    const CRL_T *inverse = (const CRL_T *)resident->values.store +
+    const CRL_T *inverse = (const CRL_T *)crl_own_values(resident).store +
                            crl_inverse_offset(front, side, 0) +
                            (transposes ? i : i * front->pivots);
     CRL_T sum = CRL_TYPED(make)(0, 0);
@@ -7103,7 +7130,7 @@ CRL_TEAMWORK int CRL_TYPED(step_in_block)(const crl_resident *resident, const cr
     int32_t pivots = f < 0 ? 0 : front->pivots;
     if (step == 0 && pivots == 1) {
         CRL_T inverse =
-            ((const CRL_T *)resident->values.store)[crl_inverse_offset(front, CRL_U, 0)];
+            ((const CRL_T *)crl_own_values(resident).store)[crl_inverse_offset(front, CRL_U, 0)];
         ((CRL_T *)v->z)[at] =
             CRL_TYPED(mul)(inverse, CRL_TYPED(uncouple)(resident, v, row, column));
     } else if (step == 0) {
@@ -7177,9 +7204,8 @@ struct crl_pivot_rule {
     crl_real<T> substitute;
     bool is_hermitian;
 
-    CRL_DEVICE explicit crl_pivot_rule(const crl_resident &resident)
-        : tiny(resident.values.report->tiny_pivot),
-          substitute(crl_substitute_pivot(resident.values.report)),
+    CRL_DEVICE crl_pivot_rule(const crl_resident &resident, const crl_report *report)
+        : tiny(report->tiny_pivot), substitute(crl_substitute_pivot(report)),
           is_hermitian(crl_is_hermitian<T>(resident)) {
     }
 
@@ -7204,27 +7230,31 @@ struct crl_symmetric_pivots {
     T root[MOST];
     crl_congruence congruence;
 
+    CRL_DEVICE void keep(int j, T own, const crl_pivot_rule<T> &rule) {
+        pivot[j] = rule.used(own);
+        root[j] = root_of(rule.used(own), rule.is_hermitian);
+    }
+
     // One warp passes a pivot a lane. `record` is where the block's part of D goes, or null in all
     // but one thread block.
     CRL_DEVICE void take(T own, int order, bool is_exchanged, const crl_pivot_rule<T> &rule,
                          const crl_resident &resident, int32_t first_pivot, T *record) {
         const int lane = crl_lane();
         if (lane < order) {
-            pivot[lane] = rule.used(own);
-            root[lane] = root_of(rule.used(own), rule.is_hermitian);
+            keep(lane, own, rule);
         }
         if (!record) {
             return;
         }
-        const int kind = crl_kind_of_symmetric_pivot(resident.values.report, crl_size(own),
-                                                     rule.is_hermitian && crl_re(own) < 0);
+        const int kind = crl_kind_of_symmetric_pivot(
+            crl_own_values(&resident).report, crl_size(own), rule.is_hermitian && crl_re(own) < 0);
         if (lane < order) {
             record[lane] = rule.used(own);
-            resident.values.pivot_row[first_pivot + lane] = first_pivot + lane;
-            resident.values
+            crl_own_values(&resident).pivot_row[first_pivot + lane] = first_pivot + lane;
+            crl_own_values(&resident)
                 .pivot_kind[first_pivot + (is_exchanged ? congruence.line[lane] : lane)] = kind;
         }
-        crl_count_pivots(resident.values.report, lane < order ? kind : 0);
+        crl_count_pivots(crl_own_values(&resident).report, lane < order ? kind : 0);
     }
 
     // Step j's entry of a row below the block, whose entry in column c is entry(c).
@@ -7255,6 +7285,927 @@ struct crl_symmetric_pivots {
 } // namespace
 
 #endif
+/* ======== src/cuda/member_ldl.cuh, continued ======== */
+
+namespace {
+
+template <class T, int TEAM>
+struct crl_member_ldl : crl_member_front<T, TEAM, crl_member_ldl<T, TEAM>> {
+    using base = crl_member_front<T, TEAM, crl_member_ldl>;
+    using base::front;
+    using base::order;
+    using base::own;
+    using base::own_row;
+    using pack = crl_pack<T, 16 / sizeof(T)>;
+    static constexpr bool IS_SYMMETRIC = true;
+    static constexpr int OTHER_REGISTERS = 56;
+    static constexpr int LD = TEAM + 1;
+
+    struct alignas(16) memory {
+        T line[2][TEAM]; // the pivots' rows, in turn
+        T lower[TEAM * LD / 2];
+        T square[TEAM * LD]; // the multipliers; before them, the block under a congruence
+        crl_symmetric_pivots<T, TEAM> pivots;
+    };
+    memory &shared;
+
+    CRL_DEVICE int place(int row, int col) const {
+        return crl_small_offset(order(), -1, row, col);
+    }
+
+    CRL_DEVICE bool is_pivot_row() const {
+        return own_row() < front.pivots;
+    }
+
+    CRL_DEVICE T entry(int col) const {
+        return shared.lower[place(own_row(), col)];
+    }
+
+    // One step, for a row with up to WIDTH columns left. Returns whether its entry was too large.
+    template <int WIDTH>
+    CRL_DEVICE bool eliminate_step(T (&row)[TEAM], T &diagonal, const crl_pivot_rule<T> &rule,
+                                   int j) const {
+        T *line = shared.line[j % 2];
+        const T upper = crl_mirror(row[0], rule.is_hermitian);
+        if (own_row() == j) {
+            diagonal = rule.pivot_of(diagonal);
+            line[0] = diagonal;
+#pragma unroll
+            for (int c = 0; c < WIDTH; c++) {
+                row[c] = crl_make<T>(int(c == 0), 0);
+            }
+        } else if (own_row() > j) {
+            line[own_row() - j] = upper;
+        }
+        __syncwarp();
+        const T pivot = line[0];
+        const T multiplier = row[0] * crl_reciprocal(rule.used(pivot));
+        const bool outgrows = own_row() > j && rule.outgrows(row[0], pivot, diagonal);
+        diagonal = own_row() > j ? crl_fma(-multiplier, upper, diagonal) : diagonal;
+        shared.square[own_row() + j * LD] = own_row() > j && is_pivot_row() ? T() : multiplier;
+#pragma unroll
+        for (int c = 0; c < WIDTH; c += pack::COUNT) {
+            const pack some = *reinterpret_cast<const pack *>(line + c);
+#pragma unroll
+            for (int i = c == 0; i < pack::COUNT; i++) {
+                row[c + i - 1] = crl_fma(-multiplier, some.value[i], row[c + i]);
+            }
+        }
+        return outgrows;
+    }
+
+    // The steps from j on. It leaves a pivot's row its pivot in `diagonal`, and any other its part
+    // of the update matrix in `row`.
+    template <int WIDTH = TEAM>
+    CRL_DEVICE bool eliminate(T (&row)[TEAM], T &diagonal, const crl_pivot_rule<T> &rule,
+                              int j = 0) const {
+        bool outgrows = false;
+#pragma unroll 1
+        for (; j < front.pivots && order() - j > WIDTH - 4; j++) {
+            outgrows |= eliminate_step<WIDTH>(row, diagonal, rule, j);
+        }
+        if constexpr (WIDTH > 4) {
+            outgrows |= eliminate<WIDTH - 4>(row, diagonal, rule, j);
+        }
+        return outgrows && is_pivot_row();
+    }
+
+    // The whole warp chooses one for each team in turn that has a lane among `outgrown`.
+    CRL_DEVICE void choose_congruences(unsigned outgrown, const crl_pivot_rule<T> &rule) const {
+        for (int first = 0; first < crl_warp; first += TEAM) {
+            memory &theirs = (&shared)[first / TEAM - crl_lane() / TEAM];
+            if (outgrown >> first << (crl_warp - TEAM)) {
+                crl_pivot_symmetric_block<T>({theirs.lower, order(), -1, rule.is_hermitian, 0},
+                                             front.pivots, own.report->tiny_pivot, theirs.square,
+                                             LD, &theirs.pivots.congruence);
+            }
+        }
+    }
+
+    // Each lane rewrites its own row, so all read before any writes.
+    CRL_DEVICE void apply_congruence(bool is_exchanged, bool is_hermitian) const {
+        const bool is_below = is_exchanged && !is_pivot_row() && own_row() < order();
+#pragma unroll 1
+        for (int j = 0; is_below && j < front.pivots; j++) {
+            shared.square[own_row() + j * LD] =
+                shared.pivots.exchanged(j, is_hermitian, [&](int c) { return entry(c); });
+        }
+        const int cols = is_exchanged && own_row() < order() ? min(own_row() + 1, front.pivots) : 0;
+#pragma unroll 1
+        for (int j = 0; j < cols; j++) {
+            shared.lower[place(own_row(), j)] = shared.square[own_row() + j * LD];
+        }
+        __syncwarp();
+    }
+
+    // The multiplier in column j of this lane's row, which under a congruence is a sum of those of
+    // several rows of the identity.
+    CRL_DEVICE T multiplier_in(int j, bool is_exchanged, bool is_hermitian) const {
+        if (!is_exchanged || !is_pivot_row()) {
+            return shared.square[own_row() + j * LD];
+        }
+        auto of_identity = [&](int c) {
+            return crl_make<T>(int(c == own_row()), 0);
+        };
+        T sum = T();
+#pragma unroll 1
+        for (int i = 0; i <= j; i++) {
+            sum = crl_fma(shared.pivots.exchanged(i, is_hermitian, of_identity),
+                          shared.square[i + j * LD], sum);
+        }
+        return sum;
+    }
+
+    CRL_DEVICE void write_factors(bool is_exchanged, bool is_hermitian) const {
+        T *to = this->store() + own_row() + (is_pivot_row() ? front.inverse : front.panel);
+        crl_multipliers<T> multipliers;
+#pragma unroll 2
+        for (int j = 0; j < front.pivots; j++) {
+            const T value = shared.pivots.stored(j, multiplier_in(j, is_exchanged, is_hermitian),
+                                                 is_hermitian, is_pivot_row());
+            *to = value;
+            to += is_pivot_row() ? front.pivots : front.updates;
+            multipliers.measure(value);
+        }
+        if (!is_pivot_row()) {
+            multipliers.report_to(own.report, true);
+        }
+    }
+
+    CRL_DEVICE void write_update(const T (&row)[TEAM]) const {
+        const int own_update = own_row() - front.pivots;
+        T *to = this->store() + front.update + own_update;
+#pragma unroll
+        for (int c = 0; c < TEAM; c++) {
+            if (c <= own_update) {
+                *to = row[c];
+            }
+            to += front.updates - 1 - c;
+        }
+    }
+
+    CRL_DEVICE void record_pivot(T pivot, bool is_exchanged, const crl_pivot_rule<T> &rule) const {
+        const int kind = crl_kind_of_symmetric_pivot(own.report, crl_size(pivot),
+                                                     rule.is_hermitian && crl_re(pivot) < 0);
+        const int line = is_exchanged ? shared.pivots.congruence.line[own_row()] : own_row();
+        this->store()[crl_diagonal_offset(&front, own_row())] = rule.used(pivot);
+        own.pivot_row[front.first_pivot + own_row()] = front.first_pivot + own_row();
+        own.pivot_kind[front.first_pivot + line] = kind;
+        if (kind % CRL_PIVOT_KINDS != CRL_ORDINARY_PIVOT) {
+            atomicAdd(&own.report->pivots_so_far[kind % CRL_PIVOT_KINDS], 1);
+        }
+        if (kind & CRL_IS_NEGATIVE_PIVOT) {
+            atomicAdd(&own.report->negative_pivots_so_far, 1);
+        }
+    }
+
+    CRL_DEVICE void factor() const {
+        this->assemble(shared.lower);
+        const crl_pivot_rule<T> rule(this->resident, own.report);
+        const bool is_inside = own_row() < order();
+        T row[TEAM];
+        T diagonal = T();
+        bool is_exchanged = false;
+        for (bool is_first = true;; is_first = false) {
+#pragma unroll
+            for (int c = 0; c < TEAM; c++) {
+                row[c] = c <= own_row() && is_inside ? entry(c) : T();
+            }
+            diagonal = is_inside ? entry(own_row()) : T();
+            const unsigned outgrown = __ballot_sync(crl_all_lanes, eliminate(row, diagonal, rule));
+            if (!is_first || !outgrown) {
+                break;
+            }
+            is_exchanged = outgrown >> (crl_lane() - own_row()) << (crl_warp - TEAM);
+            choose_congruences(outgrown, rule);
+            apply_congruence(is_exchanged, rule.is_hermitian);
+        }
+        if (is_pivot_row()) {
+            shared.pivots.keep(own_row(), diagonal, rule);
+        }
+        __syncwarp();
+        if (this->has_row() && is_pivot_row()) {
+            record_pivot(diagonal, is_exchanged, rule);
+        } else if (this->has_row()) {
+            write_update(row);
+        }
+        if (this->has_row()) {
+            write_factors(is_exchanged, rule.is_hermitian);
+        }
+    }
+};
+
+} // namespace
+
+#endif
+/* ======== src/cuda/launch.cuh, continued ======== */
+/* ======== src/cuda/member_lu.cuh ======== */
+// A member's front under LU, by one pass of Gauss-Jordan elimination.
+//
+// A pivot's row goes on being eliminated from, and its multipliers are then a row of inv(U), times
+// minus its pivot. As in diagonal.cuh each step shifts the row left, and the place that comes free
+// takes a column of inv(L).
+#ifndef CRL_MEMBER_LU_CUH
+#define CRL_MEMBER_LU_CUH
+
+
+namespace {
+
+template <class T, int TEAM>
+struct crl_member_lu : crl_member_front<T, TEAM, crl_member_lu<T, TEAM>> {
+    using base = crl_member_front<T, TEAM, crl_member_lu>;
+    using base::front;
+    using base::order;
+    using base::own;
+    using base::own_row;
+    using pack = crl_pack<T, 16 / sizeof(T)>;
+    static constexpr bool IS_SYMMETRIC = false;
+    static constexpr int OTHER_REGISTERS = 38;
+
+    // The front, and once that is in registers, the pivots' rows in turn.
+    struct alignas(16) memory {
+        T dense[TEAM * (TEAM + 1)];
+    };
+    memory &shared;
+
+    // The leading dimension is odd, so that rows are as quick as columns.
+    static CRL_DEVICE int place(int row, int col) {
+        return row + col * (TEAM + 1);
+    }
+
+    static CRL_DEVICE unsigned max_over_team(unsigned key) {
+        if constexpr (TEAM == crl_warp) {
+            return crl_warp_max(key);
+        } else {
+#pragma unroll
+            for (int bit = 1; bit < TEAM; bit *= 2) {
+                key = max(key, __shfl_xor_sync(crl_all_lanes, key, bit));
+            }
+            return key;
+        }
+    }
+
+    template <int WIDTH>
+    static CRL_DEVICE void publish(const T (&row)[WIDTH], T *line) {
+#pragma unroll
+        for (int c = 0; c < WIDTH; c += pack::COUNT) {
+            pack some;
+            memcpy(&some, row + c, sizeof some);
+            *reinterpret_cast<pack *>(line + c) = some;
+        }
+    }
+
+    // The line is the pivot's row, and starts with its reciprocal. Returns the row's multiplier.
+    template <int WIDTH>
+    static CRL_DEVICE T subtract_line(T (&row)[WIDTH], const T *line, bool is_own) {
+        T multiplier = T();
+#pragma unroll
+        for (int c = 0; c < WIDTH; c += pack::COUNT) {
+            const pack some = *reinterpret_cast<const pack *>(line + c);
+            if (c == 0 && !is_own) {
+                multiplier = row[0] * some.value[0];
+            }
+#pragma unroll
+            for (int i = c == 0; i < pack::COUNT; i++) {
+                row[c + i - 1] = crl_fma(-multiplier, some.value[i], row[c + i]);
+            }
+        }
+        row[WIDTH - 1] = -multiplier;
+        return multiplier;
+    }
+
+    CRL_DEVICE void record_pivot(int step, crl_real<T> size) const {
+        const uint8_t kind = crl_kind_of_pivot(size, crl_real<T>(own.report->tiny_pivot),
+                                               crl_real<T>(own.report->small_pivot));
+        own.pivot_row[front.first_pivot + step] = front.first_pivot + own_row();
+        own.pivot_kind[front.first_pivot + step] = kind;
+        if (kind != CRL_ORDINARY_PIVOT) {
+            atomicAdd(&own.report->pivots_so_far[kind], 1);
+        }
+    }
+
+    template <int WIDTH>
+    CRL_DEVICE void write_update(const T (&row)[WIDTH]) const {
+        T *to = this->store() + front.update + (own_row() - front.pivots);
+#pragma unroll
+        for (int c = 0; c < WIDTH; c++) {
+            if (c < front.updates) {
+                *to = row[c];
+            }
+            to += front.updates;
+        }
+    }
+
+    // WIDTH is at least the order. Before step j, row[c] is in column j + c, and row[WIDTH - c] in
+    // the column of inv(L) for step j - c.
+    template <int WIDTH>
+    CRL_DEVICE void eliminate() const {
+        const bool is_pivot_row = own_row() < front.pivots;
+        const bool has_row = this->has_row();
+        const crl_real<T> tiny = own.report->tiny_pivot;
+        const T substitute = crl_make<T>(crl_substitute_pivot(own.report), 0.0);
+        T row[WIDTH];
+#pragma unroll
+        for (int c = 0; c < WIDTH; c++) {
+            row[c] = c < order() && own_row() < order() ? shared.dense[place(own_row(), c)] : T();
+        }
+        __syncwarp();
+
+        // What a pivot's column gives goes to `down`, and what its row gives to `across`.
+        T *down = this->store() + (is_pivot_row ? front.inverse + front.side_step : front.panel);
+        T *across = this->store() + (is_pivot_row ? front.inverse : front.panel + front.side_step);
+        const int stride = is_pivot_row ? front.pivots : front.updates;
+        int step = own_row(); // in which the row is the pivot's, after the exchanges so far
+        T own_reciprocal = T();
+        crl_real<T> pivot_size = 0;
+        crl_multipliers<T> multipliers;
+#pragma unroll 1
+        for (int j = 0; j < front.pivots; j++) {
+            const crl_real<T> size = crl_size(row[0]);
+            const T reciprocal = crl_reciprocal(size < tiny ? substitute : row[0]);
+            const unsigned key = crl_pivot_key(size, crl_real<T>(0), step == j) | (63 - step);
+            const int chosen = 63 - (max_over_team(step >= j && is_pivot_row ? key : 0) & 63);
+            step = step == chosen ? j : step == j ? chosen : step;
+            T *line = shared.dense + j % 2 * WIDTH;
+            if (step == j) {
+                pivot_size = size;
+                own_reciprocal = reciprocal;
+                row[0] = reciprocal;
+                publish(row, line);
+            }
+            __syncwarp();
+            T of_column = subtract_line(row, line, step == j);
+            T of_row = line[step < j ? WIDTH + step - j : min(step - j, WIDTH - 1)];
+            if (is_pivot_row) {
+                of_column = step == j ? own_reciprocal : -own_reciprocal * of_column;
+                of_row = step < j ? of_row : crl_make<T>(int(step == j), 0);
+            } else {
+                multipliers.measure(of_column);
+            }
+            if (has_row) {
+                down[step + j * stride] = of_column;
+                across[own_row() + j * stride] = of_row;
+            }
+        }
+        if (has_row && is_pivot_row) {
+            record_pivot(step, pivot_size);
+        } else if (has_row) {
+            multipliers.report_to(own.report);
+            write_update(row);
+        }
+    }
+
+    // Takes the least width that fits, among those that fronts of this team mostly need.
+    template <int WIDTH = TEAM>
+    CRL_DEVICE void factor() const {
+        constexpr int NARROWER = WIDTH - 4;
+        if constexpr (WIDTH == TEAM) {
+            this->assemble(shared.dense);
+        }
+        if constexpr (NARROWER > (TEAM > 8 ? TEAM / 2 : 0)) {
+            if (order() <= NARROWER) {
+                factor<NARROWER>();
+                return;
+            }
+        }
+        eliminate<WIDTH>();
+    }
+};
+
+} // namespace
+
+#endif
+/* ======== src/cuda/launch.cuh, continued ======== */
+/* ======== src/cuda/panel.cuh ======== */
+// Panel tasks. Every thread block factors the diagonal block for itself, in one extra warp, while
+// its other threads fetch a row each. That spares a launch on the critical path.
+// Each row has one writer, and the diagonal block has none.
+#ifndef CRL_PANEL_CUH
+#define CRL_PANEL_CUH
+
+
+namespace {
+
+constexpr int crl_panel_threads = CRL_PANEL_ROWS + crl_warp;
+
+// `rounds` says to TF32.
+template <class T>
+CRL_DEVICE T crl_stored_factor(T value, bool rounds) {
+    if constexpr (std::is_same_v<crl_real<T>, float>) {
+        if (rounds) {
+            return crl_make<T>(crl_nearest_tf32(crl_re(value)), crl_nearest_tf32(crl_im(value)));
+        }
+    }
+    return value;
+}
+
+template <class T>
+__global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
+    crl_panel_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
+    constexpr int LD = CRL_BLOCK + 1;
+    __shared__ T factored[LD * CRL_BLOCK];
+    __shared__ int32_t source_row[CRL_BLOCK];
+    const crl_panel_task task =
+        resident.structure.plan
+            .panel_task[resident.structure.plan.task_of_block[first_block + blockIdx.x]];
+    const crl_diagonal_block<T, LD> block = {factored, source_row, task.pivots};
+    const int index = blockIdx.x - task.first_block;
+    const int side = index % CRL_SIDES;
+    const int row_index = index / CRL_SIDES * CRL_PANEL_ROWS + threadIdx.x;
+    const bool factors = threadIdx.x >= CRL_PANEL_ROWS;
+    const bool solves = !factors && row_index < task.pivots + task.rows;
+    const bool inverts = row_index < task.pivots;
+    T *store = static_cast<T *>(crl_own_values(&resident).store);
+    T *to = inverts ? store + task.inverse + !side * task.side_step + row_index
+                    : store + task.below + side * task.side_step + (row_index - task.pivots);
+    const T *from = solves && !inverts ? to : nullptr;
+    if (factors && crl_lane() < task.pivots) {
+        from = store + task.diagonal + crl_lane();
+    }
+    crl_await_earlier_kernels();
+
+    T row[CRL_BLOCK];
+    block.read(row, false, from, task.ld, row_index);
+    if (factors) {
+        block.factor(row, resident, index == 0 ? task.first_pivot : -1);
+    }
+    __syncthreads();
+    const bool exchanged =
+        __any_sync(crl_all_lanes, crl_lane() < task.pivots && source_row[crl_lane()] != crl_lane());
+    if (!solves) {
+        return;
+    }
+    const int64_t stride = inverts ? task.pivots : task.ld;
+    const bool rounds = resident.structure.uses_tf32 && !inverts;
+    auto emit = [&](int j, T value) {
+        to[j * stride] = crl_stored_factor(value, rounds);
+    };
+    if (side == CRL_L) {
+        crl_multipliers<T> multipliers;
+        block.template solve<CRL_L>(row, [&](int j, T value) {
+            emit(j, value);
+            multipliers.measure(value);
+        });
+        if (!inverts) {
+            multipliers.report_to(crl_own_values(&resident).report);
+        }
+        return;
+    }
+    if (exchanged) {
+        block.read(row, true, from, task.ld, row_index);
+    }
+    block.template solve<CRL_U>(row, emit);
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/launch.cuh, continued ======== */
+/* ======== src/cuda/packets.cuh ======== */
+// What only a spread plan needs: packing what goes to another device, and gathering what came.
+#ifndef CRL_PACKETS_CUH
+#define CRL_PACKETS_CUH
+
+
+namespace {
+
+constexpr int crl_packet_threads = 256;
+
+// All loads of a thread are in flight together, since their source may be host memory.
+template <class T>
+__global__ void __launch_bounds__(crl_packet_threads)
+    crl_copy_tile_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
+    constexpr int STEP = crl_packet_threads / CRL_TILE;
+    const crl_update_task task =
+        resident.structure.plan
+            .update_task[resident.structure.plan.task_of_block[first_block + blockIdx.x]];
+    const crl_tile tile = crl_tile_at(&task, blockIdx.x - task.first_block);
+    const int row = threadIdx.x % CRL_TILE;
+    const int col = threadIdx.x / CRL_TILE;
+    T *store = static_cast<T *>(resident.values.store) + tile.row + row;
+    const T *from = store + task.left + int64_t(tile.col + col) * task.source_ld;
+    T *to = store + task.target + int64_t(tile.col + col) * task.target_ld;
+    crl_await_earlier_kernels();
+    if (row >= tile.rows) {
+        return;
+    }
+    T value[CRL_TILE / STEP];
+#pragma unroll
+    for (int j = 0; j < CRL_TILE; j += STEP) {
+        value[j / STEP] = col + j < tile.cols ? from[int64_t(j) * task.source_ld] : T();
+    }
+#pragma unroll
+    for (int j = 0; j < CRL_TILE; j += STEP) {
+        if (col + j < tile.cols) {
+            to[int64_t(j) * task.target_ld] = value[j / STEP];
+        }
+    }
+}
+
+template <class T>
+__global__ void __launch_bounds__(crl_packet_threads)
+    crl_copy_slots_kernel(const __grid_constant__ crl_sweeps sweeps,
+                          const __grid_constant__ crl_vectors v, int32_t first, int32_t count,
+                          int packs) {
+    const int64_t index = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x;
+    const int64_t sent = first + index / v.width;
+    crl_await_earlier_kernels();
+    if (sent >= first + count) {
+        return;
+    }
+    T *column = static_cast<T *>(v.slots) + index % v.width;
+    T *slot = column + int64_t(sweeps.sent_slot[sent]) * v.width;
+    T *packet = column + (sweeps.slots + sent) * v.width;
+    *(packs ? packet : slot) = *(packs ? slot : packet);
+}
+
+__global__ void __launch_bounds__(crl_packet_threads)
+    crl_count_pivots_kernel(const __grid_constant__ crl_resident resident) {
+    crl_await_earlier_kernels();
+    const int32_t n = resident.structure.system.n;
+    for (int64_t j = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x; j - crl_lane() < n;
+         j += int64_t(gridDim.x) * crl_packet_threads) {
+        crl_count_pivots(resident.values.report, j < n ? resident.values.pivot_kind[j] : 0);
+    }
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/launch.cuh, continued ======== */
+/* ======== src/cuda/small.cuh ======== */
+// Small fronts: a thread block assembles and factors a whole front in shared memory, and writes
+// its factors and its update matrix once. Up to order 32 the block is a single warp.
+#ifndef CRL_SMALL_CUH
+#define CRL_SMALL_CUH
+
+/* ======== src/cuda/mma.cuh ======== */
+// A warp's matrix product, on the tensor cores where the chip and the type allow.
+//
+// A lane is a group g = lane / 4 and a member t = lane % 4. For a step of depth 4 it holds
+//     a[i] = A(8 i + g, t)    b[j] = B(t, 8 j + g)    sum[i][j][e] = C(8 i + g, 8 j + 2 t + e).
+#ifndef CRL_MMA_CUH
+#define CRL_MMA_CUH
+
+
+namespace {
+
+constexpr int crl_mma_depth = 4;
+
+CRL_DEVICE int crl_group() {
+    return crl_lane() / 4;
+}
+
+CRL_DEVICE int crl_member() {
+    return crl_lane() % 4;
+}
+
+// Sixteen rows by eight columns: c0 and c1 go with a0, and c2 and c3 with a1.
+CRL_DEVICE void crl_mma(double &c0, double &c1, double &c2, double &c3, double a0, double a1,
+                        double b) {
+#if __CUDA_ARCH__ >= 900
+    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
+        "{%0,%1,%2,%3};"
+        : "+d"(c0), "+d"(c1), "+d"(c2), "+d"(c3)
+        : "d"(a0), "d"(a1), "d"(b));
+#elif __CUDA_ARCH__ >= 800
+    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+        : "+d"(c0), "+d"(c1)
+        : "d"(a0), "d"(b));
+    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+        : "+d"(c2), "+d"(c3)
+        : "d"(a1), "d"(b));
+#endif
+}
+
+// The same in TF32, which ignores the lowest 13 bits of a0, a1 and b.
+CRL_DEVICE void crl_mma(float &c0, float &c1, float &c2, float &c3, float a0, float a1, float b) {
+#if __CUDA_ARCH__ >= 800
+    asm("mma.sync.aligned.m16n8k4.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
+        "{%0,%1,%2,%3};"
+        : "+f"(c0), "+f"(c1), "+f"(c2), "+f"(c3)
+        : "r"(__float_as_uint(a0)), "r"(__float_as_uint(a1)), "r"(__float_as_uint(b)));
+#endif
+}
+
+// C of 8 M rows, with M even, by 8 N columns. All lanes must take part.
+template <class T, int M, int N, bool USES_TF32 = false>
+struct crl_product {
+    T sum[M][N][2] = {};
+
+    CRL_DEVICE void add(const T (&a)[M], const T (&b)[N]) {
+#if __CUDA_ARCH__ >= 800
+        constexpr bool has_tensor_cores = USES_TF32 || std::is_same_v<crl_real<T>, double>;
+#else
+        constexpr bool has_tensor_cores = false;
+#endif
+        if constexpr (has_tensor_cores) {
+#pragma unroll
+            for (int i = 0; i < M; i += 2) {
+#pragma unroll
+                for (int j = 0; j < N; j++) {
+                    add_on_tensor_cores(sum[i][j], sum[i + 1][j], a[i], a[i + 1], b[j]);
+                }
+            }
+        } else {
+            add_by_shuffles(a, b);
+        }
+    }
+
+    // Calls visit(row, column, value) for each of this lane's entries of C.
+    template <class Visit>
+    CRL_DEVICE void for_each(Visit visit) {
+        for_each(0, N, visit);
+    }
+
+    // The same for the columns from 8 `first` to below 8 `end`.
+    template <class Visit>
+    CRL_DEVICE void for_each(int first, int end, Visit visit) {
+#pragma unroll
+        for (int column = 2 * first; column < 2 * end; column++) {
+#pragma unroll
+            for (int i = 0; i < M; i++) {
+                visit(8 * i + crl_group(), column / 2 * 8 + 2 * crl_member() + column % 2,
+                      sum[i][column / 2][column % 2]);
+            }
+        }
+    }
+
+  private:
+    static CRL_DEVICE void add_on_tensor_cores(T (&top)[2], T (&low)[2], T a0, T a1, T b) {
+        if constexpr (crl_traits<T>::is_complex) {
+            crl_mma(top[0].re, top[1].re, low[0].re, low[1].re, a0.re, a1.re, b.re);
+            crl_mma(top[0].im, top[1].im, low[0].im, low[1].im, a0.re, a1.re, b.im);
+            crl_mma(top[0].re, top[1].re, low[0].re, low[1].re, a0.im, a1.im, -b.im);
+            crl_mma(top[0].im, top[1].im, low[0].im, low[1].im, a0.im, a1.im, b.re);
+        } else {
+            crl_mma(top[0], top[1], low[0], low[1], a0, a1, b);
+        }
+    }
+
+    CRL_DEVICE void add_by_shuffles(const T (&a)[M], const T (&b)[N]) {
+#pragma unroll 1
+        for (int k = 0; k < crl_mma_depth; k++) {
+            T left[M];
+#pragma unroll
+            for (int i = 0; i < M; i++) {
+                left[i] = crl_shuffle(a[i], 4 * crl_group() + k);
+            }
+#pragma unroll
+            for (int column = 0; column < 2 * N; column++) {
+                T right = crl_shuffle(b[column / 2], 4 * (2 * crl_member() + column % 2) + k);
+#pragma unroll
+                for (int i = 0; i < M; i++) {
+                    T &entry = sum[i][column / 2][column % 2];
+                    entry = crl_fma(left[i], right, entry);
+                }
+            }
+        }
+    }
+};
+
+} // namespace
+
+#endif
+/* ======== src/cuda/small.cuh, continued ======== */
+
+namespace {
+
+constexpr __host__ __device__ int crl_small_threads(int order) {
+    return order <= 32 ? crl_warp : 2 * CRL_ROUND_UP(order, crl_warp);
+}
+
+template <class T, int ORDER, int THREADS>
+struct crl_small_front {
+    static constexpr int LD = CRL_SMALL_LD(ORDER);
+    static constexpr int MOST_PIVOTS = ORDER < CRL_BLOCK ? ORDER : CRL_BLOCK;
+    using block_type = crl_diagonal_block<T, LD, MOST_PIVOTS>;
+
+    const crl_resident &resident;
+    const crl_front &front;
+    T *dense;
+
+    CRL_DEVICE T *store() const {
+        return static_cast<T *>(crl_own_values(&resident).store);
+    }
+
+    CRL_DEVICE void add_arrowheads() const {
+        const crl_arrowheads &arrowheads = resident.structure.system.arrowheads;
+        const int32_t *start = arrowheads.start + front.first_pivot;
+        const int32_t first[] = {start[0], start[resident.structure.system.n]};
+        const int32_t in_columns = start[front.pivots] - first[CRL_L];
+        const int32_t in_rows = start[resident.structure.system.n + front.pivots] - first[CRL_U];
+        for (int e = threadIdx.x; e < (front.pivots + front.updates) * LD; e += THREADS) {
+            dense[e] = T();
+        }
+        crl_await_earlier_kernels();
+        prefetch_children();
+        __syncthreads();
+#pragma unroll 2
+        for (int e = threadIdx.x; e < in_columns + in_rows; e += THREADS) {
+            const int32_t a = e < in_columns ? first[CRL_L] + e : first[CRL_U] + e - in_columns;
+            const int32_t target = __ldg(arrowheads.target + a);
+            const int along = target / CRL_TILE;
+            const int pivot = target % CRL_TILE;
+            dense[e < in_columns ? along + pivot * LD : pivot + along * LD] =
+                static_cast<const T *>(crl_own_values(&resident).scaled)[a];
+        }
+    }
+
+    // Children are added one after another, but their memory can be on its way all at once.
+    CRL_DEVICE void prefetch_children() const {
+        constexpr int TEAM = THREADS / 4;
+        for (int c = threadIdx.x / TEAM; c < front.children; c += 4) {
+            const crl_child &child = resident.structure.plan.child[front.first_child + c];
+            crl_prefetch(resident.structure.tree.position_in_parent + child.first_row,
+                         child.updates * 4, threadIdx.x % TEAM, TEAM);
+            crl_prefetch(store() + child.update, child.updates * child.update_ld * sizeof(T),
+                         threadIdx.x % TEAM, TEAM);
+        }
+    }
+
+    CRL_DEVICE void add_child(const crl_child &child) const {
+        constexpr int BATCH = ORDER <= 16 ? 4 : 8;
+        const int32_t *position = resident.structure.tree.position_in_parent + child.first_row;
+        const T *update = store() + child.update;
+        const int entries = child.updates * child.updates;
+        const unsigned inverse =
+            CRL_CEIL_DIV(1U << 22, unsigned(child.updates)); // exact up to order 128
+        for (int first = threadIdx.x; first < entries; first += BATCH * THREADS) {
+            T value[BATCH];
+            int target[BATCH];
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                const int e = min(first + i * THREADS, entries - 1);
+                const int col = e * inverse >> 22;
+                const int row = e - col * child.updates;
+                value[i] = update[row + col * child.update_ld];
+                target[i] = __ldg(position + row) + __ldg(position + col) * LD;
+            }
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                if (first + i * THREADS < entries) {
+                    dense[target[i]] = dense[target[i]] + value[i];
+                }
+            }
+        }
+    }
+
+    // A thread a row: first those of an identity matrix, which give the other side's inverse.
+    template <int SIDE>
+    CRL_DEVICE void solve_row(const block_type &block, int index) const {
+        if (index >= front.pivots + front.updates) {
+            return;
+        }
+        constexpr int STRIDE = SIDE == CRL_L ? LD : 1;
+        const bool inverts = index < front.pivots;
+        T *kept = dense + index * (SIDE == CRL_L ? 1 : LD);
+        T *to = store() + index +
+                (inverts ? front.inverse + !SIDE * front.side_step
+                         : front.panel + SIDE * front.side_step);
+        const int to_stride = inverts ? front.pivots : front.updates;
+        T row[MOST_PIVOTS];
+        block.read(row, SIDE == CRL_U, inverts ? nullptr : kept, STRIDE, index);
+        crl_multipliers<T> multipliers;
+        block.template solve<SIDE>(row, [&](int j, T value) {
+            to[j * to_stride] = value;
+            if (!inverts) {
+                kept[j * STRIDE] = value;
+                multipliers.measure(value);
+            }
+        });
+        if (SIDE == CRL_L) {
+            multipliers.report_to(crl_own_values(&resident).report);
+        }
+    }
+
+    // A warp computes the update matrix's 16 x 16 piece from that row and column of the front.
+    CRL_DEVICE void update_piece(int first_row, int first_col) const {
+        const int last = front.pivots + front.updates - 1;
+        crl_product<T, 2, 2> product;
+        for (int first = 0; first < front.pivots; first += crl_mma_depth) {
+            const int k = first + crl_member();
+            T left[2] = {};
+            T right[2] = {};
+#pragma unroll
+            for (int i = 0; i < 2 && k < front.pivots; i++) {
+                left[i] = dense[min(first_row + 8 * i + crl_group(), last) + k * LD];
+                right[i] = dense[k + min(first_col + 8 * i + crl_group(), last) * LD];
+            }
+            product.add(left, right);
+        }
+        T *update = store() + front.update;
+        product.for_each([&](int i, int j, T sum) {
+            const int row = first_row + i;
+            const int col = first_col + j;
+            if (row <= last && col <= last) {
+                update[(row - front.pivots) + (col - front.pivots) * front.updates] =
+                    dense[row + col * LD] - sum;
+            }
+        });
+    }
+
+    CRL_DEVICE void factor() const {
+        add_arrowheads();
+        for (int c = 0; c < front.children; c++) {
+            const crl_child child = resident.structure.plan.child[front.first_child + c];
+            __syncthreads();
+            add_child(child);
+        }
+        __syncthreads();
+        const block_type block = {dense, reinterpret_cast<int32_t *>(dense + ORDER * LD),
+                                  front.pivots};
+        if (threadIdx.x < crl_warp) {
+            T row[MOST_PIVOTS];
+            block.read(row, false, int(threadIdx.x) < front.pivots ? dense + threadIdx.x : nullptr,
+                       LD, -1);
+            block.factor(row, resident, front.first_pivot);
+        }
+        __syncthreads();
+        constexpr int U_FROM = THREADS < 2 * CRL_ROUND_UP(ORDER, crl_warp) ? 0 : THREADS / 2;
+        if (U_FROM == 0 || threadIdx.x < U_FROM) {
+            solve_row<CRL_L>(block, threadIdx.x);
+        }
+        if (int(threadIdx.x) >= U_FROM) {
+            solve_row<CRL_U>(block, threadIdx.x - U_FROM);
+        }
+        __syncthreads();
+        const int pieces = CRL_CEIL_DIV(front.updates, 16);
+        for (int p = crl_warp_index(); p < pieces * pieces; p += THREADS / crl_warp) {
+            update_piece(front.pivots + p % pieces * 16, front.pivots + p / pieces * 16);
+        }
+    }
+};
+
+template <class T, int ORDER, int THREADS = crl_small_threads(ORDER)>
+__global__ void __launch_bounds__(THREADS)
+    crl_small_kernel(const __grid_constant__ crl_resident resident, int32_t first_task) {
+    const crl_front front =
+        resident.structure.plan.front[resident.structure.plan.sequence[first_task + blockIdx.x]];
+    crl_small_front<T, ORDER, THREADS>{resident, front, crl_dynamic_shared<T>()}.factor();
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/launch.cuh, continued ======== */
+/* ======== src/cuda/symmetric_panel.cuh ======== */
+// The panel tasks of a symmetric plan. As in panel.cuh, every thread block factors the diagonal
+// block for itself, and solves its own rows against it.
+//
+// Panels are the critical path, so the two go together. The diagonal block's rows and the others
+// lie in shared memory, a thread each, and advance by eight columns at a time. Each warp factors
+// that corner for itself in registers, and the tensor cores subtract it from the later columns.
+#ifndef CRL_SYMMETRIC_PANEL_CUH
+#define CRL_SYMMETRIC_PANEL_CUH
+
+/* ======== src/cuda/copy.cuh ======== */
+// Copies from global to shared memory that run beside the computation, from Ampere on.
+#ifndef CRL_COPY_CUH
+#define CRL_COPY_CUH
+
+
+namespace {
+
+// Starts copying the first `bytes` of SIZE, which is 4, 8 or 16, and makes the rest zero.
+template <int SIZE>
+CRL_DEVICE void crl_copy_async(void *to, const void *from, int bytes = SIZE) {
+#if __CUDA_ARCH__ >= 800
+    const unsigned address = unsigned(__cvta_generic_to_shared(to));
+    if constexpr (SIZE == 16) {
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
+                     "r"(bytes)
+                     : "memory");
+    } else {
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %3, %2;" ::"r"(address), "l"(from),
+                     "r"(bytes), "n"(SIZE)
+                     : "memory");
+    }
+#else
+    for (int word = 0; word < SIZE / 4; word++) {
+        static_cast<int *>(to)[word] = 4 * word < bytes ? static_cast<const int *>(from)[word] : 0;
+    }
+#endif
+}
+
+CRL_DEVICE void crl_end_copy_group() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// Waits until at most PENDING groups of the block's copies are under way.
+template <int PENDING>
+CRL_DEVICE void crl_await_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+#endif
+    __syncthreads();
+}
+
+} // namespace
+
+#endif
 /* ======== src/cuda/symmetric_panel.cuh, continued ======== */
 
 namespace {
@@ -7279,7 +8230,7 @@ struct crl_symmetric_panel {
     int row_index; // the rows of an identity matrix go first; negative in the diagonal block
 
     CRL_DEVICE T *store() const {
-        return static_cast<T *>(resident.values.store);
+        return static_cast<T *>(crl_own_values(&resident).store);
     }
 
     CRL_DEVICE bool inverts() const {
@@ -7452,7 +8403,7 @@ struct crl_symmetric_panel {
     // The first warp chooses a congruence, in the room of the other warps' rows. An odd leading
     // dimension makes the block's rows as quick to reach there as its columns.
     CRL_DEVICE void exchange_block(bool is_hermitian) const {
-        const crl_report *report = resident.values.report;
+        const crl_report *report = crl_own_values(&resident).report;
         const int lane = crl_lane();
         T *exchanged = &shared.column[0][crl_warp];
         crl_pivot_symmetric_block<T>({shared.column[0], LD, 0, is_hermitian, 0}, task.pivots,
@@ -7501,14 +8452,14 @@ struct crl_symmetric_panel {
             multipliers.measure(value);
         }
         if (!inverts()) {
-            multipliers.report(resident, true);
+            multipliers.report_to(crl_own_values(&resident).report, true);
         }
     }
 
     CRL_DEVICE void run(bool records) const {
         crl_await_earlier_kernels();
-        const crl_pivot_rule<T> rule(resident);
-        const T shift = crl_make<T>(resident.values.report->shift, 0.0);
+        const crl_pivot_rule<T> rule(resident, crl_own_values(&resident).report);
+        const T shift = crl_make<T>(crl_own_values(&resident).report->shift, 0.0);
         T own_pivot = T();
         bool is_exchanged = false;
         for (;; is_exchanged = true) {
@@ -7577,21 +8528,15 @@ struct crl_symmetric_front {
     block_type &block;
 
     CRL_DEVICE T *store() const {
-        return static_cast<T *>(resident.values.store);
+        return static_cast<T *>(crl_own_values(&resident).store);
     }
 
     CRL_DEVICE int order() const {
         return front.pivots + front.updates;
     }
 
-    // crl_update_offset, in the 32 bits that a small matrix needs.
-    static CRL_DEVICE int offset(int ld, int mask, int row, int col) {
-        const int first = col & mask;
-        return row + col * ld - (first * (2 * (col + 1) - first + mask) >> 1);
-    }
-
     CRL_DEVICE int place(int row, int col) const {
-        return offset(order(), -1, row, col);
+        return crl_small_offset(order(), -1, row, col);
     }
 
     CRL_DEVICE void add_arrowheads() const {
@@ -7607,7 +8552,7 @@ struct crl_symmetric_front {
 #pragma unroll 4
         for (int32_t a = first + threadIdx.x; a < end; a += THREADS) {
             const int32_t target = __ldg(arrowheads.target + a);
-            const T value = static_cast<const T *>(resident.values.scaled)[a];
+            const T value = static_cast<const T *>(crl_own_values(&resident).scaled)[a];
             if (target / CRL_TILE >= target % CRL_TILE) {
                 dense[place(target / CRL_TILE, target % CRL_TILE)] = value;
             }
@@ -7619,8 +8564,8 @@ struct crl_symmetric_front {
         constexpr int TEAM = THREADS / 4;
         for (int c = threadIdx.x / TEAM; c < front.children; c += 4) {
             const crl_child &child = resident.structure.plan.child[front.first_child + c];
-            const int values =
-                offset(child.update_ld, child.update_mask, child.updates, child.updates - 1);
+            const int values = crl_small_offset(child.update_ld, child.update_mask, child.updates,
+                                                child.updates - 1);
             crl_prefetch(resident.structure.tree.position_in_parent + child.first_row,
                          child.updates * 4, threadIdx.x % TEAM, TEAM);
             crl_prefetch(store() + child.update, values * sizeof(T), threadIdx.x % TEAM, TEAM);
@@ -7646,7 +8591,7 @@ struct crl_symmetric_front {
                 const bool is_first = c + r < child.updates;
                 const int col = is_first ? c : child.updates - 1 - c;
                 const int row = is_first ? c + r : r - 1;
-                value[i] = update[offset(child.update_ld, child.update_mask, row, col)];
+                value[i] = update[crl_small_offset(child.update_ld, child.update_mask, row, col)];
                 target[i] = place(__ldg(position + row), __ldg(position + col));
             }
 #pragma unroll
@@ -7691,8 +8636,8 @@ struct crl_symmetric_front {
 
     // For one warp.
     CRL_DEVICE void factor_block(T (&row)[MOST_PIVOTS]) const {
-        const crl_report *report = resident.values.report;
-        const crl_pivot_rule<T> rule(resident);
+        const crl_report *report = crl_own_values(&resident).report;
+        const crl_pivot_rule<T> rule(resident, report);
         const int lane = min(crl_lane(), front.pivots - 1);
         crl_triangle<T> from = {dense, order(), -1, rule.is_hermitian, report->shift};
         T own_pivot = T();
@@ -7700,10 +8645,10 @@ struct crl_symmetric_front {
         for (;;) {
 #pragma unroll
             for (int c = 0; c < MOST_PIVOTS; c++) {
-                row[c] = c < lane ? from.at[offset(from.ld, from.mask, lane, c)] : T();
+                row[c] = c < lane ? from.at[crl_small_offset(from.ld, from.mask, lane, c)] : T();
             }
-            const T diagonal =
-                from.at[offset(from.ld, from.mask, lane, lane)] + crl_make<T>(from.shift, 0.0);
+            const T diagonal = from.at[crl_small_offset(from.ld, from.mask, lane, lane)] +
+                               crl_make<T>(from.shift, 0.0);
             const bool outgrows = eliminate(row, diagonal, rule, own_pivot);
             if (is_exchanged || !__any_sync(crl_all_lanes, outgrows)) {
                 break;
@@ -7751,7 +8696,7 @@ struct crl_symmetric_front {
                 multipliers.measure(value);
             }
         });
-        multipliers.report(resident, true);
+        multipliers.report_to(crl_own_values(&resident).report, true);
     }
 
     // A warp computes the update matrix's 16 x 16 piece from that row and column of the front.
@@ -7778,8 +8723,8 @@ struct crl_symmetric_front {
             const int row = first_row + i;
             const int col = first_col + j;
             if (row <= last && col <= row) {
-                update[offset(front.updates, front.update_mask, row - front.pivots,
-                              col - front.pivots)] = dense[place(row, col)] - sum;
+                update[crl_small_offset(front.updates, front.update_mask, row - front.pivots,
+                                        col - front.pivots)] = dense[place(row, col)] - sum;
             }
         });
     }
@@ -7858,7 +8803,7 @@ struct crl_tile_update {
     T *shared;
 
     CRL_DEVICE T *store() const {
-        return static_cast<T *>(resident.values.store);
+        return static_cast<T *>(crl_own_values(&resident).store);
     }
 
     static CRL_DEVICE int warp_row() {
@@ -8072,7 +9017,7 @@ struct crl_tile_update {
             const int row = target / CRL_TILE;
             if (row >= first_row && row < end_row) {
                 T &sum = entry(row - first_row, target % CRL_TILE);
-                sum = sum + static_cast<const T *>(resident.values.scaled)[a];
+                sum = sum + static_cast<const T *>(crl_own_values(&resident).scaled)[a];
             }
         }
     }
@@ -8190,21 +9135,49 @@ struct crl_kernel_choice {
     size_t shared_bytes;
     int32_t first;
     size_t allowed_bytes = shared_bytes; // the most that any launch of this kernel has
+    int members_a_block = 1;
+
+    dim3 grid(const crl_launch &launch, int32_t members) const {
+        return {unsigned(launch.blocks), unsigned(CRL_CEIL_DIV(members, members_a_block))};
+    }
 };
 
 // No GPU gives a thread block more, so no kernel is compiled for a small front that needs more.
 constexpr size_t crl_most_shared_bytes = 227 * 1024;
 
+template <template <class, int> class Front, class T, int ORDER>
+crl_kernel_choice crl_choose_member_fronts(const crl_gpu &gpu, const crl_launch &launch) {
+    using fronts = crl_member_fronts<Front, T, ORDER>;
+    const int warps =
+        CRL_MIN(CRL_CEIL_DIV(gpu.resident->members, fronts::MEMBERS_A_WARP), fronts::MOST_WARPS);
+    return {crl_member_fronts_kernel<Front, T, ORDER>,
+            warps * crl_warp,
+            warps * fronts::BYTES_A_WARP,
+            launch.first_task,
+            fronts::MOST_WARPS * fronts::BYTES_A_WARP,
+            warps * fronts::MEMBERS_A_WARP};
+}
+
 template <class T, int CLASS = 0>
-crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch, bool is_symmetric) {
+crl_kernel_choice crl_choose_small_kernel(const crl_gpu &gpu, const crl_launch &launch) {
     constexpr int NEXT = CRL_SMALL_ORDER(CLASS + 1);
     if constexpr (CLASS + 1 < CRL_SMALL_CLASSES &&
                   sizeof(T) * NEXT * CRL_SMALL_LD(NEXT) <= crl_most_shared_bytes) {
         if (launch.size_class > CLASS) {
-            return crl_choose_small_kernel<T, CLASS + 1>(launch, is_symmetric);
+            return crl_choose_small_kernel<T, CLASS + 1>(gpu, launch);
         }
     }
     constexpr int ORDER = CRL_SMALL_ORDER(CLASS);
+    const bool is_symmetric = gpu.plan->symmetry != CARACAL_GENERAL;
+#ifndef CARACAL_CORE_ONLY
+    // Complex doubles of order 32 would need more shared memory than the oldest GPUs have.
+    if constexpr (ORDER * sizeof(T) <= crl_warp * sizeof(double) && ORDER <= crl_warp) {
+        if (gpu.resident->seat_bytes > 0) {
+            return is_symmetric ? crl_choose_member_fronts<crl_member_ldl, T, ORDER>(gpu, launch)
+                                : crl_choose_member_fronts<crl_member_lu, T, ORDER>(gpu, launch);
+        }
+    }
+#endif
     if (is_symmetric) {
         // Classes with as many warps would compile to the same code, so they share a kernel.
         constexpr int WIDEST = ORDER < crl_warp ? ORDER : CRL_ROUND_UP(ORDER, crl_warp);
@@ -8212,6 +9185,16 @@ crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch, bool is_symm
         return {crl_symmetric_small_kernel<T, WIDEST>, front::THREADS, front::SHARED_BYTES,
                 launch.first_task, crl_symmetric_front<T, WIDEST>::SHARED_BYTES};
     }
+#ifndef CARACAL_CORE_ONLY
+    // One warp factors the diagonal block while the others wait, which a batch cannot afford.
+    if constexpr (ORDER > crl_warp && ORDER < CRL_LARGEST_SMALL) {
+        constexpr int THREADS = crl_small_threads(ORDER) / 2;
+        if (gpu.resident->seat_bytes > 0) {
+            return {crl_small_kernel<T, ORDER, THREADS>, THREADS,
+                    crl_small_front_bytes(ORDER, sizeof(T)), launch.first_task};
+        }
+    }
+#endif
     return {crl_small_kernel<T, ORDER>, crl_small_threads(ORDER),
             crl_small_front_bytes(ORDER, sizeof(T)), launch.first_task};
 }
@@ -8232,7 +9215,7 @@ crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch
         using T = decltype(zero);
         const bool is_symmetric = gpu.plan->symmetry != CARACAL_GENERAL;
         if (launch.kind == CRL_LAUNCH_SMALL) {
-            return crl_choose_small_kernel<T>(launch, is_symmetric);
+            return crl_choose_small_kernel<T>(gpu, launch);
         }
         if (launch.kind == CRL_LAUNCH_PANEL && is_symmetric) {
             using panel = crl_symmetric_panel<T>;
@@ -8298,8 +9281,8 @@ cublasStatus_t crl_gemm(crl_gpu &gpu, cublasHandle_t blas, const crl_launch &lau
 void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t stream) {
     if (launch.kind != CRL_LAUNCH_GEMM) {
         const crl_kernel_choice choice = crl_choose_kernel(gpu, launch);
-        gpu.launch(stream, choice.kernel, launch.blocks, choice.threads, choice.shared_bytes,
-                   *gpu.resident, choice.first);
+        gpu.launch_grid(stream, choice.kernel, choice.grid(launch, gpu.resident->members),
+                        choice.threads, choice.shared_bytes, *gpu.resident, choice.first);
         return;
     }
     const crl_borrowed_blas blas(gpu, *gpu.context);
@@ -8336,329 +9319,6 @@ void crl_for_each_awaited(const crl_gpu &gpu, const crl_segment &segment, const 
 
 #endif
 /* ======== src/cuda/graph.cuh, continued ======== */
-/* ======== src/cuda/vectors.cuh ======== */
-// Moving the caller's vectors into pivot order and back, correcting x, and the verdicts.
-#ifndef CRL_VECTORS_CUH
-#define CRL_VECTORS_CUH
-
-/* ======== src/cuda/norms.cuh ======== */
-// Maxima over a kernel's threads. They are taken on the bits, which order as non-negative numbers
-// do and put NaN above all. A maximum has no rounding, so atomics leave it repeatable.
-#ifndef CRL_NORMS_CUH
-#define CRL_NORMS_CUH
-
-
-namespace {
-
-constexpr int crl_vector_threads = 256;
-
-// The norms FIRST to below FIRST + COUNT. Threads take OWN right-hand sides each, in turn.
-template <int WIDTH, int FIRST, int COUNT, int OWN = 1>
-struct crl_norms {
-    using bits = unsigned long long;
-    static constexpr int THREADS = WIDTH / OWN; // that cover all right-hand sides
-    bits largest[COUNT][OWN] = {};
-
-    CRL_DEVICE void raise(int norm, double value, int own = 0) {
-        bits &so_far = largest[norm - FIRST][own];
-        so_far = max(so_far, bits(__double_as_longlong(value)));
-    }
-
-    CRL_DEVICE bool reaches(int norm, double value, int own = 0) const {
-        return largest[norm - FIRST][own] >= bits(__double_as_longlong(value));
-    }
-
-    // The whole thread block must call it.
-    CRL_DEVICE void report(crl_report *to, int first_column = 0) {
-        __shared__ bits of_warp[crl_vector_threads / crl_warp][COUNT][WIDTH];
-#pragma unroll
-        for (int i = 0; i < COUNT * OWN; i++) {
-            bits value = largest[i / OWN][i % OWN];
-            for (int bit = THREADS; bit < crl_warp; bit *= 2) {
-                value = max(value, crl_shuffle(value, crl_lane() ^ bit));
-            }
-            if (crl_lane() < THREADS) {
-                of_warp[crl_warp_index()][i / OWN][crl_lane() * OWN + i % OWN] = value;
-            }
-        }
-        __syncthreads();
-        if (threadIdx.x < COUNT * WIDTH) {
-            const int norm = threadIdx.x / WIDTH;
-            const int column = threadIdx.x % WIDTH;
-            bits of_block = 0;
-            for (int warp = 0; warp < crl_vector_threads / crl_warp; warp++) {
-                of_block = max(of_block, of_warp[warp][norm][column]);
-            }
-            if (of_block > 0) {
-                double *of_all = &to->norm[FIRST + norm][first_column + column];
-                atomicMax(reinterpret_cast<bits *>(of_all), of_block);
-            }
-        }
-    }
-};
-
-} // namespace
-
-#endif
-/* ======== src/cuda/vectors.cuh, continued ======== */
-
-namespace {
-
-// A thread block moves this many of the caller's rows at a time. Many right-hand sides pass through
-// shared memory, so that both the caller's columns and our rows are read in runs.
-template <int WIDTH>
-constexpr int crl_moved_rows = WIDTH == CRL_WIDE ? 32 : crl_vector_threads;
-
-// Each thread moves this many of their values.
-template <int WIDTH>
-constexpr int crl_moved_values = crl_moved_rows<WIDTH> *WIDTH / crl_vector_threads;
-
-// Calls work(row, column, i) for a thread's moved values, with neighbouring threads along a column
-// or a row.
-template <int WIDTH, class Work>
-CRL_DEVICE void crl_for_each_moved(int rows, bool along_columns, Work work) {
-    constexpr int ROWS = crl_moved_rows<WIDTH>;
-#pragma unroll
-    for (int i = 0; i < crl_moved_values<WIDTH>; i++) {
-        const int e = i * crl_vector_threads + threadIdx.x;
-        const int row = along_columns ? e % ROWS : e / WIDTH;
-        if (row < rows) {
-            work(row, along_columns ? e / ROWS : e % WIDTH, i);
-        }
-    }
-}
-
-// With one right-hand side, a thread reads back only what it has written.
-template <int WIDTH>
-CRL_DEVICE void crl_await_moved() {
-    if (WIDTH > 1) {
-        __syncthreads();
-    }
-}
-
-template <class T, int WIDTH>
-using crl_moved_tile = T[crl_moved_rows<WIDTH>][WIDTH | 1];
-
-// Gives the caller some columns of a tile of x, whose rows start at `first`.
-template <class T, int WIDTH>
-CRL_DEVICE void crl_deliver_tile(const crl_moved_tile<T, WIDTH> &moved, const crl_vectors &v,
-                                 const caracal_dense &x, int32_t first, unsigned columns) {
-    crl_await_moved<WIDTH>();
-    crl_for_each_moved<WIDTH>(
-        int(x.rows) - first, x.col_stride != 1, [&](int row, int column, int) {
-            if (columns >> column & 1) {
-                crl_write_callers(x.values, (first + row) * x.row_stride + column * x.col_stride,
-                                  crl_scale_parts(moved[row][column], 1, v.conjugates ? -1 : 1));
-            }
-        });
-    crl_await_moved<WIDTH>();
-}
-
-template <class T, int WIDTH>
-__global__ void __launch_bounds__(crl_vector_threads)
-    crl_load_kernel(const __grid_constant__ crl_resident resident,
-                    const __grid_constant__ crl_vectors v,
-                    const __grid_constant__ caracal_dense b) {
-    constexpr int ROWS = crl_moved_rows<WIDTH>;
-    __shared__ crl_moved_tile<T, WIDTH> moved;
-    crl_await_earlier_kernels();
-    if (blockIdx.x == 0 && threadIdx.x == 0) {
-        crl_unsettle(&resident.values.report->outcome);
-    }
-    crl_norms<WIDTH, CRL_NORM_B, CRL_NORMS_A_STEP> norms;
-    for (int32_t first = blockIdx.x * ROWS; first < b.rows; first += gridDim.x * ROWS) {
-        const int rows = int(b.rows) - first;
-        // All loads come before the first store, so that they are in flight together.
-        T given[crl_moved_values<WIDTH>];
-        int32_t places[crl_moved_values<WIDTH>];
-        double scales[crl_moved_values<WIDTH>];
-        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int, int i) {
-            places[i] = __ldg(resident.structure.system.place[v.side] + first + row);
-        });
-        crl_for_each_moved<WIDTH>(rows, b.col_stride != 1, [&](int row, int column, int i) {
-            const int64_t at = (first + row) * b.row_stride + column * b.col_stride;
-            given[i] = column < b.cols ? crl_read_callers<T>(b.values, at) : T();
-        });
-        crl_for_each_moved<WIDTH>(rows, false, [&](int, int, int i) {
-            scales[i] = resident.values.scale[v.side][places[i]];
-        });
-        crl_for_each_moved<WIDTH>(rows, b.col_stride != 1, [&](int row, int column, int i) {
-            moved[row][column] = given[i];
-        });
-        crl_await_moved<WIDTH>();
-        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column, int i) {
-            const int64_t place = places[i];
-            const double scale = scales[i];
-            const T value = crl_scale_parts(moved[row][column], 1, v.conjugates ? -1 : 1);
-            static_cast<T *>(v.b)[place * WIDTH + column] = value;
-            static_cast<T *>(v.r)[place * WIDTH + column] = crl_scale(value, scale);
-            norms.raise(CRL_NORM_B, crl_abs(value));
-            norms.raise(CRL_NORM_SCALED_B, crl_size(value) * scale);
-            norms.raise(CRL_NORM_INVERSE_LOAD, crl_inverse_load(crl_size(value)));
-            norms.raise(CRL_NORM_INVERSE_SCALED_LOAD, crl_inverse_load(crl_size(value) * scale));
-        });
-        crl_await_moved<WIDTH>();
-    }
-    norms.report(resident.values.report);
-}
-
-template <class T, int WIDTH>
-__global__ void __launch_bounds__(crl_vector_threads)
-    crl_store_kernel(const __grid_constant__ crl_resident resident,
-                     const __grid_constant__ crl_vectors v,
-                     const __grid_constant__ caracal_dense x) {
-    constexpr int ROWS = crl_moved_rows<WIDTH>;
-    __shared__ crl_moved_tile<T, WIDTH> moved;
-    crl_await_earlier_kernels();
-    const unsigned improved = __ballot_sync(
-        crl_all_lanes, crl_lane() < x.cols && resident.values.report->column[crl_lane()].improved);
-    // Each thread reads the same column of every row.
-    const int exponent = resident.values.report->column[threadIdx.x % WIDTH].exponent;
-    for (int32_t first = blockIdx.x * ROWS; improved && first < x.rows; first += gridDim.x * ROWS) {
-        const int rows = int(x.rows) - first;
-        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column, int) {
-            const int64_t place = __ldg(resident.structure.system.place[!v.side] + first + row);
-            T value = static_cast<const T *>(v.x)[place * WIDTH + column];
-            if (exponent != 0) {
-                value = crl_make<T>(ldexp(double(crl_re(value)), -exponent),
-                                    ldexp(double(crl_im(value)), -exponent));
-            }
-            moved[row][column] = value;
-        });
-        crl_deliver_tile<T, WIDTH>(moved, v, x, first, improved);
-    }
-}
-
-template <int WIDTH>
-using crl_norms_of_x = crl_norms<WIDTH, CRL_NORM_X, CRL_NORMS_A_STEP>;
-
-// A value of x, from the sweep's z and what it was before.
-template <class T, int WIDTH>
-CRL_DEVICE T crl_next_x(T before, T z, double scale, int how, crl_norms_of_x<WIDTH> &norms) {
-    const T value = crl_scale(z, scale) + before;
-    if (how == CRL_CORRECT_X) {
-        norms.raise(CRL_NORM_CHANGE, crl_size(z) * scale);
-        norms.raise(CRL_NORM_SCALED_CHANGE, crl_size(z));
-    } else {
-        norms.raise(CRL_NORM_CHANGE, scale);
-    }
-    norms.raise(CRL_NORM_X, crl_abs(value));
-    norms.raise(CRL_NORM_SCALED_X, crl_size(value) / scale);
-    return value;
-}
-
-// Sets x after the first sweep, and stores it too.
-template <class T, int WIDTH>
-__global__ void __launch_bounds__(crl_vector_threads)
-    crl_first_x_kernel(const __grid_constant__ crl_resident resident,
-                       const __grid_constant__ crl_vectors v,
-                       const __grid_constant__ caracal_dense x) {
-    constexpr int ROWS = crl_moved_rows<WIDTH>;
-    __shared__ crl_moved_tile<T, WIDTH> moved;
-    crl_await_earlier_kernels();
-    const unsigned columns = __ballot_sync(crl_all_lanes, crl_lane() < x.cols);
-    crl_norms_of_x<WIDTH> norms;
-    for (int32_t first = blockIdx.x * ROWS; first < x.rows; first += gridDim.x * ROWS) {
-        const int rows = int(x.rows) - first;
-        T z[crl_moved_values<WIDTH>];
-        int32_t places[crl_moved_values<WIDTH>];
-        double scales[crl_moved_values<WIDTH>];
-        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int, int i) {
-            places[i] = __ldg(resident.structure.system.place[!v.side] + first + row);
-        });
-        crl_for_each_moved<WIDTH>(rows, false, [&](int, int column, int i) {
-            z[i] = static_cast<const T *>(v.z)[int64_t(places[i]) * WIDTH + column];
-            scales[i] = resident.values.scale[!v.side][places[i]];
-        });
-        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column, int i) {
-            moved[row][column] = crl_scale(z[i], scales[i]) + T();
-            if (WIDTH == 1) { // single values are much quicker to read twice than to scatter
-                places[i] = first + row;
-                z[i] = static_cast<const T *>(v.z)[places[i]];
-                scales[i] = resident.values.scale[!v.side][places[i]];
-            }
-            static_cast<T *>(v.x)[int64_t(places[i]) * WIDTH + column] =
-                crl_next_x<T, WIDTH>(T(), z[i], scales[i], CRL_SET_X, norms);
-        });
-        crl_deliver_tile<T, WIDTH>(moved, v, x, first, columns);
-    }
-    norms.report(resident.values.report);
-}
-
-template <class T, int WIDTH>
-__global__ void __launch_bounds__(crl_vector_threads)
-    crl_correct_kernel(const __grid_constant__ crl_resident resident,
-                       const __grid_constant__ crl_vectors v,
-                       const __grid_constant__ crl_pass pass) {
-    crl_await_earlier_kernels();
-    if (!crl_iterates(&resident.values.report->outcome)) {
-        return;
-    }
-    T *x = static_cast<T *>(v.x);
-    crl_norms_of_x<WIDTH> norms;
-    const int how = crl_change_of_x(resident.values.report, &pass, threadIdx.x % WIDTH);
-    const int64_t count = int64_t(resident.structure.system.n) * WIDTH;
-    for (int64_t i = blockIdx.x * crl_vector_threads + threadIdx.x; how != CRL_KEEP_X && i < count;
-         i += gridDim.x * crl_vector_threads) {
-        const double scale = resident.values.scale[!v.side][i / WIDTH];
-        const T z = static_cast<const T *>(v.z)[i];
-        x[i] = crl_next_x<T, WIDTH>(how == CRL_SET_X ? T() : x[i], z, scale, how, norms);
-    }
-    norms.report(resident.values.report);
-}
-
-// The whole thread block must call it. All loads are in flight together.
-template <class Record>
-CRL_DEVICE void crl_copy_record(Record *to, const Record *from) {
-    constexpr int WORDS = sizeof(Record) / sizeof(uint64_t);
-    uint64_t word[CRL_CEIL_DIV(WORDS, crl_vector_threads)];
-#pragma unroll
-    for (int i = 0; i < CRL_COUNT_OF(word); i++) {
-        const int at = min(i * crl_vector_threads + int(threadIdx.x), WORDS - 1);
-        word[i] = reinterpret_cast<const uint64_t *>(from)[at];
-    }
-#pragma unroll
-    for (int i = 0; i < CRL_COUNT_OF(word); i++) {
-        const int at = i * crl_vector_threads + threadIdx.x;
-        if (at < WORDS) {
-            reinterpret_cast<uint64_t *>(to)[at] = word[i];
-        }
-    }
-}
-
-// One thread block, with a thread a right-hand side. The rules are a long chain of dependent loads,
-// so they run on a copy in shared memory. The outcome also goes to the host, which spares a copy.
-__global__ void __launch_bounds__(crl_vector_threads)
-    crl_judge_pass_kernel(crl_report *report, const __grid_constant__ crl_pass pass, int width,
-                          crl_outcome *on_host) {
-    __shared__ crl_report copy;
-    crl_await_earlier_kernels();
-    crl_copy_record(&copy, report);
-    __syncthreads();
-    const bool was_settled = copy.outcome.is_settled;
-    if (threadIdx.x < width && was_settled) {
-        copy.column[threadIdx.x].improved = 0;
-    } else if (threadIdx.x < width) {
-        crl_judge_column(&copy, threadIdx.x, &pass);
-    }
-    __syncthreads();
-    if (threadIdx.x == 0 && !was_settled) {
-        crl_judge_pass(&copy, &pass);
-    }
-    __syncthreads();
-    crl_copy_record(on_host, &copy.outcome);
-    crl_copy_record(report, &copy);
-}
-
-__global__ void crl_judge_factors_kernel(crl_report *report) {
-    crl_await_earlier_kernels();
-    crl_judge_factors(report);
-}
-
-} // namespace
-
-#endif
-/* ======== src/cuda/graph.cuh, continued ======== */
 
 #include <algorithm>
 
@@ -8681,6 +9341,14 @@ void crl_add_edge(crl_gpu &gpu, cudaGraph_t graph, cudaGraphNode_t from, cudaGra
 #else
     gpu.check(cudaGraphAddDependencies(graph, &from, &to, 1));
 #endif
+}
+
+// A level ends with a few thread blocks on an idle GPU. So a batch's members go in strands, which
+// do not wait for each other and fill those gaps.
+int32_t crl_members_a_strand(int32_t members) {
+    constexpr int32_t STRANDS = 2;
+    constexpr int32_t LEAST = 16; // as many as one thread block can take
+    return CRL_ROUND_UP(CRL_CEIL_DIV(members, STRANDS), LEAST);
 }
 
 // Lays down as nodes and edges what crl_issue_segment does with streams and events.
@@ -8706,12 +9374,12 @@ class crl_graph_builder {
             return nullptr;
         }
         gpu.check(cudaGraphCreate(&graph, 0));
-        for (int64_t l = segment.first; l < segment.end && !gpu.failure; l++) {
-            add_launch(l);
-        }
-        // A failure leaves nodes in `awaited`, which has no room for more.
-        if (segment.end == gpu.plan->launches && !gpu.failure) {
-            add_judge();
+        const crl_resident &all = *gpu.resident;
+        const int32_t together = crl_members_a_strand(all.members);
+        for (int32_t first = 0; first < all.members; first += together) {
+            resident.values = crl_values_further_on(all.values, first * all.seat_bytes);
+            resident.members = CRL_MIN(together, all.members - first);
+            add_strand();
         }
         cudaGraphExec_t runnable = nullptr;
         if (!gpu.failure && gpu.check(cudaGraphInstantiateWithFlags(
@@ -8725,11 +9393,23 @@ class crl_graph_builder {
     crl_gpu &gpu;
     const crl_segment &segment;
     uint64_t *stamps;
-    cudaGraphNode_t *ended; // each launch's last node
+    crl_resident resident = *gpu.resident; // of the strand in hand
+    cudaGraphNode_t *ended;                // each launch's last node
     cudaGraph_t graph = nullptr;
     cudaGraphNode_t last_on[CRL_STREAMS] = {};
     cudaGraphNode_t awaited[CRL_STREAMS] = {}; // by the next node, on other streams
     int awaited_count = 0;
+
+    void add_strand() {
+        std::fill_n(last_on, CRL_STREAMS, nullptr);
+        for (int64_t l = segment.first; l < segment.end && !gpu.failure; l++) {
+            add_launch(l);
+        }
+        // A failure leaves nodes in `awaited`, which has no room for more.
+        if (segment.end == gpu.plan->launches && !gpu.failure) {
+            add_judge();
+        }
+    }
 
     void add_launch(int64_t l) {
         const crl_launch &launch = gpu.plan->launch[l];
@@ -8741,8 +9421,8 @@ class crl_graph_builder {
         if (stamps) {
             append(last, launch.urgency, crl_stamp_kernel, 1, 1, 0, stamps + 2 * l);
         }
-        append(last, launch.urgency, choice.kernel, launch.blocks, choice.threads,
-               choice.shared_bytes, *gpu.resident, choice.first);
+        append(last, launch.urgency, choice.kernel, choice.grid(launch, resident.members),
+               choice.threads, choice.shared_bytes, resident, choice.first);
         if (stamps) {
             append(last, launch.urgency, crl_stamp_kernel, 1, 1, 0, stamps + 2 * l + 1);
         }
@@ -8756,17 +9436,18 @@ class crl_graph_builder {
             }
         }
         cudaGraphNode_t judge = nullptr;
-        append(judge, CRL_URGENT, crl_judge_factors_kernel, 1, 1, 0, gpu.resident->values.report);
+        append(judge, CRL_URGENT, crl_judge_factors_kernel, dim3(1, unsigned(resident.members)), 1,
+               0, resident);
     }
 
     // Adds a kernel after the awaited nodes and after `last`, which it then replaces.
     template <class... Parameters>
-    void append(cudaGraphNode_t &last, int urgency, void (*kernel)(Parameters...), int blocks,
+    void append(cudaGraphNode_t &last, int urgency, void (*kernel)(Parameters...), dim3 grid,
                 int threads, size_t shared_bytes, Parameters... arguments) {
         void *addresses[] = {&arguments...};
         cudaKernelNodeParams parameters = {};
         parameters.func = reinterpret_cast<void *>(kernel);
-        parameters.gridDim = dim3(unsigned(blocks));
+        parameters.gridDim = grid;
         parameters.blockDim = dim3(unsigned(threads));
         parameters.sharedMemBytes = unsigned(shared_bytes);
         parameters.kernelParams = addresses;
@@ -8818,6 +9499,8 @@ void crl_build_segments(crl_gpu &gpu, uint64_t *stamps, crl_segments &segments) 
     for (int64_t first = 0; first < plan.launches; first = crl_end_of_segment(plan, first)) {
         count++;
     }
+    segments.store = gpu.resident->values.store;
+    segments.members = gpu.resident->members;
     segments.segment = crl_gpu_new<crl_segment>(gpu.setup.mem, size_t(count));
     if (!segments.segment) {
         gpu.fail_for_host_memory();
@@ -8882,7 +9565,7 @@ void crl_issue_segment(crl_gpu &gpu, const crl_segment &segment, uint64_t *stamp
         }
     }
     if (segment.end == gpu.plan->launches) {
-        gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, gpu.resident->values.report);
+        gpu.launch_members(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, *gpu.resident);
     }
 }
 
@@ -8925,9 +9608,11 @@ void crl_factor_timed(crl_gpu &gpu, crl_interval *times) {
 void crl_gpu_factor(void *context, crl_interval *times, double) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const bool is_captured = gpu.is_captured(gpu.caller);
+    const bool has_graphs = gpu.segments.store == gpu.resident->values.store &&
+                            gpu.segments.members == gpu.resident->members;
     if (!is_captured && times) {
         crl_factor_timed(gpu, times);
-    } else if (!is_captured && gpu.segments.count > 0) {
+    } else if (!is_captured && has_graphs) {
         crl_run_segments(gpu, gpu.segments, nullptr);
     } else {
         crl_issue_segment(gpu, {0, gpu.plan->launches, nullptr}, nullptr);
@@ -9025,7 +9710,7 @@ void crl_gpu_unprepare(void *context) {
 #define CRL_AUXILIARY_CUH
 
 /* ======== src/execute/auxiliary.h ======== */
-/* The operations behind GMRES, the determinant and mixed precision. They
+/* The operations behind GMRES, the determinant, mixed precision and a batch's records. They
  * take little of the time, so both executors share this one source: the CPU loops over the items
  * that the GPU gives to threads. Every output has one writer and one order of summation. */
 #ifndef CRL_AUXILIARY_H
@@ -9036,13 +9721,17 @@ void crl_gpu_unprepare(void *context) {
 enum { CRL_MOST_TERMS = 41 };
 
 enum {
-    CRL_AUX_DIAGONAL,  /* target = the diagonal of inv(U), or D, in the factors' type */
-    CRL_AUX_MULTIPLY,  /* target = the scaled matrix, or its transpose, times z */
-    CRL_AUX_PROJECT,   /* sums = the shares of each term's inner product with target */
-    CRL_AUX_COMBINE,   /* target = kept target + the terms times their weights */
-    CRL_AUX_CONJUGATE, /* target, one of a sweep's vectors, in place */
-    CRL_AUX_TO_SWEEP,  /* swept_r from r */
-    CRL_AUX_FROM_SWEEP /* z from swept_z */
+    CRL_AUX_DIAGONAL,   /* target = the diagonal of inv(U), or D, in the factors' type */
+    CRL_AUX_MULTIPLY,   /* target = the scaled matrix, or its transpose, times z */
+    CRL_AUX_PROJECT,    /* sums = the shares of each term's inner product with target */
+    CRL_AUX_COMBINE,    /* target = kept target + the terms times their weights */
+    CRL_AUX_CONJUGATE,  /* target, one of a sweep's vectors, in place */
+    CRL_AUX_TO_SWEEP,   /* swept_r from r */
+    CRL_AUX_FROM_SWEEP, /* z from swept_z */
+    CRL_AUX_UNSETTLE,   /* readies the report for a sweep outside any solve */
+    CRL_AUX_CLEAR_SEAT, /* the report = terms, and the rows' scales are 1 */
+    CRL_AUX_RECORD,     /* target, the members' records, from their outcomes */
+    CRL_AUX_RECORD_PENDING
 };
 
 struct crl_auxiliary {
@@ -9065,6 +9754,12 @@ CRL_SHARED int64_t crl_aux_items(const crl_resident *resident, const crl_auxilia
         return (int64_t)resident->structure.system.n * job->v.width;
     case CRL_AUX_DIAGONAL:
         return resident->structure.plan.fronts;
+    case CRL_AUX_UNSETTLE:
+    case CRL_AUX_RECORD:
+    case CRL_AUX_RECORD_PENDING:
+        return 1;
+    case CRL_AUX_CLEAR_SEAT:
+        return CRL_MAX((int32_t)sizeof(crl_report), resident->structure.system.n);
     case CRL_AUX_PROJECT:
         return (int64_t)job->shares * job->count;
     default:
@@ -9083,7 +9778,7 @@ CRL_SHARED void crl_aux_diagonal(const crl_resident *resident, const crl_auxilia
         at = resident->structure.plan.symmetry == CARACAL_GENERAL ? at
                                                                   : crl_diagonal_offset(front, j);
         crl_number_put(type, job->target, front->first_pivot + j,
-                       crl_number_at(type, resident->values.store, at));
+                       crl_number_at(type, crl_own_values(resident).store, at));
     }
 }
 
@@ -9092,15 +9787,17 @@ CRL_SHARED void crl_aux_multiply(const crl_resident *resident, const crl_auxilia
     int type = resident->structure.type;
     int side = job->v.side;
     const crl_lines *lines = &resident->structure.system.lines[side];
+    const void *z = crl_own_vector(&job->v, job->v.z);
     crl_number sum = crl_number_of(0, 0);
     for (int32_t p = lines->start[row]; p < lines->start[row + 1]; p++) {
         int32_t col = lines->index[p];
-        crl_number entry = crl_number_at(type, resident->values.matrix, crl_entry_at(lines, p));
-        entry = crl_number_scaled(entry, resident->values.scale[side][row] *
-                                             resident->values.scale[!side][col]);
-        sum = crl_number_plus(sum, entry, crl_number_at(type, job->v.z, col));
+        crl_number entry =
+            crl_number_at(type, crl_own_values(resident).matrix, crl_entry_at(lines, p));
+        entry = crl_number_scaled(entry, crl_own_scales(resident, side)[row] *
+                                             crl_own_scales(resident, !side)[col]);
+        sum = crl_number_plus(sum, entry, crl_number_at(type, z, col));
     }
-    crl_number_put(type, job->target, row, sum);
+    crl_number_put(type, crl_own_vector(&job->v, job->target), row, sum);
 }
 
 CRL_SHARED void crl_aux_project(const crl_resident *resident, const crl_auxiliary *job,
@@ -9137,36 +9834,62 @@ CRL_SHARED void crl_aux_combine(const crl_resident *resident, const crl_auxiliar
 CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliary *job,
                                 int64_t item) {
     int type = resident->structure.type;
-    const crl_vectors *v = &job->v;
-    if (resident->values.report->outcome.is_settled) {
+    crl_vectors v = crl_own_vectors(&job->v);
+    if (crl_own_values(resident).report->outcome.is_settled) {
         return;
     }
-    double size = resident->values.report->norm[CRL_NORM_SCALED_B][crl_column_of_item(v, item)];
-    int32_t stage = resident->values.report->outcome.stage;
+    double size =
+        crl_own_values(resident).report->norm[CRL_NORM_SCALED_B][crl_column_of_item(&v, item)];
+    int32_t stage = crl_own_values(resident).report->outcome.stage;
     int is_probing = stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE;
     double unit = is_probing || crl_is_single(type) ? 1 : CRL_MAX(size, DBL_MIN);
     if (job->kind == CRL_AUX_TO_SWEEP) {
-        crl_number r = crl_number_at(type, v->r, item);
-        crl_number_put(resident->structure.factor_type, v->swept_r, item,
+        crl_number r = crl_number_at(type, v.r, item);
+        crl_number_put(resident->structure.factor_type, v.swept_r, item,
                        crl_number_scaled(r, 1 / unit));
     } else {
-        crl_number z = crl_number_at(resident->structure.factor_type, v->swept_z, item);
-        crl_number_put(type, v->z, item, crl_number_scaled(z, unit));
+        crl_number z = crl_number_at(resident->structure.factor_type, v.swept_z, item);
+        crl_number_put(type, v.z, item, crl_number_scaled(z, unit));
     }
 }
 
 CRL_SHARED void crl_aux_conjugate(const crl_resident *resident, const crl_auxiliary *job,
                                   int64_t item) {
     int type = resident->structure.factor_type;
-    crl_number value = crl_number_at(type, job->target, item);
+    void *target = crl_own_vector(&job->v, job->target);
+    crl_number value = crl_number_at(type, target, item);
     /* With the other sign, a NaN could be the one for which a GPU's sweeps wait. */
-    if (!resident->values.report->outcome.is_settled && crl_is_finite(value.im)) {
-        crl_number_put(type, job->target, item, crl_number_conjugate(value));
+    if (!crl_own_values(resident).report->outcome.is_settled && crl_is_finite(value.im)) {
+        crl_number_put(type, target, item, crl_number_conjugate(value));
+    }
+}
+
+/* The CPU's staging starts from the scales that it finds. */
+CRL_SHARED void crl_aux_clear_seat(const crl_resident *resident, const crl_auxiliary *job,
+                                   int64_t item) {
+    if (item < (int64_t)sizeof(crl_report)) {
+        ((char *)crl_own_values(resident).report)[item] = ((const char *)job->terms)[item];
+    }
+    if (item < resident->structure.system.n) {
+        crl_own_scales(resident, CRL_L)[item] = 1;
     }
 }
 
 CRL_SHARED void crl_aux_item(const crl_resident *resident, const crl_auxiliary *job, int64_t item) {
+    crl_outcome *outcome = &crl_own_values(resident).report->outcome;
     switch (job->kind) {
+    case CRL_AUX_UNSETTLE: /* the stage tells mixed precision that the size of r is about 1 */
+        outcome->is_settled = 0;
+        outcome->stage = CRL_STAGE_PROBE;
+        break;
+    case CRL_AUX_CLEAR_SEAT:
+        crl_aux_clear_seat(resident, job, item);
+        break;
+    case CRL_AUX_RECORD:
+    case CRL_AUX_RECORD_PENDING:
+        crl_update_record((crl_record *)job->target + CRL_OWN_MEMBER, outcome,
+                          job->kind == CRL_AUX_RECORD_PENDING);
+        break;
     case CRL_AUX_DIAGONAL:
         crl_aux_diagonal(resident, job, item);
         break;
@@ -9208,8 +9931,8 @@ __global__ void __launch_bounds__(crl_aux_threads)
 void crl_gpu_run_auxiliary(void *context, const crl_auxiliary *job) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const int64_t items = crl_aux_items(gpu.resident, job);
-    gpu.launch(gpu.caller, crl_aux_kernel, gpu.blocks_for(items, crl_aux_threads), crl_aux_threads,
-               0, *gpu.resident, *job, items);
+    gpu.launch_members(gpu.caller, crl_aux_kernel, gpu.blocks_for(items, crl_aux_threads),
+                       crl_aux_threads, 0, *gpu.resident, *job, items);
 }
 
 } // namespace
@@ -11900,16 +12623,17 @@ CRL_SHARED void crl_sum_examined_line(const crl_examiner *examiner, int32_t firs
     int needs = examiner->needs;
     for (int64_t p = first; needs != CRL_NEEDS_ROW && p < end; p += step) {
         crl_number a =
-            crl_number_at(type, resident->values.matrix, crl_entry_at(lines, (int32_t)p));
+            crl_number_at(type, crl_own_values(resident).matrix, crl_entry_at(lines, (int32_t)p));
         int64_t j = lines->index[p];
         int64_t at = j * v->width + examiner->column;
-        double scale = resident->values.scale[!v->side][j];
+        double scale = crl_own_scales(resident, !v->side)[j];
         if (needs & CRL_NEEDS_X) {
             crl_add_twofold_term(&row->with_known, a, crl_number_at(type, v->x, at));
         }
         crl_number probe = crl_number_of(0, 0);
         if (needs & CRL_NEEDS_PROBE) {
-            probe = crl_number_scaled(crl_number_at(type, resident->values.probe, j), scale);
+            probe =
+                crl_number_scaled(crl_number_at(type, crl_own_values(resident).probe, j), scale);
             crl_add_twofold_term(&row->with_known, a, probe);
         }
         if (needs & CRL_NEEDS_Z) {
@@ -11939,7 +12663,7 @@ CRL_SHARED void crl_screen_line(const crl_examiner *examiner, int32_t line, doub
 CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl_examined_row *row,
                                  double *norm) {
     const crl_resident *resident = examiner->resident;
-    const crl_report *report = resident->values.report;
+    const crl_report *report = crl_own_values(resident).report;
     const crl_vectors *v = examiner->v;
     int type = resident->structure.type;
     int32_t stage = report->outcome.stage;
@@ -11949,11 +12673,11 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     }
     int64_t at = (int64_t)line * v->width + examiner->column;
     row->random_load = crl_probe_load(report, v->side, line);
-    row->scale = resident->values.scale[v->side][line];
+    row->scale = crl_own_scales(resident, v->side)[line];
     row->b = crl_number_at(type, v->b, at);
-    row->mark = stage > CRL_STAGE_PROBE ? resident->values.is_singular_row[line] : 0;
+    row->mark = stage > CRL_STAGE_PROBE ? crl_own_values(resident).is_singular_row[line] : 0;
     if (examiner->needs & CRL_NEEDS_PROBE) {
-        row->probe = crl_number_at(type, resident->values.probe, line);
+        row->probe = crl_number_at(type, crl_own_values(resident).probe, line);
     }
     if (examiner->half == CRL_BEFORE_SWEEP) {
         crl_number rhs = crl_examination_rhs(report, examiner->pass, examiner->column, row, norm);
@@ -11962,11 +12686,11 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
         return;
     }
     if (stage == CRL_STAGE_PROBE) {
-        crl_number_put(type, resident->values.probe, line, crl_number_at(type, v->z, at));
+        crl_number_put(type, crl_own_values(resident).probe, line, crl_number_at(type, v->z, at));
     }
     crl_examine_row(report, examiner->pass, examiner->column, row, norm);
     if (stage != CRL_STAGE_BALANCE) {
-        resident->values.is_singular_row[line] = (uint8_t)row->mark;
+        crl_own_values(resident).is_singular_row[line] = (uint8_t)row->mark;
     }
 }
 
@@ -11994,15 +12718,16 @@ CRL_SHARED int32_t crl_neighbour(const crl_resident *resident, int side, int32_t
         return -1;
     }
     int32_t p = lines->start[line] + k;
-    crl_number entry =
-        crl_number_at(resident->structure.type, resident->values.matrix, crl_entry_at(lines, p));
+    crl_number entry = crl_number_at(resident->structure.type, crl_own_values(resident).matrix,
+                                     crl_entry_at(lines, p));
     return crl_number_size(entry) > 0 ? lines->index[p] : -1;
 }
 
 /* Whether a load within two steps of the row outweighs its noise. */
 CRL_SHARED int crl_has_loaded_neighbour(const crl_resident *resident, const crl_vectors *v,
                                         int32_t line, int column, double noise) {
-    const double *scale = resident->values.scale[v->side];
+    const double *scale = crl_own_scales(resident, v->side);
+    const void *b = crl_own_vector(v, v->b);
     int type = resident->structure.type;
     for (int32_t k = 0; k < CRL_MOST_NEIGHBOURS; k++) {
         int32_t next = crl_neighbour(resident, v->side, line, k);
@@ -12011,7 +12736,7 @@ CRL_SHARED int crl_has_loaded_neighbour(const crl_resident *resident, const crl_
             if (other < 0) {
                 continue;
             }
-            double load = crl_number_size(crl_number_at(type, v->b, other * v->width + column));
+            double load = crl_number_size(crl_number_at(type, b, other * v->width + column));
             if (crl_outweighs_noise(type, load, scale[other], noise, scale[line])) {
                 return 1;
             }
@@ -12353,7 +13078,8 @@ struct crl_line_sums {
         auto load = [&](int32_t entry) {
             return crl_term<T, pack>{
                 static_cast<const T *>(
-                    resident.values.matrix)[lines.entry ? __ldg(lines.entry + entry) : entry],
+                    crl_own_values(&resident)
+                        .matrix)[lines.entry ? __ldg(lines.entry + entry) : entry],
                 static_cast<const pack *>(
                     v.x)[int64_t(__ldg(lines.index + entry)) * THREADS + threadIdx.x % THREADS]};
         };
@@ -12398,7 +13124,7 @@ struct crl_line_prefetch {
         entry = __ldg(system.lines[v.side].start + next) + 4 * member;
         crl_prefetch_line(static_cast<const Pack *>(v.b) + at);
         crl_prefetch_line(static_cast<const Pack *>(v.x) + at);
-        crl_prefetch_line(resident.values.scale[v.side] + next);
+        crl_prefetch_line(crl_own_scales(&resident, v.side) + next);
     }
 
     CRL_DEVICE void fetch_entries(const crl_resident &resident, const crl_vectors &v) const {
@@ -12408,7 +13134,7 @@ struct crl_line_prefetch {
         if (lines.entry) {
             crl_prefetch_line(lines.entry + first);
         } else {
-            crl_prefetch_line(static_cast<const T *>(resident.values.matrix) + first);
+            crl_prefetch_line(static_cast<const T *>(crl_own_values(&resident).matrix) + first);
         }
     }
 };
@@ -12424,14 +13150,15 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH == 
                                                       : WIDTH == CRL_FEW                 ? 3
                                                                                          : 4)
     crl_residual_kernel(const __grid_constant__ crl_resident resident,
-                        const __grid_constant__ crl_vectors v,
+                        const __grid_constant__ crl_vectors all,
                         const __grid_constant__ crl_pass pass, int lanes) {
+    const crl_vectors v = crl_own_vectors(&all);
     using sums_type = crl_line_sums<T, WIDTH>;
     using W = crl_wide<T>;
     using pack = typename sums_type::pack;
     constexpr int THREADS = sums_type::THREADS;
     crl_await_earlier_kernels();
-    if (!crl_iterates(&resident.values.report->outcome)) {
+    if (!crl_iterates(&crl_own_values(&resident).report->outcome)) {
         return;
     }
     const int first_column = threadIdx.x % THREADS * pack::COUNT;
@@ -12441,7 +13168,7 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH == 
         [&](int32_t line, const crl_line_team<THREADS> &team) {
             const int64_t at = int64_t(line) * THREADS + threadIdx.x % THREADS;
             pack row = static_cast<const pack *>(v.b)[at];
-            const double scale = resident.values.scale[v.side][line];
+            const double scale = crl_own_scales(&resident, v.side)[line];
             sums_type sums;
             if constexpr (WIDTH == 1) { // which has enough warps to wait with
                 sums.add(resident, v, team.first, team.end, team.step());
@@ -12462,11 +13189,11 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH == 
                 row.value[c] = crl_convert<T>(crl_scale(residual, scale));
                 if (team.leads()) {
                     const crl_row sizes = {crl_abs(residual), terms, crl_size(b), line_norm, scale};
-                    crl_row_verdict verdict =
-                        crl_judge_row(resident.values.report, &pass, first_column + c, &sizes);
+                    crl_row_verdict verdict = crl_judge_row(crl_own_values(&resident).report, &pass,
+                                                            first_column + c, &sizes);
                     if (verdict.doubt == CRL_ROW_DROWNED &&
                         !norms.reaches(CRL_NORM_DOUBT, CRL_ROW_DROWNED, c) &&
-                        crl_excuses_row(resident, v, line, first_column + c,
+                        crl_excuses_row(resident, all, line, first_column + c,
                                         crl_noise_of_row(&sizes, pass.type))) {
                         verdict.doubt = CRL_ROW_STRAINED;
                     }
@@ -12480,7 +13207,7 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH == 
                 static_cast<pack *>(v.r)[at] = row;
             }
         });
-    norms.report(resident.values.report);
+    norms.report(crl_own_values(&resident).report);
 }
 
 } // namespace
@@ -12492,12 +13219,14 @@ namespace {
 
 __global__ void __launch_bounds__(crl_vector_threads)
     crl_examine_kernel(const __grid_constant__ crl_resident resident,
-                       const __grid_constant__ crl_vectors v, const __grid_constant__ crl_pass pass,
-                       int half, int lanes) {
+                       const __grid_constant__ crl_vectors all,
+                       const __grid_constant__ crl_pass pass, int half, int lanes) {
+    const crl_vectors v = crl_own_vectors(&all);
     crl_await_earlier_kernels();
-    for (int column = 0; column < pass.columns && !resident.values.report->outcome.is_settled;
-         column++) {
-        const int needs = crl_examination_needs(resident.values.report, v.side, half, column);
+    for (int column = 0;
+         column < pass.columns && !crl_own_values(&resident).report->outcome.is_settled; column++) {
+        const int needs =
+            crl_examination_needs(crl_own_values(&resident).report, v.side, half, column);
         if (!needs) {
             continue;
         }
@@ -12533,7 +13262,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
         for (int i = 0; i < CRL_NORMS; i++) {
             norms.raise(i, norm[i]);
         }
-        norms.report(resident.values.report, column);
+        norms.report(crl_own_values(&resident).report, column);
         __syncthreads(); // the next column's report uses the same shared memory
     }
 }
@@ -12694,30 +13423,49 @@ static_assert(crl_sweep_threads == CRL_TALL_ROWS, "a tall task has a thread a ro
 
 // Only kernels before a sweep write this, so only the sweep's first kernel must wait to read it.
 CRL_DEVICE bool crl_is_settled(const crl_resident &resident) {
-    return __ldcg(&resident.values.report->outcome.is_settled);
+    return __ldcg(&crl_own_values(&resident).report->outcome.is_settled);
 }
 
 // Thread blocks ask for the front of a task that is so much later, which then finds it in the
 // cache.
 constexpr int crl_tasks_ahead = 1024;
 
-template <class T, int WIDTH, bool FORWARD>
+// Thread blocks start along the grid's first index, then the second, then the third. So a batch has
+// its tasks along the third, and one task of all members runs before the next, which waits for it.
+inline dim3 crl_grid_of_tasks(int32_t tasks, int32_t members) {
+    const int32_t together = members == 1 ? tasks : CRL_CEIL_DIV(tasks, CRL_MOST_MEMBERS_AT_ONCE);
+    return {unsigned(together), unsigned(members),
+            unsigned(CRL_CEIL_DIV(tasks, CRL_MAX(together, 1)))};
+}
+
+// Without MAY_BE_BATCH it spends no registers on finding its member.
+template <class T, int WIDTH, bool FORWARD, bool MAY_BE_BATCH>
 struct crl_sweep_view {
     const crl_resident &resident;
-    const crl_vectors &v;
+    crl_vectors v;
     crl_sweep_task task;
     crl_front front;
+    bool is_past_end; // the grid has more thread blocks than there are tasks
     bool is_settled;
 
-    CRL_DEVICE crl_sweep_view(const crl_resident &resident, const crl_vectors &v)
-        : resident(resident), v(v) {
+    CRL_DEVICE crl_sweep_view(const crl_resident &resident, const crl_vectors &all)
+        : resident(resident), v(MAY_BE_BATCH ? crl_own_vectors(&all) : all) {
         const crl_sweeps &sweeps = resident.structure.plan.sweeps;
         const crl_sweep_list &list = sweeps.list[crl_sweep_list_for(FORWARD, WIDTH)];
-        const int32_t ahead = list.task[min(blockIdx.x + crl_tasks_ahead, gridDim.x - 1)].front;
-        task = list.task[blockIdx.x];
-        is_settled = crl_is_settled(resident);
+        const unsigned index = blockIdx.x + (MAY_BE_BATCH ? blockIdx.z * gridDim.x : 0);
+        const unsigned last = MAY_BE_BATCH ? list.tasks - 1 : gridDim.x - 1;
+        const int32_t ahead = list.task[min(index + crl_tasks_ahead, last)].front;
+        task = list.task[MAY_BE_BATCH ? min(index, last) : index];
+        is_past_end = MAY_BE_BATCH && index > last;
+        is_settled = MAY_BE_BATCH ? crl_is_settled(resident) || is_past_end
+                                  : __ldcg(&resident.values.report->outcome.is_settled);
         front = sweeps.front[task.front];
         crl_prefetch(sweeps.front + ahead, sizeof front, threadIdx.x, crl_sweep_threads);
+    }
+
+    CRL_DEVICE const T *store() const {
+        return static_cast<const T *>(MAY_BE_BATCH ? crl_own_values(&resident).store
+                                                   : resident.values.store);
     }
 
     // The row of y or z for one of the front's pivots.
@@ -12734,8 +13482,8 @@ struct crl_sweep_view {
     template <int N>
     CRL_DEVICE crl_pack<T, N> taken(crl_pack<T, N> values, int row) const {
         if (!FORWARD && resident.structure.plan.symmetry == CARACAL_HERMITIAN) {
-            const T *store = static_cast<const T *>(resident.values.store);
-            const bool is_negative = crl_re(store[crl_diagonal_offset(&front, position(row))]) < 0;
+            const bool is_negative =
+                crl_re(store()[crl_diagonal_offset(&front, position(row))]) < 0;
 #pragma unroll
             for (int i = 0; i < N; i++) {
                 values.value[i] = crl_signed_conjugate(values.value[i], is_negative);
@@ -12755,8 +13503,7 @@ struct crl_sweep_view {
     }
 
     CRL_DEVICE const T *factors(int32_t stored_row, int32_t col) const {
-        return static_cast<const T *>(resident.values.store) +
-               crl_panel_offset(&front, side(), stored_row, col);
+        return store() + crl_panel_offset(&front, side(), stored_row, col);
     }
 
     CRL_DEVICE int block_order() const {
@@ -12768,8 +13515,7 @@ struct crl_sweep_view {
         const int order = block_order();
         row = min(row, order - 1);
         col = min(col, order - 1);
-        return static_cast<const T *>(resident.values.store) +
-               crl_inverse_offset(&front, side(), task.position) +
+        return store() + crl_inverse_offset(&front, side(), task.position) +
                (FORWARD ? col + row * order : row + col * order);
     }
 
@@ -12906,6 +13652,32 @@ CRL_DEVICE void crl_small_product(const crl_strided<T> &matrix, To to, Vector ve
     __syncwarp();
 }
 
+// A warp sweeps one small front, whose factors start with its inverse, in rows of shared memory.
+template <class T, int COLUMNS, bool FORWARD, class PivotRow, class UpdateRow>
+CRL_DEVICE void crl_sweep_small_front(const T *inverse, int pivots, int updates, bool has_signs,
+                                      PivotRow pivot_row, UpdateRow update_row) {
+    const T *panel = inverse + pivots * pivots;
+    if (FORWARD) {
+        crl_small_product<T, COLUMNS, false>({inverse, pivots, pivots, pivots, 1}, pivot_row,
+                                             pivot_row);
+        crl_small_product<T, COLUMNS, true>({panel, updates, pivots, 1, updates}, update_row,
+                                            pivot_row);
+        return;
+    }
+    if (has_signs) {
+        const T *diagonal = panel + pivots * updates;
+        for (int e = crl_lane(); e < pivots * COLUMNS; e += crl_warp) {
+            T &value = pivot_row(0)[e];
+            value = crl_signed_conjugate(value, crl_re(diagonal[e / COLUMNS]) < 0);
+        }
+        __syncwarp();
+    }
+    crl_small_product<T, COLUMNS, true>({panel, pivots, updates, updates, 1}, pivot_row,
+                                        update_row);
+    crl_small_product<T, COLUMNS, false>({inverse, pivots, pivots, 1, pivots}, pivot_row,
+                                         pivot_row);
+}
+
 template <class T, int WIDTH, bool FORWARD>
 struct crl_grove_sweep {
     static constexpr int COLUMNS = CRL_MIN(WIDTH, CRL_WIDE / crl_sweep_warps); // of a warp
@@ -12914,7 +13686,7 @@ struct crl_grove_sweep {
     static constexpr int PACKS = WIDTH / pack::COUNT;
 
     const crl_resident &resident;
-    const crl_vectors &v;
+    const crl_vectors v;
     const crl_grove grove;
     // In shared memory, which crl_grove_bytes measures:
     T *rows; // each warp's columns lie together
@@ -12923,8 +13695,9 @@ struct crl_grove_sweep {
     int32_t *origin; // of each row: a slot for the boundary going forward, or else a row
     uint8_t *local_row;
 
-    CRL_DEVICE crl_grove_sweep(const crl_resident &resident, const crl_vectors &v)
-        : resident(resident), v(v), grove(resident.structure.plan.sweeps.grove[blockIdx.x]) {
+    CRL_DEVICE crl_grove_sweep(const crl_resident &resident, const crl_vectors &all)
+        : resident(resident), v(crl_own_vectors(&all)),
+          grove(resident.structure.plan.sweeps.grove[blockIdx.x]) {
         rows = crl_dynamic_shared<T>();
         factors = rows + grove.rows * WIDTH;
         steps = reinterpret_cast<crl_grove_step *>(
@@ -12981,8 +13754,8 @@ struct crl_grove_sweep {
             const crl_grove_step step = steps[i];
             const int values =
                 step.pivots * (step.pivots + step.updates + (!FORWARD && has_signs()));
-            const T *from =
-                static_cast<const T *>(resident.values.store) + step.inverse + side * values;
+            const T *from = static_cast<const T *>(crl_own_values(&resident).store) + step.inverse +
+                            side * values;
             T *to = factors + step.first_factor;
 #pragma unroll 4
             for (int e = crl_lane(); e < values; e += crl_warp) {
@@ -13007,10 +13780,6 @@ struct crl_grove_sweep {
     }
 
     CRL_DEVICE void sweep_front(const crl_grove_step step) const {
-        const int pivots = step.pivots;
-        const int updates = step.updates;
-        const T *inverse = factors + step.first_factor;
-        const T *panel = inverse + pivots * pivots;
         T *own = rows + (WIDTH == CRL_WIDE ? crl_warp_index() * COLUMNS * grove.rows : 0);
         auto pivot_row = [&](int j) {
             return own + (step.first_local + j) * COLUMNS;
@@ -13018,25 +13787,9 @@ struct crl_grove_sweep {
         auto update_row = [&](int i) {
             return own + local_row[step.first_update + i] * COLUMNS;
         };
-        if (FORWARD) {
-            crl_small_product<T, COLUMNS, false>({inverse, pivots, pivots, pivots, 1}, pivot_row,
-                                                 pivot_row);
-            crl_small_product<T, COLUMNS, true>({panel, updates, pivots, 1, updates}, update_row,
-                                                pivot_row);
-        } else {
-            if (has_signs()) {
-                const T *diagonal = panel + pivots * updates;
-                for (int e = crl_lane(); e < pivots * COLUMNS; e += crl_warp) {
-                    T &value = pivot_row(0)[e];
-                    value = crl_signed_conjugate(value, crl_re(diagonal[e / COLUMNS]) < 0);
-                }
-                __syncwarp();
-            }
-            crl_small_product<T, COLUMNS, true>({panel, pivots, updates, updates, 1}, pivot_row,
-                                                update_row);
-            crl_small_product<T, COLUMNS, false>({inverse, pivots, pivots, 1, pivots}, pivot_row,
-                                                 pivot_row);
-        }
+        crl_sweep_small_front<T, COLUMNS, FORWARD>(factors + step.first_factor, step.pivots,
+                                                   step.updates, has_signs(), pivot_row,
+                                                   update_row);
     }
 
     // A bit for each step that this warp takes. A subtree's steps end with its root's.
@@ -13070,8 +13823,9 @@ struct crl_grove_sweep {
 // Marks as pending what the tasks above the groves will write in those directions: slots, y and z.
 // A warp takes the rows of one forward task.
 template <class T, int WIDTH>
-CRL_DEVICE void crl_mark_pending(const crl_resident &resident, const crl_vectors &v,
+CRL_DEVICE void crl_mark_pending(const crl_resident &resident, const crl_vectors &all,
                                  int directions) {
+    const crl_vectors v = crl_own_vectors(&all);
     using pack = crl_pack<T, WIDTH == 1 ? 1 : 16 / sizeof(T)>;
     constexpr int PACKS = WIDTH / pack::COUNT;
     const crl_sweeps &sweeps = resident.structure.plan.sweeps;
@@ -13154,6 +13908,13 @@ __global__ void __launch_bounds__(crl_sweep_threads, crl_grove_blocks<T, WIDTH>)
 
 #endif
 /* ======== src/cuda/solve.cuh, continued ======== */
+/* ======== src/cuda/sweep_members.cuh ======== */
+// The sweeps above the groves for a batch with one right-hand side. A small front is too little
+// work for a thread block, so each warp takes it for another member, and the others' blocks end at
+// once.
+#ifndef CRL_SWEEP_MEMBERS_CUH
+#define CRL_SWEEP_MEMBERS_CUH
+
 /* ======== src/cuda/sweep_narrow.cuh ======== */
 // The sweeps above the groves for one right-hand side or a few, a thread block a task. A pack is
 // one row of the vectors.
@@ -13211,9 +13972,9 @@ struct crl_narrow_memory {
     crl_square<T> near[crl_near_blocks<T>];
 };
 
-template <class T, int WIDTH, bool FORWARD>
-struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
-    using view = crl_sweep_view<T, WIDTH, FORWARD>;
+template <class T, int WIDTH, bool FORWARD, bool IS_BATCH>
+struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD, IS_BATCH> {
+    using view = crl_sweep_view<T, WIDTH, FORWARD, IS_BATCH>;
     using view::front;
     using view::task;
     using view::v;
@@ -13678,11 +14439,97 @@ struct crl_narrow_sweep : crl_sweep_view<T, WIDTH, FORWARD> {
 template <class T>
 constexpr int crl_narrow_sweep_blocks = sizeof(T) > 8 ? 2 : 4;
 
-template <class T, int WIDTH, bool FORWARD>
+template <class T, int WIDTH, bool FORWARD, bool IS_BATCH>
 __global__ void __launch_bounds__(crl_sweep_threads, crl_narrow_sweep_blocks<T>)
     crl_narrow_sweep_kernel(const __grid_constant__ crl_resident resident,
                             const __grid_constant__ crl_vectors v) {
-    crl_narrow_sweep<T, WIDTH, FORWARD>(resident, v).run();
+    crl_narrow_sweep<T, WIDTH, FORWARD, IS_BATCH>(resident, v).run();
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/sweep_members.cuh, continued ======== */
+
+namespace {
+
+template <class T, bool FORWARD>
+struct crl_members_sweep : crl_narrow_sweep<T, 1, FORWARD, true> {
+    using narrow = crl_narrow_sweep<T, 1, FORWARD, true>;
+    using narrow::front;
+    using narrow::narrow;
+    using narrow::resident;
+    using narrow::v;
+    using single = typename narrow::single;
+    static_assert(sizeof(crl_narrow_memory<T, 1>) >=
+                      sizeof(T) * crl_sweep_warps * CRL_LARGEST_SMALL,
+                  "each warp has room for a front's rows");
+
+    // Only a small front stores its update rows alone. It is a single task.
+    CRL_DEVICE bool is_small() const {
+        return front.pivots > 0 && front.height == front.updates;
+    }
+
+    // Of that row of r going forward, or of y and z going back. The whole warp must call it.
+    CRL_DEVICE T incoming(int row) const {
+        const bool is_pivot = row < front.pivots;
+        const T *given = static_cast<const T *>(FORWARD ? v.r : v.y) + front.first_pivot;
+        const single own = {{is_pivot ? given[row] : T()}};
+        if constexpr (FORWARD) {
+            return (own + this->template sum_slots<single>(row, 0)).value[0];
+        } else {
+            const bool is_update = !is_pivot && row < front.pivots + front.updates;
+            const single *const from[] = {is_update ? static_cast<const single *>(v.z) +
+                                                          this->update_row(row - front.pivots)
+                                                    : nullptr};
+            single above[1];
+            crl_await<true>(above, from, false);
+            return is_pivot ? own.value[0] : above[0].value[0];
+        }
+    }
+
+    CRL_DEVICE void sweep_for_warps_member() {
+        const int warp = crl_warp_index();
+        const crl_values own =
+            crl_values_further_on(crl_own_values(&resident), warp * resident.seat_bytes);
+        if (int(CRL_OWN_MEMBER) + warp >= resident.members ||
+            __ldcg(&own.report->outcome.is_settled)) {
+            crl_await_earlier_kernels();
+            return;
+        }
+        v = crl_vectors_further_on(v, warp * v.member_bytes);
+        const T *inverse =
+            static_cast<const T *>(own.store) + crl_inverse_offset(&front, this->side(), 0);
+        const int order = front.pivots + front.updates;
+        T *rows = crl_dynamic_shared<T>() + warp * CRL_LARGEST_SMALL;
+        crl_prefetch(inverse, int(front.side_step * sizeof(T)), crl_lane(), crl_warp);
+        crl_await_earlier_kernels();
+        for (int first = 0; first < order; first += crl_warp) {
+            rows[first + crl_lane()] = incoming(first + crl_lane());
+        }
+        __syncwarp();
+        crl_sweep_small_front<T, 1, FORWARD>(
+            inverse, front.pivots, front.updates,
+            resident.structure.plan.symmetry == CARACAL_HERMITIAN, [&](int j) { return rows + j; },
+            [&](int i) { return rows + front.pivots + i; });
+        for (int row = crl_lane(); row < (FORWARD ? order : front.pivots); row += crl_warp) {
+            T *to = row < front.pivots ? this->solved_row(row)
+                                       : static_cast<T *>(v.slots) + this->slot_of(row);
+            crl_publish(reinterpret_cast<single *>(to), single{{rows[row]}});
+        }
+    }
+};
+
+template <class T, bool FORWARD>
+__global__ void __launch_bounds__(crl_sweep_threads, crl_narrow_sweep_blocks<T>)
+    crl_members_sweep_kernel(const __grid_constant__ crl_resident resident,
+                             const __grid_constant__ crl_vectors v) {
+    crl_members_sweep<T, FORWARD> sweep(resident, v);
+    if (!sweep.is_small() || sweep.is_past_end) {
+        sweep.run();
+    } else if (CRL_OWN_MEMBER % crl_sweep_warps == 0) {
+        sweep.sweep_for_warps_member();
+    }
 }
 
 } // namespace
@@ -13703,8 +14550,8 @@ __global__ void __launch_bounds__(crl_sweep_threads, crl_narrow_sweep_blocks<T>)
 namespace {
 
 template <class T, bool FORWARD>
-struct crl_wide_sweep : crl_sweep_view<T, CRL_WIDE, FORWARD> {
-    using view = crl_sweep_view<T, CRL_WIDE, FORWARD>;
+struct crl_wide_sweep : crl_sweep_view<T, CRL_WIDE, FORWARD, true> {
+    using view = crl_sweep_view<T, CRL_WIDE, FORWARD, true>;
     using view::front;
     using view::task;
     using view::v;
@@ -13937,6 +14784,264 @@ __global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2 : 4)
 
 #endif
 /* ======== src/cuda/solve.cuh, continued ======== */
+/* ======== src/cuda/vectors.cuh ======== */
+// Moving the caller's vectors into pivot order and back, and correcting x.
+#ifndef CRL_VECTORS_CUH
+#define CRL_VECTORS_CUH
+
+
+namespace {
+
+// A thread block moves this many of the caller's rows at a time. Many right-hand sides pass through
+// shared memory, so that both the caller's columns and our rows are read in runs.
+template <int WIDTH>
+constexpr int crl_moved_rows = WIDTH == CRL_WIDE ? 32 : crl_vector_threads;
+
+// Each thread moves this many of their values.
+template <int WIDTH>
+constexpr int crl_moved_values = crl_moved_rows<WIDTH> *WIDTH / crl_vector_threads;
+
+// Calls work(row, column, i) for a thread's moved values, with neighbouring threads along a column
+// or a row.
+template <int WIDTH, class Work>
+CRL_DEVICE void crl_for_each_moved(int rows, bool along_columns, Work work) {
+    constexpr int ROWS = crl_moved_rows<WIDTH>;
+#pragma unroll
+    for (int i = 0; i < crl_moved_values<WIDTH>; i++) {
+        const int e = i * crl_vector_threads + threadIdx.x;
+        const int row = along_columns ? e % ROWS : e / WIDTH;
+        if (row < rows) {
+            work(row, along_columns ? e / ROWS : e % WIDTH, i);
+        }
+    }
+}
+
+// With one right-hand side, a thread reads back only what it has written.
+template <int WIDTH>
+CRL_DEVICE void crl_await_moved() {
+    if (WIDTH > 1) {
+        __syncthreads();
+    }
+}
+
+template <class T, int WIDTH>
+using crl_moved_tile = T[crl_moved_rows<WIDTH>][WIDTH | 1];
+
+// Where the caller has an entry. The view is the first member's, whose rows the others' follow.
+CRL_DEVICE int64_t crl_callers_place(const caracal_dense &view, int32_t row, int column) {
+    return (CRL_OWN_MEMBER * view.rows + row) * view.row_stride + column * view.col_stride;
+}
+
+// Gives the caller some columns of a tile of x, whose rows start at `first`.
+template <class T, int WIDTH>
+CRL_DEVICE void crl_deliver_tile(const crl_moved_tile<T, WIDTH> &moved, const crl_vectors &v,
+                                 const caracal_dense &x, int32_t first, unsigned columns) {
+    crl_await_moved<WIDTH>();
+    crl_for_each_moved<WIDTH>(
+        int(x.rows) - first, x.col_stride != 1, [&](int row, int column, int) {
+            if (columns >> column & 1) {
+                crl_write_callers(x.values, crl_callers_place(x, first + row, column),
+                                  crl_scale_parts(moved[row][column], 1, v.conjugates ? -1 : 1));
+            }
+        });
+    crl_await_moved<WIDTH>();
+}
+
+template <int WIDTH>
+using crl_norms_of_b = crl_norms<WIDTH, CRL_NORM_B, CRL_NORMS_A_STEP>;
+
+// Sets one entry of b and of r from the caller's.
+template <class T, int WIDTH>
+CRL_DEVICE void crl_keep_load(const crl_vectors &v, int64_t at, T given, double scale,
+                              crl_norms_of_b<WIDTH> &norms) {
+    const T value = crl_scale_parts(given, 1, v.conjugates ? -1 : 1);
+    static_cast<T *>(v.b)[at] = value;
+    static_cast<T *>(v.r)[at] = crl_scale(value, scale);
+    norms.raise(CRL_NORM_B, crl_abs(value));
+    norms.raise(CRL_NORM_SCALED_B, crl_size(value) * scale);
+    norms.raise(CRL_NORM_INVERSE_LOAD, crl_inverse_load(crl_size(value)));
+    norms.raise(CRL_NORM_INVERSE_SCALED_LOAD, crl_inverse_load(crl_size(value) * scale));
+}
+
+// For one right-hand side of a batch. A member's b fits the cache, so gathering it costs far less
+// than scattering b and r.
+template <class T>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_gather_load_kernel(const __grid_constant__ crl_resident resident,
+                           const __grid_constant__ crl_vectors all,
+                           const __grid_constant__ caracal_dense b) {
+    const crl_vectors v = crl_own_vectors(&all);
+    crl_report *report = crl_own_values(&resident).report;
+    crl_await_earlier_kernels();
+    if (blockIdx.x == 0 && threadIdx.x == 0) {
+        crl_unsettle(&report->outcome);
+    }
+    crl_norms_of_b<1> norms;
+#pragma unroll 4
+    for (int32_t i = blockIdx.x * crl_vector_threads + threadIdx.x; i < b.rows;
+         i += gridDim.x * crl_vector_threads) {
+        const int32_t row = __ldg(resident.structure.callers_line[v.side] + i);
+        const T given = crl_read_callers<T>(b.values, crl_callers_place(b, row, 0));
+        crl_keep_load<T, 1>(v, i, given, crl_own_scales(&resident, v.side)[i], norms);
+    }
+    norms.report(report);
+}
+
+template <class T, int WIDTH>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_load_kernel(const __grid_constant__ crl_resident resident,
+                    const __grid_constant__ crl_vectors all,
+                    const __grid_constant__ caracal_dense b) {
+    const crl_vectors v = crl_own_vectors(&all);
+    constexpr int ROWS = crl_moved_rows<WIDTH>;
+    __shared__ crl_moved_tile<T, WIDTH> moved;
+    crl_await_earlier_kernels();
+    if (blockIdx.x == 0 && threadIdx.x == 0) {
+        crl_unsettle(&crl_own_values(&resident).report->outcome);
+    }
+    crl_norms_of_b<WIDTH> norms;
+    for (int32_t first = blockIdx.x * ROWS; first < b.rows; first += gridDim.x * ROWS) {
+        const int rows = int(b.rows) - first;
+        // All loads come before the first store, so that they are in flight together.
+        T given[crl_moved_values<WIDTH>];
+        int32_t places[crl_moved_values<WIDTH>];
+        double scales[crl_moved_values<WIDTH>];
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int, int i) {
+            places[i] = __ldg(resident.structure.system.place[v.side] + first + row);
+        });
+        crl_for_each_moved<WIDTH>(rows, b.col_stride != 1, [&](int row, int column, int i) {
+            const int64_t at = crl_callers_place(b, first + row, column);
+            given[i] = column < b.cols ? crl_read_callers<T>(b.values, at) : T();
+        });
+        crl_for_each_moved<WIDTH>(rows, false, [&](int, int, int i) {
+            scales[i] = crl_own_scales(&resident, v.side)[places[i]];
+        });
+        crl_for_each_moved<WIDTH>(rows, b.col_stride != 1, [&](int row, int column, int i) {
+            moved[row][column] = given[i];
+        });
+        crl_await_moved<WIDTH>();
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column, int i) {
+            crl_keep_load<T, WIDTH>(v, int64_t(places[i]) * WIDTH + column, moved[row][column],
+                                    scales[i], norms);
+        });
+        crl_await_moved<WIDTH>();
+    }
+    norms.report(crl_own_values(&resident).report);
+}
+
+template <class T, int WIDTH>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_store_kernel(const __grid_constant__ crl_resident resident,
+                     const __grid_constant__ crl_vectors all,
+                     const __grid_constant__ caracal_dense x) {
+    const crl_vectors v = crl_own_vectors(&all);
+    constexpr int ROWS = crl_moved_rows<WIDTH>;
+    __shared__ crl_moved_tile<T, WIDTH> moved;
+    crl_await_earlier_kernels();
+    const unsigned improved = __ballot_sync(
+        crl_all_lanes,
+        crl_lane() < x.cols && crl_own_values(&resident).report->column[crl_lane()].improved);
+    // Each thread reads the same column of every row.
+    const int exponent = crl_own_values(&resident).report->column[threadIdx.x % WIDTH].exponent;
+    for (int32_t first = blockIdx.x * ROWS; improved && first < x.rows; first += gridDim.x * ROWS) {
+        const int rows = int(x.rows) - first;
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column, int) {
+            const int64_t place = __ldg(resident.structure.system.place[!v.side] + first + row);
+            T value = static_cast<const T *>(v.x)[place * WIDTH + column];
+            if (exponent != 0) {
+                value = crl_make<T>(ldexp(double(crl_re(value)), -exponent),
+                                    ldexp(double(crl_im(value)), -exponent));
+            }
+            moved[row][column] = value;
+        });
+        crl_deliver_tile<T, WIDTH>(moved, v, x, first, improved);
+    }
+}
+
+template <int WIDTH>
+using crl_norms_of_x = crl_norms<WIDTH, CRL_NORM_X, CRL_NORMS_A_STEP>;
+
+// A value of x, from the sweep's z and what it was before.
+template <class T, int WIDTH>
+CRL_DEVICE T crl_next_x(T before, T z, double scale, int how, crl_norms_of_x<WIDTH> &norms) {
+    const T value = crl_scale(z, scale) + before;
+    if (how == CRL_CORRECT_X) {
+        norms.raise(CRL_NORM_CHANGE, crl_size(z) * scale);
+        norms.raise(CRL_NORM_SCALED_CHANGE, crl_size(z));
+    } else {
+        norms.raise(CRL_NORM_CHANGE, scale);
+    }
+    norms.raise(CRL_NORM_X, crl_abs(value));
+    norms.raise(CRL_NORM_SCALED_X, crl_size(value) / scale);
+    return value;
+}
+
+// Sets x after the first sweep, and stores it too.
+template <class T, int WIDTH>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_first_x_kernel(const __grid_constant__ crl_resident resident,
+                       const __grid_constant__ crl_vectors all,
+                       const __grid_constant__ caracal_dense x) {
+    const crl_vectors v = crl_own_vectors(&all);
+    constexpr int ROWS = crl_moved_rows<WIDTH>;
+    __shared__ crl_moved_tile<T, WIDTH> moved;
+    crl_await_earlier_kernels();
+    const unsigned columns = __ballot_sync(crl_all_lanes, crl_lane() < x.cols);
+    crl_norms_of_x<WIDTH> norms;
+    for (int32_t first = blockIdx.x * ROWS; first < x.rows; first += gridDim.x * ROWS) {
+        const int rows = int(x.rows) - first;
+        T z[crl_moved_values<WIDTH>];
+        int32_t places[crl_moved_values<WIDTH>];
+        double scales[crl_moved_values<WIDTH>];
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int, int i) {
+            places[i] = __ldg(resident.structure.system.place[!v.side] + first + row);
+        });
+        crl_for_each_moved<WIDTH>(rows, false, [&](int, int column, int i) {
+            z[i] = static_cast<const T *>(v.z)[int64_t(places[i]) * WIDTH + column];
+            scales[i] = crl_own_scales(&resident, !v.side)[places[i]];
+        });
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column, int i) {
+            moved[row][column] = crl_scale(z[i], scales[i]) + T();
+            if (WIDTH == 1) { // single values are much quicker to read twice than to scatter
+                places[i] = first + row;
+                z[i] = static_cast<const T *>(v.z)[places[i]];
+                scales[i] = crl_own_scales(&resident, !v.side)[places[i]];
+            }
+            static_cast<T *>(v.x)[int64_t(places[i]) * WIDTH + column] =
+                crl_next_x<T, WIDTH>(T(), z[i], scales[i], CRL_SET_X, norms);
+        });
+        crl_deliver_tile<T, WIDTH>(moved, v, x, first, columns);
+    }
+    norms.report(crl_own_values(&resident).report);
+}
+
+template <class T, int WIDTH>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_correct_kernel(const __grid_constant__ crl_resident resident,
+                       const __grid_constant__ crl_vectors all,
+                       const __grid_constant__ crl_pass pass) {
+    const crl_vectors v = crl_own_vectors(&all);
+    crl_await_earlier_kernels();
+    if (!crl_iterates(&crl_own_values(&resident).report->outcome)) {
+        return;
+    }
+    T *x = static_cast<T *>(v.x);
+    crl_norms_of_x<WIDTH> norms;
+    const int how = crl_change_of_x(crl_own_values(&resident).report, &pass, threadIdx.x % WIDTH);
+    const int64_t count = int64_t(resident.structure.system.n) * WIDTH;
+    for (int64_t i = blockIdx.x * crl_vector_threads + threadIdx.x; how != CRL_KEEP_X && i < count;
+         i += gridDim.x * crl_vector_threads) {
+        const double scale = crl_own_scales(&resident, !v.side)[i / WIDTH];
+        const T z = static_cast<const T *>(v.z)[i];
+        x[i] = crl_next_x<T, WIDTH>(how == CRL_SET_X ? T() : x[i], z, scale, how, norms);
+    }
+    norms.report(crl_own_values(&resident).report);
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/solve.cuh, continued ======== */
 
 namespace {
 
@@ -13968,23 +15073,33 @@ void crl_with_swept_vectors(void *context, const crl_vectors *v, Work work) {
     crl_with_vectors_of(gpu, gpu.resident->structure.factor_type, v, work);
 }
 
+caracal_dense crl_first_members_rows(const crl_gpu &gpu, const caracal_dense *view) {
+    caracal_dense first = *view;
+    first.rows = gpu.rows();
+    return first;
+}
+
 void crl_gpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        gpu.launch(gpu.caller, crl_load_kernel<decltype(zero), width>,
-                   gpu.blocks_for(b->rows, crl_moved_rows<width>), crl_vector_threads, 0,
-                   *gpu.resident, *v, *b);
+        using T = decltype(zero);
+        const bool gathers = width == 1 && gpu.resident->structure.callers_line[CRL_L];
+        gpu.launch_members(gpu.caller,
+                           gathers ? crl_gather_load_kernel<T>
+                                   : crl_load_kernel<T, decltype(width)::value>,
+                           gpu.blocks_for(gpu.rows(), crl_moved_rows<width>), crl_vector_threads, 0,
+                           *gpu.resident, *v, crl_first_members_rows(gpu, b));
     });
 }
 
 // For a kernel of the sweeps, which may want more shared memory than it gets unasked.
 template <class Kernel, class... Arguments>
-void crl_launch_sweep(crl_gpu &gpu, cudaStream_t stream, Kernel kernel, int32_t blocks,
+void crl_launch_sweep(crl_gpu &gpu, cudaStream_t stream, Kernel kernel, dim3 grid,
                       size_t shared_bytes, const Arguments &...arguments) {
     if (shared_bytes > CRL_GROVE_BYTES) {
         gpu.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                        int(shared_bytes)));
     }
-    gpu.launch(stream, kernel, blocks, crl_sweep_threads, shared_bytes, arguments...);
+    gpu.launch_grid(stream, kernel, grid, crl_sweep_threads, shared_bytes, arguments...);
 }
 
 template <class T, int WIDTH, bool FORWARD>
@@ -13992,11 +15107,20 @@ void crl_sweep_top(crl_gpu &gpu, const crl_resident &resident, const crl_vectors
                    cudaStream_t stream) {
     const crl_sweeps &sweeps = resident.structure.plan.sweeps;
     const int32_t tasks = sweeps.list[crl_sweep_list_for(FORWARD, WIDTH)].tasks;
+    const dim3 grid = crl_grid_of_tasks(tasks, resident.members);
     if constexpr (WIDTH <= CRL_FEW) {
-        crl_launch_sweep(gpu, stream, crl_narrow_sweep_kernel<T, WIDTH, FORWARD>, tasks,
-                         sizeof(crl_narrow_memory<T, WIDTH>), resident, v);
+        auto kernel = crl_narrow_sweep_kernel<T, WIDTH, FORWARD, false>;
+#ifndef CARACAL_CORE_ONLY
+        if constexpr (WIDTH == 1) {
+            kernel = resident.seat_bytes > 0 ? crl_members_sweep_kernel<T, FORWARD> : kernel;
+        } else if (resident.members > 1) {
+            kernel = crl_narrow_sweep_kernel<T, WIDTH, FORWARD, true>;
+        }
+#endif
+        crl_launch_sweep(gpu, stream, kernel, grid, sizeof(crl_narrow_memory<T, WIDTH>), resident,
+                         v);
     } else {
-        crl_launch_sweep(gpu, stream, crl_wide_sweep_kernel<T, FORWARD>, tasks,
+        crl_launch_sweep(gpu, stream, crl_wide_sweep_kernel<T, FORWARD>, grid,
                          crl_wide_sweep_bytes<T>, resident, v);
     }
 }
@@ -14020,7 +15144,7 @@ void crl_mark_and_sweep_forward(void *context, crl_resident resident, const crl_
         // It always runs, so that the factors and the verdict are older than the kernel ahead of
         // the next ones, which read them early.
         crl_launch_sweep(gpu, stream, crl_forward_grove_kernel<T, WIDTH>,
-                         CRL_MAX(sweeps.groves, tasks / crl_sweep_warps + 1),
+                         gpu.grid_of(CRL_MAX(sweeps.groves, tasks / crl_sweep_warps + 1)),
                          crl_most_grove_bytes(sweeps, WIDTH), resident, *v, directions);
         if (directions & CRL_FORWARD_SWEEP) {
             crl_sweep_top<T, WIDTH, true>(gpu, resident, *v, stream);
@@ -14036,8 +15160,9 @@ void crl_sweep_backward(void *context, const crl_resident &resident, const crl_v
         using T = decltype(zero);
         constexpr int WIDTH = decltype(width)::value;
         crl_sweep_top<T, WIDTH, false>(gpu, resident, *v, stream);
-        crl_launch_sweep(gpu, stream, crl_backward_grove_kernel<T, WIDTH>, sweeps.groves,
-                         crl_most_grove_bytes(sweeps, WIDTH), resident, *v);
+        crl_launch_sweep(gpu, stream, crl_backward_grove_kernel<T, WIDTH>,
+                         gpu.grid_of(sweeps.groves), crl_most_grove_bytes(sweeps, WIDTH), resident,
+                         *v);
     });
 }
 
@@ -14054,9 +15179,10 @@ constexpr int crl_level_threads = 1024;
 template <class T>
 __global__ void __launch_bounds__(crl_level_threads)
     crl_block_levels_kernel(const __grid_constant__ crl_resident resident,
-                            const __grid_constant__ crl_vectors v, crl_level_run run) {
+                            const __grid_constant__ crl_vectors all, crl_level_run run) {
+    const crl_vectors v = crl_own_vectors(&all);
     crl_await_earlier_kernels();
-    if (!resident.values.report->outcome.is_settled) {
+    if (!crl_own_values(&resident).report->outcome.is_settled) {
         crl_teamwork<T>::typed_solve_levels(&resident, &v, run, int32_t(blockIdx.x));
     }
 }
@@ -14064,8 +15190,8 @@ __global__ void __launch_bounds__(crl_level_threads)
 void crl_gpu_solve_levels(void *context, const crl_vectors *v, const crl_level_run *run) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     crl_with_type(gpu.resident->structure.factor_type, [&](auto zero) {
-        gpu.launch(gpu.caller, crl_block_levels_kernel<decltype(zero)>, run->shares,
-                   crl_level_threads, 0, *gpu.resident, *v, *run);
+        gpu.launch_members(gpu.caller, crl_block_levels_kernel<decltype(zero)>, run->shares,
+                           crl_level_threads, 0, *gpu.resident, *v, *run);
     });
 }
 
@@ -14074,22 +15200,25 @@ void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass,
                      const caracal_dense *x) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         if (pass->step == 0) {
-            gpu.launch(gpu.caller, crl_first_x_kernel<decltype(zero), width>,
-                       gpu.blocks_for(x->rows, crl_moved_rows<width>), crl_vector_threads, 0,
-                       *gpu.resident, *v, *x);
+            gpu.launch_members(gpu.caller, crl_first_x_kernel<decltype(zero), width>,
+                               gpu.blocks_for(gpu.rows(), crl_moved_rows<width>),
+                               crl_vector_threads, 0, *gpu.resident, *v,
+                               crl_first_members_rows(gpu, x));
             return;
         }
-        gpu.launch(gpu.caller, crl_correct_kernel<decltype(zero), width>,
-                   gpu.blocks_for(x->rows * width, crl_vector_threads), crl_vector_threads, 0,
-                   *gpu.resident, *v, *pass);
+        gpu.launch_members(gpu.caller, crl_correct_kernel<decltype(zero), width>,
+                           gpu.blocks_for(gpu.rows() * width, crl_vector_threads),
+                           crl_vector_threads, 0, *gpu.resident, *v, *pass);
     });
 }
 
 // The lanes that share a line, each of `threads` threads. Joining their sums costs as much as
-// several entries do, so there are fewer as long as the GPU stays full.
+// several entries do, so there are fewer as long as the GPU stays full. A batch counts as filling
+// it, so that no member's sums depend on how many go with it.
 int crl_residual_lanes(const crl_gpu &gpu, int width, int threads) {
     const crl_system &system = gpu.resident->structure.system;
-    const int64_t filling = 2048 * int64_t(gpu.multiprocessors) / (int64_t(system.n) * threads);
+    const int64_t room = gpu.resident->seat_bytes > 0 ? 0 : 2048 * int64_t(gpu.multiprocessors);
+    const int64_t filling = room / (int64_t(system.n) * threads);
     const int64_t of_eight_entries =
         width == CRL_WIDE ? 1 : system.entries / (8 * int64_t(system.n));
     int lanes = CRL_MIN(crl_lanes_a_line(system.n, system.entries), crl_warp / threads);
@@ -14105,8 +15234,8 @@ void crl_gpu_residual(void *context, const crl_vectors *v, const crl_pass *pass)
         constexpr int THREADS = crl_line_sums<decltype(zero), decltype(width)::value>::THREADS;
         const int lanes = crl_residual_lanes(gpu, width, THREADS);
         const int64_t blocks = gpu.blocks_for(system.n, crl_vector_threads / (lanes * THREADS));
-        gpu.launch(gpu.caller, crl_residual_kernel<decltype(zero), width>, blocks,
-                   crl_vector_threads, 0, *gpu.resident, *v, *pass, lanes);
+        gpu.launch_members(gpu.caller, crl_residual_kernel<decltype(zero), width>, blocks,
+                           crl_vector_threads, 0, *gpu.resident, *v, *pass, lanes);
     });
 }
 
@@ -14114,20 +15243,27 @@ void crl_gpu_examine(void *context, const crl_vectors *v, const crl_pass *pass, 
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const crl_system &system = gpu.resident->structure.system;
     const int lanes = crl_lanes_a_line(system.n, system.entries);
-    gpu.launch(gpu.caller, crl_examine_kernel, gpu.blocks_for(system.n, crl_vector_threads / lanes),
-               crl_vector_threads, 0, *gpu.resident, *v, *pass, half, lanes);
+    gpu.launch_members(gpu.caller, crl_examine_kernel,
+                       gpu.blocks_for(system.n, crl_vector_threads / lanes), crl_vector_threads, 0,
+                       *gpu.resident, *v, *pass, half, lanes);
 }
 
 void crl_gpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
                    const caracal_dense *x) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        gpu.launch(gpu.caller, crl_judge_pass_kernel, 1, crl_vector_threads, 0,
-                   gpu.resident->values.report, *pass, v->width, &gpu.inbox->outcome);
-        gpu.sends_outcome = true;
+        if (gpu.resident->members > 1) {
+            gpu.launch_members(gpu.caller, crl_judge_members_kernel, 1, crl_warp, 0, *gpu.resident,
+                               *pass, v->width);
+        } else {
+            gpu.launch(gpu.caller, crl_judge_pass_kernel, 1, crl_vector_threads, 0,
+                       gpu.resident->values.report, *pass, v->width, &gpu.inbox->outcome);
+            gpu.sends_outcome = true;
+        }
         if (pass->step > 0) {
-            gpu.launch(gpu.caller, crl_store_kernel<decltype(zero), width>,
-                       gpu.blocks_for(x->rows, crl_moved_rows<width>), crl_vector_threads, 0,
-                       *gpu.resident, *v, *x);
+            gpu.launch_members(gpu.caller, crl_store_kernel<decltype(zero), width>,
+                               gpu.blocks_for(gpu.rows(), crl_moved_rows<width>),
+                               crl_vector_threads, 0, *gpu.resident, *v,
+                               crl_first_members_rows(gpu, x));
         }
     });
 }
@@ -14159,7 +15295,7 @@ void crl_gpu_judge_factors(void *context) {
     gpu.launch(gpu.caller, crl_count_pivots_kernel,
                gpu.blocks_for(resident.structure.system.n, crl_packet_threads), crl_packet_threads,
                0, resident);
-    gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, report);
+    gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, resident);
 }
 
 void crl_gpu_sweep_segment(void *context, const crl_vectors *v, const crl_sweep_segment *segment,
@@ -14218,13 +15354,13 @@ CRL_DEVICE void crl_write_scaled_row(const crl_resident &resident, const crl_lin
         const double of_column = col_scale[__ldg(system.lines[CRL_L].index + p)];
         double scale = row_scale * of_column;
         const int32_t place = __ldg(system.arrowheads.of_entry + p);
-        T value = static_cast<const T *>(resident.values.matrix)[p];
+        T value = static_cast<const T *>(crl_own_values(&resident).matrix)[p];
         if (scale > DBL_MAX) { // for a subnormal entry
             value = crl_scale(value, of_column);
             scale = row_scale;
         }
         if (place < resident.structure.scaled_entries) {
-            static_cast<Factor *>(resident.values.scaled)[place] =
+            static_cast<Factor *>(crl_own_values(&resident).scaled)[place] =
                 crl_convert<Factor>(crl_scale(value, scale));
         }
     }
@@ -14265,7 +15401,7 @@ struct crl_thread_total {
     CRL_DEVICE uint64_t grounding(const crl_resident &resident, int side, int32_t line,
                                   const crl_line_team<1> &team) const {
         const crl_lines &lines = resident.structure.system.lines[side];
-        const T *matrix = static_cast<const T *>(resident.values.matrix);
+        const T *matrix = static_cast<const T *>(crl_own_values(&resident).matrix);
         const double negligible = crl_negligible_in_line(
             team.end - lines.start[line], team.sum(size), crl_epsilon(resident.structure.type));
         const bool sums_to_zero = crl_size(team.sum(sum)) <= negligible;
@@ -14287,21 +15423,29 @@ __global__ void __launch_bounds__(crl_vector_threads)
     const crl_lines &columns = resident.structure.system.lines[CRL_U];
     unsigned long long hash = 0;
     crl_await_earlier_kernels();
-    crl_for_each_line<1>(
-        columns, resident.structure.system.n, lanes,
-        [&](int32_t col, const crl_line_team<1> &team) {
-            crl_thread_total<T> total;
-            for (int32_t p = team.first; p < team.end; p += team.step()) {
-                total.add(static_cast<const T *>(resident.values.matrix)[__ldg(columns.entry + p)]);
-            }
-            hash += total.grounding(resident, CRL_U, col, team);
-        });
-    crl_report_hash(&resident.values.report->grounding[CRL_U].so_far, hash);
+    crl_for_each_line<1>(columns, resident.structure.system.n, lanes,
+                         [&](int32_t col, const crl_line_team<1> &team) {
+                             crl_thread_total<T> total;
+                             for (int32_t p = team.first; p < team.end; p += team.step()) {
+                                 total.add(static_cast<const T *>(
+                                     crl_own_values(&resident).matrix)[__ldg(columns.entry + p)]);
+                             }
+                             hash += total.grounding(resident, CRL_U, col, team);
+                         });
+    crl_report_hash(&crl_own_values(&resident).report->grounding[CRL_U].so_far, hash);
+}
+
+// Some rows of a batch's model lie at the limits of crl_rebalanced_scale, so without this slack
+// nearly every member would be rebalanced.
+CRL_DEVICE bool crl_is_near_model(const crl_resident &resident, double largest_scaled) {
+    return resident.seat_bytes > 0 && largest_scaled >= 0.0625 && largest_scaled < 4;
 }
 
 template <class T, class Factor>
 __global__ void __launch_bounds__(crl_vector_threads)
-    crl_stage_kernel(const __grid_constant__ crl_resident resident, const void *values, int lanes) {
+    crl_stage_kernel(const __grid_constant__ crl_resident resident, const void *all, int lanes) {
+    const void *values =
+        static_cast<const T *>(all) + int64_t(CRL_OWN_MEMBER) * resident.given_entries;
     const crl_structure &structure = resident.structure;
     const crl_lines &rows = structure.system.lines[CRL_L];
     const double *given_scale = resident.values.given_scale;
@@ -14316,9 +15460,9 @@ __global__ void __launch_bounds__(crl_vector_threads)
                 const int32_t col = __ldg(rows.index + p);
                 const double scale = __ldg(given_scale + col);
                 const T value = crl_sum_sources<T>(structure.system.sources, p, values);
-                static_cast<T *>(resident.values.matrix)[p] = value;
+                static_cast<T *>(crl_own_values(&resident).matrix)[p] = value;
                 if (!isfinite(crl_re(value)) || !isfinite(crl_im(value))) {
-                    atomicMax(&resident.values.report->not_finite_entry, p + 1);
+                    atomicMax(&crl_own_values(&resident).report->not_finite_entry, p + 1);
                 }
                 if (structure.checks_symmetry) {
                     hash += crl_asymmetry_of(row, col, crl_as_number(value),
@@ -14334,17 +15478,20 @@ __global__ void __launch_bounds__(crl_vector_threads)
             const double row_scale =
                 is_symmetric ? __ldg(given_scale + row) : crl_row_scale(largest);
             if (team.leads() && is_symmetric) {
-                resident.values.scale[CRL_U][row] = crl_rebalanced_scale(row_scale, largest);
-                resident.values.scale[CRL_L][row] = resident.values.scale[CRL_U][row];
-                if (resident.values.scale[CRL_U][row] != row_scale) {
-                    resident.values.report->rebalancings = 1;
+                crl_own_scales(&resident, CRL_U)[row] =
+                    crl_is_near_model(resident, row_scale * largest)
+                        ? row_scale
+                        : crl_rebalanced_scale(row_scale, largest);
+                crl_own_scales(&resident, CRL_L)[row] = crl_own_scales(&resident, CRL_U)[row];
+                if (crl_own_scales(&resident, CRL_U)[row] != row_scale) {
+                    crl_own_values(&resident).report->rebalancings = 1;
                 }
             } else if (team.leads()) {
-                resident.values.scale[CRL_L][row] = row_scale;
+                crl_own_scales(&resident, CRL_L)[row] = row_scale;
             }
             crl_write_scaled_row<T, Factor>(resident, team, row_scale, given_scale);
         });
-    crl_report *report = resident.values.report;
+    crl_report *report = crl_own_values(&resident).report;
     if (structure.checks_symmetry || !is_symmetric) {
         crl_report_hash(is_symmetric ? &report->asymmetry : &report->grounding[CRL_L].so_far, hash);
     }
@@ -14354,22 +15501,22 @@ __global__ void __launch_bounds__(crl_vector_threads)
 template <class T>
 CRL_DEVICE void crl_rebalance_rows(const crl_resident &resident, int step, int lanes) {
     const crl_lines &rows = resident.structure.system.lines[CRL_L];
-    const double *scale = resident.values.scale[step % CRL_SIDES];
+    const double *scale = crl_own_scales(&resident, step % CRL_SIDES);
     crl_for_each_line<1>(
         rows, resident.structure.system.n, lanes, [&](int32_t row, const crl_line_team<1> &team) {
             double largest = 0;
             for (int32_t p = team.first; p < team.end; p += team.step()) {
-                largest =
-                    fmax(largest, crl_size(static_cast<const T *>(resident.values.matrix)[p]) *
-                                      scale[__ldg(rows.index + p)]);
+                largest = fmax(
+                    largest, crl_size(static_cast<const T *>(crl_own_values(&resident).matrix)[p]) *
+                                 scale[__ldg(rows.index + p)]);
             }
             const double row_scale =
                 crl_rebalanced_scale(scale[row], crl_max_over_team(team, largest));
             if (team.leads()) {
-                resident.values.scale[(step + 1) % CRL_SIDES][row] = row_scale;
+                crl_own_scales(&resident, (step + 1) % CRL_SIDES)[row] = row_scale;
             }
             if (team.leads() && row_scale != scale[row]) {
-                resident.values.report->rebalancings = step + 1;
+                crl_own_values(&resident).report->rebalancings = step + 1;
             }
         });
 }
@@ -14381,45 +15528,77 @@ constexpr int crl_rebalancing_blocks = 4; // on each multiprocessor, all at once
 template <class T, class Factor>
 __global__ void __launch_bounds__(crl_vector_threads, crl_rebalancing_blocks)
     crl_rebalance_kernel(const __grid_constant__ crl_resident resident, int lanes) {
-    const volatile int32_t &rebalancings = resident.values.report->rebalancings;
+    const volatile int32_t &rebalancings = crl_own_values(&resident).report->rebalancings;
+    crl_await_earlier_kernels();
     if (rebalancings == 0) {
         return;
     }
     int step = 1;
     for (; step < CRL_MOST_REBALANCINGS && rebalancings >= step; step++) {
         crl_rebalance_rows<T>(resident, step, lanes);
-        cooperative_groups::this_grid().sync();
+        if (gridDim.x == 1) {
+            __syncthreads();
+        } else {
+            cooperative_groups::this_grid().sync();
+        }
     }
-    const double *scale = resident.values.scale[step % CRL_SIDES];
+    const double *scale = crl_own_scales(&resident, step % CRL_SIDES);
     crl_for_each_line<1>(resident.structure.system.lines[CRL_L], resident.structure.system.n, lanes,
                          [&](int32_t row, const crl_line_team<1> &team) {
                              if (team.leads()) {
-                                 resident.values.scale[(step + 1) % CRL_SIDES][row] = scale[row];
+                                 crl_own_scales(&resident, (step + 1) % CRL_SIDES)[row] =
+                                     scale[row];
                              }
                              crl_write_scaled_row<T, Factor>(resident, team, scale[row], scale);
                          });
+}
+
+// A batch's members lie in no cache, so it pays more to read each row in one request.
+int crl_staging_lanes(const crl_resident &resident) {
+    const crl_system &system = resident.structure.system;
+    const int lanes = crl_lanes_a_line(system.n, system.entries);
+    return resident.seat_bytes > 0 ? CRL_MIN(CRL_MAX(2 * lanes, 4), crl_warp) : lanes;
+}
+
+// A launch costs as much as one thread block takes for so many entries.
+constexpr int64_t crl_entries_for_a_launch = 20000;
+
+// Only a whole grid can wait for itself, so small members get a thread block each, and large ones
+// a launch each.
+template <class T, class Factor>
+void crl_issue_rebalancing(crl_gpu &gpu, int lanes) {
+    const auto kernel = crl_rebalance_kernel<T, Factor>;
+    const crl_resident &all = *gpu.resident;
+    if (all.members > 1 && all.structure.system.entries < crl_entries_for_a_launch * all.members) {
+        gpu.launch_members(gpu.caller, kernel, 1, crl_vector_threads, 0, all, lanes);
+        return;
+    }
+    const int64_t blocks = CRL_MIN(CRL_CEIL_DIV(gpu.rows(), crl_vector_threads / lanes),
+                                   crl_rebalancing_blocks * gpu.multiprocessors);
+    for (int64_t member = 0; member < all.members && !gpu.failure; member++) {
+        crl_resident own = all;
+        own.values = crl_values_further_on(all.values, member * all.seat_bytes);
+        void *arguments[] = {&own, &lanes};
+        gpu.check(cudaLaunchCooperativeKernel(reinterpret_cast<void *>(kernel),
+                                              dim3(unsigned(blocks)), dim3(crl_vector_threads),
+                                              arguments, 0, gpu.caller));
+    }
 }
 
 template <class T, class Factor>
 void crl_issue_staging(crl_gpu &gpu, const void *values) {
     const crl_resident &resident = *gpu.resident;
     const int32_t n = resident.structure.system.n;
-    const int lanes = crl_lanes_a_line(n, resident.structure.system.entries);
-    gpu.launch(gpu.caller, crl_stage_kernel<T, Factor>, CRL_CEIL_DIV(n, crl_vector_threads / lanes),
-               crl_vector_threads, 0, resident, values, lanes);
-    if (resident.structure.plan.symmetry == CARACAL_GENERAL &&
-        resident.structure.system.lines[CRL_U].start) {
-        gpu.launch(gpu.caller, crl_ground_columns_kernel<T>,
-                   gpu.blocks_for(n, crl_vector_threads / lanes), crl_vector_threads, 0, resident,
-                   lanes);
-    }
-    if (resident.structure.plan.symmetry != CARACAL_GENERAL && !gpu.failure) {
-        const int blocks = CRL_MIN(CRL_CEIL_DIV(n, crl_vector_threads / lanes),
-                                   crl_rebalancing_blocks * gpu.multiprocessors);
-        const void *arguments[] = {&resident, &lanes};
-        gpu.check(cudaLaunchCooperativeKernel(
-            reinterpret_cast<void *>(crl_rebalance_kernel<T, Factor>), dim3(blocks),
-            dim3(crl_vector_threads), const_cast<void **>(arguments), 0, gpu.caller));
+    const int lanes = crl_staging_lanes(resident);
+    gpu.launch_members(gpu.caller, crl_stage_kernel<T, Factor>,
+                       CRL_CEIL_DIV(n, crl_vector_threads / lanes), crl_vector_threads, 0, resident,
+                       values, lanes);
+    if (resident.structure.plan.symmetry != CARACAL_GENERAL) {
+        crl_issue_rebalancing<T, Factor>(gpu, lanes);
+    } else if (resident.structure.system.lines[CRL_U].start) {
+        gpu.launch_members(gpu.caller, crl_ground_columns_kernel<T>,
+                           gpu.blocks_for(n, crl_vector_threads / lanes), crl_vector_threads, 0,
+                           resident, lanes);
     }
 }
 
@@ -14494,8 +15673,13 @@ caracal_status crl_gpu_copy(void *stream, const crl_copy *copy, int waits, crl_m
     crl_gpu_calls calls = {};
     const cudaStream_t on = crl_stream_for(calls, stream);
     CRL_TRY(crl_gpu_report(calls, message));
-    if (copy->lines == 1) {
-        calls.check(cudaMemcpyAsync(copy->to, copy->from, copy->bytes, cudaMemcpyDefault, on));
+    if (copy->lines == 1 || CRL_MAX(copy->to_pitch, copy->from_pitch) > INT32_MAX) { // CUDA's limit
+        for (size_t line = 0; line < copy->lines; line++) {
+            calls.check(
+                cudaMemcpyAsync(static_cast<char *>(copy->to) + line * copy->to_pitch,
+                                static_cast<const char *>(copy->from) + line * copy->from_pitch,
+                                copy->bytes, cudaMemcpyDefault, on));
+        }
     } else {
         calls.check(cudaMemcpy2DAsync(copy->to, copy->to_pitch, copy->from, copy->from_pitch,
                                       copy->bytes, copy->lines, cudaMemcpyDefault, on));
@@ -14585,7 +15769,10 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
 
 caracal_status crl_gpu_finish(void *context, crl_outcome *outcome, crl_message *message) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    if (outcome && !gpu.sends_outcome) {
+    if (outcome && gpu.resident->members > 1) {
+        gpu.launch(gpu.caller, crl_join_outcomes_kernel, 1, crl_joining_threads, 0, *gpu.resident,
+                   &gpu.inbox->outcome);
+    } else if (outcome && !gpu.sends_outcome) {
         gpu.check(cudaMemcpyAsync(&gpu.inbox->outcome, &gpu.resident->values.report->outcome,
                                   sizeof *outcome, cudaMemcpyDeviceToHost, gpu.caller));
     }
@@ -16145,6 +17332,16 @@ extern "C" const crl_dense_kernels *crl_cuda_dense_kernels(void) {
 #ifndef CRL_SCHUR_JOBS_H
 #define CRL_SCHUR_JOBS_H
 
+/* ======== src/schur/matrix_items.h ======== */
+/* The items of the jobs that make matrices: A and M before a factorization, and S after it. */
+#ifndef CRL_SCHUR_MATRIX_ITEMS_H
+#define CRL_SCHUR_MATRIX_ITEMS_H
+
+/* ======== src/schur/job.h ======== */
+/* What a job of jobs.h is given, and how its items read and write those arrays. */
+#ifndef CRL_SCHUR_JOB_H
+#define CRL_SCHUR_JOB_H
+
 
 /* What the jobs can find. Whichever item finds one sets its flag to 1. */
 enum {
@@ -16163,10 +17360,6 @@ enum {
 static inline double crl_schur_weak_coupling(int type) {
     return ldexp(1.0, crl_is_single(type) ? -24 : -100);
 }
-
-/* M's kept rows get loads that make their unknowns this share of x2. The interior does not feel
- * that. But without loads those rows would be sums that may cancel, which puts a solve in doubt. */
-#define CRL_SCHUR_KEPT_SHARE (1.0 / 1024)
 
 /* Each row of W v is summed in this many shares. */
 enum { CRL_SCHUR_SHARES = 64 };
@@ -16231,6 +17424,7 @@ enum {
     CRL_SCHUR_RESPOND,     /* target = A21 x1 + A22 x2 */
     CRL_SCHUR_EXPAND,      /* target = x1 and x2 */
     CRL_SCHUR_SEEK_LEAK,   /* in the trial */
+    CRL_SCHUR_CHECK_SOLVE, /* for a leak under the caller's loads */
     CRL_SCHUR_MULTIPLY,    /* the shares of W v */
     CRL_SCHUR_SIZE_ROWS,   /* row_size, from those */
     CRL_SCHUR_WEIGH,       /* the shares of each column's largest part in a row's size */
@@ -16259,32 +17453,6 @@ typedef struct crl_schur_job {
     caracal_dense solved;
     caracal_dense target;
 } crl_schur_job;
-
-CRL_SHARED int64_t crl_schur_items(const crl_schur_job *job) {
-    const crl_schur_split *split = &job->split;
-    switch (job->kind) {
-    case CRL_SCHUR_GATHER:
-        return split->entries;
-    case CRL_SCHUR_WEAKEN:
-        return split->weakened_entries;
-    case CRL_SCHUR_DRAW:
-    case CRL_SCHUR_SEEK_LEAK:
-        return split->n;
-    case CRL_SCHUR_LOAD:
-    case CRL_SCHUR_EXPAND:
-        return (int64_t)split->n * job->columns;
-    case CRL_SCHUR_CONDENSE:
-    case CRL_SCHUR_RESPOND:
-        return (int64_t)split->count * job->columns;
-    case CRL_SCHUR_MULTIPLY:
-    case CRL_SCHUR_WEIGH:
-        return (int64_t)split->count * CRL_SCHUR_SHARES;
-    case CRL_SCHUR_COPY_UPDATE:
-        return (int64_t)split->count * split->count;
-    default:
-        return split->count;
-    }
-}
 
 /* ---- Entries of the arrays ---- */
 
@@ -16369,21 +17537,23 @@ CRL_SHARED crl_schur_sum crl_schur_interior_terms(const crl_schur_job *job, int3
 }
 
 /* Its entries in the kept columns, times x2. */
-CRL_SHARED crl_number crl_schur_kept_terms(const crl_schur_job *job, int32_t row, int32_t col) {
+CRL_SHARED crl_schur_sum crl_schur_kept_terms(const crl_schur_job *job, int32_t row, int32_t col) {
     const crl_schur_split *split = &job->split;
-    crl_number sum = crl_number_of(0, 0);
+    crl_schur_sum sum = {{0, 0}, 0};
     if (job->first_unit < 0 && !job->x_kept.values) {
         return sum;
     }
     for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
         int32_t j = split->place[split->index[p]];
         if (j >= 0) {
-            sum =
-                crl_number_plus(sum, crl_schur_entry(split, p), crl_schur_kept_value(job, j, col));
+            crl_schur_add_term(&sum, crl_schur_entry(split, p), crl_schur_kept_value(job, j, col));
         }
     }
     return sum;
 }
+
+#endif
+/* ======== src/schur/matrix_items.h, continued ======== */
 
 /* ---- The values ---- */
 
@@ -16429,20 +17599,106 @@ CRL_SHARED void crl_schur_diagonal(const crl_schur_split *split, int32_t j) {
                    crl_number_of(split->diagonal[j], 0));
 }
 
-/* ---- Before a solve, and after ---- */
+/* ---- The complement ---- */
+
+/* Neighbouring items write neighbouring values. */
+CRL_SHARED void crl_schur_copy_update(const crl_schur_job *job, int32_t fast, int32_t slow) {
+    int is_by_rows = job->target.col_stride < job->target.row_stride;
+    int32_t i = is_by_rows ? slow : fast;
+    int32_t j = is_by_rows ? fast : slow;
+    crl_schur_put_result(job, i, j, crl_schur_update_at(job, i, j));
+}
+
+CRL_SHARED void crl_schur_add_corner(const crl_schur_job *job, int32_t i) {
+    const crl_schur_split *split = &job->split;
+    int32_t row = split->kept[i];
+    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+        int32_t j = split->place[split->index[p]];
+        if (j >= 0) {
+            crl_schur_put_result(
+                job, i, j,
+                crl_number_sum(crl_schur_at(&job->target, i, j), crl_schur_entry(split, p)));
+        }
+    }
+}
+
+#endif
+/* ======== src/schur/jobs.h, continued ======== */
+/* ======== src/schur/solve_items.h ======== */
+/* The items of the jobs around a solve with M: its loads, the check for a leak, and its results. */
+#ifndef CRL_SCHUR_SOLVE_ITEMS_H
+#define CRL_SCHUR_SOLVE_ITEMS_H
+
+
+CRL_SHARED double crl_schur_most_load(const crl_schur_split *split) {
+    return crl_is_single(split->type) ? 1e35 : 1e300;
+}
+
+CRL_SHARED double crl_schur_row_scale(const crl_schur_job *job, int32_t row) {
+    return job->factors.scale[CRL_L][job->factors.place_of_row[row]];
+}
+
+/* The largest load that a kept unknown of size 1 puts on a scaled row of the interior. */
+CRL_SHARED double crl_schur_influence(const crl_schur_job *job, int32_t j) {
+    const crl_schur_split *split = &job->split;
+    double largest = 0;
+    for (int32_t link = split->first_link[j]; link < split->first_link[j + 1]; link++) {
+        double size = crl_number_size(crl_schur_entry(split, split->link_entry[link]));
+        largest = fmax(largest, size * crl_schur_row_scale(job, split->link_row[link]));
+    }
+    return largest;
+}
+
+/* Without loads, M's kept rows would be sums that may cancel, which puts a solve in doubt. These
+ * make its kept unknowns a small share of x2. They shrink with x2's influence, since its units
+ * could otherwise make them overflow, or drown the interior's loads. */
+CRL_SHARED crl_number crl_schur_kept_load(const crl_schur_job *job, int32_t j, int32_t col) {
+    double share = fmin(crl_schur_influence(job, j), 1.0) / 1024;
+    crl_number unknown = crl_number_scaled(crl_schur_kept_value(job, j, col), share);
+    double most = crl_schur_most_load(&job->split) / crl_number_size(unknown);
+    return crl_number_scaled(unknown, fmin(job->split.diagonal[j], most));
+}
 
 CRL_SHARED void crl_schur_load(const crl_schur_job *job, int32_t row, int32_t col) {
     int32_t j = job->split.place[row];
     crl_number b = crl_schur_at(&job->b, row, col);
     crl_number added;
     if (j < 0) {
-        added = crl_number_scaled(crl_schur_kept_terms(job, row, col), -1);
+        added = crl_number_scaled(crl_schur_kept_terms(job, row, col).value, -1);
     } else {
-        added = crl_number_scaled(crl_schur_kept_value(job, j, col),
-                                  CRL_SCHUR_KEPT_SHARE * job->split.diagonal[j]);
+        added = crl_schur_kept_load(job, j, col);
         b = crl_number_scaled(b, 0); /* what is not finite stays so, and the solve refuses it */
     }
     crl_schur_put(&job->loads, row, col, crl_number_sum(b, added));
+}
+
+/* The size of what M's kept unknowns add to a row of the interior. */
+CRL_SHARED double crl_schur_leak(const crl_schur_job *job, int32_t row, int32_t col) {
+    const crl_schur_split *split = &job->split;
+    crl_schur_sum leak = {{0, 0}, 0};
+    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
+        if (split->place[split->index[p]] >= 0) {
+            crl_schur_add_term(&leak, crl_number_scaled(crl_schur_entry(split, p), job->coupling),
+                               crl_schur_at(&job->solved, split->index[p], col));
+        }
+    }
+    return leak.size;
+}
+
+/* A leak must vanish beside the row's own terms in A x = b. The trial cannot promise that for all
+ * loads, since a kept unknown may join a row with large terms to one with small ones. */
+CRL_SHARED void crl_schur_check_solve(const crl_schur_job *job, int32_t row, int32_t col) {
+    const crl_schur_split *split = &job->split;
+    double leak = split->place[row] < 0 ? crl_schur_leak(job, row, col) : 0;
+    if (leak == 0) {
+        return;
+    }
+    crl_schur_sum terms = crl_schur_interior_terms(job, row, col);
+    double size = terms.size + crl_schur_kept_terms(job, row, col).size +
+                  crl_number_size(crl_schur_at(&job->b, row, col));
+    if (!crl_is_finite(leak) || !(leak <= crl_epsilon(split->type) * size)) {
+        split->fault[CRL_SCHUR_LEAK] = 1;
+    }
 }
 
 CRL_SHARED void crl_schur_respond(const crl_schur_job *job, int32_t j, int32_t col) {
@@ -16451,7 +17707,7 @@ CRL_SHARED void crl_schur_respond(const crl_schur_job *job, int32_t j, int32_t c
     if (job->kind == CRL_SCHUR_CONDENSE) {
         sum = crl_number_sum(crl_schur_at(&job->b, row, col), crl_number_scaled(sum, -1));
     } else {
-        sum = crl_number_sum(sum, crl_schur_kept_terms(job, row, col));
+        sum = crl_number_sum(sum, crl_schur_kept_terms(job, row, col).value);
     }
     crl_schur_put_result(job, j, col, sum);
 }
@@ -16462,7 +17718,13 @@ CRL_SHARED void crl_schur_expand(const crl_schur_job *job, int32_t row, int32_t 
                   j < 0 ? crl_schur_at(&job->solved, row, col) : crl_schur_kept_value(job, j, col));
 }
 
-/* ---- The trial ---- */
+#endif
+/* ======== src/schur/jobs.h, continued ======== */
+/* ======== src/schur/trial_items.h ======== */
+/* The items of the jobs that try M's factors: drawing the loads, and testing the coupling and W. */
+#ifndef CRL_SCHUR_TRIAL_ITEMS_H
+#define CRL_SCHUR_TRIAL_ITEMS_H
+
 
 /* From 1/2 to 3/2, and the same every time. */
 CRL_SHARED double crl_schur_random(int32_t item) {
@@ -16471,18 +17733,10 @@ CRL_SHARED double crl_schur_random(int32_t item) {
     return 0.5 + (double)(hash >> 40) / (1 << 24);
 }
 
-CRL_SHARED double crl_schur_row_scale(const crl_schur_job *job, int32_t row) {
-    return job->factors.scale[CRL_L][job->factors.place_of_row[row]];
-}
-
-CRL_SHARED double crl_schur_most_load(const crl_schur_split *split) {
-    return crl_is_single(split->type) ? 1e35 : 1e300;
-}
-
 /* A random kept value of about one over `weight`, unless its loads would overflow. */
 CRL_SHARED crl_number crl_schur_random_kept(const crl_schur_split *split, int32_t j,
                                             double weight) {
-    double largest = fmax(split->diagonal[j], 1.0);
+    double largest = 1;
     for (int32_t link = split->first_link[j]; link < split->first_link[j + 1]; link++) {
         largest = fmax(largest, crl_number_size(crl_schur_entry(split, split->link_entry[link])));
     }
@@ -16502,32 +17756,22 @@ CRL_SHARED void crl_schur_draw(const crl_schur_job *job, int32_t row) {
     if (j < 0) {
         return;
     }
-    double largest = 0;
-    for (int32_t link = split->first_link[j]; link < split->first_link[j + 1]; link++) {
-        double size = crl_number_size(crl_schur_entry(split, split->link_entry[link]));
-        largest = fmax(largest, size * crl_schur_row_scale(job, split->link_row[link]));
-    }
+    double largest = crl_schur_influence(job, j);
     crl_number value = largest > 0 ? crl_schur_random_kept(split, j, largest) : crl_number_of(0, 0);
     for (int32_t col = 0; col < CRL_SCHUR_TRIAL_COLUMNS; col++) {
         crl_schur_put(&job->x_kept, j, col, value);
     }
 }
 
-/* What M's kept unknowns add to a row of the interior must vanish beside its load. */
+/* A leak must vanish beside the row's load alone. A singular interior has terms that are far
+ * larger. */
 CRL_SHARED void crl_schur_seek_leak(const crl_schur_job *job, int32_t row) {
     const crl_schur_split *split = &job->split;
     if (split->place[row] >= 0) {
         return;
     }
-    crl_schur_sum leak = {{0, 0}, 0};
-    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
-        if (split->place[split->index[p]] >= 0) {
-            crl_schur_add_term(&leak, crl_number_scaled(crl_schur_entry(split, p), job->coupling),
-                               crl_schur_at(&job->solved, split->index[p], CRL_SCHUR_LOADED));
-        }
-    }
     double load = crl_schur_at(&job->b, row, CRL_SCHUR_LOADED).re;
-    if (!(leak.size <= crl_epsilon(split->type) * load)) {
+    if (!(crl_schur_leak(job, row, CRL_SCHUR_LOADED) <= crl_epsilon(split->type) * load)) {
         split->fault[CRL_SCHUR_LEAK] = 1;
     }
 }
@@ -16591,26 +17835,33 @@ CRL_SHARED void crl_schur_compare(const crl_schur_job *job, int32_t i) {
     }
 }
 
-/* ---- The complement ---- */
+#endif
+/* ======== src/schur/jobs.h, continued ======== */
 
-/* Neighbouring items write neighbouring values. */
-CRL_SHARED void crl_schur_copy_update(const crl_schur_job *job, int32_t fast, int32_t slow) {
-    int is_by_rows = job->target.col_stride < job->target.row_stride;
-    int32_t i = is_by_rows ? slow : fast;
-    int32_t j = is_by_rows ? fast : slow;
-    crl_schur_put_result(job, i, j, crl_schur_update_at(job, i, j));
-}
-
-CRL_SHARED void crl_schur_add_corner(const crl_schur_job *job, int32_t i) {
+CRL_SHARED int64_t crl_schur_items(const crl_schur_job *job) {
     const crl_schur_split *split = &job->split;
-    int32_t row = split->kept[i];
-    for (int64_t p = split->start[row]; p < split->start[row + 1]; p++) {
-        int32_t j = split->place[split->index[p]];
-        if (j >= 0) {
-            crl_schur_put_result(
-                job, i, j,
-                crl_number_sum(crl_schur_at(&job->target, i, j), crl_schur_entry(split, p)));
-        }
+    switch (job->kind) {
+    case CRL_SCHUR_GATHER:
+        return split->entries;
+    case CRL_SCHUR_WEAKEN:
+        return split->weakened_entries;
+    case CRL_SCHUR_DRAW:
+    case CRL_SCHUR_SEEK_LEAK:
+        return split->n;
+    case CRL_SCHUR_LOAD:
+    case CRL_SCHUR_CHECK_SOLVE:
+    case CRL_SCHUR_EXPAND:
+        return (int64_t)split->n * job->columns;
+    case CRL_SCHUR_CONDENSE:
+    case CRL_SCHUR_RESPOND:
+        return (int64_t)split->count * job->columns;
+    case CRL_SCHUR_MULTIPLY:
+    case CRL_SCHUR_WEIGH:
+        return (int64_t)split->count * CRL_SCHUR_SHARES;
+    case CRL_SCHUR_COPY_UPDATE:
+        return (int64_t)split->count * split->count;
+    default:
+        return split->count;
     }
 }
 
@@ -16632,6 +17883,9 @@ CRL_SHARED void crl_schur_item(const crl_schur_job *job, int64_t item) {
         break;
     case CRL_SCHUR_LOAD:
         crl_schur_load(job, (int32_t)(item % n), (int32_t)(item / n));
+        break;
+    case CRL_SCHUR_CHECK_SOLVE:
+        crl_schur_check_solve(job, (int32_t)(item % n), (int32_t)(item / n));
         break;
     case CRL_SCHUR_CONDENSE:
     case CRL_SCHUR_RESPOND:
@@ -18592,6 +19846,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_PROCESS_CUH
 #undef CRL_CALLS_CUH
 #undef CRL_SCALAR_CUH
+#undef CRL_MEMBERS_H
 #undef CRL_EXECUTOR_H
 #undef CRL_EQUILIBRATE_H
 #undef CRL_GRAPH_H
@@ -18686,21 +19941,20 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_OUTGROWS
 #undef CRL_ROW_RUN
 #undef CRL_FORK_REMEDY
+#undef CRL_OWN_MEMBER
 #undef CRL_DEVICE
 #undef CRL_UNLESS_CORE
 #undef CRL_FACTOR_CUH
 #undef CRL_GRAPH_CUH
+#undef CRL_JUDGE_CUH
+#undef CRL_NORMS_CUH
 #undef CRL_LAUNCH_CUH
 #undef CRL_BLAS_CUH
 #undef CRL_CONTEXT_CUH
 #undef CRL_HANDLES_CUH
-#undef CRL_PANEL_CUH
+#undef CRL_MEMBER_LDL_CUH
+#undef CRL_MEMBER_FRONT_CUH
 #undef CRL_DIAGONAL_CUH
-#undef CRL_PACKETS_CUH
-#undef CRL_SMALL_CUH
-#undef CRL_MMA_CUH
-#undef CRL_SYMMETRIC_PANEL_CUH
-#undef CRL_COPY_CUH
 #undef CRL_SYMMETRIC_PIVOTS_CUH
 #undef CRL_TEAMWORK_CUH
 #undef CRL_T
@@ -18717,10 +19971,15 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_OVERLAP_LOADS
 #undef CRL_AWAIT_GROUP
 #undef CRL_AWAIT_TEAM
+#undef CRL_MEMBER_LU_CUH
+#undef CRL_PANEL_CUH
+#undef CRL_PACKETS_CUH
+#undef CRL_SMALL_CUH
+#undef CRL_MMA_CUH
+#undef CRL_SYMMETRIC_PANEL_CUH
+#undef CRL_COPY_CUH
 #undef CRL_SYMMETRIC_SMALL_CUH
 #undef CRL_UPDATE_CUH
-#undef CRL_VECTORS_CUH
-#undef CRL_NORMS_CUH
 #undef CRL_AUXILIARY_CUH
 #undef CRL_AUXILIARY_H
 #undef CRL_RUNNER_CUH
@@ -18769,8 +20028,10 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_GROVE_CUH
 #undef CRL_SWEEP_TASK_CUH
 #undef CRL_AWAIT_CUH
+#undef CRL_SWEEP_MEMBERS_CUH
 #undef CRL_SWEEP_NARROW_CUH
 #undef CRL_SWEEP_WIDE_CUH
+#undef CRL_VECTORS_CUH
 #undef CRL_SPREAD_CUH
 #undef CRL_STAGE_CUH
 #undef CRL_DENSE_LINES_CUH
@@ -18783,8 +20044,11 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_DENSE_STRIP_CUH
 #undef CRL_DENSE_TRIANGLE_CUH
 #undef CRL_SCHUR_JOBS_H
+#undef CRL_SCHUR_MATRIX_ITEMS_H
+#undef CRL_SCHUR_JOB_H
 #undef CRL_SCHUR_NO_ORIGIN
-#undef CRL_SCHUR_KEPT_SHARE
+#undef CRL_SCHUR_SOLVE_ITEMS_H
+#undef CRL_SCHUR_TRIAL_ITEMS_H
 #undef CRL_SPMV_LIGHT_CUH
 #undef CRL_SPMV_SUMS_CUH
 #undef CRL_SPMV_SLICES_CUH

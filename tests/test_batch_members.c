@@ -186,9 +186,9 @@ static void a_hermitian_view_refuses_a_members_complex_diagonal(caracal_batch *b
     A.type = CARACAL_COMPLEX_DOUBLE;
     A.symmetry = CARACAL_HERMITIAN;
     CHECK_BATCH(batch, caracal_batch_analyze(batch, &A, 2), CARACAL_OK);
-    caracal_batch_factor(batch, &all);
-    CHECK_BATCH(batch, caracal_batch_solve(batch, CARACAL_PLAIN, &X, &X), CARACAL_INVALID_INPUT);
-    CHECK(status_of(batch, 0) == CARACAL_OK && isfinite(x[0]) && isnan(x[4]));
+    CHECK_BATCH(batch, caracal_batch_factor(batch, &all), CARACAL_INVALID_INPUT);
+    CHECK(strstr(caracal_batch_message(batch), "row 1 is not real, in member 1"));
+    CHECK_BATCH(batch, caracal_batch_solve(batch, CARACAL_PLAIN, &X, &X), CARACAL_OUT_OF_ORDER);
 }
 
 /* Without values at the analysis, the first member would be the model. */

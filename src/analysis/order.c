@@ -90,8 +90,10 @@ static void crl_try_ordering(void *context, int64_t index, int worker) {
     }
     if (status == CARACAL_OK) {
         int keeps_columns = trial->outcome.ordering == CARACAL_ORDERING_NATURAL;
-        status = crl_find_supernodes(mem, &elimination, trial->request->for_gpu, keeps_columns,
-                                     threads, &trial->outcome.supernodes);
+        int costs =
+            trial->request->is_for_batch ? (int)CRL_FOR_BATCH_ON_GPU : trial->request->for_gpu;
+        status = crl_find_supernodes(mem, &elimination, costs, keeps_columns, threads,
+                                     &trial->outcome.supernodes);
     }
     if (status == CARACAL_OK && trial->request->is_for_batch) {
         status = crl_cut_into_chains(mem, trial->graph, threads, &trial->outcome.supernodes);

@@ -21,6 +21,9 @@
 #define CRL_SPARSE_ENTRIES_A_ROW 20
 #define CRL_LEAST_SPARSE_ROWS 10000
 #define CRL_SPARSE_ZERO_SHARE 0.5
+/* The members of a batch leave no threads idle, and each has the zeros again. */
+#define CRL_FREE_ZEROS_IN_BATCH 300
+#define CRL_SPARSE_ZERO_SHARE_IN_BATCH 0.4
 /* The order from which one update matrix matters to the memory of a GPU. */
 #define CRL_HUGE_UPDATE 4096
 
@@ -51,6 +54,7 @@ typedef struct crl_node_forest {
     crl_supernodes *result;
     double free_zeros;
     double free_share; /* of a front's entries; it limits them */
+    int is_for_batch;
     int keeps_columns;
     int32_t *pivots; /* of the supernode that ends at each step, or 0 */
     crl_node *node;  /* room for the stacks: each starts at its part's first step */
@@ -95,10 +99,13 @@ static inline int crl_merge_pays(const crl_node_forest *forest, const crl_node *
     double entries = pivots * (pivots + 2.0 * parent->updates);
     int outgrows_one_block =
         pivots > (double)CRL_BLOCK && CRL_MAX(parent->pivots, child->pivots) <= CRL_BLOCK;
+    /* A batch has quicker kernels for the fronts that one warp can hold. */
+    int outgrows_warp = forest->is_for_batch && pivots + parent->updates > (double)CRL_BLOCK &&
+                        parent->pivots + parent->updates <= CRL_BLOCK;
     double free_zeros =
         CRL_MIN(forest->free_zeros, CRL_MAX(CRL_FREE_ZEROS_ON_CPU, forest->free_share * entries));
     if (zeros > CRL_MAX(free_zeros, CRL_ZERO_SHARE * entries) ||
-        (outgrows_one_block && added > 0)) {
+        ((outgrows_one_block || outgrows_warp) && added > 0)) {
         return 0;
     }
     double added_flops = added * (pivots + parent->updates + child->updates);
@@ -301,18 +308,23 @@ static caracal_status crl_collect_supernodes(const crl_memory *mem, const crl_no
 }
 
 CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
-                                                const crl_elimination *elimination, int for_gpu,
+                                                const crl_elimination *elimination, int costs,
                                                 int keeps_columns, int threads,
                                                 crl_supernodes *supernodes) {
     memset(supernodes, 0, sizeof *supernodes);
     crl_node_forest forest;
     forest.elimination = elimination;
     forest.result = supernodes;
-    forest.free_zeros = for_gpu ? CRL_FREE_ZEROS_ON_GPU : CRL_FREE_ZEROS_ON_CPU;
+    const double free_zeros[] = {CRL_FREE_ZEROS_ON_CPU, CRL_FREE_ZEROS_ON_GPU,
+                                 CRL_FREE_ZEROS_IN_BATCH};
+    forest.free_zeros = free_zeros[costs];
+    forest.is_for_batch = costs == CRL_FOR_BATCH_ON_GPU;
     supernodes->lu_entries = crl_lu_entries(elimination);
     int is_sparse = elimination->n >= CRL_LEAST_SPARSE_ROWS &&
                     supernodes->lu_entries < CRL_SPARSE_ENTRIES_A_ROW * (int64_t)elimination->n;
-    forest.free_share = is_sparse ? CRL_SPARSE_ZERO_SHARE : 1;
+    double sparse_share =
+        forest.is_for_batch ? CRL_SPARSE_ZERO_SHARE_IN_BATCH : CRL_SPARSE_ZERO_SHARE;
+    forest.free_share = is_sparse ? sparse_share : 1;
     forest.keeps_columns = keeps_columns;
     forest.parts = CRL_MAX(CRL_MIN(threads, (int)CRL_MOST_NODE_PARTS), 1);
     forest.pivots = CRL_NEW(mem, int32_t, elimination->n);
@@ -332,7 +344,8 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
     crl_free(mem, forest.node);
     crl_free(mem, forest.keys);
     CRL_TRY(status);
-    return for_gpu && !keeps_columns ? crl_absorb_large_families(mem, supernodes) : CARACAL_OK;
+    return costs != CRL_FOR_CPU && !keeps_columns ? crl_absorb_large_families(mem, supernodes)
+                                                  : CARACAL_OK;
 }
 
 CRL_INTERNAL void crl_supernodes_free(const crl_memory *mem, crl_supernodes *supernodes) {

@@ -13,6 +13,9 @@ enum { CRL_FRONT_LATENCY = 48 };
 /* The update matrices of a front's children may always have this many entries. */
 #define CRL_HARMLESS_FAMILY 2e6
 
+/* Whose costs choose the fronts. */
+enum { CRL_FOR_CPU, CRL_FOR_GPU, CRL_FOR_BATCH_ON_GPU };
+
 /* Supernodes in postorder. */
 typedef struct crl_supernodes {
     int32_t count;
@@ -30,7 +33,7 @@ typedef struct crl_supernodes {
  * their steps are sorted by vertex, whichever rows the fronts exchange.
  * Free the result even after a failure. */
 CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
-                                                const crl_elimination *elimination, int for_gpu,
+                                                const crl_elimination *elimination, int costs,
                                                 int keeps_columns, int threads,
                                                 crl_supernodes *supernodes);
 /* Its last step for a GPU. Fronts whose children's update matrices are large beside the factors

@@ -15,7 +15,9 @@
  *
  * A call returns the worst of its members' statuses. A member that is singular, is not finite or
  * needs other pivots changes nothing for the others: a blocking call gives it a solver of its own,
- * whose status it takes. A call that fails as a whole gives its status to every member. */
+ * whose status it takes. But where the shared pivots fail over three quarters of the members, the
+ * batch plans anew for those of one of them, which moves its memory as the step "replan" does.
+ * A call that fails as a whole gives its status to every member. */
 
 typedef struct caracal_batch caracal_batch;
 
@@ -55,6 +57,7 @@ CARACAL_API const char *caracal_batch_message(const caracal_batch *batch);
 /* The same for one member, or NULL if there is no such member. Both last until the next call. */
 CARACAL_API const char *caracal_batch_member_message(const caracal_batch *batch, int64_t member);
 /* A result of the whole batch by name, or NaN: "members"; "failed_members" and "lone_members" of
- * the last call; "failed_index"; "parts", which is 1 if all factors fit the memory; "on_gpu";
- * "is_symmetric"; "lu_entries", "lu_flops" and "launches", of one member; "peak_device_bytes". */
+ * the last call; "failed_index"; "parts", which is 1 if all factors fit the memory; "plans" since
+ * the analysis, each of which has moved the memory; "on_gpu"; "is_symmetric"; "lu_entries",
+ * "lu_flops" and "launches", of one member; "peak_device_bytes", without lone members. */
 CARACAL_API double caracal_batch_get(const caracal_batch *batch, const char *name);

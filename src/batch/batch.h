@@ -54,6 +54,7 @@ typedef struct crl_batch_state {
     crl_batch_worker *others; /* than the lead */
 
     /* From each plan on. Without seats, every member is alone. */
+    int64_t plans;
     int is_planned;
     int has_clear_seats;
     void *copied_values; /* in host memory, unless every member has a seat */
@@ -67,8 +68,9 @@ typedef struct crl_batch_state {
     int has_been_hermitian; /* some model, since the analysis */
     crl_model next_model;   /* which a solve has found to serve the members better */
 
-    int64_t call;        /* counts the factorizations, solves and waits */
-    crl_record *records; /* the host's copy */
+    crl_progress progress; /* by members; the lead's executor would report each one's launches */
+    int64_t call;          /* counts the factorizations, solves and waits */
+    crl_record *records;   /* the host's copy */
     int are_records_read;
     caracal_status whole_status; /* unless ok, the last call has failed as a whole */
     crl_message whole_message;
@@ -147,6 +149,8 @@ CRL_INTERNAL void crl_take_seats(const caracal_batch *batch, crl_batch_worker *w
                                  crl_batch_part part);
 /* Runs the job for every part, in its seats. */
 CRL_INTERNAL caracal_status crl_run_parts(caracal_batch *batch, crl_part_job job, const void *data);
+/* Enqueues what the seats in hand need before their first factorization. */
+CRL_INTERNAL void crl_clear_seats(crl_batch_worker *worker);
 /* Enqueues the factorization of the members in hand. `values` are theirs alone. */
 CRL_INTERNAL caracal_status crl_factor_in_seats(crl_batch_worker *worker,
                                                 const caracal_dense *values, int clears_seats);

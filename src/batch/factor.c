@@ -31,6 +31,7 @@ static caracal_status crl_copy_all_values(caracal_batch *batch, const caracal_de
 }
 
 static caracal_status crl_factor_together(caracal_batch *batch, const caracal_dense *values) {
+    CRL_TRY(crl_begin_stage(&batch->state.progress, "factoring", batch->state.members));
     CRL_TRY(crl_seats_all(batch) ? CARACAL_OK : crl_copy_all_values(batch, values));
     CRL_TRY(crl_run_parts(batch, crl_factor_part, values));
     batch->state.has_clear_seats = 1;
@@ -86,6 +87,23 @@ static caracal_status crl_factor_members(caracal_batch *batch, const caracal_den
     return crl_run_lone_members(batch, &only_factors);
 }
 
+/* A diagonal that contradicts the view is a fault of the input, and not of one member's numbers. */
+static caracal_status crl_check_members_values(caracal_batch *batch, const caracal_dense *values) {
+    crl_context *ctx = &batch->lead.context;
+    const crl_input *input = &batch->lead.factors.symbolic->input;
+    int checks = values->memory == CARACAL_MEMORY_HOST &&
+                 crl_restricts_diagonal(input->symmetry, values->type);
+    for (int64_t member = 0; checks && member < batch->state.members; member++) {
+        caracal_dense own = crl_rows_of_part(values, input->given_entries, crl_only_member(member));
+        if (crl_check_diagonal(input, own.type, own.values, &ctx->message) ==
+            CARACAL_INVALID_INPUT) {
+            crl_add_words(&ctx->message, ", in member %lld", (long long)member + input->base);
+            return CARACAL_INVALID_INPUT;
+        }
+    }
+    return CARACAL_OK;
+}
+
 static caracal_status crl_factor_batch(caracal_batch *batch, const caracal_dense *view) {
     crl_context *ctx = &batch->lead.context;
     if (!batch->state.is_analyzed) {
@@ -109,6 +127,7 @@ static caracal_status crl_factor_batch(caracal_batch *batch, const caracal_dense
         return CARACAL_OK;
     }
     CRL_TRY(crl_declare_place(ctx, &values));
+    CRL_TRY(crl_check_members_values(batch, &values));
     return crl_factor_members(batch, &values);
 }
 

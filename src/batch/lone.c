@@ -234,6 +234,7 @@ CRL_INTERNAL caracal_status crl_run_lone_members(caracal_batch *batch, const crl
     int proposes_model = task->b && crl_may_gain_by_model(batch);
     int at_once = crl_has_small_members(batch) ? (int)CRL_ERRANDS_AT_ONCE : 1;
     crl_errand errands[CRL_ERRANDS_AT_ONCE];
+    CRL_TRY(crl_begin_stage(&state->progress, "lone members", state->failed_members));
     for (int64_t member = 0; member < state->members;) {
         int count = 0;
         for (; member < state->members && count < at_once; member++) {
@@ -247,6 +248,7 @@ CRL_INTERNAL caracal_status crl_run_lone_members(caracal_batch *batch, const crl
         }
         CRL_TRY(crl_run_errands(batch, errands, count, proposes_model));
         state->lone_members += task->counts_signs ? 0 : count;
+        CRL_TRY(crl_advance_stage(&state->progress, count, 0));
     }
     return CARACAL_OK;
 }

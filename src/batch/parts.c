@@ -30,6 +30,9 @@ static void crl_run_turn(void *context, int64_t turn, int thread) {
         crl_batch_part part = {first, (int32_t)CRL_MIN(end - first, loop->at_once)};
         crl_take_seats(loop->batch, worker, part);
         worker->status = loop->job(loop->batch, worker, part, loop->data);
+        if (worker->status == CARACAL_OK) {
+            worker->status = crl_advance_stage(&loop->batch->state.progress, part.count, thread);
+        }
     }
 }
 
@@ -64,17 +67,19 @@ CRL_INTERNAL caracal_status crl_run_parts(caracal_batch *batch, crl_part_job job
     return CARACAL_OK;
 }
 
+CRL_INTERNAL void crl_clear_seats(crl_batch_worker *worker) {
+    crl_auxiliary clear = crl_auxiliary_of(CRL_AUX_CLEAR_SEAT);
+    clear.terms = worker->factors.shard.first_report;
+    crl_run_auxiliary(&worker->context, &clear);
+}
+
 CRL_INTERNAL caracal_status crl_factor_in_seats(crl_batch_worker *worker,
                                                 const caracal_dense *values, int clears_seats) {
-    crl_context *ctx = &worker->context;
-    crl_factors *f = &worker->factors;
     if (clears_seats) {
-        crl_auxiliary clear = crl_auxiliary_of(CRL_AUX_CLEAR_SEAT);
-        clear.terms = f->shard.first_report;
-        crl_run_auxiliary(ctx, &clear);
+        crl_clear_seats(worker);
     }
-    CRL_TRY(crl_stage_values(ctx, f, values));
-    crl_run_factor(ctx, f, NULL, HUGE_VAL);
+    CRL_TRY(crl_stage_values(&worker->context, &worker->factors, values));
+    crl_run_factor(&worker->context, &worker->factors, NULL, HUGE_VAL);
     return CARACAL_OK;
 }
 

@@ -136,6 +136,10 @@ CRL_INTERNAL void crl_begin_batch_call(caracal_batch *batch) {
     crl_batch_state *state = &batch->state;
     crl_begin_call(&batch->lead.context);
     state->call++;
+    memset(&state->progress, 0, sizeof state->progress);
+    if (!crl_is_asynchronous(&batch->lead.context)) {
+        state->progress.monitor = batch->lead.context.options.monitor;
+    }
     state->are_records_read = 0;
     state->failed_members = 0;
     state->lone_members = 0;
@@ -147,6 +151,7 @@ CRL_INTERNAL void crl_begin_batch_call(caracal_batch *batch) {
 
 static caracal_status crl_tell_of_members(caracal_batch *batch, caracal_status status) {
     crl_batch_state *state = &batch->state;
+    memset(&state->progress, 0, sizeof state->progress);
     state->whole_status = status;
     if (status != CARACAL_OK) {
         state->failed_members = state->members;

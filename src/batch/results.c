@@ -123,6 +123,7 @@ CARACAL_API double caracal_batch_get(const caracal_batch *batch, const char *nam
                    {"lone_members", (double)state->lone_members},
                    {"failed_index", (double)ctx->message.index},
                    {"parts", (double)parts},
+                   {"plans", (double)state->plans},
                    {"on_gpu", (double)crl_runs_on_gpu(ctx)},
                    {"is_symmetric", (double)is_symmetric},
                    {"lu_entries", (double)crl_factor_entries(f)},

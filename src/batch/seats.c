@@ -179,6 +179,25 @@ static caracal_status crl_place_records_and_copy(caracal_batch *batch) {
     return state->copied_values ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
+static caracal_status crl_clear_part(caracal_batch *batch, crl_batch_worker *worker,
+                                     crl_batch_part part, const void *unused) {
+    (void)batch;
+    (void)part;
+    (void)unused;
+    crl_clear_seats(worker);
+    return crl_finish_work(&worker->context, &worker->factors, NULL);
+}
+
+/* On a GPU this cannot be left to the first factorization, which a caller may capture and not run.
+ * The CPU's threads clear the seats that they then work in. */
+static caracal_status crl_clear_seats_on_gpu(caracal_batch *batch) {
+    if (!crl_runs_on_gpu(&batch->lead.context) || !crl_seats_all(batch)) {
+        return CARACAL_OK;
+    }
+    batch->state.has_clear_seats = 1;
+    return crl_run_parts(batch, crl_clear_part, NULL);
+}
+
 CRL_INTERNAL caracal_status crl_plan_batch(caracal_batch *batch, int type, int factor_type,
                                            int wants_seats) {
     crl_factors *f = &batch->lead.factors;
@@ -187,11 +206,13 @@ CRL_INTERNAL caracal_status crl_plan_batch(caracal_batch *batch, int type, int f
     f->type = type;
     caracal_status status = wants_seats ? crl_plan_workers(batch, type, factor_type) : CARACAL_OK;
     status = status == CARACAL_OK ? crl_place_records_and_copy(batch) : status;
+    status = status == CARACAL_OK ? crl_clear_seats_on_gpu(batch) : status;
     if (status != CARACAL_OK) {
         crl_unplan_batch(batch);
         return status;
     }
     state->is_planned = 1;
+    state->plans++;
     state->has_been_hermitian |= crl_symmetry_for(f->scaling.symmetry, type) == CARACAL_HERMITIAN;
     state->most_kept_solvers = crl_most_kept_solvers(batch);
     return CARACAL_OK;

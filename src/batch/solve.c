@@ -10,6 +10,7 @@ static caracal_status crl_solve_part(caracal_batch *batch, crl_batch_worker *wor
     caracal_dense x = crl_rows_of_part(task->x, f->system.n, part);
     crl_outcome outcome;
     outcome.last = crl_no_verdict();
+    worker->work.stages_few = 1;
     CRL_TRY(crl_need_factors_of(batch, worker, part));
     for (int64_t first = 0; first < b.cols;) {
         int64_t count = 1;
@@ -73,6 +74,7 @@ static caracal_status crl_solve_members(caracal_batch *batch, int op, caracal_de
     int saves_b = b.values == x.values && has_seats && !crl_is_asynchronous(ctx);
     CRL_TRY(saves_b ? crl_save_b(batch, &b) : CARACAL_OK);
     crl_lone_task task = {op, &b, &x, 0};
+    CRL_TRY(crl_begin_stage(&batch->state.progress, "solving", batch->state.members));
     CRL_TRY(crl_run_parts(batch, crl_solve_part, &task));
     if (crl_is_asynchronous(ctx)) {
         return CARACAL_OK;

@@ -33,6 +33,14 @@ void crl_add_edge(crl_gpu &gpu, cudaGraph_t graph, cudaGraphNode_t from, cudaGra
 #endif
 }
 
+// A level ends with a few thread blocks on an idle GPU. So a batch's members go in strands, which
+// do not wait for each other and fill those gaps.
+int32_t crl_members_a_strand(int32_t members) {
+    constexpr int32_t STRANDS = 2;
+    constexpr int32_t LEAST = 16; // as many as one thread block can take
+    return CRL_ROUND_UP(CRL_CEIL_DIV(members, STRANDS), LEAST);
+}
+
 // Lays down as nodes and edges what crl_issue_segment does with streams and events.
 class crl_graph_builder {
   public:
@@ -56,12 +64,12 @@ class crl_graph_builder {
             return nullptr;
         }
         gpu.check(cudaGraphCreate(&graph, 0));
-        for (int64_t l = segment.first; l < segment.end && !gpu.failure; l++) {
-            add_launch(l);
-        }
-        // A failure leaves nodes in `awaited`, which has no room for more.
-        if (segment.end == gpu.plan->launches && !gpu.failure) {
-            add_judge();
+        const crl_resident &all = *gpu.resident;
+        const int32_t together = crl_members_a_strand(all.members);
+        for (int32_t first = 0; first < all.members; first += together) {
+            resident.values = crl_values_further_on(all.values, first * all.seat_bytes);
+            resident.members = CRL_MIN(together, all.members - first);
+            add_strand();
         }
         cudaGraphExec_t runnable = nullptr;
         if (!gpu.failure && gpu.check(cudaGraphInstantiateWithFlags(
@@ -75,11 +83,23 @@ class crl_graph_builder {
     crl_gpu &gpu;
     const crl_segment &segment;
     uint64_t *stamps;
-    cudaGraphNode_t *ended; // each launch's last node
+    crl_resident resident = *gpu.resident; // of the strand in hand
+    cudaGraphNode_t *ended;                // each launch's last node
     cudaGraph_t graph = nullptr;
     cudaGraphNode_t last_on[CRL_STREAMS] = {};
     cudaGraphNode_t awaited[CRL_STREAMS] = {}; // by the next node, on other streams
     int awaited_count = 0;
+
+    void add_strand() {
+        std::fill_n(last_on, CRL_STREAMS, nullptr);
+        for (int64_t l = segment.first; l < segment.end && !gpu.failure; l++) {
+            add_launch(l);
+        }
+        // A failure leaves nodes in `awaited`, which has no room for more.
+        if (segment.end == gpu.plan->launches && !gpu.failure) {
+            add_judge();
+        }
+    }
 
     void add_launch(int64_t l) {
         const crl_launch &launch = gpu.plan->launch[l];
@@ -91,8 +111,8 @@ class crl_graph_builder {
         if (stamps) {
             append(last, launch.urgency, crl_stamp_kernel, 1, 1, 0, stamps + 2 * l);
         }
-        append(last, launch.urgency, choice.kernel, choice.grid(gpu, launch), choice.threads,
-               choice.shared_bytes, *gpu.resident, choice.first);
+        append(last, launch.urgency, choice.kernel, choice.grid(launch, resident.members),
+               choice.threads, choice.shared_bytes, resident, choice.first);
         if (stamps) {
             append(last, launch.urgency, crl_stamp_kernel, 1, 1, 0, stamps + 2 * l + 1);
         }
@@ -106,7 +126,8 @@ class crl_graph_builder {
             }
         }
         cudaGraphNode_t judge = nullptr;
-        append(judge, CRL_URGENT, crl_judge_factors_kernel, gpu.grid_of(1), 1, 0, *gpu.resident);
+        append(judge, CRL_URGENT, crl_judge_factors_kernel, dim3(1, unsigned(resident.members)), 1,
+               0, resident);
     }
 
     // Adds a kernel after the awaited nodes and after `last`, which it then replaces.

@@ -112,6 +112,32 @@ CRL_DEVICE void crl_small_product(const crl_strided<T> &matrix, To to, Vector ve
     __syncwarp();
 }
 
+// A warp sweeps one small front, whose factors start with its inverse, in rows of shared memory.
+template <class T, int COLUMNS, bool FORWARD, class PivotRow, class UpdateRow>
+CRL_DEVICE void crl_sweep_small_front(const T *inverse, int pivots, int updates, bool has_signs,
+                                      PivotRow pivot_row, UpdateRow update_row) {
+    const T *panel = inverse + pivots * pivots;
+    if (FORWARD) {
+        crl_small_product<T, COLUMNS, false>({inverse, pivots, pivots, pivots, 1}, pivot_row,
+                                             pivot_row);
+        crl_small_product<T, COLUMNS, true>({panel, updates, pivots, 1, updates}, update_row,
+                                            pivot_row);
+        return;
+    }
+    if (has_signs) {
+        const T *diagonal = panel + pivots * updates;
+        for (int e = crl_lane(); e < pivots * COLUMNS; e += crl_warp) {
+            T &value = pivot_row(0)[e];
+            value = crl_signed_conjugate(value, crl_re(diagonal[e / COLUMNS]) < 0);
+        }
+        __syncwarp();
+    }
+    crl_small_product<T, COLUMNS, true>({panel, pivots, updates, updates, 1}, pivot_row,
+                                        update_row);
+    crl_small_product<T, COLUMNS, false>({inverse, pivots, pivots, 1, pivots}, pivot_row,
+                                         pivot_row);
+}
+
 template <class T, int WIDTH, bool FORWARD>
 struct crl_grove_sweep {
     static constexpr int COLUMNS = CRL_MIN(WIDTH, CRL_WIDE / crl_sweep_warps); // of a warp
@@ -214,10 +240,6 @@ struct crl_grove_sweep {
     }
 
     CRL_DEVICE void sweep_front(const crl_grove_step step) const {
-        const int pivots = step.pivots;
-        const int updates = step.updates;
-        const T *inverse = factors + step.first_factor;
-        const T *panel = inverse + pivots * pivots;
         T *own = rows + (WIDTH == CRL_WIDE ? crl_warp_index() * COLUMNS * grove.rows : 0);
         auto pivot_row = [&](int j) {
             return own + (step.first_local + j) * COLUMNS;
@@ -225,25 +247,9 @@ struct crl_grove_sweep {
         auto update_row = [&](int i) {
             return own + local_row[step.first_update + i] * COLUMNS;
         };
-        if (FORWARD) {
-            crl_small_product<T, COLUMNS, false>({inverse, pivots, pivots, pivots, 1}, pivot_row,
-                                                 pivot_row);
-            crl_small_product<T, COLUMNS, true>({panel, updates, pivots, 1, updates}, update_row,
-                                                pivot_row);
-        } else {
-            if (has_signs()) {
-                const T *diagonal = panel + pivots * updates;
-                for (int e = crl_lane(); e < pivots * COLUMNS; e += crl_warp) {
-                    T &value = pivot_row(0)[e];
-                    value = crl_signed_conjugate(value, crl_re(diagonal[e / COLUMNS]) < 0);
-                }
-                __syncwarp();
-            }
-            crl_small_product<T, COLUMNS, true>({panel, pivots, updates, updates, 1}, pivot_row,
-                                                update_row);
-            crl_small_product<T, COLUMNS, false>({inverse, pivots, pivots, 1, pivots}, pivot_row,
-                                                 pivot_row);
-        }
+        crl_sweep_small_front<T, COLUMNS, FORWARD>(factors + step.first_factor, step.pivots,
+                                                   step.updates, has_signs(), pivot_row,
+                                                   update_row);
     }
 
     // A bit for each step that this warp takes. A subtree's steps end with its root's.

@@ -25,9 +25,8 @@ struct crl_kernel_choice {
     size_t allowed_bytes = shared_bytes; // the most that any launch of this kernel has
     int members_a_block = 1;
 
-    dim3 grid(const crl_gpu &gpu, const crl_launch &launch) const {
-        return {unsigned(launch.blocks),
-                unsigned(CRL_CEIL_DIV(gpu.resident->members, members_a_block))};
+    dim3 grid(const crl_launch &launch, int32_t members) const {
+        return {unsigned(launch.blocks), unsigned(CRL_CEIL_DIV(members, members_a_block))};
     }
 };
 
@@ -74,6 +73,16 @@ crl_kernel_choice crl_choose_small_kernel(const crl_gpu &gpu, const crl_launch &
         return {crl_symmetric_small_kernel<T, WIDEST>, front::THREADS, front::SHARED_BYTES,
                 launch.first_task, crl_symmetric_front<T, WIDEST>::SHARED_BYTES};
     }
+#ifndef CARACAL_CORE_ONLY
+    // One warp factors the diagonal block while the others wait, which a batch cannot afford.
+    if constexpr (ORDER > crl_warp && ORDER < CRL_LARGEST_SMALL) {
+        constexpr int THREADS = crl_small_threads(ORDER) / 2;
+        if (gpu.resident->seat_bytes > 0) {
+            return {crl_small_kernel<T, ORDER, THREADS>, THREADS,
+                    crl_small_front_bytes(ORDER, sizeof(T)), launch.first_task};
+        }
+    }
+#endif
     return {crl_small_kernel<T, ORDER>, crl_small_threads(ORDER),
             crl_small_front_bytes(ORDER, sizeof(T)), launch.first_task};
 }
@@ -160,8 +169,8 @@ cublasStatus_t crl_gemm(crl_gpu &gpu, cublasHandle_t blas, const crl_launch &lau
 void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t stream) {
     if (launch.kind != CRL_LAUNCH_GEMM) {
         const crl_kernel_choice choice = crl_choose_kernel(gpu, launch);
-        gpu.launch_grid(stream, choice.kernel, choice.grid(gpu, launch), choice.threads,
-                        choice.shared_bytes, *gpu.resident, choice.first);
+        gpu.launch_grid(stream, choice.kernel, choice.grid(launch, gpu.resident->members),
+                        choice.threads, choice.shared_bytes, *gpu.resident, choice.first);
         return;
     }
     const crl_borrowed_blas blas(gpu, *gpu.context);

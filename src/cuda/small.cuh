@@ -12,10 +12,9 @@ constexpr __host__ __device__ int crl_small_threads(int order) {
     return order <= 32 ? crl_warp : 2 * CRL_ROUND_UP(order, crl_warp);
 }
 
-template <class T, int ORDER>
+template <class T, int ORDER, int THREADS>
 struct crl_small_front {
     static constexpr int LD = CRL_SMALL_LD(ORDER);
-    static constexpr int THREADS = crl_small_threads(ORDER);
     static constexpr int MOST_PIVOTS = ORDER < CRL_BLOCK ? ORDER : CRL_BLOCK;
     using block_type = crl_diagonal_block<T, LD, MOST_PIVOTS>;
 
@@ -160,7 +159,7 @@ struct crl_small_front {
             block.factor(row, resident, front.first_pivot);
         }
         __syncthreads();
-        constexpr int U_FROM = THREADS == crl_warp ? 0 : THREADS / 2;
+        constexpr int U_FROM = THREADS < 2 * CRL_ROUND_UP(ORDER, crl_warp) ? 0 : THREADS / 2;
         if (U_FROM == 0 || threadIdx.x < U_FROM) {
             solve_row<CRL_L>(block, threadIdx.x);
         }
@@ -175,12 +174,12 @@ struct crl_small_front {
     }
 };
 
-template <class T, int ORDER>
-__global__ void __launch_bounds__(crl_small_threads(ORDER))
+template <class T, int ORDER, int THREADS = crl_small_threads(ORDER)>
+__global__ void __launch_bounds__(THREADS)
     crl_small_kernel(const __grid_constant__ crl_resident resident, int32_t first_task) {
     const crl_front front =
         resident.structure.plan.front[resident.structure.plan.sequence[first_task + blockIdx.x]];
-    crl_small_front<T, ORDER>{resident, front, crl_dynamic_shared<T>()}.factor();
+    crl_small_front<T, ORDER, THREADS>{resident, front, crl_dynamic_shared<T>()}.factor();
 }
 
 } // namespace

@@ -7,7 +7,7 @@
 #include "grove.cuh"
 #include "judge.cuh"
 #include "lines.cuh"
-#include "sweep_narrow.cuh"
+#include "sweep_members.cuh"
 #include "sweep_wide.cuh"
 #include "teamwork.cuh"
 #include "vectors.cuh"
@@ -50,7 +50,11 @@ caracal_dense crl_first_members_rows(const crl_gpu &gpu, const caracal_dense *vi
 
 void crl_gpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        gpu.launch_members(gpu.caller, crl_load_kernel<decltype(zero), width>,
+        using T = decltype(zero);
+        const bool gathers = width == 1 && gpu.resident->structure.callers_line[CRL_L];
+        gpu.launch_members(gpu.caller,
+                           gathers ? crl_gather_load_kernel<T>
+                                   : crl_load_kernel<T, decltype(width)::value>,
                            gpu.blocks_for(gpu.rows(), crl_moved_rows<width>), crl_vector_threads, 0,
                            *gpu.resident, *v, crl_first_members_rows(gpu, b));
     });
@@ -76,7 +80,11 @@ void crl_sweep_top(crl_gpu &gpu, const crl_resident &resident, const crl_vectors
     if constexpr (WIDTH <= CRL_FEW) {
         auto kernel = crl_narrow_sweep_kernel<T, WIDTH, FORWARD, false>;
 #ifndef CARACAL_CORE_ONLY
-        kernel = resident.members > 1 ? crl_narrow_sweep_kernel<T, WIDTH, FORWARD, true> : kernel;
+        if constexpr (WIDTH == 1) {
+            kernel = resident.seat_bytes > 0 ? crl_members_sweep_kernel<T, FORWARD> : kernel;
+        } else if (resident.members > 1) {
+            kernel = crl_narrow_sweep_kernel<T, WIDTH, FORWARD, true>;
+        }
 #endif
         crl_launch_sweep(gpu, stream, kernel, grid, sizeof(crl_narrow_memory<T, WIDTH>), resident,
                          v);

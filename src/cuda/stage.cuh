@@ -103,6 +103,12 @@ __global__ void __launch_bounds__(crl_vector_threads)
     crl_report_hash(&crl_own_values(&resident).report->grounding[CRL_U].so_far, hash);
 }
 
+// Some rows of a batch's model lie at the limits of crl_rebalanced_scale, so without this slack
+// nearly every member would be rebalanced.
+CRL_DEVICE bool crl_is_near_model(const crl_resident &resident, double largest_scaled) {
+    return resident.seat_bytes > 0 && largest_scaled >= 0.0625 && largest_scaled < 4;
+}
+
 template <class T, class Factor>
 __global__ void __launch_bounds__(crl_vector_threads)
     crl_stage_kernel(const __grid_constant__ crl_resident resident, const void *all, int lanes) {
@@ -140,7 +146,10 @@ __global__ void __launch_bounds__(crl_vector_threads)
             const double row_scale =
                 is_symmetric ? __ldg(given_scale + row) : crl_row_scale(largest);
             if (team.leads() && is_symmetric) {
-                crl_own_scales(&resident, CRL_U)[row] = crl_rebalanced_scale(row_scale, largest);
+                crl_own_scales(&resident, CRL_U)[row] =
+                    crl_is_near_model(resident, row_scale * largest)
+                        ? row_scale
+                        : crl_rebalanced_scale(row_scale, largest);
                 crl_own_scales(&resident, CRL_L)[row] = crl_own_scales(&resident, CRL_U)[row];
                 if (crl_own_scales(&resident, CRL_U)[row] != row_scale) {
                     crl_own_values(&resident).report->rebalancings = 1;

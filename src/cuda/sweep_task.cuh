@@ -31,9 +31,10 @@ inline dim3 crl_grid_of_tasks(int32_t tasks, int32_t members) {
 template <class T, int WIDTH, bool FORWARD, bool MAY_BE_BATCH>
 struct crl_sweep_view {
     const crl_resident &resident;
-    const crl_vectors v;
+    crl_vectors v;
     crl_sweep_task task;
     crl_front front;
+    bool is_past_end; // the grid has more thread blocks than there are tasks
     bool is_settled;
 
     CRL_DEVICE crl_sweep_view(const crl_resident &resident, const crl_vectors &all)
@@ -44,7 +45,8 @@ struct crl_sweep_view {
         const unsigned last = MAY_BE_BATCH ? list.tasks - 1 : gridDim.x - 1;
         const int32_t ahead = list.task[min(index + crl_tasks_ahead, last)].front;
         task = list.task[MAY_BE_BATCH ? min(index, last) : index];
-        is_settled = MAY_BE_BATCH ? crl_is_settled(resident) || index > last
+        is_past_end = MAY_BE_BATCH && index > last;
+        is_settled = MAY_BE_BATCH ? crl_is_settled(resident) || is_past_end
                                   : __ldcg(&resident.values.report->outcome.is_settled);
         front = sweeps.front[task.front];
         crl_prefetch(sweeps.front + ahead, sizeof front, threadIdx.x, crl_sweep_threads);

@@ -61,6 +61,46 @@ CRL_DEVICE void crl_deliver_tile(const crl_moved_tile<T, WIDTH> &moved, const cr
     crl_await_moved<WIDTH>();
 }
 
+template <int WIDTH>
+using crl_norms_of_b = crl_norms<WIDTH, CRL_NORM_B, CRL_NORMS_A_STEP>;
+
+// Sets one entry of b and of r from the caller's.
+template <class T, int WIDTH>
+CRL_DEVICE void crl_keep_load(const crl_vectors &v, int64_t at, T given, double scale,
+                              crl_norms_of_b<WIDTH> &norms) {
+    const T value = crl_scale_parts(given, 1, v.conjugates ? -1 : 1);
+    static_cast<T *>(v.b)[at] = value;
+    static_cast<T *>(v.r)[at] = crl_scale(value, scale);
+    norms.raise(CRL_NORM_B, crl_abs(value));
+    norms.raise(CRL_NORM_SCALED_B, crl_size(value) * scale);
+    norms.raise(CRL_NORM_INVERSE_LOAD, crl_inverse_load(crl_size(value)));
+    norms.raise(CRL_NORM_INVERSE_SCALED_LOAD, crl_inverse_load(crl_size(value) * scale));
+}
+
+// For one right-hand side of a batch. A member's b fits the cache, so gathering it costs far less
+// than scattering b and r.
+template <class T>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_gather_load_kernel(const __grid_constant__ crl_resident resident,
+                           const __grid_constant__ crl_vectors all,
+                           const __grid_constant__ caracal_dense b) {
+    const crl_vectors v = crl_own_vectors(&all);
+    crl_report *report = crl_own_values(&resident).report;
+    crl_await_earlier_kernels();
+    if (blockIdx.x == 0 && threadIdx.x == 0) {
+        crl_unsettle(&report->outcome);
+    }
+    crl_norms_of_b<1> norms;
+#pragma unroll 4
+    for (int32_t i = blockIdx.x * crl_vector_threads + threadIdx.x; i < b.rows;
+         i += gridDim.x * crl_vector_threads) {
+        const int32_t row = __ldg(resident.structure.callers_line[v.side] + i);
+        const T given = crl_read_callers<T>(b.values, crl_callers_place(b, row, 0));
+        crl_keep_load<T, 1>(v, i, given, crl_own_scales(&resident, v.side)[i], norms);
+    }
+    norms.report(report);
+}
+
 template <class T, int WIDTH>
 __global__ void __launch_bounds__(crl_vector_threads)
     crl_load_kernel(const __grid_constant__ crl_resident resident,
@@ -73,7 +113,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
     if (blockIdx.x == 0 && threadIdx.x == 0) {
         crl_unsettle(&crl_own_values(&resident).report->outcome);
     }
-    crl_norms<WIDTH, CRL_NORM_B, CRL_NORMS_A_STEP> norms;
+    crl_norms_of_b<WIDTH> norms;
     for (int32_t first = blockIdx.x * ROWS; first < b.rows; first += gridDim.x * ROWS) {
         const int rows = int(b.rows) - first;
         // All loads come before the first store, so that they are in flight together.
@@ -95,15 +135,8 @@ __global__ void __launch_bounds__(crl_vector_threads)
         });
         crl_await_moved<WIDTH>();
         crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column, int i) {
-            const int64_t place = places[i];
-            const double scale = scales[i];
-            const T value = crl_scale_parts(moved[row][column], 1, v.conjugates ? -1 : 1);
-            static_cast<T *>(v.b)[place * WIDTH + column] = value;
-            static_cast<T *>(v.r)[place * WIDTH + column] = crl_scale(value, scale);
-            norms.raise(CRL_NORM_B, crl_abs(value));
-            norms.raise(CRL_NORM_SCALED_B, crl_size(value) * scale);
-            norms.raise(CRL_NORM_INVERSE_LOAD, crl_inverse_load(crl_size(value)));
-            norms.raise(CRL_NORM_INVERSE_SCALED_LOAD, crl_inverse_load(crl_size(value) * scale));
+            crl_keep_load<T, WIDTH>(v, int64_t(places[i]) * WIDTH + column, moved[row][column],
+                                    scales[i], norms);
         });
         crl_await_moved<WIDTH>();
     }

@@ -45,8 +45,9 @@ typedef struct crl_structure {
     crl_tree tree; /* `row`, `position_in_parent` and the core's bounds only */
     crl_plan plan; /* without its levels, launches and waits */
     /* For a block triangular form, on the lead. */
-    int32_t *level_start;  /* see crl_blocks */
-    int32_t *front_of_row; /* among the sweeps' fronts, or -1 in the core */
+    int32_t *level_start;             /* see crl_blocks */
+    int32_t *front_of_row;            /* among the sweeps' fronts, or -1 in the core */
+    int32_t *callers_line[CRL_SIDES]; /* for a batch on a GPU: the inverses of system.place */
 } crl_structure;
 
 /* The arrays of one set of values. The factors are those of diag(scale[CRL_L]) A

@@ -37,6 +37,18 @@ CRL_SHARED crl_values crl_values_further_on(crl_values values, int64_t bytes) {
     return values;
 }
 
+CRL_SHARED crl_vectors crl_vectors_further_on(crl_vectors v, int64_t bytes) {
+    v.b = crl_further_on(v.b, bytes);
+    v.x = crl_further_on(v.x, bytes);
+    v.r = crl_further_on(v.r, bytes);
+    v.y = crl_further_on(v.y, bytes);
+    v.z = crl_further_on(v.z, bytes);
+    v.slots = crl_further_on(v.slots, bytes);
+    v.swept_r = crl_further_on(v.swept_r, bytes);
+    v.swept_z = crl_further_on(v.swept_z, bytes);
+    return v;
+}
+
 /* Among the members in hand, the one that the calling thread works for. */
 #ifdef __CUDA_ARCH__
 #define CRL_OWN_MEMBER blockIdx.y
@@ -61,16 +73,7 @@ CRL_SHARED void *crl_own_vector(const crl_vectors *all, void *vector) {
 }
 
 CRL_SHARED crl_vectors crl_own_vectors(const crl_vectors *all) {
-    crl_vectors v = *all;
-    v.b = crl_own_vector(all, v.b);
-    v.x = crl_own_vector(all, v.x);
-    v.r = crl_own_vector(all, v.r);
-    v.y = crl_own_vector(all, v.y);
-    v.z = crl_own_vector(all, v.z);
-    v.slots = crl_own_vector(all, v.slots);
-    v.swept_r = crl_own_vector(all, v.swept_r);
-    v.swept_z = crl_own_vector(all, v.swept_z);
-    return v;
+    return crl_vectors_further_on(*all, CRL_OWN_MEMBER * all->member_bytes);
 }
 
 /* What the host reads of a member. It outlasts the seat, which the next part may take. */

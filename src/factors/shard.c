@@ -188,6 +188,18 @@ static void crl_place_blocks(crl_placer *placer, const crl_factors *f, crl_struc
     crl_free(&placer->ctx->mem, front_of_row);
 }
 
+static int32_t *crl_place_inverse(crl_placer *placer, const int32_t *place, int32_t n) {
+    int32_t *inverse = placer->only_counts ? NULL : CRL_NEW(&placer->ctx->mem, int32_t, n);
+    if (inverse) {
+        crl_invert_permutation(n, place, inverse);
+    } else if (!placer->only_counts && placer->status == CARACAL_OK) {
+        placer->status = CARACAL_OUT_OF_MEMORY;
+    }
+    int32_t *placed = (int32_t *)crl_place_copy(placer, inverse, n, sizeof *inverse);
+    crl_free(&placer->ctx->mem, inverse);
+    return placed;
+}
+
 /* What is used most comes first, since what does not fit goes to host memory. The plan has left
  * space for the first four. Returns the executor's scratch. */
 static void *crl_place_everything(crl_placer *placer, crl_placer *seat, const crl_factors *f,
@@ -228,6 +240,10 @@ static void *crl_place_everything(crl_placer *placer, crl_placer *seat, const cr
     }
     if (crl_blocks_of(f->symbolic)->count > 0) {
         crl_place_blocks(placer, f, structure);
+    }
+    for (int side = 0; f->seats > 0 && crl_runs_on_gpu(placer->ctx) && side < CRL_SIDES; side++) {
+        structure->callers_line[side] =
+            crl_place_inverse(placer, f->system.place[side], f->system.n);
     }
     return scratch;
 }
@@ -391,16 +407,18 @@ static int64_t crl_group_on_cpu(const crl_factors *f, int64_t left) {
 
 /* From three right-hand sides on, the wide vectors are made, and serve a few as well. So any such
  * call prepares all later ones for a graph. Two get smaller ones, unless the call may not allocate
- * or each sweep has to cross a link. A CPU uses only as much of their width as the group needs. */
+ * or each sweep has to cross a link. A CPU uses only as much of their width as the group needs.
+ * A batch has vectors for all members in hand, so it takes the smaller ones wherever they serve. */
 CRL_INTERNAL caracal_status crl_size_group(crl_context *ctx, crl_factors *f, int64_t left,
                                            int64_t *columns) {
     crl_shard *shard = &f->shard;
     int solves_few = ctx->device.solves_few && !f->spread;
-    int may_allocate = !crl_is_asynchronous(ctx);
+    int is_crowded = crl_members_at_once(ctx, f) > 1;
+    int may_allocate = !crl_is_asynchronous(ctx) || is_crowded;
     int solves_between = solves_few && ctx->device.solves_between;
     left = solves_between ? crl_group_on_cpu(f, left) : left;
     *columns = 1;
-    if (left > 2 || (left == 2 && f->spread && may_allocate)) {
+    if (left > (is_crowded ? (int)CRL_FEW : 2) || (left == 2 && f->spread && may_allocate)) {
         CRL_TRY(crl_need_wide_vectors(ctx, f));
         *columns = CRL_MIN(left, (int64_t)f->most_columns);
     }

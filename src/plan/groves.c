@@ -25,7 +25,7 @@ static int32_t crl_most_subtree_fronts(const crl_planner *planner) {
     const crl_target *target = planner->target;
     int64_t rows = (int64_t)planner->tree->first_pivot[planner->tree->count] * target->members;
     int64_t fronts = rows / (64 * (int64_t)target->multiprocessors);
-    return (int32_t)CRL_MAX(6, CRL_MIN(fronts, 16));
+    return (int32_t)CRL_MAX(6, CRL_MIN(fronts, target->members > 1 ? CRL_GROVE_STEPS : 16));
 }
 
 /* Every grove is given the shared memory of the largest, so full ones keep the most factors in

@@ -14,7 +14,9 @@ typedef struct crl_host_array {
 typedef struct crl_workspace {
     /* Buffers of the context, which go when the factors are unplanned. */
     void *staged_narrow; /* b and x, when the caller's are in the other memory */
+    void *staged_few;
     void *staged_wide;
+    int stages_few; /* apart from many, as a batch does to save memory */
     void *krylov_vectors;
     crl_number *krylov_sums;
 
