@@ -179,8 +179,8 @@ static caracal_status crl_place_records_and_copy(caracal_batch *batch) {
     return state->copied_values ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
-static caracal_status crl_clear_part(caracal_batch *batch, crl_batch_worker *worker,
-                                     crl_batch_part part, const void *unused) {
+static caracal_status crl_clear_seats_of_part(caracal_batch *batch, crl_batch_worker *worker,
+                                              crl_batch_part part, const void *unused) {
     (void)batch;
     (void)part;
     (void)unused;
@@ -195,7 +195,7 @@ static caracal_status crl_clear_seats_on_gpu(caracal_batch *batch) {
         return CARACAL_OK;
     }
     batch->state.has_clear_seats = 1;
-    return crl_run_parts(batch, crl_clear_part, NULL);
+    return crl_run_parts(batch, crl_clear_seats_of_part, NULL);
 }
 
 CRL_INTERNAL caracal_status crl_plan_batch(caracal_batch *batch, int type, int factor_type,
