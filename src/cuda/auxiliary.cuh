@@ -22,7 +22,7 @@ __global__ void __launch_bounds__(crl_aux_threads)
 void crl_gpu_run_auxiliary(void *context, const crl_auxiliary *job) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const int64_t items = crl_aux_items(gpu.resident, job);
-    gpu.launch_members(gpu.caller, crl_aux_kernel, gpu.blocks_for(items, crl_aux_threads),
+    gpu.launch_members(gpu.caller, crl_aux_kernel, gpu.blocks_a_member(items, crl_aux_threads),
                        crl_aux_threads, 0, *gpu.resident, *job, items);
 }
 

@@ -49,9 +49,13 @@ struct crl_gpu : crl_gpu_calls {
     }
 
     // For kernels that loop over their items, so that few blocks have norms to report.
-    int64_t blocks_for(int64_t items, int per_block) const {
-        const int64_t filling = CRL_CEIL_DIV(8 * multiprocessors, resident->members);
-        return CRL_MIN(CRL_CEIL_DIV(items, per_block), filling);
+    int64_t blocks_for(int64_t items, int per_block, int32_t members = 1) const {
+        return CRL_MIN(CRL_CEIL_DIV(items, per_block), CRL_CEIL_DIV(8 * multiprocessors, members));
+    }
+
+    // The same for each member in hand.
+    int64_t blocks_a_member(int64_t items, int per_block) const {
+        return blocks_for(items, per_block, resident->members);
     }
 
     // So many thread blocks for each member in hand.

@@ -52,11 +52,11 @@ void crl_gpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         using T = decltype(zero);
         const bool gathers = width == 1 && gpu.resident->structure.callers_line[CRL_L];
-        gpu.launch_members(gpu.caller,
-                           gathers ? crl_gather_load_kernel<T>
-                                   : crl_load_kernel<T, decltype(width)::value>,
-                           gpu.blocks_for(gpu.rows(), crl_moved_rows<width>), crl_vector_threads, 0,
-                           *gpu.resident, *v, crl_first_members_rows(gpu, b));
+        gpu.launch_members(
+            gpu.caller,
+            gathers ? crl_gather_load_kernel<T> : crl_load_kernel<T, decltype(width)::value>,
+            gpu.blocks_a_member(gpu.rows(), crl_moved_rows<width>), crl_vector_threads, 0,
+            *gpu.resident, *v, crl_first_members_rows(gpu, b));
     });
 }
 
@@ -170,13 +170,13 @@ void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass,
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         if (pass->step == 0) {
             gpu.launch_members(gpu.caller, crl_first_x_kernel<decltype(zero), width>,
-                               gpu.blocks_for(gpu.rows(), crl_moved_rows<width>),
+                               gpu.blocks_a_member(gpu.rows(), crl_moved_rows<width>),
                                crl_vector_threads, 0, *gpu.resident, *v,
                                crl_first_members_rows(gpu, x));
             return;
         }
         gpu.launch_members(gpu.caller, crl_correct_kernel<decltype(zero), width>,
-                           gpu.blocks_for(gpu.rows() * width, crl_vector_threads),
+                           gpu.blocks_a_member(gpu.rows() * width, crl_vector_threads),
                            crl_vector_threads, 0, *gpu.resident, *v, *pass);
     });
 }
@@ -202,7 +202,8 @@ void crl_gpu_residual(void *context, const crl_vectors *v, const crl_pass *pass)
         const crl_system &system = gpu.resident->structure.system;
         constexpr int THREADS = crl_line_sums<decltype(zero), decltype(width)::value>::THREADS;
         const int lanes = crl_residual_lanes(gpu, width, THREADS);
-        const int64_t blocks = gpu.blocks_for(system.n, crl_vector_threads / (lanes * THREADS));
+        const int64_t blocks =
+            gpu.blocks_a_member(system.n, crl_vector_threads / (lanes * THREADS));
         gpu.launch_members(gpu.caller, crl_residual_kernel<decltype(zero), width>, blocks,
                            crl_vector_threads, 0, *gpu.resident, *v, *pass, lanes);
     });
@@ -213,8 +214,8 @@ void crl_gpu_examine(void *context, const crl_vectors *v, const crl_pass *pass, 
     const crl_system &system = gpu.resident->structure.system;
     const int lanes = crl_lanes_a_line(system.n, system.entries);
     gpu.launch_members(gpu.caller, crl_examine_kernel,
-                       gpu.blocks_for(system.n, crl_vector_threads / lanes), crl_vector_threads, 0,
-                       *gpu.resident, *v, *pass, half, lanes);
+                       gpu.blocks_a_member(system.n, crl_vector_threads / lanes),
+                       crl_vector_threads, 0, *gpu.resident, *v, *pass, half, lanes);
 }
 
 void crl_gpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
@@ -230,7 +231,7 @@ void crl_gpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
         }
         if (pass->step > 0) {
             gpu.launch_members(gpu.caller, crl_store_kernel<decltype(zero), width>,
-                               gpu.blocks_for(gpu.rows(), crl_moved_rows<width>),
+                               gpu.blocks_a_member(gpu.rows(), crl_moved_rows<width>),
                                crl_vector_threads, 0, *gpu.resident, *v,
                                crl_first_members_rows(gpu, x));
         }

@@ -265,8 +265,8 @@ void crl_issue_staging(crl_gpu &gpu, const void *values) {
         crl_issue_rebalancing<T, Factor>(gpu, lanes);
     } else if (resident.structure.system.lines[CRL_U].start) {
         gpu.launch_members(gpu.caller, crl_ground_columns_kernel<T>,
-                           gpu.blocks_for(n, crl_vector_threads / lanes), crl_vector_threads, 0,
-                           resident, lanes);
+                           gpu.blocks_a_member(n, crl_vector_threads / lanes), crl_vector_threads,
+                           0, resident, lanes);
     }
 }
 
