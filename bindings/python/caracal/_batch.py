@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 
 _RESULTS = {
     "backend": "text",
-    **dict.fromkeys(("members", "failed_members", "lone_members", "parts"), "int"),
-    **dict.fromkeys(("is_symmetric", "lu_entries", "launches", "peak_device_bytes"), "int"),
+    **dict.fromkeys(("members", "failed_members", "lone_members", "failed_index"), "int"),
+    **dict.fromkeys(("parts", "plans", "is_symmetric", "lu_entries", "launches"), "int"),
+    "peak_device_bytes": "int",
     "lu_flops": "real",
 }
 
@@ -196,7 +197,7 @@ class BatchLU:
 
 @uncompiled
 def splu_batch(A: object, values: object, **caracal_options: Option) -> BatchLU:
-    """Factors k matrices that have the pattern of A. The keywords are as for `splu`.
+    """Factors k matrices that have the pattern of A. The keywords are Caracal's options.
 
     `values` has the shape (k, entries), and each row follows A's `data`. A's own values choose the
     pivots, so they should be typical. If they are booleans or all equal, the first member's do.

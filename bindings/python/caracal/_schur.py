@@ -17,7 +17,8 @@ from ._views import Operand, check_right_hand_side, check_square, value_type
 
 _RESULTS = {
     "backend": "text",
-    **dict.fromkeys(("solved_columns", "lu_entries", "delayed_pivots", "peak_device_bytes"), "int"),
+    **dict.fromkeys(("solved_columns", "failed_index"), "int"),
+    **dict.fromkeys(("lu_entries", "delayed_pivots", "peak_device_bytes"), "int"),
     **dict.fromkeys(("backward_error", "lu_flops"), "real"),
 }
 
@@ -191,8 +192,8 @@ class Schur:
 def schur(A: object, kept: object, **caracal_options: Option) -> Schur:
     """Eliminates all unknowns of a square matrix but those that `kept` lists.
 
-    A is as for `splu`, and so are the keywords. Only the interior, which is A without the kept rows
-    and columns, must be regular. Otherwise this raises `SingularError`.
+    A is as for `splu`, and the keywords are Caracal's options. Only the interior, which is A
+    without the kept rows and columns, must be regular. Otherwise this raises `SingularError`.
     """
     matrix = Operand(A)
     check_square(matrix)

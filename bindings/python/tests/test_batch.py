@@ -50,7 +50,7 @@ def test_refactor_analyzes_only_for_another_count_or_type(calls: Counter[str]) -
         assert_close(batch.solve(b[: len(new)]), solve_each(A, new, b[: len(new)]))
         assert calls["analyze"] == analyses
     assert (batch.backward_errors < 1e-15).all()
-    assert batch.results["members"] == K
+    assert [batch.results[name] for name in ("members", "plans", "failed_index")] == [K, 1, -1]
 
 
 def test_strided_arrays_and_lists_are_read_and_left_alone() -> None:
@@ -126,6 +126,7 @@ def test_failed_members_cost_only_themselves(shape: tuple[int, ...]) -> None:
     assert "not finite" in batch.messages[3]
     assert list(batch.backward_errors < 1e-15) == [False, True, True, False, False]
     assert batch.results["failed_members"] == 3
+    assert batch.results["failed_index"] == caught.value.index
     batch.refactor(members_like(A, K))
     assert_close(batch.solve(numbers(shape)), expected)
 

@@ -34,7 +34,7 @@ def test_condensing_and_expanding_solve_the_system(dtype: str, shape: tuple[int,
     for A in (dominant(dtype), hermitian(np.full(N, 20.0), dtype).tocsc()):
         b = numbers(shape, dtype)
         s = caracal.schur(A, KEPT)
-        assert s.results["solved_columns"] == 0
+        assert (s.results["solved_columns"], s.results["failed_index"]) == (0, -1)
         assert_close(s.matrix, complement(A, KEPT))
         x_kept = np.linalg.solve(s.matrix, s.condense(b))
         assert_close(s.expand(x_kept, b), np.linalg.solve(dense(A), b))
