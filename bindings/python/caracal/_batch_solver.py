@@ -56,8 +56,8 @@ class BatchSolver(DerivedSolver):
 
     def _is_of_members(self, error: CaracalError) -> bool:
         """Whether the last call has run to its end, and the error is that of its worst member."""
-        if str(error) != self.message():
-            return False  # a callback or a signal's handler has raised it
+        if error.status == "cancelled":
+            return False  # even where the log has raised it, after the library's call had ended
         # A call that fails as a whole gives its own message to every member.
         return self._call("member_message", 0) not in (None, self._call("message"))
 

@@ -7,13 +7,13 @@ from ctypes import c_double
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import numpy as np
-from numpy.linalg import LinAlgError
 
 from ._errors import (
     CaracalError,
     DoubtfulError,
     Inertia,
     InvalidInputError,
+    NotDefiniteError,
     SingularError,
     invalid,
     leaves_x,
@@ -83,7 +83,9 @@ class LU:
             twin = self._replace(_solver=self._solver.clone(), _device=self._listed_device)
         if twin._values is not None:
             # The original's caller has been told what is wrong with these values.
-            known = contextlib.suppress(LinAlgError, InvalidInputError)
+            known = contextlib.suppress(
+                DoubtfulError, SingularError, NotDefiniteError, InvalidInputError
+            )
             with known, twin._values.package.working_on(twin._values.array):
                 twin._factor(twin._values)
                 twin._note_device()

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from ._errors import invalid
+from ._errors import CaracalError, error_for, invalid
 from ._library import WAKE, Relay, library
 
 Progress = bool | Callable[[str, float], object] | None
@@ -19,6 +19,7 @@ LOGGER = logging.getLogger("caracal")
 # Python handles a signal only while it runs, so a long call wakes it this often.
 _PERIOD_SECONDS = 0.1
 _QUIET_SECONDS = 1.0
+_STAGE_WIDTH = len("lone members")  # the longest, so that each line covers the last
 _BAR_WIDTH = 20
 
 
@@ -69,13 +70,18 @@ class Watcher:
     def _draw(self, stage: str, fraction: float) -> None:
         bar = "#" * int(fraction * _BAR_WIDTH)
         seconds = time.monotonic() - self.started
-        line = f"caracal: {stage:9} [{bar:{_BAR_WIDTH}}] {fraction:4.0%} {seconds:.0f} s"
+        name = stage.ljust(_STAGE_WIDTH)
+        line = f"caracal: {name} [{bar:{_BAR_WIDTH}}] {fraction:4.0%} {seconds:.0f} s"
         self.drawn = len(line)
         print(f"\r{line}", end="", file=sys.stderr, flush=True)
 
     def raise_error(self) -> None:
+        """Another solver's error, from a callback, must not pass for the status of this call."""
         if self.error is not None:
             try:
+                if isinstance(self.error, CaracalError):
+                    message = f"cancelled, since a callback has failed: {self.error}"
+                    raise error_for("cancelled", message) from self.error
                 raise self.error
             finally:
                 self.error = None  # whose traceback would keep the factors alive

@@ -3,12 +3,14 @@
 import copy
 import ctypes
 import functools
+import itertools
 import logging
 import operator
 import pty
 import signal
 import sys
 import weakref
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -17,7 +19,8 @@ import scipy.sparse
 
 import caracal
 from caracal._library import WAKE
-from systems import assert_close, numbers, unsymmetric
+from caracal._solver import Solver
+from systems import Array, assert_close, members_like, numbers, solve_each, unsymmetric
 
 LINE = scipy.sparse.diags([-1.25, 2.0, -0.75], [-1, 0, 1], shape=(40, 40))
 GRID = scipy.sparse.kronsum(LINE, LINE, format="csr")
@@ -28,6 +31,28 @@ def without_delays(monkeypatch: pytest.MonkeyPatch) -> None:
     """Makes every call count as a long one."""
     monkeypatch.setattr("caracal._monitor._PERIOD_SECONDS", 0)
     monkeypatch.setattr("caracal._monitor._QUIET_SECONDS", 0)
+
+
+def interrupt(solver: Solver, call: Callable[[], object]) -> None:
+    """The signal comes while C runs, so that it is pending when the library next wakes Python."""
+    relay, listen = solver._monitor._relay, solver._monitor._wake
+    # `map` and `list` run no bytecode between the two calls, which would handle the signal early.
+    calls = [functools.partial(ctypes.CDLL(None)["raise"], int(signal.SIGINT)), listen]
+    relay.wake = WAKE(functools.partial(list, map(operator.methodcaller("__call__"), calls)))
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            call()
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    relay.wake = listen
+
+
+def with_a_lone_member() -> Array:
+    """Three sets of values for `unsymmetric()`. The last is singular."""
+    values = members_like(unsymmetric(), 3)
+    values[2] = 0
+    return values
 
 
 def test_the_log_has_levels(caplog: pytest.LogCaptureFixture) -> None:
@@ -82,24 +107,93 @@ def test_an_exception_of_the_function_ends_the_call(stage: str) -> None:
 
 @pytest.mark.usefixtures("without_delays")
 def test_ctrl_c_ends_a_call_from_within(capfd: pytest.CaptureFixture[str]) -> None:
-    """The signal comes while C runs, so that it is pending when the library next wakes Python."""
     lu, b = caracal.splu(GRID), numbers(1600)
-    relay = lu._solver._monitor._relay
-    listen = lu._solver._monitor._wake
-    # `map` and `list` run no bytecode between the two calls, which would handle the signal early.
-    calls = [functools.partial(ctypes.CDLL(None)["raise"], int(signal.SIGINT)), listen]
-    relay.wake = WAKE(functools.partial(list, map(operator.methodcaller("__call__"), calls)))
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            lu.refactor(GRID)
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    relay.wake = listen
+    interrupt(lu._solver, lambda: lu.refactor(GRID))
     assert lu.results["status"] == "cancelled"
     assert capfd.readouterr().err == ""
     lu.refactor(GRID)
     assert np.allclose(GRID @ lu.solve(b), b)
+
+
+@pytest.mark.usefixtures("without_delays")
+def test_ctrl_c_ends_a_batchs_calls() -> None:
+    A, b = unsymmetric(), numbers((3, 40))
+    values = members_like(A, 3)
+    batch = caracal.splu_batch(A, values)
+    interrupt(batch._members._solver, lambda: batch.refactor(values))
+    assert batch.statuses == ["cancelled"] * 3
+    batch.refactor(values)
+    interrupt(batch._members._solver, lambda: batch.solve(b))
+    assert batch.statuses == ["cancelled"] * 3
+    assert_close(batch.solve(b), solve_each(A, values, b))
+
+
+def test_a_batch_reports_its_stages() -> None:
+    stages: list[str] = []
+    batch = caracal.splu_batch(unsymmetric(), with_a_lone_member())
+    batch.set(progress=lambda stage, _: stages.append(stage))
+    batch.refactor(with_a_lone_member())
+    with pytest.raises(caracal.SingularError):
+        batch.solve(numbers((3, 40)))
+    in_turn = [stage for stage, _ in itertools.groupby(stages)]
+    assert in_turn == ["factoring", "lone members", "solving", "lone members"]
+
+
+@pytest.mark.parametrize("stage", ["ordering", "factoring", "lone members"])
+def test_an_exception_of_the_function_leaves_a_batch_without_factors(stage: str) -> None:
+    def stop(now: str, fraction: float) -> None:
+        if now == stage:
+            raise TimeoutError
+
+    A, b, values = unsymmetric(), numbers((3, 40)), with_a_lone_member()
+    batch = caracal.splu_batch(A, values[:1])
+    batch.set(progress=stop)
+    with pytest.raises(TimeoutError):
+        batch.refactor(values)
+    batch.set(progress=None)
+    with pytest.raises(caracal.CaracalError) as caught:
+        batch.solve(b)
+    assert (caught.value.status, caught.value.statuses) == ("out_of_order", None)
+    batch.refactor(values)
+    assert batch.statuses == ["ok", "ok", "singular"]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [caracal.SingularError("other", "singular"), caracal.DoubtfulError("other", "inaccurate")],
+)
+def test_another_solvers_error_in_a_callback_is_no_status(error: caracal.CaracalError) -> None:
+    def fail_once(*_: object) -> None:
+        if pending:
+            raise pending.pop()
+
+    A, values = unsymmetric(), with_a_lone_member()
+    pending: list[Exception] = []
+    lu = caracal.splu(A, progress=fail_once)
+    batch = caracal.splu_batch(A, values, progress=fail_once)
+    for call in (
+        lambda: lu.solve(numbers(40)),
+        lambda: copy.copy(lu),
+        lambda: batch.solve(numbers((3, 40))),
+        lambda: batch.refactor(values),
+        lambda: caracal.splu_batch(A, values, progress=fail_once),
+    ):
+        pending.append(error)
+        with pytest.raises(caracal.CaracalError) as caught:
+            call()
+        assert (caught.value.status, caught.value.__cause__) == ("cancelled", error)
+        assert caught.value.x is caught.value.statuses is None
+    pending.append(np.linalg.LinAlgError("NumPy's"))
+    with pytest.raises(np.linalg.LinAlgError, match="NumPy's"):
+        copy.copy(lu)
+
+
+@pytest.mark.usefixtures("without_delays")
+def test_all_stages_draw_lines_of_one_length(capsys: pytest.CaptureFixture[str]) -> None:
+    caracal.splu_batch(unsymmetric(), with_a_lone_member(), progress=True)
+    drawn = [line for line in capsys.readouterr().err.split("\r") if line.strip()]
+    assert "lone members" in drawn[-1]
+    assert len({line.index("%") for line in drawn}) == 1
 
 
 def test_a_callback_cannot_use_its_own_solver() -> None:
