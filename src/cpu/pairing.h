@@ -28,14 +28,12 @@ typedef struct crl_pairing {
 
 /* The values that `v` takes. Only real doubles have the kernel, which is slow to compile. */
 static inline int64_t crl_paired_values(const crl_plan *plan, int type) {
-    if (!CRL_HAS_AVX || type != CARACAL_DOUBLE || plan->is_spread) {
+    if (!CRL_HAS_AVX || type != CARACAL_DOUBLE || plan->is_spread || plan->fronts == 0) {
         return 0;
     }
-    int64_t values = plan->sweeps.slots;
-    for (int32_t f = 0; f < plan->fronts; f++) {
-        values += plan->front[f].pivots;
-    }
-    return values;
+    const crl_front *last = &plan->front[plan->fronts - 1];
+    int32_t n = last->first_pivot + last->pivots;
+    return (int64_t)plan->sweeps.slots + n;
 }
 
 /* `memory` has room for crl_paired_values. */
