@@ -1,8 +1,8 @@
 /* Substitution through the levels of a block triangular form, on one value type. A thread takes a
  * block at a time, where block_levels.inc takes an entry. */
 
-/* Takes the couplings' share out of r in some rows. `lanes` is a constant, which divides the width.
- */
+/* Subtracts the couplings' terms from some rows of r. `lanes` is a constant, which divides the
+ * width of the vectors. */
 static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_lanes)(const crl_cpu *cpu, const crl_vectors *v,
                                                         crl_range rows, int lanes) {
     const crl_system *system = &cpu->resident->structure.system;

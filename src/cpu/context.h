@@ -92,10 +92,11 @@ struct crl_cpu {
     const crl_cpu_routines *routines;       /* of the factors' type */
     const crl_cpu_routines *value_routines; /* of the matrix's */
     int isa;
-    char
-        *scratch; /* each thread's own: a workspace while factoring, a front's rows while solving */
-    size_t scratch_bytes; /* a thread */
-    /* In the front that sums it, where that is tiny. One loop then takes all of a front's slots. */
+    /* Each thread has its own: a workspace while factoring, and a front's rows while solving. */
+    char *scratch;
+    size_t scratch_bytes; /* of one thread */
+    /* Each slot's position in the front that sums it, if that front is tiny. One loop can then take
+     * all of a front's slots. */
     uint8_t *position_of_slot;
     crl_range core; /* its fronts, among the sweeps' */
     /* The couplings of a block triangular form, by rows and by columns. Their entries count from
@@ -132,8 +133,7 @@ static inline int crl_is_swept_as_tiny(const crl_front *front) {
 }
 
 /* Adds the rows that a symmetric plan's next step of rebalancing must visit: those with an entry
- * whose scale is no longer the analysis's. They are few, as a rule, and all others stay as staged.
- */
+ * whose scale is no longer the analysis's. They are few as a rule, and the rest stay as staged. */
 static inline void crl_mark_stirred_rows(const crl_resident *resident, int step,
                                          uint8_t *is_stirred) {
     const crl_lines *rows = &resident->structure.system.lines[CRL_L];

@@ -42,8 +42,8 @@
 #define CRL_IS_LIKELY(condition) (condition)
 #endif
 
-/* The copies only cost time to compile where they are not optimized, or have a sanitizer's checks.
- */
+/* Without optimization, or under a sanitizer, the copies for other instruction sets would gain
+ * nothing and be slow to compile. */
 #if CRL_HAS_VECTORS && defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
 #define CRL_ALWAYS_INLINE inline __attribute__((always_inline))
 #define CRL_INLINES_ALL __attribute__((flatten))

@@ -54,8 +54,8 @@ static CRL_ALWAYS_INLINE int64_t crl_entry_in(crl_patch patch, int64_t step, int
     return first + lane;
 }
 
-/* The maxima of one part of a solve, such as the loading of b. They are bits: see crl_raise_bits.
- */
+/* The maxima of one part of a solve, such as the loading of b. They are kept as bit patterns: see
+ * crl_raise_bits. */
 typedef struct crl_step_norms {
     uint64_t bits[CRL_NORMS_A_STEP][CRL_WIDE];
 } crl_step_norms;

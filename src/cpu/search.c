@@ -1,6 +1,6 @@
 /* The search for pivots on the CPU. It takes each front to its end: the small ones a thread each,
  * and the large ones in turn, with the lines of every phase shared among the threads. */
-#include "search.h"
+#include "parts.h"
 
 /* Below this order a front's phases are too short to share. */
 enum { CRL_LEAST_SHARED_ORDER = 384 };
