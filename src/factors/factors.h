@@ -40,7 +40,7 @@ typedef struct crl_shard {
     crl_vectors narrow;
     crl_vectors few; /* these two are made when first needed */
     crl_vectors wide;
-    crl_report *first_report; /* of a batch: what a seat's is at first */
+    crl_report *first_report; /* in a batch, what each seat's report is cleared to */
     void *scratch; /* in host memory: what a simulated device has for a GPU's shared memory */
 } crl_shard;
 
@@ -74,8 +74,8 @@ typedef struct crl_factors {
 
     /* What they are the factors of. */
     crl_symbolic *symbolic;
-    crl_system
-        system; /* the symbolic object's; its columns, and an outline's entries, are their own */
+    /* The symbolic object's, but for the columns and an outline's entries, which are owned here. */
+    crl_system system;
     crl_scaling scaling; /* without the matching, which `symbolic` has */
     int awaits_values;   /* the scaling has seen only the pattern */
     int type;            /* of the values */
@@ -193,15 +193,25 @@ CRL_INTERNAL int64_t crl_count_shard(crl_context *ctx, const crl_factors *f, int
 CRL_INTERNAL caracal_status crl_place_shard(crl_context *ctx, const crl_factors *f,
                                             int64_t store_values, crl_shard *shard);
 CRL_INTERNAL void crl_release_shard(crl_context *ctx, crl_shard *shard);
+/* Gives the executor the columns of A, for residuals with the transpose. */
+CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f);
+
+/* ---- vectors.c and groups.c ---- */
+
+/* Of all the vectors of one solver, or of one member of a batch. */
 CRL_INTERNAL size_t crl_vector_bytes(const crl_factors *f, int32_t width);
-/* Adds the wide vectors. CARACAL_INACCURATE means that they do not fit. */
+/* Lays the vectors out in `memory`, which may be NULL. In a batch they are the first member's. */
+CRL_INTERNAL crl_vectors crl_vectors_in(char *memory, const crl_factors *f, int32_t width);
+CRL_INTERNAL crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, int32_t width);
+/* Places the vectors unless they exist. CARACAL_INACCURATE means that they do not fit. */
+CRL_INTERNAL caracal_status crl_add_vectors(crl_context *ctx, const crl_factors *f, int32_t width,
+                                            crl_vectors *vectors);
+/* The same for the shard's wide vectors. */
 CRL_INTERNAL caracal_status crl_widen_shard(crl_context *ctx, const crl_factors *f,
                                             crl_shard *shard);
 /* How many of the right-hand sides that are left go together next. It provides their vectors. */
 CRL_INTERNAL caracal_status crl_size_group(crl_context *ctx, crl_factors *f, int64_t left,
                                            int64_t *columns);
-/* Gives the executor the columns of A, for residuals with the transpose. */
-CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f);
 
 /* ---- outline.c ---- */
 
@@ -263,7 +273,7 @@ static inline crl_vectors crl_swept_vectors(const crl_vectors *v) {
     return swept;
 }
 
-/* ---- singular.c ---- */
+/* ---- singular.c and noise.c ---- */
 
 /* For factors with a zero pivot. With CRL_NO_PLAIN_CAUSE, each solve is to decide. */
 CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_factors *f,

@@ -30,71 +30,8 @@ static crl_lines crl_place_lines(crl_placer *placer, const crl_factors *f, int s
     return lines;
 }
 
-CRL_INTERNAL size_t crl_vector_bytes(const crl_factors *f, int32_t width) {
-    const crl_sweeps *sweeps = &f->plan.sweeps;
-    int64_t rows = crl_vector_rows(f->system.n, (int64_t)sweeps->slots + sweeps->sent_slots);
-    return (size_t)(rows * width) * crl_value_bytes(f->factor_type);
-}
-
-static size_t crl_members_vector_bytes(const crl_context *ctx, const crl_factors *f,
-                                       int32_t width) {
-    return crl_vector_bytes(f, width) * (size_t)crl_members_at_once(ctx, f);
-}
-
-/* In mixed precision, the lead needs b and x in double as well. */
-static size_t crl_double_vector_bytes(const crl_context *ctx, const crl_factors *f, int32_t width) {
-    int64_t rows =
-        crl_is_mixed(f) && ctx->member == 0 ? 2 * CRL_ROUND_UP((int64_t)f->system.n, 16) : 0;
-    return (size_t)(rows * width) * crl_value_bytes(f->type);
-}
-
-/* The first member's, in memory for those of a solve. */
-static crl_vectors crl_vectors_in(char *memory, const crl_factors *f, int32_t width) {
-    size_t bytes = (size_t)CRL_ROUND_UP((int64_t)f->system.n, 16) * (size_t)width *
-                   crl_value_bytes(f->factor_type);
-    crl_vectors v;
-    memset(&v, 0, sizeof v);
-    v.width = width;
-    v.member_bytes = (int64_t)crl_vector_bytes(f, width);
-    void **vectors[] = {&v.b, &v.x, &v.r, &v.y, &v.z, &v.slots};
-    for (int i = 0; memory && i < CRL_COUNT_OF(vectors); i++) {
-        *vectors[i] = memory + (size_t)i * bytes;
-    }
-    v.swept_r = v.r;
-    v.swept_z = v.z;
-    if (memory && crl_is_widened(f)) {
-        /* The double b and x are then unused, and each holds two single vectors. */
-        v.r = (char *)v.b + bytes / 2;
-        v.z = (char *)v.x + bytes / 2;
-    }
-    return v;
-}
-
-/* The sweeps' vectors must be on the device: they poll them, and polling host memory can hang a
- * GPU. Nothing polls the double ones. */
-static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, int32_t width) {
-    crl_context *ctx = placer->ctx;
-    size_t bytes = crl_members_vector_bytes(ctx, f, width);
-    if (!placer->only_counts && !placer->slab && placer->status == CARACAL_OK &&
-        !crl_fits_device(ctx, ctx->memory.held_bytes, bytes)) {
-        placer->status = crl_fail(&ctx->message, CARACAL_INTERNAL_ERROR,
-                                  "internal error: no room was left for the work vectors");
-    }
-    crl_vectors v = crl_vectors_in((char *)crl_place_new(placer, 1, bytes), f, width);
-    size_t double_bytes = crl_double_vector_bytes(ctx, f, width);
-    char *doubles = double_bytes ? (char *)crl_place_new(placer, 1, double_bytes) : NULL;
-    if (doubles) {
-        /* The single b and x are then unused, and hold one double vector: r and z in turn. */
-        v.r = v.b;
-        v.z = v.b;
-        v.b = doubles;
-        v.x = doubles + double_bytes / 2;
-    }
-    return v;
-}
-
-/* A solve needs the scaled values only for their couplings. Without those, a batch saves the room.
- */
+/* A solve reads the scaled values only for the couplings of a block triangular form. Without those,
+ * a batch saves memory by laying each member's narrow vectors over its scaled values. */
 static int crl_has_vectors_in_seats(const crl_factors *f) {
     return f->seats > 0 && crl_blocks_of(f->symbolic)->count == 0;
 }
@@ -201,7 +138,7 @@ static int32_t *crl_place_inverse(crl_placer *placer, const int32_t *place, int3
 }
 
 /* What is used most comes first, since what does not fit goes to host memory. The plan has left
- * space for the first four. Returns the executor's scratch. */
+ * space for the store, the report, the scratch and the vectors. Returns the executor's scratch. */
 static void *crl_place_everything(crl_placer *placer, crl_placer *seat, const crl_factors *f,
                                   int64_t store_values, const double *col_scale, crl_shard *shard) {
     crl_structure *structure = &shard->resident.structure;
@@ -258,7 +195,7 @@ static int64_t crl_new_blas_bytes(const crl_context *ctx, const crl_plan *plan) 
     return 0;
 }
 
-/* With room to align each of its arrays. */
+/* The size of one member's seat, with room to align each of its arrays. */
 static int64_t crl_seat_bytes(crl_context *ctx, const crl_factors *f, int64_t store_values) {
     crl_placer shared = {ctx, 1, 0, CARACAL_OK, NULL};
     crl_placer seat = shared;
@@ -268,7 +205,8 @@ static int64_t crl_seat_bytes(crl_context *ctx, const crl_factors *f, int64_t st
     return CRL_ROUND_UP(seat.bytes, CRL_SLAB_ALIGNMENT) + arrays * CRL_SLAB_ALIGNMENT;
 }
 
-/* Returns the executor's scratch. */
+/* A batch's seats are one array. Only the first is laid out, since the others follow at equal
+ * distances. Returns the executor's scratch. */
 static void *crl_place_with_seats(crl_placer *placer, const crl_factors *f, int64_t store_values,
                                   const double *col_scale, crl_shard *shard) {
     if (f->seats == 0) {
@@ -349,90 +287,4 @@ CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f) {
         crl_release_buffers(ctx, buffers);
     }
     return placer.status;
-}
-
-/* CARACAL_INACCURATE means that they do not fit. */
-static caracal_status crl_add_vectors(crl_context *ctx, const crl_factors *f, int32_t width,
-                                      crl_vectors *vectors) {
-    if (vectors->width) {
-        return CARACAL_OK;
-    }
-    size_t bytes = crl_members_vector_bytes(ctx, f, width) + crl_double_vector_bytes(ctx, f, width);
-    if (!crl_fits_device(ctx, ctx->memory.held_bytes, bytes)) {
-        return CARACAL_INACCURATE;
-    }
-    int buffers = ctx->memory.buffers;
-    crl_placer placer = {ctx, 0, 0, CARACAL_OK, NULL};
-    crl_vectors placed = crl_place_vectors(&placer, f, width);
-    if (placer.status == CARACAL_OK) {
-        *vectors = placed;
-    } else {
-        crl_release_buffers(ctx, buffers);
-    }
-    return placer.status;
-}
-
-CRL_INTERNAL caracal_status crl_widen_shard(crl_context *ctx, const crl_factors *f,
-                                            crl_shard *shard) {
-    return crl_add_vectors(ctx, f, CRL_WIDE, &shard->wide);
-}
-
-static caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors *f) {
-    if (f->most_columns > 0) {
-        return CARACAL_OK;
-    }
-    caracal_status status =
-        f->spread ? f->driver->widen(ctx, f) : crl_widen_shard(ctx, f, &f->shard);
-    if (status < CARACAL_OK) {
-        return status;
-    }
-    f->most_columns = status == CARACAL_OK ? (int32_t)CRL_WIDE : 1;
-    return CARACAL_OK;
-}
-
-/* Factors with fewer values a row than this take a CPU less time to read again than wide vectors
- * lose by crowding its caches. */
-enum { CRL_DENSE_FACTOR_ROW = 300 };
-
-/* The most right-hand sides that a CPU does best to take together, of those that are left. */
-static int64_t crl_group_on_cpu(const crl_factors *f, int64_t left) {
-    if (f->plan.factor_values >= (int64_t)CRL_DENSE_FACTOR_ROW * f->system.n) {
-        return left;
-    }
-    if (left == 2 && f->factor_type != CARACAL_DOUBLE) {
-        return 1; /* in other types, four columns take longer than two single ones */
-    }
-    return CRL_MIN(left, f->type == CARACAL_COMPLEX_DOUBLE ? (int)CRL_FEW : 2 * CRL_FEW);
-}
-
-/* From three right-hand sides on, the wide vectors are made, and serve a few as well. So any such
- * call prepares all later ones for a graph. Two get smaller ones, unless the call may not allocate
- * or each sweep has to cross a link. A CPU uses only as much of their width as the group needs.
- * A batch has vectors for all members in hand, so it takes the smaller ones wherever they serve. */
-CRL_INTERNAL caracal_status crl_size_group(crl_context *ctx, crl_factors *f, int64_t left,
-                                           int64_t *columns) {
-    crl_shard *shard = &f->shard;
-    int solves_few = ctx->device.solves_few && !f->spread;
-    int is_crowded = crl_members_at_once(ctx, f) > 1;
-    int may_allocate = !crl_is_asynchronous(ctx) || is_crowded;
-    int solves_between = solves_few && ctx->device.solves_between;
-    left = solves_between ? crl_group_on_cpu(f, left) : left;
-    *columns = 1;
-    if (left > (is_crowded ? (int)CRL_FEW : 2) || (left == 2 && f->spread && may_allocate)) {
-        CRL_TRY(crl_need_wide_vectors(ctx, f));
-        *columns = CRL_MIN(left, (int64_t)f->most_columns);
-    }
-    if (solves_few && shard->wide.width && (!shard->few.width || solves_between)) {
-        shard->few = shard->wide;
-        shard->few.width = CRL_FEW;
-        while (solves_between && shard->few.width < *columns) {
-            shard->few.width *= 2;
-        }
-    }
-    if (solves_few && left > 1 && *columns == 1 && (may_allocate || shard->few.width)) {
-        caracal_status status = crl_add_vectors(ctx, f, CRL_FEW, &shard->few);
-        *columns = status == CARACAL_OK ? CRL_MIN(left, (int64_t)CRL_FEW) : 1;
-        return status < CARACAL_OK ? status : CARACAL_OK;
-    }
-    return CARACAL_OK;
 }
