@@ -5,20 +5,20 @@
 #include "builder.h"
 #include "tasks.h"
 
-/* Some tiled fronts of one level. */
-typedef struct crl_batch {
+/* Some tiled fronts of one level, which advance together. */
+typedef struct crl_tiled_fronts {
     crl_builder *builder;
     const int32_t *front;
     int32_t fronts;
     const crl_front *record; /* of its only front, or NULL to use the plan's records */
-} crl_batch;
+} crl_tiled_fronts;
 
-static const crl_front *crl_record_in(const crl_batch *batch, int32_t i) {
-    return batch->record ? batch->record : &batch->builder->planner->plan->front[batch->front[i]];
+static const crl_front *crl_record_in(const crl_tiled_fronts *tiled, int32_t i) {
+    return tiled->record ? tiled->record : &tiled->builder->planner->plan->front[tiled->front[i]];
 }
 
-static int crl_sides_in(const crl_batch *batch) {
-    return crl_planned_sides(batch->builder->planner);
+static int crl_sides_in(const crl_tiled_fronts *tiled) {
+    return crl_planned_sides(tiled->builder->planner);
 }
 
 CRL_INTERNAL void crl_assemble_side(crl_builder *builder, const crl_front *front, int32_t f,
@@ -35,50 +35,50 @@ CRL_INTERNAL void crl_assemble_side(crl_builder *builder, const crl_front *front
     }
 }
 
-static void crl_assemble_block_column(const crl_batch *batch, int32_t i, int32_t column) {
-    for (int side = 0; side < crl_sides_in(batch); side++) {
-        crl_assemble_side(batch->builder, crl_record_in(batch, i), batch->front[i], column, side);
+static void crl_assemble_block_column(const crl_tiled_fronts *tiled, int32_t i, int32_t column) {
+    for (int side = 0; side < crl_sides_in(tiled); side++) {
+        crl_assemble_side(tiled->builder, crl_record_in(tiled, i), tiled->front[i], column, side);
     }
 }
 
-static void crl_assemble_panels(const crl_batch *batch) {
-    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_URGENT);
-    for (int32_t i = 0; i < batch->fronts; i++) {
-        crl_assemble_block_column(batch, i, 0);
+static void crl_assemble_panels(const crl_tiled_fronts *tiled) {
+    crl_open_launch(tiled->builder, CRL_LAUNCH_UPDATE, CRL_URGENT);
+    for (int32_t i = 0; i < tiled->fronts; i++) {
+        crl_assemble_block_column(tiled, i, 0);
     }
-    crl_close_launch(batch->builder);
+    crl_close_launch(tiled->builder);
 
-    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_SOON);
-    for (int32_t i = 0; i < batch->fronts; i++) {
-        for (int32_t column = 1; column < crl_block_columns(crl_record_in(batch, i)); column++) {
-            crl_assemble_block_column(batch, i, column);
+    crl_open_launch(tiled->builder, CRL_LAUNCH_UPDATE, CRL_SOON);
+    for (int32_t i = 0; i < tiled->fronts; i++) {
+        for (int32_t column = 1; column < crl_block_columns(crl_record_in(tiled, i)); column++) {
+            crl_assemble_block_column(tiled, i, column);
         }
     }
-    crl_close_launch(batch->builder);
+    crl_close_launch(tiled->builder);
 }
 
-static void crl_update_both_sides(const crl_batch *batch, int32_t i, crl_range done,
+static void crl_update_both_sides(const crl_tiled_fronts *tiled, int32_t i, crl_range done,
                                   crl_range cols) {
-    const crl_front *front = crl_record_in(batch, i);
-    for (int side = 0; side < crl_sides_in(batch) && cols.first < cols.end; side++) {
+    const crl_front *front = crl_record_in(tiled, i);
+    for (int side = 0; side < crl_sides_in(tiled) && cols.first < cols.end; side++) {
         crl_update_task task =
-            crl_panel_update_task(front, batch->front[i], crl_sides_in(batch), side, done, cols);
-        crl_add_update_task(batch->builder, task, done.first / front->width,
+            crl_panel_update_task(front, tiled->front[i], crl_sides_in(tiled), side, done, cols);
+        crl_add_update_task(tiled->builder, task, done.first / front->width,
                             cols.first / front->width, side);
     }
 }
 
 /* Adds a task to the open launch for each front that has a diagonal block that far into the block
  * column. Returns whether any has. */
-static int crl_factor_diagonal_blocks(const crl_batch *batch, int32_t column, int32_t step) {
+static int crl_factor_diagonal_blocks(const crl_tiled_fronts *tiled, int32_t column, int32_t step) {
     int any = 0;
-    for (int32_t i = 0; i < batch->fronts; i++) {
-        crl_range cols = crl_block_column(crl_record_in(batch, i), column);
+    for (int32_t i = 0; i < tiled->fronts; i++) {
+        crl_range cols = crl_block_column(crl_record_in(tiled, i), column);
         int32_t col = cols.first + step * CRL_BLOCK;
         if (col < cols.end) {
-            crl_add_panel_task(batch->builder,
-                               crl_diagonal_task(crl_record_in(batch, i), batch->front[i],
-                                                 crl_sides_in(batch), col),
+            crl_add_panel_task(tiled->builder,
+                               crl_diagonal_task(crl_record_in(tiled, i), tiled->front[i],
+                                                 crl_sides_in(tiled), col),
                                column);
             any = 1;
         }
@@ -92,122 +92,122 @@ static int crl_factor_diagonal_blocks(const crl_batch *batch, int32_t column, in
  * A symmetric plan's panel subtracts the block before it by itself, so the update is for the t
  * blocks after the next, and runs beside that one's panel. It counts as writing side U, which is
  * unused. */
-static void crl_update_within_column(const crl_batch *batch, int32_t column, int32_t steps) {
+static void crl_update_within_column(const crl_tiled_fronts *tiled, int32_t column, int32_t steps) {
     int32_t reach = (steps & -steps) * CRL_BLOCK;
-    int32_t skipped = crl_sides_in(batch) == 1 ? CRL_BLOCK : 0;
-    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_URGENT);
-    for (int32_t i = 0; i < batch->fronts; i++) {
-        const crl_front *front = crl_record_in(batch, i);
+    int32_t skipped = crl_sides_in(tiled) == 1 ? CRL_BLOCK : 0;
+    crl_open_launch(tiled->builder, CRL_LAUNCH_UPDATE, CRL_URGENT);
+    for (int32_t i = 0; i < tiled->fronts; i++) {
+        const crl_front *front = crl_record_in(tiled, i);
         crl_range cols = crl_block_column(front, column);
         int32_t middle = cols.first + steps * CRL_BLOCK;
         crl_range done = {middle - reach, middle};
         crl_range next = {middle + skipped, CRL_MIN(middle + skipped + reach, cols.end)};
         if (!skipped) {
-            crl_update_both_sides(batch, i, done, next);
+            crl_update_both_sides(tiled, i, done, next);
         } else if (next.first < next.end) {
             crl_update_task task =
-                crl_panel_update_task(front, batch->front[i], 1, CRL_L, done, next);
-            crl_add_update_task(batch->builder, task, column, column, CRL_U);
+                crl_panel_update_task(front, tiled->front[i], 1, CRL_L, done, next);
+            crl_add_update_task(tiled->builder, task, column, column, CRL_U);
         }
     }
-    crl_close_launch(batch->builder);
+    crl_close_launch(tiled->builder);
 }
 
-static void crl_factor_block_column(const crl_batch *batch, int32_t column) {
-    const crl_plan *plan = batch->builder->planner->plan;
+static void crl_factor_block_column(const crl_tiled_fronts *tiled, int32_t column) {
+    const crl_plan *plan = tiled->builder->planner->plan;
     int64_t last_update[2] = {0, 0}; /* the launches of the last step's, and of the one before */
     int64_t earlier_update[2] = {0, 0};
     for (int32_t step = 0;; step++) {
-        crl_open_launch(batch->builder, CRL_LAUNCH_PANEL, CRL_URGENT);
-        if (!crl_factor_diagonal_blocks(batch, column, step)) {
+        crl_open_launch(tiled->builder, CRL_LAUNCH_PANEL, CRL_URGENT);
+        if (!crl_factor_diagonal_blocks(tiled, column, step)) {
             return;
         }
-        if (crl_sides_in(batch) == 1) {
-            crl_await_launches(batch->builder, earlier_update[0], earlier_update[1]);
+        if (crl_sides_in(tiled) == 1) {
+            crl_await_launches(tiled->builder, earlier_update[0], earlier_update[1]);
         }
-        crl_close_launch(batch->builder);
+        crl_close_launch(tiled->builder);
         memcpy(earlier_update, last_update, sizeof last_update);
         last_update[0] = plan->launches;
-        crl_update_within_column(batch, column, step + 1);
+        crl_update_within_column(tiled, column, step + 1);
         last_update[1] = plan->launches;
     }
 }
 
 CRL_INTERNAL void crl_launch_panels(crl_builder *builder, const crl_front *front, int32_t f,
                                     int32_t column) {
-    crl_batch batch = {builder, &f, 1, front};
-    crl_factor_block_column(&batch, column);
+    crl_tiled_fronts tiled = {builder, &f, 1, front};
+    crl_factor_block_column(&tiled, column);
 }
 
 /* Subtracts a finished block column from the block columns in `targets`. */
-static void crl_update_block_columns(const crl_batch *batch, int32_t column, crl_range targets,
-                                     int urgency) {
-    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, urgency);
-    for (int32_t i = 0; i < batch->fronts; i++) {
-        const crl_front *front = crl_record_in(batch, i);
+static void crl_update_block_columns(const crl_tiled_fronts *tiled, int32_t column,
+                                     crl_range targets, int urgency) {
+    crl_open_launch(tiled->builder, CRL_LAUNCH_UPDATE, urgency);
+    for (int32_t i = 0; i < tiled->fronts; i++) {
+        const crl_front *front = crl_record_in(tiled, i);
         int32_t end = CRL_MIN(targets.end, crl_block_columns(front));
         for (int32_t target = targets.first; target < end; target++) {
-            crl_update_both_sides(batch, i, crl_block_column(front, column),
+            crl_update_both_sides(tiled, i, crl_block_column(front, column),
                                   crl_block_column(front, target));
         }
     }
-    crl_close_launch(batch->builder);
+    crl_close_launch(tiled->builder);
 }
 
 /* The task for one block column of an update matrix. */
-static crl_update_task crl_schur_task_in(const crl_batch *batch, int32_t i, crl_range done,
+static crl_update_task crl_schur_task_in(const crl_tiled_fronts *tiled, int32_t i, crl_range done,
                                          int32_t target, int assembles) {
-    const crl_front *front = crl_record_in(batch, i);
-    int32_t width = crl_update_width(batch->builder->planner->target, front);
+    const crl_front *front = crl_record_in(tiled, i);
+    int32_t width = crl_update_width(tiled->builder->planner->target, front);
     crl_range cols = {target * width, CRL_MIN((target + 1) * width, front->updates)};
-    return crl_schur_task(front, batch->front[i], crl_sides_in(batch), front, done, cols,
+    return crl_schur_task(front, tiled->front[i], crl_sides_in(tiled), front, done, cols,
                           assembles);
 }
 
 /* One pass assembles an update matrix and subtracts the first block column, unless that product is
  * so deep that the BLAS's speed is worth a second pass. The assembly then overlaps the panels. */
-static int crl_assembles_apart(const crl_batch *batch, int32_t i, int32_t target) {
-    const crl_target *executor = batch->builder->planner->target;
+static int crl_assembles_apart(const crl_tiled_fronts *tiled, int32_t i, int32_t target) {
+    const crl_target *executor = tiled->builder->planner->target;
     crl_update_task task =
-        crl_schur_task_in(batch, i, crl_block_column(crl_record_in(batch, i), 0), target, 0);
+        crl_schur_task_in(tiled, i, crl_block_column(crl_record_in(tiled, i), 0), target, 0);
     return 4 * task.depth >= 3 * executor->block_column_width && crl_goes_to_blas(executor, &task);
 }
 
 /* Subtracts a block column from the update matrices. With CRL_NO_COLUMN it assembles those that are
  * assembled apart. */
-static void crl_update_schur_complements(const crl_batch *batch, int32_t column) {
-    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_WHENEVER);
-    for (int32_t i = 0; i < batch->fronts; i++) {
-        const crl_front *front = crl_record_in(batch, i);
+static void crl_update_schur_complements(const crl_tiled_fronts *tiled, int32_t column) {
+    crl_open_launch(tiled->builder, CRL_LAUNCH_UPDATE, CRL_WHENEVER);
+    for (int32_t i = 0; i < tiled->fronts; i++) {
+        const crl_front *front = crl_record_in(tiled, i);
         crl_range none = {0, 0};
         crl_range done = column == CRL_NO_COLUMN ? none : crl_block_column(front, column);
-        int32_t targets = crl_update_block_count(batch->builder->planner, front);
+        int32_t targets = crl_update_block_count(tiled->builder->planner, front);
         for (int32_t target = 0; target < targets; target++) {
-            int assembles = column <= 0 && crl_assembles_apart(batch, i, target) == (column < 0);
+            int assembles = column <= 0 && crl_assembles_apart(tiled, i, target) == (column < 0);
             if (assembles || done.first < done.end) {
-                crl_add_update_task(batch->builder,
-                                    crl_schur_task_in(batch, i, done, target, assembles), column,
+                crl_add_update_task(tiled->builder,
+                                    crl_schur_task_in(tiled, i, done, target, assembles), column,
                                     CRL_NO_COLUMN - target, CRL_L);
             }
         }
     }
-    crl_close_launch(batch->builder);
+    crl_close_launch(tiled->builder);
 }
 
-static void crl_launch_tiled_fronts(const crl_batch *batch) {
+static void crl_launch_tiled_fronts(const crl_tiled_fronts *tiled) {
     int32_t columns = 1;
-    for (int32_t i = 0; i < batch->fronts; i++) {
-        columns = CRL_MAX(columns, crl_block_columns(crl_record_in(batch, i)));
+    for (int32_t i = 0; i < tiled->fronts; i++) {
+        columns = CRL_MAX(columns, crl_block_columns(crl_record_in(tiled, i)));
     }
-    crl_assemble_panels(batch);
-    crl_update_schur_complements(batch, CRL_NO_COLUMN);
+    crl_assemble_panels(tiled);
+    crl_update_schur_complements(tiled, CRL_NO_COLUMN);
     for (int32_t column = 0; column < columns; column++) {
         crl_range next = {column + 1, column + 2};
         crl_range later = {column + 2, columns};
-        crl_factor_block_column(batch, column);
-        crl_update_block_columns(batch, column, next, CRL_URGENT);
-        crl_update_block_columns(batch, column, later, CRL_SOON);
-        crl_update_schur_complements(batch, column);
+        crl_factor_block_column(tiled, column);
+        crl_update_block_columns(tiled, column, next, CRL_URGENT);
+        crl_update_block_columns(tiled, column, later, CRL_SOON);
+        crl_update_schur_complements(tiled, column);
     }
 }
 
@@ -267,7 +267,8 @@ CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level) {
     int32_t first = plan->level[level].first;
     int32_t class_end[CRL_SMALL_CLASSES + 1];
     crl_sort_level(builder, &plan->level[level], class_end);
-    crl_batch tiled = {builder, plan->sequence + first, class_end[CRL_SMALL_CLASSES] - first, NULL};
+    crl_tiled_fronts tiled = {builder, plan->sequence + first, class_end[CRL_SMALL_CLASSES] - first,
+                              NULL};
     crl_begin_level(builder, level);
     crl_launch_tiled_fronts(&tiled);
     crl_launch_small_fronts(builder, class_end);
