@@ -5,6 +5,7 @@
  *   parts.c    takes the members through the executor, a part at a time
  *   lone.c     gives each member that the shared plan has failed a solver of its own
  *   records.c  keeps what has become of each member
+ *   inertia.c  counts the signs of each member's eigenvalues, when they are asked for
  *
  * Where every member has a seat, its factors stay there. Otherwise the parts take turns in the
  * seats, and a solve factors each part again, from a copy of all values. */
@@ -29,7 +30,15 @@ typedef struct crl_batch_part {
     int32_t count;
 } crl_batch_part;
 
-/* The analysis that some values have got. */
+/* What a call asks of each member, beyond factoring. */
+typedef struct crl_batch_task {
+    int op;
+    const caracal_dense *b; /* of all members, or NULL */
+    const caracal_dense *x;
+    int counts_signs; /* of the members whose inertia is unknown; it changes no record */
+} crl_batch_task;
+
+/* The analysis that was chosen for one set of values. */
 typedef struct crl_model {
     crl_symbolic *symbolic; /* NULL if there is none */
     crl_scaling scaling;
@@ -40,33 +49,33 @@ typedef struct crl_model {
 typedef struct crl_lone {
     caracal_solver *solver; /* NULL where it has failed, or too many are kept */
     caracal_status factor_status;
-    int64_t call; /* the last that it served */
+    int64_t call; /* the last call in which it was alone */
     crl_message message;
 } crl_lone;
 
 enum { CRL_NEGATIVE_COUNT, CRL_POSITIVE_COUNT, CRL_ZERO_COUNT, CRL_INERTIA_COUNTS };
 
-/* All that an analysis forgets. */
+/* What a new analysis sets back to zero. */
 typedef struct crl_batch_state {
     int is_analyzed;
     int64_t members;
     int workers;
-    crl_batch_worker *others; /* than the lead */
+    crl_batch_worker *others; /* [workers - 1] all but the lead */
 
     /* From each plan on. Without seats, every member is alone. */
     int64_t plans;
     int is_planned;
     int has_clear_seats;
-    void *copied_values; /* in host memory, unless every member has a seat */
-    crl_record *placed_records;
-    void *saved_b; /* for a solve in place */
+    void *copied_values;        /* in host memory, unless every member has a seat */
+    crl_record *placed_records; /* the executor's; on the CPU they are `records` */
+    void *saved_b;              /* for a solve in place */
     size_t saved_bytes;
     int64_t most_kept_solvers;
 
     int has_factors;
-    int may_be_in_graph;
-    int has_been_hermitian; /* some model, since the analysis */
-    crl_model next_model;   /* which a solve has found to serve the members better */
+    int may_be_in_graph;    /* some call was asynchronous, so a graph may repeat it unseen */
+    int has_been_hermitian; /* true of some model since the analysis */
+    crl_model next_model;   /* one that may serve the members better, until it is adopted */
 
     crl_progress progress; /* by members; the lead's executor would report each one's launches */
     int64_t call;          /* counts the factorizations, solves and waits */
@@ -92,6 +101,7 @@ static inline crl_batch_worker *crl_batch_worker_at(caracal_batch *batch, int in
     return index == 0 ? &batch->lead : &batch->state.others[index - 1];
 }
 
+/* Whether every member has a seat of its own. */
 static inline int crl_seats_all(const caracal_batch *batch) {
     return batch->lead.factors.seats == batch->state.members;
 }
@@ -100,7 +110,7 @@ static inline int crl_is_empty_batch(const caracal_batch *batch) {
     return batch->state.members == 0 || batch->lead.factors.symbolic->input.rows.n == 0;
 }
 
-/* A part's rows of a view that has so many for each member. */
+/* The part's rows of a view that has `each` rows for every member. */
 static inline caracal_dense crl_rows_of_part(const caracal_dense *view, int64_t each,
                                              crl_batch_part part) {
     caracal_dense rows = *view;
@@ -125,6 +135,9 @@ CRL_INTERNAL caracal_status crl_need_model(caracal_batch *batch, const caracal_d
 CRL_INTERNAL int crl_may_gain_by_model(const caracal_batch *batch);
 /* Makes a solver's analysis the next model, if that differs and has served regular values. */
 CRL_INTERNAL void crl_propose_model(caracal_batch *batch, caracal_solver *solver);
+/* Tries a few failed members as the next model. `values` are those of all members. */
+CRL_INTERNAL caracal_status crl_seek_better_model(caracal_batch *batch,
+                                                  const caracal_dense *values);
 /* Does nothing without a next model. */
 CRL_INTERNAL caracal_status crl_adopt_next_model(caracal_batch *batch);
 CRL_INTERNAL void crl_forget_next_model(caracal_batch *batch);
@@ -161,19 +174,12 @@ CRL_INTERNAL caracal_dense crl_copied_values_of(const caracal_batch *batch, crl_
 
 /* ---- lone.c ---- */
 
-/* What each lone member is to do, beyond factoring. */
-typedef struct crl_lone_task {
-    int op;
-    const caracal_dense *b; /* of all members, or NULL */
-    const caracal_dense *x;
-    int counts_signs; /* of the members whose inertia is unknown; it changes no record */
-} crl_lone_task;
-
+/* How many lone members may keep their solvers. Any others get new ones for each solve. */
 CRL_INTERNAL int64_t crl_most_kept_solvers(const caracal_batch *batch);
 /* NULL when out of memory. */
 CRL_INTERNAL caracal_solver *crl_new_lone_solver(const caracal_batch *batch);
 /* For the members whose records are not ok, which must have been read. */
-CRL_INTERNAL caracal_status crl_run_lone_members(caracal_batch *batch, const crl_lone_task *task);
+CRL_INTERNAL caracal_status crl_run_lone_members(caracal_batch *batch, const crl_batch_task *task);
 CRL_INTERNAL void crl_forget_lone_members(caracal_batch *batch);
 
 /* ---- records.c ---- */
@@ -186,9 +192,9 @@ CRL_INTERNAL void crl_record_part(const caracal_batch *batch, crl_batch_worker *
                                   crl_batch_part part);
 CRL_INTERNAL caracal_status crl_record_empty_solve(caracal_batch *batch);
 CRL_INTERNAL caracal_status crl_need_records(caracal_batch *batch);
-/* Comes before the executor's records go with their plan, since a wait is still to tell of them. */
+/* Call it before a plan is dropped with its records, whose failures a wait has yet to report. */
 CRL_INTERNAL void crl_save_pending_records(caracal_batch *batch);
-/* Comes before the members go with their analysis. The next wait then fails as a whole. */
+/* Call it before a new analysis. If a member has failed unseen, the next wait fails as a whole. */
 CRL_INTERNAL void crl_defer_pending_failure(caracal_batch *batch);
 /* NULL unless the member was alone in the last call. */
 CRL_INTERNAL const crl_lone *crl_lone_of_call(const crl_batch_state *state, int64_t member);

@@ -38,33 +38,6 @@ static caracal_status crl_factor_together(caracal_batch *batch, const caracal_de
     return crl_is_asynchronous(&batch->lead.context) ? CARACAL_OK : crl_find_failed_members(batch);
 }
 
-/* So many of the members that the plan has failed may try to be the model. */
-enum { CRL_MOST_MODEL_TRIALS = 4 };
-
-static caracal_status crl_seek_better_model(caracal_batch *batch, const caracal_dense *values) {
-    const crl_batch_state *state = &batch->state;
-    int32_t entries = batch->lead.factors.symbolic->input.given_entries;
-    int trials = 0;
-    for (int64_t member = 0;
-         member < state->members && trials < CRL_MOST_MODEL_TRIALS && !state->next_model.symbolic;
-         member++) {
-        caracal_status status = (caracal_status)state->records[member].status;
-        if (status == CARACAL_OK || status == CARACAL_NOT_FINITE) {
-            continue;
-        }
-        caracal_solver *solver = crl_new_lone_solver(batch);
-        if (!solver) {
-            return CARACAL_OUT_OF_MEMORY;
-        }
-        caracal_dense own = crl_rows_of_part(values, entries, crl_only_member(member));
-        caracal_factor_view(solver, &own);
-        crl_propose_model(batch, solver);
-        caracal_destroy(solver);
-        trials++;
-    }
-    return CARACAL_OK;
-}
-
 static caracal_status crl_factor_members(caracal_batch *batch, const caracal_dense *values) {
     crl_context *ctx = &batch->lead.context;
     CRL_TRY(crl_need_model(batch, values));
@@ -83,7 +56,7 @@ static caracal_status crl_factor_members(caracal_batch *batch, const caracal_den
         CRL_TRY(crl_adopt_next_model(batch));
         CRL_TRY(crl_factor_together(batch, values));
     }
-    crl_lone_task only_factors = {CARACAL_PLAIN, NULL, NULL, 0};
+    crl_batch_task only_factors = {CARACAL_PLAIN, NULL, NULL, 0};
     return crl_run_lone_members(batch, &only_factors);
 }
 

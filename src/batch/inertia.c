@@ -54,7 +54,7 @@ static caracal_status crl_count_members_signs(caracal_batch *batch) {
     if (f->plan.symmetry == CARACAL_HERMITIAN && !crl_is_widened(f)) {
         CRL_TRY(crl_run_parts(batch, crl_prove_signs_of_part, NULL));
     }
-    crl_lone_task counts = {CARACAL_PLAIN, NULL, NULL, 1};
+    crl_batch_task counts = {CARACAL_PLAIN, NULL, NULL, 1};
     return crl_run_lone_members(batch, &counts);
 }
 

@@ -31,19 +31,25 @@ CRL_INTERNAL caracal_status crl_adopt_next_model(caracal_batch *batch) {
     return crl_plan_batch(batch, batch->lead.factors.type, batch->state.next_model.factor_type, 1);
 }
 
-/* A new plan moves the memory, which the option "ladder" forbids for the sake of graphs. */
+/* A new plan moves the memory that a caller's graph would use. So once there may be such a graph,
+ * the option "ladder" must allow new plans. */
 static int crl_may_change_model(const caracal_batch *batch) {
     return batch->lead.factors.seats > 0 &&
            (!batch->state.may_be_in_graph ||
             crl_ladder_reaches(&batch->lead.context, CARACAL_LADDER_REPLAN));
 }
 
+/* Whether the member has failed in a way that another model could mend. */
+static int crl_is_unserved(const crl_batch_state *state, int64_t member) {
+    caracal_status status = (caracal_status)state->records[member].status;
+    return status != CARACAL_OK && status != CARACAL_NOT_FINITE;
+}
+
 CRL_INTERNAL int crl_may_gain_by_model(const caracal_batch *batch) {
     const crl_batch_state *state = &batch->state;
     int64_t unserved = 0;
     for (int64_t member = 0; state->failed_members > 0 && member < state->members; member++) {
-        caracal_status status = (caracal_status)state->records[member].status;
-        unserved += status != CARACAL_OK && status != CARACAL_NOT_FINITE;
+        unserved += crl_is_unserved(state, member);
     }
     return 4 * unserved > 3 * state->members && crl_may_change_model(batch);
 }
@@ -76,8 +82,40 @@ CRL_INTERNAL void crl_propose_model(caracal_batch *batch, caracal_solver *solver
     }
 }
 
-/* Factors the values in the first seat. They get no buffer for good, as the members' may need none.
- */
+/* Has a new solver factor one set of values, and proposes the analysis that it ends with. */
+static caracal_status crl_propose_values(caracal_batch *batch, const caracal_dense *values) {
+    caracal_solver *solver = crl_new_lone_solver(batch);
+    if (!solver) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    caracal_factor_view(solver, values);
+    crl_propose_model(batch, solver);
+    caracal_destroy(solver);
+    return CARACAL_OK;
+}
+
+/* At most this many of the members that the plan has failed are tried as the model. */
+enum { CRL_MOST_MODEL_TRIALS = 4 };
+
+CRL_INTERNAL caracal_status crl_seek_better_model(caracal_batch *batch,
+                                                  const caracal_dense *values) {
+    const crl_batch_state *state = &batch->state;
+    int32_t entries = batch->lead.factors.symbolic->input.given_entries;
+    int trials = 0;
+    for (int64_t member = 0;
+         member < state->members && trials < CRL_MOST_MODEL_TRIALS && !state->next_model.symbolic;
+         member++) {
+        if (crl_is_unserved(state, member)) {
+            caracal_dense own = crl_rows_of_part(values, entries, crl_only_member(member));
+            CRL_TRY(crl_propose_values(batch, &own));
+            trials++;
+        }
+    }
+    return CARACAL_OK;
+}
+
+/* Factors the values in the first seat. Any buffer that stages them is released again, since the
+ * members' values may lie where the executor can read them. */
 static caracal_status crl_try_model(caracal_batch *batch, const caracal_dense *values,
                                     crl_outcome *outcome) {
     crl_batch_worker *lead = &batch->lead;
@@ -97,13 +135,7 @@ static caracal_status crl_mend_model(caracal_batch *batch, const caracal_dense *
     if (outcome.last.status != CARACAL_INACCURATE) {
         return CARACAL_OK;
     }
-    caracal_solver *solver = crl_new_lone_solver(batch);
-    if (!solver) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    caracal_factor_view(solver, values);
-    crl_propose_model(batch, solver);
-    caracal_destroy(solver);
+    CRL_TRY(crl_propose_values(batch, values));
     return crl_adopt_next_model(batch);
 }
 

@@ -36,7 +36,7 @@ static void crl_run_turn(void *context, int64_t turn, int thread) {
     }
 }
 
-/* Each thread gets about so many turns, so that all end together. */
+/* A thread takes its members in about this many turns, so that all threads end together. */
 enum { CRL_TURNS_A_WORKER = 16 };
 
 CRL_INTERNAL caracal_status crl_run_parts(caracal_batch *batch, crl_part_job job,

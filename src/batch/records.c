@@ -144,7 +144,7 @@ CRL_INTERNAL void crl_begin_batch_call(caracal_batch *batch) {
     state->failed_members = 0;
     state->lone_members = 0;
     state->may_be_in_graph |= crl_is_asynchronous(&batch->lead.context);
-    if (state->may_be_in_graph) { /* which may have factored other values */
+    if (state->may_be_in_graph) { /* a graph may have factored other values since */
         crl_forget_inertia(batch);
     }
 }
@@ -179,7 +179,7 @@ CRL_INTERNAL caracal_status crl_end_batch_call(caracal_batch *batch, caracal_sta
 static caracal_status crl_collect_members(caracal_batch *batch) {
     crl_context *ctx = &batch->lead.context;
     crl_batch_state *state = &batch->state;
-    if (!state->records) { /* the analysis has not come so far */
+    if (!state->records) { /* no analysis has got as far as making them */
         return state->members > 0 ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
     }
     CRL_TRY(crl_check_fork(ctx, &ctx->message));

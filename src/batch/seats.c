@@ -91,12 +91,12 @@ static int32_t crl_fitting_seats(crl_context *ctx, crl_factors *f, int64_t avail
         return members;
     }
     int64_t first = crl_bytes_with_seats(ctx, f, 1);
-    int64_t staged = f->symbolic->input.given_entries * (int64_t)crl_value_bytes(f->type);
-    int64_t each = crl_bytes_with_seats(ctx, f, 2) - first + staged;
-    int64_t seats = CRL_MIN((available - 2 * first) / each, members - 1);
     if (!crl_runs_on_gpu(ctx)) {
         return first <= available;
     }
+    int64_t staged = f->symbolic->input.given_entries * (int64_t)crl_value_bytes(f->type);
+    int64_t each = crl_bytes_with_seats(ctx, f, 2) - first + staged;
+    int64_t seats = CRL_MIN((available - 2 * first) / each, members - 1);
     return (int32_t)CRL_MIN(CRL_MAX(seats, 0), (int64_t)CRL_MOST_MEMBERS_AT_ONCE);
 }
 
@@ -129,7 +129,7 @@ static caracal_status crl_plan_lead(caracal_batch *batch, int type, int factor_t
     return CARACAL_OK;
 }
 
-/* Its plan comes out as the lead's, so it can work in the lead's seats too. */
+/* The worker's plan comes out the same as the lead's, so it can work in the lead's seats too. */
 static caracal_status crl_plan_like_lead(const crl_factors *lead, crl_batch_worker *worker) {
     crl_context *ctx = &worker->context;
     crl_factors *f = &worker->factors;
@@ -188,8 +188,8 @@ static caracal_status crl_clear_seats_of_part(caracal_batch *batch, crl_batch_wo
     return crl_finish_work(&worker->context, &worker->factors, NULL);
 }
 
-/* On a GPU this cannot be left to the first factorization, which a caller may capture and not run.
- * The CPU's threads clear the seats that they then work in. */
+/* A GPU cannot leave this to the first factorization, which a caller may capture and never run.
+ * The CPU does, so that each thread is the first to touch the seats that it works in. */
 static caracal_status crl_clear_seats_on_gpu(caracal_batch *batch) {
     if (!crl_runs_on_gpu(&batch->lead.context) || !crl_seats_all(batch)) {
         return CARACAL_OK;

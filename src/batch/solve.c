@@ -3,7 +3,7 @@
 
 static caracal_status crl_solve_part(caracal_batch *batch, crl_batch_worker *worker,
                                      crl_batch_part part, const void *data) {
-    const crl_lone_task *task = (const crl_lone_task *)data;
+    const crl_batch_task *task = (const crl_batch_task *)data;
     crl_context *ctx = &worker->context;
     crl_factors *f = &worker->factors;
     caracal_dense b = crl_rows_of_part(task->b, f->system.n, part);
@@ -73,7 +73,7 @@ static caracal_status crl_solve_members(caracal_batch *batch, int op, caracal_de
     }
     int saves_b = b.values == x.values && has_seats && !crl_is_asynchronous(ctx);
     CRL_TRY(saves_b ? crl_save_b(batch, &b) : CARACAL_OK);
-    crl_lone_task task = {op, &b, &x, 0};
+    crl_batch_task task = {op, &b, &x, 0};
     CRL_TRY(crl_begin_stage(&batch->state.progress, "solving", batch->state.members));
     CRL_TRY(crl_run_parts(batch, crl_solve_part, &task));
     if (crl_is_asynchronous(ctx)) {
