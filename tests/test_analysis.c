@@ -1,4 +1,5 @@
 /* The threaded steps of analysis: they are right, and the same for any number of threads. */
+#include "../ordering/amd.h"
 #include "../src/analysis/analysis.h"
 #include "../src/analysis/equilibrate.h"
 #include "../src/base/loops.h"
@@ -97,6 +98,89 @@ static void the_cpu_gets_smaller_fronts(void) {
     analyzed_free(&for_gpu);
     free(identity);
     matrix_free(&a);
+}
+
+/* The links from `first` on must share out the node's pivots. Returns the link after them. */
+static int32_t check_chain(const crl_supernodes *whole, int32_t node, const crl_supernodes *cut,
+                           int32_t first) {
+    const int32_t largest_chained_front = 80;
+    int32_t end = whole->first_pivot[node + 1];
+    int32_t pivots = end - whole->first_pivot[node];
+    bool is_small = pivots + whole->updates[node] <= largest_chained_front;
+    int32_t last = first + (is_small ? (pivots - 1) / CRL_BLOCK : 0);
+    if (!CHECK(last < cut->count)) {
+        return cut->count;
+    }
+    CHECK(cut->first_pivot[first] == whole->first_pivot[node] && cut->first_pivot[last + 1] == end);
+    for (int32_t link = first; link < last; link++) {
+        CHECK(cut->parent[link] == link + 1);
+        CHECK(cut->first_pivot[link + 2] - cut->first_pivot[link + 1] == CRL_BLOCK);
+        CHECK(cut->updates[link] <= end - cut->first_pivot[link + 1] + whole->updates[node]);
+    }
+    CHECK(cut->updates[last] == whole->updates[node]);
+    if (whole->parent[node] < 0) {
+        CHECK(cut->parent[last] < 0);
+    } else if (CHECK(cut->parent[last] > last)) {
+        CHECK(cut->first_pivot[cut->parent[last]] == whole->first_pivot[whole->parent[node]]);
+    }
+    return last + 1;
+}
+
+static caracal_status find_batch_supernodes(const crl_memory *mem, const crl_graph *graph,
+                                            crl_supernodes *supernodes) {
+    crl_elimination elimination = {0};
+    int32_t *order = ZEROED(int32_t, graph->n);
+    caracal_status status = crl_amd(mem, graph, order);
+    if (status == CARACAL_OK) {
+        status = crl_eliminate(mem, graph, order, 1, &elimination);
+    }
+    if (status == CARACAL_OK) {
+        status = crl_find_supernodes(mem, &elimination, CRL_FOR_BATCH_ON_GPU, 0, 1, supernodes);
+    }
+    crl_elimination_free(mem, &elimination);
+    free(order);
+    return status;
+}
+
+/* Frees the sample. Returns how many supernodes the cutting has added. */
+static int32_t check_chains(sample a) {
+    sample graph = graph_of(a);
+    crl_supernodes whole = {0};
+    crl_supernodes cut = {0};
+    if (CHECK(!find_batch_supernodes(&system_memory, &graph.pattern, &whole)) &&
+        CHECK(!find_batch_supernodes(&system_memory, &graph.pattern, &cut)) &&
+        CHECK(!crl_cut_into_chains(&system_memory, &graph.pattern, 1, &cut))) {
+        int32_t link = 0;
+        for (int32_t node = 0; node < whole.count; node++) {
+            link = check_chain(&whole, node, &cut, link);
+        }
+        CHECK(link == cut.count && same(cut.order, whole.order, graph.pattern.n));
+    }
+    int32_t added = cut.count - whole.count;
+    crl_supernodes_free(&system_memory, &whole);
+    crl_supernodes_free(&system_memory, &cut);
+    sample_free(&graph);
+    return added;
+}
+
+static sample clique(int32_t n) {
+    triplets t = {0};
+    for (int32_t i = 0; i < n; i++) {
+        for (int32_t j = 0; j < i; j++) {
+            add_edge(&t, i, j);
+        }
+    }
+    return sample_of_triplets(&t, n);
+}
+
+static void small_supernodes_become_chains(void) {
+    CHECK(check_chains(clique(32)) == 0);
+    CHECK(check_chains(clique(33)) == 1);
+    CHECK(check_chains(clique(64)) == 1);
+    CHECK(check_chains(clique(80)) == 2);
+    CHECK(check_chains(clique(81)) == 0);
+    CHECK(check_chains(sample_named("cd2d-32")) > 0);
+    CHECK(check_chains(sample_named("cd3d-7")) > 0);
 }
 
 static bool is_quicker_on_cpu(matrix a) {
@@ -295,6 +379,7 @@ int main(void) {
     RUN(the_graph_has_each_edge_once);
     RUN(threads_do_not_change_the_analysis);
     RUN(the_cpu_gets_smaller_fronts);
+    RUN(small_supernodes_become_chains);
     RUN(fill_decides_what_is_quicker_on_the_cpu);
     RUN(shuffled_duplicates_reach_their_fronts);
     RUN(strips_of_columns_scale_like_one_pass);
