@@ -90,8 +90,9 @@ static void crl_try_ordering(void *context, int64_t index, int worker) {
     }
     if (status == CARACAL_OK) {
         int keeps_columns = trial->outcome.ordering == CARACAL_ORDERING_NATURAL;
-        int costs =
-            trial->request->is_for_batch ? (int)CRL_FOR_BATCH_ON_GPU : trial->request->for_gpu;
+        int costs = trial->request->is_for_batch ? CRL_FOR_BATCH_ON_GPU
+                    : trial->request->for_gpu    ? CRL_FOR_GPU
+                                                 : CRL_FOR_CPU;
         status = crl_find_supernodes(mem, &elimination, costs, keeps_columns, threads,
                                      &trial->outcome.supernodes);
     }
