@@ -49,7 +49,8 @@ __global__ void __launch_bounds__(crl_vector_threads)
     crl_copy_record(report, &copy);
 }
 
-// The same with a warp a member. So many wait side by side that a copy would only add traffic.
+// The same for a batch, with a warp a member. The many members hide each other's latency, so a copy
+// in shared memory would only add traffic.
 __global__ void __launch_bounds__(crl_warp)
     crl_judge_members_kernel(const __grid_constant__ crl_resident resident,
                              const __grid_constant__ crl_pass pass, int width) {

@@ -117,7 +117,7 @@ struct crl_member_fronts {
     using memory = typename Front<T, TEAM>::memory[crl_warp / TEAM];
     static constexpr size_t BYTES_A_WARP =
         CRL_MAX(sizeof(memory<ORDER>), sizeof(memory<LEAST_TEAM>));
-    // On a multiprocessor, if each lane has the registers for a row and some more.
+    // The thread blocks that a multiprocessor holds, if each lane has registers for a row and more.
     static constexpr int BLOCKS =
         65536 /
         (MOST_WARPS * crl_warp *

@@ -92,7 +92,7 @@ struct crl_member_ldl : crl_member_front<T, TEAM, crl_member_ldl<T, TEAM>> {
         return outgrows && is_pivot_row();
     }
 
-    // The whole warp chooses one for each team in turn that has a lane among `outgrown`.
+    // The whole warp chooses a congruence for each team in turn that has a lane in `outgrown`.
     CRL_DEVICE void choose_congruences(unsigned outgrown, const crl_pivot_rule<T> &rule) const {
         for (int first = 0; first < crl_warp; first += TEAM) {
             memory &theirs = (&shared)[first / TEAM - crl_lane() / TEAM];
@@ -104,7 +104,8 @@ struct crl_member_ldl : crl_member_front<T, TEAM, crl_member_ldl<T, TEAM>> {
         }
     }
 
-    // Each lane rewrites its own row, so all read before any writes.
+    // Each lane rewrites its own row of `lower`. A new entry can need several old ones, so the new
+    // ones go through `square`, where the pivots' rows are already.
     CRL_DEVICE void apply_congruence(bool is_exchanged, bool is_hermitian) const {
         const bool is_below = is_exchanged && !is_pivot_row() && own_row() < order();
 #pragma unroll 1

@@ -1,8 +1,8 @@
 // A member's front under LU, by one pass of Gauss-Jordan elimination.
 //
-// A pivot's row goes on being eliminated from, and its multipliers are then a row of inv(U), times
-// minus its pivot. As in diagonal.cuh each step shifts the row left, and the place that comes free
-// takes a column of inv(L).
+// Later steps also eliminate from a row that has given its pivot. Those multipliers, divided by
+// minus that pivot, are its row of inv(U). As in diagonal.cuh each step shifts the row left, and
+// the place that comes free takes a column of inv(L).
 #ifndef CRL_MEMBER_LU_CUH
 #define CRL_MEMBER_LU_CUH
 

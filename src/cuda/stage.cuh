@@ -221,7 +221,8 @@ __global__ void __launch_bounds__(crl_vector_threads, crl_rebalancing_blocks)
                          });
 }
 
-// A batch's members lie in no cache, so it pays more to read each row in one request.
+// A batch's values are too many for any cache, so it gets more lanes, which read a row in fewer
+// requests.
 int crl_staging_lanes(const crl_resident &resident) {
     const crl_system &system = resident.structure.system;
     const int lanes = crl_lanes_a_line(system.n, system.entries);

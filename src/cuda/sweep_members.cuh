@@ -1,6 +1,6 @@
 // The sweeps above the groves for a batch with one right-hand side. A small front is too little
-// work for a thread block, so each warp takes it for another member, and the others' blocks end at
-// once.
+// work for a thread block, so each warp of a block takes it for a different member. The blocks of
+// all but the first of those members end at once.
 #ifndef CRL_SWEEP_MEMBERS_CUH
 #define CRL_SWEEP_MEMBERS_CUH
 
@@ -26,7 +26,8 @@ struct crl_members_sweep : crl_narrow_sweep<T, 1, FORWARD, true> {
         return front.pivots > 0 && front.height == front.updates;
     }
 
-    // Of that row of r going forward, or of y and z going back. The whole warp must call it.
+    // What a row of the front starts from. Going forward that is r plus its slots. Going back it is
+    // y in a pivot's row, and z in an update row. The whole warp must call it.
     CRL_DEVICE T incoming(int row) const {
         const bool is_pivot = row < front.pivots;
         const T *given = static_cast<const T *>(FORWARD ? v.r : v.y) + front.first_pivot;
