@@ -22,7 +22,7 @@ static const char heading[] = "problem\tmembers\tsolver\tsetting\tanalyze_ms\tre
 
 enum { SESSIONS = 3 };
 
-/* A session analyzes only once, so that takes the median of several. */
+/* A session analyzes only once, so the time of the analysis is the median of several sessions. */
 static bool report(const contender *c, const workload *w, failure *why) {
     double analyze_ms[SESSIONS];
     measurement m;

@@ -109,8 +109,8 @@ static bool run_phase(void *opaque, phase p, failure *why) {
     return s->status == CARACAL_OK || failure_set(why, "%s", caracal_message(s->solver));
 }
 
-/* A front's triangles count as one square. Symmetric factors have half of that, but are read twice.
- */
+/* A front's two triangles count as one square. Symmetric factors have half of that, but a solve
+ * reads them twice. */
 static int64_t swept_host_bytes(const crl_factors *f) {
     int64_t values = 0;
     for (int32_t i = 0; i < f->plan.sweeps.fronts; i++) {

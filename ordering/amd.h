@@ -16,8 +16,8 @@ CRL_INTERNAL caracal_status crl_amd(const crl_memory *mem, const crl_graph *grap
 CRL_INTERNAL int crl_amd_with_halo(crl_scratch *scratch, const crl_graph *graph,
                                    const int32_t *weight, int32_t interior, int32_t *order);
 
-/* About how often it would go over the graph. Many hubs that are not quite dense make that large.
- */
+/* An estimate of how often AMD would read each entry of the graph. Many hubs that are not quite
+ * dense make that large. */
 CRL_INTERNAL double crl_amd_readings_an_entry(const crl_graph *graph);
 
 #endif

@@ -120,9 +120,8 @@ static void crl_eliminator_sum_paths(const crl_eliminator *work) {
     }
 }
 
-/* `room` has first the size of each subtree, then the end of the places that it has yet to give
- * out.
- */
+/* `room` starts with the size of each subtree. Later it has the end of the places that the subtree
+ * has yet to give out. */
 static void crl_rank_in_postorder(int32_t n, const int32_t *parent, int32_t *room, int32_t *rank) {
     int32_t room_for_roots = n;
     for (int32_t step = n - 1; step >= 0; step--) {

@@ -17,9 +17,9 @@ typedef struct crl_elimination {
 CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
                                           const int32_t *order, int threads,
                                           crl_elimination *result);
-/* Its last stage, for steps in any order whose parents follow their children. Counts that are not
- * given are left to the caller. It overwrites the `size` of each subtree, and n items of scratch.
- */
+/* The last stage of crl_eliminate, for steps in any order whose parents follow their children.
+ * Counts that are not given are left to the caller. It overwrites the `size` of each subtree, and
+ * n items of scratch. */
 CRL_INTERNAL caracal_status crl_postorder(const crl_memory *mem, const crl_elimination *given,
                                           int threads, int32_t *size, int32_t *scratch,
                                           crl_elimination *result);

@@ -30,8 +30,8 @@ typedef enum crl_match_dominance {
 } crl_match_dominance;
 
 /* Copies the diagonal to the row scales. Returns whether it is all there, and far enough from
- * overflow and underflow to compare with. It goes backwards, as rows without one tend to be last.
- */
+ * overflow and underflow to compare with. It goes backwards, since rows that lack a diagonal entry
+ * tend to come last. */
 static int crl_match_read_diagonal(void *context, int32_t begin, int32_t end) {
     const crl_matcher *work = (const crl_matcher *)context;
     const crl_pattern *rows = work->rows;

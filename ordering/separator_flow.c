@@ -19,8 +19,8 @@ typedef struct crl_band {
     /* mate[CRL_LEFT][v] is the entrance matched to v's exit, mate[CRL_RIGHT][v] the exit matched to
      * its entrance. They may be CRL_FLOW_FREE, or CRL_FLOW_ABSENT on the opposite rim. */
     int32_t *mate[2];
-    int32_t
-        *distance; /* see crl_band_measure; CRL_FLOW_FREE and CRL_FLOW_ABSENT count as reached */
+    /* See crl_band_measure. CRL_FLOW_FREE and CRL_FLOW_ABSENT count as reached. */
+    int32_t *distance;
     int32_t *queue;
     int32_t *active; /* the free exits that may yet be matched */
 } crl_band;

@@ -23,9 +23,9 @@ typedef struct crl_parallel_dissector {
     crl_landmark_record record;
 } crl_parallel_dissector;
 
-/* Trust ends when the separators stop shrinking, as they do if every landmark slices a piece the
- * same way. But that is right for a long rod, whose slices are below the square root of its weight.
- */
+/* Trust ends when the separators stop shrinking, which happens if every landmark slices a piece the
+ * same way. But such slices are right for a long rod, where they are below the square root of the
+ * piece's weight. */
 static int crl_trusts_landmarks(crl_landmark_record *record, const crl_split_counts *counts,
                                 int32_t pieces) {
     const double shrunk = 0.8;

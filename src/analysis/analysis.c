@@ -131,8 +131,8 @@ static int crl_blocks_surely_win(const crl_blocks *blocks, const crl_pattern *ro
            blocks->count >= CRL_WIDE_LEVEL * (blocks->levels + blocks->longest_lines / 8);
 }
 
-/* A core that is most of the matrix takes most of its time, unless the couplings have filled that.
- */
+/* A core that is most of the matrix takes most of the whole's time. That does not hold where the
+ * whole has much fill, which the couplings may have caused. */
 static double crl_least_seconds_of_core(const crl_blocks *blocks, const crl_order_outcome *whole,
                                         const crl_pattern *rows) {
     double share = (double)crl_core_order(blocks) / rows->n;

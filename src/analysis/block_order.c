@@ -1,5 +1,4 @@
-/* Ordering a matrix in block triangular form: its core as usual, and a front for each small block.
- */
+/* Ordering a block triangular form: its core as usual, and a front for each small block. */
 #include "blocks.h"
 
 CRL_INTERNAL caracal_status crl_block_graph(const crl_memory *mem, const crl_input *input,

@@ -11,7 +11,8 @@ static int32_t crl_links_of_chain(const crl_supernodes *supernodes, int32_t node
     return is_small ? CRL_CEIL_DIV(pivots, CRL_BLOCK) : 1;
 }
 
-/* Children hang from the first link. The last has the most pivots, since it costs the least. */
+/* Children hang from the first link. That is the largest front, so it gets the pivots that are left
+ * over when each later link has a whole diagonal block. */
 static void crl_list_chains(const crl_supernodes *whole, const int32_t *first_link,
                             crl_supernodes *cut) {
     for (int32_t node = 0; node < whole->count; node++) {

@@ -10,8 +10,7 @@ typedef struct crl_scaling {
     int32_t *row_of_col;
     double *col_scale; /* powers of two, so that scaling is exact */
     int is_matched;    /* row_of_col comes from a matching, which may still be the diagonal */
-    int is_tentative;  /* a matching was skipped, and no factorization has yet shown that to be safe
-                        */
+    int is_tentative;  /* a matching was skipped, which no factorization has yet proved safe */
     int symmetry;      /* that the scales keep, and the factors are to use; or CARACAL_GENERAL */
     int has_gaps;      /* the pattern lacks a diagonal entry, as a constraint's row does */
 } crl_scaling;

@@ -15,13 +15,13 @@
 #define CRL_FREE_ZEROS_ON_GPU 500
 #define CRL_FREE_ZEROS_ON_CPU 24
 #define CRL_ZERO_SHARE 0.12
-/* Factors with fewer entries a row than this, as a circuit's, would be mostly those zeros, which
- * come to megabytes from so many rows on. A GPU then gets only a CPU's for free, and more up to
- * this share of a front. */
+/* Very sparse factors, such as a circuit's, would be mostly those zeros, and with many rows that
+ * comes to megabytes. There a GPU's free zeros are limited to a share of the front's entries,
+ * though never to fewer than a CPU's. */
 #define CRL_SPARSE_ENTRIES_A_ROW 20
 #define CRL_LEAST_SPARSE_ROWS 10000
 #define CRL_SPARSE_ZERO_SHARE 0.5
-/* The members of a batch leave no threads idle, and each has the zeros again. */
+/* A batch gets fewer: its members leave no threads idle, and each of them stores the zeros. */
 #define CRL_FREE_ZEROS_IN_BATCH 300
 #define CRL_SPARSE_ZERO_SHARE_IN_BATCH 0.4
 /* The order from which one update matrix matters to the memory of a GPU. */

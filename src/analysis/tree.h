@@ -74,9 +74,11 @@ CRL_INTERNAL int32_t crl_largest_front(const crl_tree *tree);
  * collectors, fronts without pivots, between such a front and groups of its small children.
  * It needs and rewrites the arrays up to `row`, and the lists of children. */
 CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tree *tree);
-/* Gives small supernodes one diagonal block each. Free them even after a failure. */
+CRL_INTERNAL caracal_status crl_list_children(const crl_memory *mem, crl_tree *tree);
+
+/* Cuts each small supernode with several diagonal blocks into a chain of supernodes with one each.
+ * The order of the pivots stays. Free the supernodes even after a failure. */
 CRL_INTERNAL caracal_status crl_cut_into_chains(const crl_memory *mem, const crl_graph *graph,
                                                 int threads, crl_supernodes *supernodes);
-CRL_INTERNAL caracal_status crl_list_children(const crl_memory *mem, crl_tree *tree);
 
 #endif

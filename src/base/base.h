@@ -49,8 +49,8 @@
 
 enum { CRL_HUGE_PAGE = 1 << 21 };
 
-/* A sanitizer can guard only the ends of allocations, so each array then has one of its own size.
- */
+/* A sanitizer can guard only the ends of allocations, so under one each array gets an allocation of
+ * exactly its size. */
 #ifdef __SANITIZE_ADDRESS__
 #define CRL_CHECKS_ADDRESSES 1
 #else

@@ -70,7 +70,8 @@ CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal
     return clone;
 }
 
-/* A shift serves one set of values, where a batch may want to take over the pivots. */
+/* The solver acts as if it had shifted before, and so searches for pivots instead. A batch can take
+ * pivots over, but a shift serves only one set of values. */
 CRL_INTERNAL caracal_solver *crl_new_solver_for(crl_symbolic *symbolic,
                                                 const caracal_options *options) {
     caracal_solver *s = caracal_create(options);

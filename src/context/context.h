@@ -1,5 +1,5 @@
-/* A context: what a handle works with, whatever it computes. The sparse solver, the dense LU and
- * the products have one each, and so does every further device of a spread plan. */
+/* A context: what a handle works with, whatever it computes. Every kind of handle has one, and so
+ * does each further device of a spread plan, and each further worker of a batch. */
 #ifndef CRL_CONTEXT_H
 #define CRL_CONTEXT_H
 

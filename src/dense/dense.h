@@ -80,8 +80,8 @@ CRL_INTERNAL caracal_status crl_run_later_dense_pass(caracal_dense_lu *lu, const
 
 /* For the columns in hand, once they are settled. */
 CRL_INTERNAL int crl_may_gain_by_opinion(const caracal_dense_lu *lu, const crl_pass *pass);
-/* Marks as improved the columns that it makes ok, and leaves them in CRL_DENSE_R. It is collective.
- */
+/* A collective call. It marks the columns that it makes ok as improved, and leaves them in the
+ * array CRL_DENSE_R. */
 CRL_INTERNAL caracal_status crl_take_second_opinion(caracal_dense_lu *lu, const crl_pass *pass);
 CRL_INTERNAL void crl_forget_second_opinion(caracal_dense_lu *lu);
 

@@ -204,8 +204,8 @@ static void crl_add_updates(crl_dense_builder *builder, int32_t k) {
     }
 }
 
-/* The sums end in the grid row's first column. Where they scale the rows, the others get them too.
- */
+/* The sums end in the grid row's first column. If the rows are scaled by them, the other columns
+ * get them too. */
 static void crl_add_row_sums(crl_dense_builder *builder, int32_t grid_row) {
     const crl_dense_layout *layout = builder->layout;
     int32_t holder = crl_grid_owner(&layout->grid, grid_row, 0);

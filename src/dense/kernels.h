@@ -41,8 +41,8 @@ typedef struct crl_row_move {
     int32_t lower;
 } crl_row_move;
 
-/* Where the row at `position` was before each row j < count in turn was swapped with row swap[j].
- */
+/* Each row j < count in turn has been swapped with row swap[j]. Returns where the row that is now
+ * at `position` was before that. */
 CRL_SHARED int32_t crl_row_before_swaps(const int32_t *swap, int32_t count, int32_t position) {
     for (int32_t j = count - 1; j >= 0; j--) {
         position = position == j ? swap[j] : position == swap[j] ? j : position;

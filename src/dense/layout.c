@@ -65,8 +65,8 @@ CRL_INTERNAL crl_local_array crl_peaks_array(const crl_dense_layout *layout, int
     return array;
 }
 
-/* The buffer of panels has a slot for each in flight, one for each row of the grid, and the stack.
- */
+/* The buffer of panels has a slot for each panel in flight, one for each row of the grid, and then
+ * the stack. */
 static crl_local_array crl_slot_array(const crl_dense_layout *layout, int32_t slot, int32_t rows) {
     crl_local_array slots = crl_buffer_array(layout, CRL_DENSE_PANELS);
     int64_t offset = crl_array_from(layout, slots, 0, (int64_t)slot * layout->block).offset;

@@ -177,8 +177,8 @@ CRL_SHARED void crl_judge_dense_row(const crl_dense_examiner *examiner, int32_t 
     norm[CRL_NORM_DOUBT] = verdict.doubt;
 }
 
-/* CRL_DENSE_EXAMINE, for one entry. `norm` has CRL_NORMS zeros, and gets what the entry measures.
- */
+/* CRL_DENSE_EXAMINE, for one entry. `norm` starts as CRL_NORMS zeros, and gets what the entry
+ * contributes to each norm. */
 CRL_SHARED void crl_examine_dense_line(const crl_dense_call *call, int32_t i, int32_t col,
                                        double *norm) {
     const crl_dense_examiner *examiner = (const crl_dense_examiner *)call->b.values;

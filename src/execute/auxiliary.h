@@ -10,17 +10,17 @@
 enum { CRL_MOST_TERMS = 41 };
 
 enum {
-    CRL_AUX_DIAGONAL,   /* target = the diagonal of inv(U), or D, in the factors' type */
-    CRL_AUX_MULTIPLY,   /* target = the scaled matrix, or its transpose, times z */
-    CRL_AUX_PROJECT,    /* sums = the shares of each term's inner product with target */
-    CRL_AUX_COMBINE,    /* target = kept target + the terms times their weights */
-    CRL_AUX_CONJUGATE,  /* target, one of a sweep's vectors, in place */
-    CRL_AUX_TO_SWEEP,   /* swept_r from r */
-    CRL_AUX_FROM_SWEEP, /* z from swept_z */
-    CRL_AUX_UNSETTLE,   /* readies the report for a sweep outside any solve */
-    CRL_AUX_CLEAR_SEAT, /* the report = terms, and the rows' scales are 1 */
-    CRL_AUX_RECORD,     /* target, the members' records, from their outcomes */
-    CRL_AUX_RECORD_PENDING
+    CRL_AUX_DIAGONAL,      /* target = the diagonal of inv(U), or D, in the factors' type */
+    CRL_AUX_MULTIPLY,      /* target = the scaled matrix, or its transpose, times z */
+    CRL_AUX_PROJECT,       /* sums = the shares of each term's inner product with target */
+    CRL_AUX_COMBINE,       /* target = kept target + the terms times their weights */
+    CRL_AUX_CONJUGATE,     /* target, one of a sweep's vectors, in place */
+    CRL_AUX_TO_SWEEP,      /* swept_r from r */
+    CRL_AUX_FROM_SWEEP,    /* z from swept_z */
+    CRL_AUX_UNSETTLE,      /* readies the report for a sweep outside any solve */
+    CRL_AUX_CLEAR_SEAT,    /* the report = terms, and the rows' scales are 1 */
+    CRL_AUX_RECORD,        /* target, the members' records, from their outcomes */
+    CRL_AUX_RECORD_PENDING /* the same, and keeps a first failure for the next wait */
 };
 
 struct crl_auxiliary {

@@ -113,8 +113,7 @@ typedef struct crl_copy {
     size_t from_pitch;
 } crl_copy;
 
-/* Launches that run at the same time must not share the BLAS's workspace, so each stream has one.
- */
+/* Each stream has a workspace for the BLAS, since launches that overlap must not share one. */
 enum { CRL_BLAS_WORKSPACE_BYTES = 1 << 20 };
 
 /* The row and the column of an entry of the vectors. The width is a power of two. */
@@ -191,7 +190,8 @@ typedef struct crl_executor {
 
     /* These need no context, and are NULL for the CPU. */
     int (*is_forked)(void); /* from a process that had started CUDA; then call nothing else */
-    int (*locate)(const void *pointer, int has_started); /* CUDA, as far as we know */
+    /* Returns CRL_IN_PAGEABLE_MEMORY, ... `has_started` says that CUDA is known to be running. */
+    int (*locate)(const void *pointer, int has_started);
     /* If it is the default stream, puts it in order with the caller's other blocking streams. */
     void (*join_default_stream)(void *stream);
     caracal_status (*copy)(void *stream, const crl_copy *copy, int waits, crl_message *message);
@@ -205,8 +205,7 @@ typedef struct crl_executor {
     void (*close)(void *context);
     /* How much of the executor's memory `prepare` wants as a workspace. */
     size_t (*workspace_bytes)(const void *context, const crl_plan *plan, int type);
-    /* Its arguments stay valid and in place until `unprepare`, which also waits for pending work.
-     */
+    /* The arguments stay valid and in place until `unprepare`, which also awaits pending work. */
     caracal_status (*prepare)(void *context, const crl_plan *plan, const crl_resident *resident,
                               void *workspace, crl_message *message);
     void (*unprepare)(void *context);

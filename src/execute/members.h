@@ -8,10 +8,10 @@
 
 #include "executor.h"
 
-/* The most that a grid has room for. */
+/* The limit of a grid's second index. */
 enum { CRL_MOST_MEMBERS_AT_ONCE = 65535 };
 
-/* A host may not add even zero to NULL, and a kernel has no time for the test. */
+/* An array may be NULL if `bytes` is 0. C forbids even that sum, but kernels skip the test. */
 CRL_SHARED void *crl_further_on(void *array, int64_t bytes) {
 #ifdef __CUDA_ARCH__
     return (char *)array + bytes;
@@ -60,7 +60,7 @@ CRL_SHARED crl_values crl_own_values(const crl_resident *resident) {
     return crl_values_further_on(resident->values, CRL_OWN_MEMBER * resident->seat_bytes);
 }
 
-/* Choosing from a copy of all arrays would put that copy into a GPU's slow local memory. */
+/* Indexing crl_own_values by a side would put its whole result into a GPU's slow local memory. */
 CRL_SHARED double *crl_own_scales(const crl_resident *resident, int side) {
     double *scale = resident->values.scale[side];
     int64_t seat_bytes = scale == resident->values.given_scale ? 0 : resident->seat_bytes;

@@ -23,7 +23,8 @@ static size_t crl_host_vector_bytes(const crl_factors *f) {
     return (size_t)f->system.n * crl_value_bytes(f->type);
 }
 
-/* Copies between one of the narrow vectors and the host, where the members' follow each other. */
+/* Copies between one of the narrow vectors and the host, where the vectors of the members in hand
+ * are packed. */
 static caracal_status crl_copy_vectors(crl_context *ctx, const crl_factors *f, void *to,
                                        const void *from, int is_upload) {
     size_t bytes = crl_host_vector_bytes(f);
@@ -59,7 +60,7 @@ static caracal_status crl_error_of_solve(crl_context *ctx, const crl_factors *f,
                                          void *read, double *error) {
     int type = f->type;
     int32_t n = f->system.n;
-    size_t bytes = (size_t)n * crl_value_bytes(type);
+    size_t bytes = crl_host_vector_bytes(f);
     crl_fill_at_random(type, b, n, 1);
     crl_auxiliary job = crl_product_job(f);
     CRL_TRY(crl_sweep_for(ctx, f, &job.v, b));
@@ -117,7 +118,7 @@ typedef struct crl_convergence_test {
     double most_left;
     int step;
     char *error;
-    char *other;
+    char *other;       /* the product with the error, and then the correction */
     double *shrinking; /* so far */
     int *converges;
 } crl_convergence_test;
@@ -148,7 +149,8 @@ static void crl_correct_error(void *context, int64_t member, int worker) {
     }
 }
 
-/* What a step of refinement makes of the error of a solution. Only a solver has a shift. */
+/* Takes each member's error through one step of refinement. A batch never has a shift, so that is
+ * added to the first vector alone. */
 static caracal_status crl_refine_errors(crl_context *ctx, crl_convergence_test *test) {
     const crl_factors *f = test->f;
     crl_auxiliary job = crl_product_job(f);
@@ -200,8 +202,7 @@ CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_fac
 
 /* ---- Whether tiny eigenvalues are zero ---- */
 
-/* A correction keeps this many bits, so that a line's product with it is exact in twofold numbers.
- */
+/* A correction is cut to this many bits, so that its products are exact in twofold numbers. */
 enum { CRL_BITS_OF_CORRECTION = 32 };
 
 /* An eigenvalue that the corrections have not met by the time they have lost this many bits is too
@@ -263,7 +264,7 @@ static caracal_status crl_refine_exactly(crl_context *ctx, const crl_factors *f,
         crl_number_put(e->type, e->correction, i, residual);
     }
     CRL_TRY(crl_sweep_for(ctx, f, &v, e->correction));
-    return crl_memcpy(ctx, e->correction, v.z, (size_t)n * crl_value_bytes(e->type));
+    return crl_memcpy(ctx, e->correction, v.z, crl_host_vector_bytes(f));
 }
 
 /* A v lies in the range of A, and so do all residuals. A zero eigenvalue thus has no part in the

@@ -42,8 +42,8 @@ static int32_t crl_shares_of_level(const crl_blocks *blocks, int32_t level, int3
     return entries <= 2 * CRL_SHARE_ENTRIES ? 1 : (int32_t)CRL_CEIL_DIV(entries, CRL_SHARE_ENTRIES);
 }
 
-/* Solves the levels that come before the core's sweep, with the core's couplings, or those after.
- */
+/* Solves the levels of small blocks on one side of the core's sweep. Those before it include the
+ * core's own level, for its couplings. */
 static void crl_run_levels(const crl_context *ctx, const crl_blocks *blocks, const crl_vectors *v,
                            int is_after_core) {
     int32_t step = v->side == CRL_L ? 1 : -1;

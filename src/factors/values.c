@@ -1,4 +1,4 @@
-/* The way of A's values into the executor, and back. */
+/* Staging A's values in the executor, and reading them back. */
 #include "factors.h"
 
 CRL_INTERNAL caracal_status crl_stage_values(crl_context *ctx, crl_factors *f,

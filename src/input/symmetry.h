@@ -37,9 +37,8 @@ static inline int crl_declares_symmetry(const crl_input *input) {
 
 /* CARACAL_HERMITIAN, else CARACAL_SYMMETRIC, else CARACAL_GENERAL, for values on the host. */
 CRL_INTERNAL int crl_find_symmetry(const crl_input *input, int type, const void *values);
-/* For values that are not Hermitian, or else have no symmetry at all. Fails, and names an entry
- * that differs from its mirror image.
- */
+/* For values that are not Hermitian, or else have no symmetry at all. It fails, and the message
+ * names an entry that differs from its mirror image. */
 CRL_INTERNAL caracal_status crl_refuse_asymmetry(const crl_input *input, int type,
                                                  const void *values, int needs_hermitian,
                                                  crl_message *message);

@@ -299,8 +299,7 @@ static void crl_start_batch(const crl_search_request *request, crl_search_batch 
     batch->type = structure->factor_type;
     batch->symmetry = structure->plan.symmetry;
     batch->is_symmetric = crl_keeps_symmetry(batch->symmetry, request->kind);
-    /* A symmetric matrix's negligible column has a negligible row, so it gains nothing by waiting.
-     */
+    /* Under symmetry a negligible column has a negligible row, and gains nothing by waiting. */
     if (batch->is_symmetric) {
         batch->many_weak = 1;
         batch->least_pivot = batch->negligible;

@@ -7,8 +7,7 @@
 
 enum {
     CRL_USUAL_SEARCH,
-    CRL_CAREFUL_SEARCH, /* with the highest threshold that pivots on the diagonal and pairs can meet
-                         */
+    CRL_CAREFUL_SEARCH, /* the highest threshold that diagonal pivots and pairs can meet */
     CRL_STRICT_SEARCH,  /* see crl_search_batch */
     /* These are for CRL_PINS_PIVOTS, from the most fill to the least. The first two delay every
      * dependent line to its root. The last may take a dependent column with a row that is not. */

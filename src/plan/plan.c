@@ -15,8 +15,8 @@ CRL_INTERNAL crl_planner crl_planner_of(crl_pool *pool, const crl_tree *tree,
 
 /* Larger coarse blocks have fewer levels in all, whose panels a GPU waits for one after another.
  * How much of their update matrices fits into the room of later factors shows only once they are
- * placed. So this starts with several times the budget, and comes down until the store keeps to it.
- */
+ * placed. So this starts with several times the budget, and comes down until the store keeps to
+ * the budget itself. */
 static void crl_fit_levels(const crl_planner *planner, int64_t small_end) {
     const crl_plan *plan = planner->plan;
     int64_t *subtree = CRL_RAW_TEMPORARY(planner->pool, int64_t, plan->fronts);

@@ -158,8 +158,8 @@ static double crl_stream_free_at(const crl_scheduler *scheduler, int32_t device,
  * is the one that is free soonest.
  *
  * A paced step is offered only idle streams. Of those that it follows it takes the latest, which
- * saves a wait; and otherwise the one used longest ago, the likeliest to be idle if the model errs.
- */
+ * saves a wait. Otherwise it takes the one used longest ago, which is the likeliest to be idle if
+ * the model errs. */
 static int crl_choose_stream(const crl_scheduler *scheduler, int32_t device, unsigned streams) {
     int best = 0;
     double best_merit = -DBL_MAX;

@@ -1,5 +1,4 @@
-/* The arrays in the executor, the jobs that run on them, and the way of the caller's views there.
- */
+/* The arrays in the executor, the jobs that run on them, and how the caller's views get there. */
 #include "schur.h"
 
 #include "../base/loops.h"

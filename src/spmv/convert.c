@@ -3,8 +3,8 @@
 
 enum { CRL_PIECE_LENGTH = CRL_MOST_DEPTH * CRL_SLICE_LANES };
 
-/* Rows with more than `long_length` entries become equal pieces, as few as a warp's depth allows.
- */
+/* A row with more than `long_length` entries is cut into equal pieces, which are as few as a warp's
+ * depth allows. */
 static caracal_status crl_split_long_rows(const crl_memory *mem, const crl_pattern *rows,
                                           int32_t long_length, crl_sparse_product *product) {
     crl_pool pool = {mem, NULL, 0};

@@ -1,5 +1,4 @@
-/* Choosing the symmetry of the factors, the matching and the scales, on the device or on the host.
- */
+/* Choosing the factors' symmetry, the matching and the scales, on the device or on the host. */
 #include "symbolic.h"
 
 #include "../analysis/parallel/parallel.h"

@@ -93,8 +93,8 @@ static caracal_status crl_run_pass(crl_context *ctx, const crl_factors *f, crl_w
 static caracal_status crl_refine(crl_context *ctx, const crl_factors *f, crl_workspace *work,
                                  const crl_group *group, const crl_vectors *v,
                                  const caracal_dense *x, crl_outcome *outcome) {
-    /* Mixed precision refines for long. A matching lets gains compound, which lengthens the probe.
-     */
+    /* Mixed precision takes many steps of refinement. A matching lets gains compound, which
+     * lengthens the probe. */
     int needs_many = crl_is_mixed(f) || f->scaling.is_matched;
     int32_t last_step = needs_many ? CRL_MANY_ASYNCHRONOUS_PASSES : CRL_ASYNCHRONOUS_PASSES;
     crl_outcome at_first;
@@ -120,8 +120,7 @@ CRL_INTERNAL caracal_status crl_solve_group(crl_context *ctx, const crl_factors 
                                             crl_outcome *outcome) {
     caracal_dense b_reachable;
     caracal_dense x_reachable;
-    /* All memory is taken first: a solve that stopped halfway would leave its norms in the report.
-     */
+    /* Memory comes first, since a solve that stopped halfway would leave norms in the report. */
     CRL_TRY(group->method == CRL_BY_GMRES ? crl_need_gmres(ctx, f, work) : CARACAL_OK);
     CRL_TRY(crl_reachable_view(ctx, work, &group->b, &b_reachable));
     CRL_TRY(crl_reachable_view(ctx, work, &group->x, &x_reachable));

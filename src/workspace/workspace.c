@@ -1,4 +1,4 @@
-/* The workspace's memory, and the way of the caller's vectors to the executor. */
+/* The workspace's memory, and the staging of vectors that the executor cannot reach. */
 #include "workspace.h"
 
 CRL_INTERNAL caracal_status crl_need_host_array(const crl_memory *mem, crl_host_array *array,
@@ -26,11 +26,11 @@ CRL_INTERNAL caracal_status crl_reachable_view(crl_context *ctx, crl_workspace *
         return CARACAL_OK;
     }
     int is_wide = view->cols > 1;
-    int has_few = is_wide && view->cols <= CRL_FEW && !work->staged_wide && work->stages_few;
-    void **staged = has_few   ? &work->staged_few
+    int takes_few = is_wide && view->cols <= CRL_FEW && !work->staged_wide && work->stages_few;
+    void **staged = takes_few ? &work->staged_few
                     : is_wide ? &work->staged_wide
                               : &work->staged_narrow;
-    size_t width = has_few ? CRL_FEW : is_wide ? CRL_WIDE : 1;
+    size_t width = takes_few ? CRL_FEW : is_wide ? CRL_WIDE : 1;
     CRL_TRY(crl_need_buffer(ctx, staged, crl_column_bytes(view) * width));
     /* The staged view is packed, and by rows if the caller's is, so that one copy moves it. */
     int is_by_rows = is_wide && view->col_stride == 1;

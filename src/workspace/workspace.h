@@ -16,7 +16,7 @@ typedef struct crl_workspace {
     void *staged_narrow; /* b and x, when the caller's are in the other memory */
     void *staged_few;
     void *staged_wide;
-    int stages_few; /* apart from many, as a batch does to save memory */
+    int stages_few; /* a few columns get a buffer of their own size, which saves a batch memory */
     void *krylov_vectors;
     crl_number *krylov_sums;
 

@@ -3,8 +3,8 @@
 
 #include "../../../ordering/parallel/dissection.h"
 
-/* Gives the graph room for that many entries. Returns how many it has, and lists them if they fit.
- */
+/* Gives the graph room for that many entries. Returns its true number of entries, and lists them
+ * if they fit. */
 static int64_t crl_try_device_graph(crl_device_graph *device, const crl_input *input,
                                     const int32_t *row_of_col, int64_t most) {
     crl_runner *runner = device->runner;

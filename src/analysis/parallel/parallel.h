@@ -1,7 +1,6 @@
-/* The passes of the analysis that go over all entries, on a device. They give what the host's give.
- * CARACAL_UNSUPPORTED leaves the work to the host, for want of device memory or of small
- * separators.
- */
+/* The passes of the analysis that go over all entries, on a device. They give the same results as
+ * the host's. CARACAL_UNSUPPORTED leaves the work to the host, for want of device memory or of
+ * small separators. */
 #ifndef CRL_PARALLEL_ANALYSIS_H
 #define CRL_PARALLEL_ANALYSIS_H
 

@@ -70,8 +70,8 @@ static int64_t crl_cut_front(const crl_grouping *grouping, int32_t f, int32_t wi
     return crl_lay_out_front(&grouping->spreader->planner, front, widest, end);
 }
 
-/* Splits the front if need be, into strips so narrow that two and an input buffer fit a macrotask.
- */
+/* Splits the front if need be. Its strips are then so narrow that two of them and an input buffer
+ * fit a macrotask. */
 static int crl_splits(crl_grouping *grouping, int32_t f) {
     const crl_spreader *spreader = grouping->spreader;
     const crl_planner *planner = &spreader->planner;

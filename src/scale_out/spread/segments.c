@@ -46,8 +46,7 @@ static void crl_find_segments(crl_pool *pool, crl_spread *spread, int32_t *segme
     }
 }
 
-/* Sorts items by the segments in `key`, and otherwise keeps their order. Fills start[segments + 1].
- */
+/* A stable sort of the items by the segments in `key`. It fills start[segments + 1]. */
 static void crl_sort_by_segment(const crl_spreader *spreader, void *items, int32_t count,
                                 size_t size, const int32_t *key, int32_t *start) {
     int32_t *order = CRL_TEMPORARY(spreader->planner.pool, int32_t, count);

@@ -1,6 +1,6 @@
 /* The schedule of a solve. The lead sends each device its rows of r. Going forward, the segments
- * send their slots on. Going backward, every device gets the z of the top fronts, and the lead all.
- */
+ * send their slots on. Going backward, every device gets the z of the top fronts, and the lead gets
+ * all of z. */
 #include "spreader.h"
 
 typedef struct crl_sweep_emitter {
@@ -10,8 +10,8 @@ typedef struct crl_sweep_emitter {
     int64_t row_bytes;
 } crl_sweep_emitter;
 
-/* A device's sweep kernels share its y and its slots, so each declares all of z, which orders them.
- */
+/* A device's sweep kernels share its y and its slots, so they must not overlap. Each declares all
+ * of z, which puts them in order. */
 static void crl_emit_sweep_job(const crl_sweep_emitter *emitter, int32_t device, int32_t index,
                                int kind, double bytes) {
     crl_address r = {device, CRL_R_BUFFER, 0};
@@ -49,8 +49,7 @@ static void crl_emit_transfer(const crl_sweep_emitter *emitter, int32_t index, i
     }
 }
 
-/* Slots are unpacked only when the stage ends, so that no segment waits for another of its stage.
- */
+/* Slots are unpacked only when a stage ends, so that its segments never wait for each other. */
 static void crl_emit_forward(const crl_sweep_emitter *emitter) {
     const crl_spread *spread = emitter->spread;
     int32_t packed = 0;
