@@ -660,8 +660,8 @@ CARACAL_API double caracal_spmv_bytes_per_entry(const caracal_spmv *p);
 
 enum { CRL_HUGE_PAGE = 1 << 21 };
 
-/* A sanitizer can guard only the ends of allocations, so each array then has one of its own size.
- */
+/* A sanitizer can guard only the ends of allocations, so under one each array gets an allocation of
+ * exactly its size. */
 #ifdef __SANITIZE_ADDRESS__
 #define CRL_CHECKS_ADDRESSES 1
 #else
@@ -1819,8 +1819,8 @@ CRL_INTERNAL caracal_status crl_amd(const crl_memory *mem, const crl_graph *grap
 CRL_INTERNAL int crl_amd_with_halo(crl_scratch *scratch, const crl_graph *graph,
                                    const int32_t *weight, int32_t interior, int32_t *order);
 
-/* About how often it would go over the graph. Many hubs that are not quite dense make that large.
- */
+/* An estimate of how often AMD would read each entry of the graph. Many hubs that are not quite
+ * dense make that large. */
 CRL_INTERNAL double crl_amd_readings_an_entry(const crl_graph *graph);
 
 #endif
@@ -2384,9 +2384,9 @@ typedef struct crl_elimination {
 CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
                                           const int32_t *order, int threads,
                                           crl_elimination *result);
-/* Its last stage, for steps in any order whose parents follow their children. Counts that are not
- * given are left to the caller. It overwrites the `size` of each subtree, and n items of scratch.
- */
+/* The last stage of crl_eliminate, for steps in any order whose parents follow their children.
+ * Counts that are not given are left to the caller. It overwrites the `size` of each subtree, and
+ * n items of scratch. */
 CRL_INTERNAL caracal_status crl_postorder(const crl_memory *mem, const crl_elimination *given,
                                           int threads, int32_t *size, int32_t *scratch,
                                           crl_elimination *result);
@@ -4128,9 +4128,8 @@ static void crl_eliminator_sum_paths(const crl_eliminator *work) {
     }
 }
 
-/* `room` has first the size of each subtree, then the end of the places that it has yet to give
- * out.
- */
+/* `room` starts with the size of each subtree. Later it has the end of the places that the subtree
+ * has yet to give out. */
 static void crl_rank_in_postorder(int32_t n, const int32_t *parent, int32_t *room, int32_t *rank) {
     int32_t room_for_roots = n;
     for (int32_t step = n - 1; step >= 0; step--) {
@@ -4498,8 +4497,8 @@ typedef enum crl_match_dominance {
 } crl_match_dominance;
 
 /* Copies the diagonal to the row scales. Returns whether it is all there, and far enough from
- * overflow and underflow to compare with. It goes backwards, as rows without one tend to be last.
- */
+ * overflow and underflow to compare with. It goes backwards, since rows that lack a diagonal entry
+ * tend to come last. */
 static int crl_match_read_diagonal(void *context, int32_t begin, int32_t end) {
     const crl_matcher *work = (const crl_matcher *)context;
     const crl_pattern *rows = work->rows;
@@ -5513,9 +5512,9 @@ typedef struct crl_parallel_dissector {
     crl_landmark_record record;
 } crl_parallel_dissector;
 
-/* Trust ends when the separators stop shrinking, as they do if every landmark slices a piece the
- * same way. But that is right for a long rod, whose slices are below the square root of its weight.
- */
+/* Trust ends when the separators stop shrinking, which happens if every landmark slices a piece the
+ * same way. But such slices are right for a long rod, where they are below the square root of the
+ * piece's weight. */
 static int crl_trusts_landmarks(crl_landmark_record *record, const crl_split_counts *counts,
                                 int32_t pieces) {
     const double shrunk = 0.8;
@@ -6891,8 +6890,8 @@ typedef struct crl_band {
     /* mate[CRL_LEFT][v] is the entrance matched to v's exit, mate[CRL_RIGHT][v] the exit matched to
      * its entrance. They may be CRL_FLOW_FREE, or CRL_FLOW_ABSENT on the opposite rim. */
     int32_t *mate[2];
-    int32_t
-        *distance; /* see crl_band_measure; CRL_FLOW_FREE and CRL_FLOW_ABSENT count as reached */
+    /* See crl_band_measure. CRL_FLOW_FREE and CRL_FLOW_ABSENT count as reached. */
+    int32_t *distance;
     int32_t *queue;
     int32_t *active; /* the free exits that may yet be matched */
 } crl_band;
@@ -8194,9 +8193,8 @@ static inline int crl_declares_symmetry(const crl_input *input) {
 
 /* CARACAL_HERMITIAN, else CARACAL_SYMMETRIC, else CARACAL_GENERAL, for values on the host. */
 CRL_INTERNAL int crl_find_symmetry(const crl_input *input, int type, const void *values);
-/* For values that are not Hermitian, or else have no symmetry at all. Fails, and names an entry
- * that differs from its mirror image.
- */
+/* For values that are not Hermitian, or else have no symmetry at all. It fails, and the message
+ * names an entry that differs from its mirror image. */
 CRL_INTERNAL caracal_status crl_refuse_asymmetry(const crl_input *input, int type,
                                                  const void *values, int needs_hermitian,
                                                  crl_message *message);
@@ -8867,6 +8865,12 @@ typedef struct crl_order_request {
     int is_for_batch;       /* on a GPU, which the members keep busy however deep the tree is */
 } crl_order_request;
 
+static inline int crl_costs_of(const crl_order_request *request) {
+    return request->is_for_batch ? CRL_FOR_BATCH_ON_GPU
+           : request->for_gpu    ? CRL_FOR_GPU
+                                 : CRL_FOR_CPU;
+}
+
 typedef struct crl_order_outcome {
     int ordering;                 /* the one that was taken */
     int64_t ata_cholesky_entries; /* what COLAMD tries to make small; 0 for the others */
@@ -9070,10 +9074,12 @@ CRL_INTERNAL int32_t crl_largest_front(const crl_tree *tree);
  * collectors, fronts without pivots, between such a front and groups of its small children.
  * It needs and rewrites the arrays up to `row`, and the lists of children. */
 CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tree *tree);
-/* Gives small supernodes one diagonal block each. Free them even after a failure. */
+CRL_INTERNAL caracal_status crl_list_children(const crl_memory *mem, crl_tree *tree);
+
+/* Cuts each small supernode with several diagonal blocks into a chain of supernodes with one each.
+ * The order of the pivots stays. Free the supernodes even after a failure. */
 CRL_INTERNAL caracal_status crl_cut_into_chains(const crl_memory *mem, const crl_graph *graph,
                                                 int threads, crl_supernodes *supernodes);
-CRL_INTERNAL caracal_status crl_list_children(const crl_memory *mem, crl_tree *tree);
 
 #endif
 /* ======== src/analysis/system.h, continued ======== */
@@ -9193,10 +9199,9 @@ typedef struct crl_analyzer {
 /* ======== src/analysis/analysis.c, continued ======== */
 
 /* ======== src/analysis/parallel/parallel.h ======== */
-/* The passes of the analysis that go over all entries, on a device. They give what the host's give.
- * CARACAL_UNSUPPORTED leaves the work to the host, for want of device memory or of small
- * separators.
- */
+/* The passes of the analysis that go over all entries, on a device. They give the same results as
+ * the host's. CARACAL_UNSUPPORTED leaves the work to the host, for want of device memory or of
+ * small separators. */
 #ifndef CRL_PARALLEL_ANALYSIS_H
 #define CRL_PARALLEL_ANALYSIS_H
 
@@ -9212,8 +9217,7 @@ typedef struct crl_scaling {
     int32_t *row_of_col;
     double *col_scale; /* powers of two, so that scaling is exact */
     int is_matched;    /* row_of_col comes from a matching, which may still be the diagonal */
-    int is_tentative;  /* a matching was skipped, and no factorization has yet shown that to be safe
-                        */
+    int is_tentative;  /* a matching was skipped, which no factorization has yet proved safe */
     int symmetry;      /* that the scales keep, and the factors are to use; or CARACAL_GENERAL */
     int has_gaps;      /* the pattern lacks a diagonal entry, as a constraint's row does */
 } crl_scaling;
@@ -9613,8 +9617,8 @@ static int crl_blocks_surely_win(const crl_blocks *blocks, const crl_pattern *ro
            blocks->count >= CRL_WIDE_LEVEL * (blocks->levels + blocks->longest_lines / 8);
 }
 
-/* A core that is most of the matrix takes most of its time, unless the couplings have filled that.
- */
+/* A core that is most of the matrix takes most of the whole's time. That does not hold where the
+ * whole has much fill, which the couplings may have caused. */
 static double crl_least_seconds_of_core(const crl_blocks *blocks, const crl_order_outcome *whole,
                                         const crl_pattern *rows) {
     double share = (double)crl_core_order(blocks) / rows->n;
@@ -9883,8 +9887,7 @@ CRL_INTERNAL caracal_status crl_balance_symmetric(const crl_memory *mem, const c
 }
 
 /* ======== src/analysis/block_order.c ======== */
-/* Ordering a matrix in block triangular form: its core as usual, and a front for each small block.
- */
+/* Ordering a block triangular form: its core as usual, and a front for each small block. */
 
 CRL_INTERNAL caracal_status crl_block_graph(const crl_memory *mem, const crl_input *input,
                                             const int32_t *row_of_col, const crl_blocks *blocks,
@@ -10254,7 +10257,8 @@ static int32_t crl_links_of_chain(const crl_supernodes *supernodes, int32_t node
     return is_small ? CRL_CEIL_DIV(pivots, CRL_BLOCK) : 1;
 }
 
-/* Children hang from the first link. The last has the most pivots, since it costs the least. */
+/* Children hang from the first link. That is the largest front, so it gets the pivots that are left
+ * over when each later link has a whole diagonal block. */
 static void crl_list_chains(const crl_supernodes *whole, const int32_t *first_link,
                             crl_supernodes *cut) {
     for (int32_t node = 0; node < whole->count; node++) {
@@ -11165,10 +11169,8 @@ static void crl_try_ordering(void *context, int64_t index, int worker) {
     }
     if (status == CARACAL_OK) {
         int keeps_columns = trial->outcome.ordering == CARACAL_ORDERING_NATURAL;
-        int costs =
-            trial->request->is_for_batch ? (int)CRL_FOR_BATCH_ON_GPU : trial->request->for_gpu;
-        status = crl_find_supernodes(mem, &elimination, costs, keeps_columns, threads,
-                                     &trial->outcome.supernodes);
+        status = crl_find_supernodes(mem, &elimination, crl_costs_of(trial->request), keeps_columns,
+                                     threads, &trial->outcome.supernodes);
     }
     if (status == CARACAL_OK && trial->request->is_for_batch) {
         status = crl_cut_into_chains(mem, trial->graph, threads, &trial->outcome.supernodes);
@@ -11469,7 +11471,7 @@ static caracal_status crl_find_fronts(const crl_memory *mem, const crl_device_gr
         status = crl_eliminate_on_device(mem, runner, edges, order, request->threads, &elimination);
     }
     if (status == CARACAL_OK) {
-        status = crl_find_supernodes(mem, &elimination, request->for_gpu, 0, request->threads,
+        status = crl_find_supernodes(mem, &elimination, crl_costs_of(request), 0, request->threads,
                                      supernodes);
     }
     crl_elimination_free(mem, &elimination);
@@ -11546,8 +11548,8 @@ CRL_INTERNAL caracal_status crl_order_on_device(const crl_memory *mem,
 /* The graph of the matched matrix on a device, and its edges in any order of elimination. */
 
 
-/* Gives the graph room for that many entries. Returns how many it has, and lists them if they fit.
- */
+/* Gives the graph room for that many entries. Returns its true number of entries, and lists them
+ * if they fit. */
 static int64_t crl_try_device_graph(crl_device_graph *device, const crl_input *input,
                                     const int32_t *row_of_col, int64_t most) {
     crl_runner *runner = device->runner;
@@ -12145,13 +12147,13 @@ CRL_INTERNAL void crl_scaling_free(const crl_memory *mem, crl_scaling *scaling) 
 #define CRL_FREE_ZEROS_ON_GPU 500
 #define CRL_FREE_ZEROS_ON_CPU 24
 #define CRL_ZERO_SHARE 0.12
-/* Factors with fewer entries a row than this, as a circuit's, would be mostly those zeros, which
- * come to megabytes from so many rows on. A GPU then gets only a CPU's for free, and more up to
- * this share of a front. */
+/* Very sparse factors, such as a circuit's, would be mostly those zeros, and with many rows that
+ * comes to megabytes. There a GPU's free zeros are limited to a share of the front's entries,
+ * though never to fewer than a CPU's. */
 #define CRL_SPARSE_ENTRIES_A_ROW 20
 #define CRL_LEAST_SPARSE_ROWS 10000
 #define CRL_SPARSE_ZERO_SHARE 0.5
-/* The members of a batch leave no threads idle, and each has the zeros again. */
+/* A batch gets fewer: its members leave no threads idle, and each of them stores the zeros. */
 #define CRL_FREE_ZEROS_IN_BATCH 300
 #define CRL_SPARSE_ZERO_SHARE_IN_BATCH 0.4
 /* The order from which one update matrix matters to the memory of a GPU. */
@@ -14434,20 +14436,20 @@ CRL_INTERNAL void crl_find_groves(const crl_planner *planner, int32_t *grove) {
  * The tiled fronts of a level advance together, a block column at a time. Only the update of the
  * next block column is urgent, so that one is factored while the other updates still run. */
 
-/* Some tiled fronts of one level. */
-typedef struct crl_batch {
+/* Some tiled fronts of one level, which advance together. */
+typedef struct crl_tiled_fronts {
     crl_builder *builder;
     const int32_t *front;
     int32_t fronts;
     const crl_front *record; /* of its only front, or NULL to use the plan's records */
-} crl_batch;
+} crl_tiled_fronts;
 
-static const crl_front *crl_record_in(const crl_batch *batch, int32_t i) {
-    return batch->record ? batch->record : &batch->builder->planner->plan->front[batch->front[i]];
+static const crl_front *crl_record_in(const crl_tiled_fronts *tiled, int32_t i) {
+    return tiled->record ? tiled->record : &tiled->builder->planner->plan->front[tiled->front[i]];
 }
 
-static int crl_sides_in(const crl_batch *batch) {
-    return crl_planned_sides(batch->builder->planner);
+static int crl_sides_in(const crl_tiled_fronts *tiled) {
+    return crl_planned_sides(tiled->builder->planner);
 }
 
 CRL_INTERNAL void crl_assemble_side(crl_builder *builder, const crl_front *front, int32_t f,
@@ -14464,50 +14466,50 @@ CRL_INTERNAL void crl_assemble_side(crl_builder *builder, const crl_front *front
     }
 }
 
-static void crl_assemble_block_column(const crl_batch *batch, int32_t i, int32_t column) {
-    for (int side = 0; side < crl_sides_in(batch); side++) {
-        crl_assemble_side(batch->builder, crl_record_in(batch, i), batch->front[i], column, side);
+static void crl_assemble_block_column(const crl_tiled_fronts *tiled, int32_t i, int32_t column) {
+    for (int side = 0; side < crl_sides_in(tiled); side++) {
+        crl_assemble_side(tiled->builder, crl_record_in(tiled, i), tiled->front[i], column, side);
     }
 }
 
-static void crl_assemble_panels(const crl_batch *batch) {
-    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_URGENT);
-    for (int32_t i = 0; i < batch->fronts; i++) {
-        crl_assemble_block_column(batch, i, 0);
+static void crl_assemble_panels(const crl_tiled_fronts *tiled) {
+    crl_open_launch(tiled->builder, CRL_LAUNCH_UPDATE, CRL_URGENT);
+    for (int32_t i = 0; i < tiled->fronts; i++) {
+        crl_assemble_block_column(tiled, i, 0);
     }
-    crl_close_launch(batch->builder);
+    crl_close_launch(tiled->builder);
 
-    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_SOON);
-    for (int32_t i = 0; i < batch->fronts; i++) {
-        for (int32_t column = 1; column < crl_block_columns(crl_record_in(batch, i)); column++) {
-            crl_assemble_block_column(batch, i, column);
+    crl_open_launch(tiled->builder, CRL_LAUNCH_UPDATE, CRL_SOON);
+    for (int32_t i = 0; i < tiled->fronts; i++) {
+        for (int32_t column = 1; column < crl_block_columns(crl_record_in(tiled, i)); column++) {
+            crl_assemble_block_column(tiled, i, column);
         }
     }
-    crl_close_launch(batch->builder);
+    crl_close_launch(tiled->builder);
 }
 
-static void crl_update_both_sides(const crl_batch *batch, int32_t i, crl_range done,
+static void crl_update_both_sides(const crl_tiled_fronts *tiled, int32_t i, crl_range done,
                                   crl_range cols) {
-    const crl_front *front = crl_record_in(batch, i);
-    for (int side = 0; side < crl_sides_in(batch) && cols.first < cols.end; side++) {
+    const crl_front *front = crl_record_in(tiled, i);
+    for (int side = 0; side < crl_sides_in(tiled) && cols.first < cols.end; side++) {
         crl_update_task task =
-            crl_panel_update_task(front, batch->front[i], crl_sides_in(batch), side, done, cols);
-        crl_add_update_task(batch->builder, task, done.first / front->width,
+            crl_panel_update_task(front, tiled->front[i], crl_sides_in(tiled), side, done, cols);
+        crl_add_update_task(tiled->builder, task, done.first / front->width,
                             cols.first / front->width, side);
     }
 }
 
 /* Adds a task to the open launch for each front that has a diagonal block that far into the block
  * column. Returns whether any has. */
-static int crl_factor_diagonal_blocks(const crl_batch *batch, int32_t column, int32_t step) {
+static int crl_factor_diagonal_blocks(const crl_tiled_fronts *tiled, int32_t column, int32_t step) {
     int any = 0;
-    for (int32_t i = 0; i < batch->fronts; i++) {
-        crl_range cols = crl_block_column(crl_record_in(batch, i), column);
+    for (int32_t i = 0; i < tiled->fronts; i++) {
+        crl_range cols = crl_block_column(crl_record_in(tiled, i), column);
         int32_t col = cols.first + step * CRL_BLOCK;
         if (col < cols.end) {
-            crl_add_panel_task(batch->builder,
-                               crl_diagonal_task(crl_record_in(batch, i), batch->front[i],
-                                                 crl_sides_in(batch), col),
+            crl_add_panel_task(tiled->builder,
+                               crl_diagonal_task(crl_record_in(tiled, i), tiled->front[i],
+                                                 crl_sides_in(tiled), col),
                                column);
             any = 1;
         }
@@ -14521,122 +14523,122 @@ static int crl_factor_diagonal_blocks(const crl_batch *batch, int32_t column, in
  * A symmetric plan's panel subtracts the block before it by itself, so the update is for the t
  * blocks after the next, and runs beside that one's panel. It counts as writing side U, which is
  * unused. */
-static void crl_update_within_column(const crl_batch *batch, int32_t column, int32_t steps) {
+static void crl_update_within_column(const crl_tiled_fronts *tiled, int32_t column, int32_t steps) {
     int32_t reach = (steps & -steps) * CRL_BLOCK;
-    int32_t skipped = crl_sides_in(batch) == 1 ? CRL_BLOCK : 0;
-    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_URGENT);
-    for (int32_t i = 0; i < batch->fronts; i++) {
-        const crl_front *front = crl_record_in(batch, i);
+    int32_t skipped = crl_sides_in(tiled) == 1 ? CRL_BLOCK : 0;
+    crl_open_launch(tiled->builder, CRL_LAUNCH_UPDATE, CRL_URGENT);
+    for (int32_t i = 0; i < tiled->fronts; i++) {
+        const crl_front *front = crl_record_in(tiled, i);
         crl_range cols = crl_block_column(front, column);
         int32_t middle = cols.first + steps * CRL_BLOCK;
         crl_range done = {middle - reach, middle};
         crl_range next = {middle + skipped, CRL_MIN(middle + skipped + reach, cols.end)};
         if (!skipped) {
-            crl_update_both_sides(batch, i, done, next);
+            crl_update_both_sides(tiled, i, done, next);
         } else if (next.first < next.end) {
             crl_update_task task =
-                crl_panel_update_task(front, batch->front[i], 1, CRL_L, done, next);
-            crl_add_update_task(batch->builder, task, column, column, CRL_U);
+                crl_panel_update_task(front, tiled->front[i], 1, CRL_L, done, next);
+            crl_add_update_task(tiled->builder, task, column, column, CRL_U);
         }
     }
-    crl_close_launch(batch->builder);
+    crl_close_launch(tiled->builder);
 }
 
-static void crl_factor_block_column(const crl_batch *batch, int32_t column) {
-    const crl_plan *plan = batch->builder->planner->plan;
+static void crl_factor_block_column(const crl_tiled_fronts *tiled, int32_t column) {
+    const crl_plan *plan = tiled->builder->planner->plan;
     int64_t last_update[2] = {0, 0}; /* the launches of the last step's, and of the one before */
     int64_t earlier_update[2] = {0, 0};
     for (int32_t step = 0;; step++) {
-        crl_open_launch(batch->builder, CRL_LAUNCH_PANEL, CRL_URGENT);
-        if (!crl_factor_diagonal_blocks(batch, column, step)) {
+        crl_open_launch(tiled->builder, CRL_LAUNCH_PANEL, CRL_URGENT);
+        if (!crl_factor_diagonal_blocks(tiled, column, step)) {
             return;
         }
-        if (crl_sides_in(batch) == 1) {
-            crl_await_launches(batch->builder, earlier_update[0], earlier_update[1]);
+        if (crl_sides_in(tiled) == 1) {
+            crl_await_launches(tiled->builder, earlier_update[0], earlier_update[1]);
         }
-        crl_close_launch(batch->builder);
+        crl_close_launch(tiled->builder);
         memcpy(earlier_update, last_update, sizeof last_update);
         last_update[0] = plan->launches;
-        crl_update_within_column(batch, column, step + 1);
+        crl_update_within_column(tiled, column, step + 1);
         last_update[1] = plan->launches;
     }
 }
 
 CRL_INTERNAL void crl_launch_panels(crl_builder *builder, const crl_front *front, int32_t f,
                                     int32_t column) {
-    crl_batch batch = {builder, &f, 1, front};
-    crl_factor_block_column(&batch, column);
+    crl_tiled_fronts tiled = {builder, &f, 1, front};
+    crl_factor_block_column(&tiled, column);
 }
 
 /* Subtracts a finished block column from the block columns in `targets`. */
-static void crl_update_block_columns(const crl_batch *batch, int32_t column, crl_range targets,
-                                     int urgency) {
-    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, urgency);
-    for (int32_t i = 0; i < batch->fronts; i++) {
-        const crl_front *front = crl_record_in(batch, i);
+static void crl_update_block_columns(const crl_tiled_fronts *tiled, int32_t column,
+                                     crl_range targets, int urgency) {
+    crl_open_launch(tiled->builder, CRL_LAUNCH_UPDATE, urgency);
+    for (int32_t i = 0; i < tiled->fronts; i++) {
+        const crl_front *front = crl_record_in(tiled, i);
         int32_t end = CRL_MIN(targets.end, crl_block_columns(front));
         for (int32_t target = targets.first; target < end; target++) {
-            crl_update_both_sides(batch, i, crl_block_column(front, column),
+            crl_update_both_sides(tiled, i, crl_block_column(front, column),
                                   crl_block_column(front, target));
         }
     }
-    crl_close_launch(batch->builder);
+    crl_close_launch(tiled->builder);
 }
 
 /* The task for one block column of an update matrix. */
-static crl_update_task crl_schur_task_in(const crl_batch *batch, int32_t i, crl_range done,
+static crl_update_task crl_schur_task_in(const crl_tiled_fronts *tiled, int32_t i, crl_range done,
                                          int32_t target, int assembles) {
-    const crl_front *front = crl_record_in(batch, i);
-    int32_t width = crl_update_width(batch->builder->planner->target, front);
+    const crl_front *front = crl_record_in(tiled, i);
+    int32_t width = crl_update_width(tiled->builder->planner->target, front);
     crl_range cols = {target * width, CRL_MIN((target + 1) * width, front->updates)};
-    return crl_schur_task(front, batch->front[i], crl_sides_in(batch), front, done, cols,
+    return crl_schur_task(front, tiled->front[i], crl_sides_in(tiled), front, done, cols,
                           assembles);
 }
 
 /* One pass assembles an update matrix and subtracts the first block column, unless that product is
  * so deep that the BLAS's speed is worth a second pass. The assembly then overlaps the panels. */
-static int crl_assembles_apart(const crl_batch *batch, int32_t i, int32_t target) {
-    const crl_target *executor = batch->builder->planner->target;
+static int crl_assembles_apart(const crl_tiled_fronts *tiled, int32_t i, int32_t target) {
+    const crl_target *executor = tiled->builder->planner->target;
     crl_update_task task =
-        crl_schur_task_in(batch, i, crl_block_column(crl_record_in(batch, i), 0), target, 0);
+        crl_schur_task_in(tiled, i, crl_block_column(crl_record_in(tiled, i), 0), target, 0);
     return 4 * task.depth >= 3 * executor->block_column_width && crl_goes_to_blas(executor, &task);
 }
 
 /* Subtracts a block column from the update matrices. With CRL_NO_COLUMN it assembles those that are
  * assembled apart. */
-static void crl_update_schur_complements(const crl_batch *batch, int32_t column) {
-    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_WHENEVER);
-    for (int32_t i = 0; i < batch->fronts; i++) {
-        const crl_front *front = crl_record_in(batch, i);
+static void crl_update_schur_complements(const crl_tiled_fronts *tiled, int32_t column) {
+    crl_open_launch(tiled->builder, CRL_LAUNCH_UPDATE, CRL_WHENEVER);
+    for (int32_t i = 0; i < tiled->fronts; i++) {
+        const crl_front *front = crl_record_in(tiled, i);
         crl_range none = {0, 0};
         crl_range done = column == CRL_NO_COLUMN ? none : crl_block_column(front, column);
-        int32_t targets = crl_update_block_count(batch->builder->planner, front);
+        int32_t targets = crl_update_block_count(tiled->builder->planner, front);
         for (int32_t target = 0; target < targets; target++) {
-            int assembles = column <= 0 && crl_assembles_apart(batch, i, target) == (column < 0);
+            int assembles = column <= 0 && crl_assembles_apart(tiled, i, target) == (column < 0);
             if (assembles || done.first < done.end) {
-                crl_add_update_task(batch->builder,
-                                    crl_schur_task_in(batch, i, done, target, assembles), column,
+                crl_add_update_task(tiled->builder,
+                                    crl_schur_task_in(tiled, i, done, target, assembles), column,
                                     CRL_NO_COLUMN - target, CRL_L);
             }
         }
     }
-    crl_close_launch(batch->builder);
+    crl_close_launch(tiled->builder);
 }
 
-static void crl_launch_tiled_fronts(const crl_batch *batch) {
+static void crl_launch_tiled_fronts(const crl_tiled_fronts *tiled) {
     int32_t columns = 1;
-    for (int32_t i = 0; i < batch->fronts; i++) {
-        columns = CRL_MAX(columns, crl_block_columns(crl_record_in(batch, i)));
+    for (int32_t i = 0; i < tiled->fronts; i++) {
+        columns = CRL_MAX(columns, crl_block_columns(crl_record_in(tiled, i)));
     }
-    crl_assemble_panels(batch);
-    crl_update_schur_complements(batch, CRL_NO_COLUMN);
+    crl_assemble_panels(tiled);
+    crl_update_schur_complements(tiled, CRL_NO_COLUMN);
     for (int32_t column = 0; column < columns; column++) {
         crl_range next = {column + 1, column + 2};
         crl_range later = {column + 2, columns};
-        crl_factor_block_column(batch, column);
-        crl_update_block_columns(batch, column, next, CRL_URGENT);
-        crl_update_block_columns(batch, column, later, CRL_SOON);
-        crl_update_schur_complements(batch, column);
+        crl_factor_block_column(tiled, column);
+        crl_update_block_columns(tiled, column, next, CRL_URGENT);
+        crl_update_block_columns(tiled, column, later, CRL_SOON);
+        crl_update_schur_complements(tiled, column);
     }
 }
 
@@ -14696,7 +14698,8 @@ CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level) {
     int32_t first = plan->level[level].first;
     int32_t class_end[CRL_SMALL_CLASSES + 1];
     crl_sort_level(builder, &plan->level[level], class_end);
-    crl_batch tiled = {builder, plan->sequence + first, class_end[CRL_SMALL_CLASSES] - first, NULL};
+    crl_tiled_fronts tiled = {builder, plan->sequence + first, class_end[CRL_SMALL_CLASSES] - first,
+                              NULL};
     crl_begin_level(builder, level);
     crl_launch_tiled_fronts(&tiled);
     crl_launch_small_fronts(builder, class_end);
@@ -15076,8 +15079,8 @@ CRL_INTERNAL crl_planner crl_planner_of(crl_pool *pool, const crl_tree *tree,
 
 /* Larger coarse blocks have fewer levels in all, whose panels a GPU waits for one after another.
  * How much of their update matrices fits into the room of later factors shows only once they are
- * placed. So this starts with several times the budget, and comes down until the store keeps to it.
- */
+ * placed. So this starts with several times the budget, and comes down until the store keeps to
+ * the budget itself. */
 static void crl_fit_levels(const crl_planner *planner, int64_t small_end) {
     const crl_plan *plan = planner->plan;
     int64_t *subtree = CRL_RAW_TEMPORARY(planner->pool, int64_t, plan->fronts);
@@ -15533,8 +15536,8 @@ static double crl_stream_free_at(const crl_scheduler *scheduler, int32_t device,
  * is the one that is free soonest.
  *
  * A paced step is offered only idle streams. Of those that it follows it takes the latest, which
- * saves a wait; and otherwise the one used longest ago, the likeliest to be idle if the model errs.
- */
+ * saves a wait. Otherwise it takes the one used longest ago, which is the likeliest to be idle if
+ * the model errs. */
 static int crl_choose_stream(const crl_scheduler *scheduler, int32_t device, unsigned streams) {
     int best = 0;
     double best_merit = -DBL_MAX;
@@ -18580,8 +18583,7 @@ typedef struct crl_copy {
     size_t from_pitch;
 } crl_copy;
 
-/* Launches that run at the same time must not share the BLAS's workspace, so each stream has one.
- */
+/* Each stream has a workspace for the BLAS, since launches that overlap must not share one. */
 enum { CRL_BLAS_WORKSPACE_BYTES = 1 << 20 };
 
 /* The row and the column of an entry of the vectors. The width is a power of two. */
@@ -18658,7 +18660,8 @@ typedef struct crl_executor {
 
     /* These need no context, and are NULL for the CPU. */
     int (*is_forked)(void); /* from a process that had started CUDA; then call nothing else */
-    int (*locate)(const void *pointer, int has_started); /* CUDA, as far as we know */
+    /* Returns CRL_IN_PAGEABLE_MEMORY, ... `has_started` says that CUDA is known to be running. */
+    int (*locate)(const void *pointer, int has_started);
     /* If it is the default stream, puts it in order with the caller's other blocking streams. */
     void (*join_default_stream)(void *stream);
     caracal_status (*copy)(void *stream, const crl_copy *copy, int waits, crl_message *message);
@@ -18672,8 +18675,7 @@ typedef struct crl_executor {
     void (*close)(void *context);
     /* How much of the executor's memory `prepare` wants as a workspace. */
     size_t (*workspace_bytes)(const void *context, const crl_plan *plan, int type);
-    /* Its arguments stay valid and in place until `unprepare`, which also waits for pending work.
-     */
+    /* The arguments stay valid and in place until `unprepare`, which also awaits pending work. */
     caracal_status (*prepare)(void *context, const crl_plan *plan, const crl_resident *resident,
                               void *workspace, crl_message *message);
     void (*unprepare)(void *context);
@@ -18804,25 +18806,24 @@ CRL_INTERNAL void crl_release_to(const crl_memory_source *supply, void *memory, 
     }
 }
 
-/* ======== src/cpu/cpu.c ======== */
-/* The CPU executor: the table's entries, which hand each job to the routines of its type. */
-/* ======== src/cpu/cpu.h ======== */
-/* The CPU executor: the solver for machines without a GPU, and the kernels' reference. */
-#ifndef CRL_CPU_H
-#define CRL_CPU_H
+/* ======== src/cpu/couplings.c ======== */
+/* Lists of the couplings of a block triangular form, so that a sweep reads no other entry of A. */
+/* ======== src/cpu/parts.h ======== */
+/* The parts of the CPU executor. Those that take a `context` are entries of its table, and
+ * executor.h says what they do. */
+#ifndef CRL_CPU_PARTS_H
+#define CRL_CPU_PARTS_H
 
+/* ======== src/cpu/context.h ======== */
+/* What the CPU executor's typed routines share. */
+#ifndef CRL_CPU_CONTEXT_H
+#define CRL_CPU_CONTEXT_H
 
-CRL_INTERNAL const crl_executor *crl_cpu_executor(void);
-
-#endif
-/* ======== src/cpu/cpu.c, continued ======== */
-
-/* ======== src/execute/auxiliary.h ======== */
-/* The operations behind GMRES, the determinant, mixed precision and a batch's records. They
- * take little of the time, so both executors share this one source: the CPU loops over the items
- * that the GPU gives to threads. Every output has one writer and one order of summation. */
-#ifndef CRL_AUXILIARY_H
-#define CRL_AUXILIARY_H
+/* ======== src/execute/examine.h ======== */
+/* The examination of a doubtful x, on an executor's arrays. It is rare, so both executors share
+ * this one source. Each line is summed first, by one thread or in shares, and then examined. */
+#ifndef CRL_EXAMINE_H
+#define CRL_EXAMINE_H
 
 /* ======== src/execute/members.h ======== */
 /* The members of a batch, as an executor sees them.
@@ -18834,10 +18835,10 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void);
 #define CRL_MEMBERS_H
 
 
-/* The most that a grid has room for. */
+/* The limit of a grid's second index. */
 enum { CRL_MOST_MEMBERS_AT_ONCE = 65535 };
 
-/* A host may not add even zero to NULL, and a kernel has no time for the test. */
+/* An array may be NULL if `bytes` is 0. C forbids even that sum, but kernels skip the test. */
 CRL_SHARED void *crl_further_on(void *array, int64_t bytes) {
 #ifdef __CUDA_ARCH__
     return (char *)array + bytes;
@@ -18886,7 +18887,7 @@ CRL_SHARED crl_values crl_own_values(const crl_resident *resident) {
     return crl_values_further_on(resident->values, CRL_OWN_MEMBER * resident->seat_bytes);
 }
 
-/* Choosing from a copy of all arrays would put that copy into a GPU's slow local memory. */
+/* Indexing crl_own_values by a side would put its whole result into a GPU's slow local memory. */
 CRL_SHARED double *crl_own_scales(const crl_resident *resident, int side) {
     double *scale = resident->values.scale[side];
     int64_t seat_bytes = scale == resident->values.given_scale ? 0 : resident->seat_bytes;
@@ -18927,220 +18928,7 @@ CRL_SHARED void crl_update_record(crl_record *record, const crl_outcome *outcome
 }
 
 #endif
-/* ======== src/execute/auxiliary.h, continued ======== */
-
-/* The most vectors that one operation combines. */
-enum { CRL_MOST_TERMS = 41 };
-
-enum {
-    CRL_AUX_DIAGONAL,   /* target = the diagonal of inv(U), or D, in the factors' type */
-    CRL_AUX_MULTIPLY,   /* target = the scaled matrix, or its transpose, times z */
-    CRL_AUX_PROJECT,    /* sums = the shares of each term's inner product with target */
-    CRL_AUX_COMBINE,    /* target = kept target + the terms times their weights */
-    CRL_AUX_CONJUGATE,  /* target, one of a sweep's vectors, in place */
-    CRL_AUX_TO_SWEEP,   /* swept_r from r */
-    CRL_AUX_FROM_SWEEP, /* z from swept_z */
-    CRL_AUX_UNSETTLE,   /* readies the report for a sweep outside any solve */
-    CRL_AUX_CLEAR_SEAT, /* the report = terms, and the rows' scales are 1 */
-    CRL_AUX_RECORD,     /* target, the members' records, from their outcomes */
-    CRL_AUX_RECORD_PENDING
-};
-
-struct crl_auxiliary {
-    int32_t kind;
-    int32_t count;  /* of terms */
-    int32_t shares; /* into which each inner product is split */
-    crl_vectors v;
-    void *target;
-    const void *terms; /* vectors of n values, one after another */
-    crl_number *sums;
-    double kept;
-    crl_number weight[CRL_MOST_TERMS];
-};
-
-CRL_SHARED int64_t crl_aux_items(const crl_resident *resident, const crl_auxiliary *job) {
-    switch (job->kind) {
-    case CRL_AUX_CONJUGATE:
-    case CRL_AUX_TO_SWEEP:
-    case CRL_AUX_FROM_SWEEP:
-        return (int64_t)resident->structure.system.n * job->v.width;
-    case CRL_AUX_DIAGONAL:
-        return resident->structure.plan.fronts;
-    case CRL_AUX_UNSETTLE:
-    case CRL_AUX_RECORD:
-    case CRL_AUX_RECORD_PENDING:
-        return 1;
-    case CRL_AUX_CLEAR_SEAT:
-        return CRL_MAX((int32_t)sizeof(crl_report), resident->structure.system.n);
-    case CRL_AUX_PROJECT:
-        return (int64_t)job->shares * job->count;
-    default:
-        return resident->structure.system.n;
-    }
-}
-
-CRL_SHARED void crl_aux_diagonal(const crl_resident *resident, const crl_auxiliary *job,
-                                 int64_t item) {
-    int type = resident->structure.factor_type;
-    const crl_front *front = &resident->structure.plan.front[item];
-    for (int32_t j = 0; j < front->pivots; j++) {
-        int32_t block = j - j % CRL_BLOCK;
-        int64_t at = crl_inverse_offset(front, CRL_U, block) +
-                     (int64_t)(j - block) * (crl_sweep_rows(front, block) + 1);
-        at = resident->structure.plan.symmetry == CARACAL_GENERAL ? at
-                                                                  : crl_diagonal_offset(front, j);
-        crl_number_put(type, job->target, front->first_pivot + j,
-                       crl_number_at(type, crl_own_values(resident).store, at));
-    }
-}
-
-CRL_SHARED void crl_aux_multiply(const crl_resident *resident, const crl_auxiliary *job,
-                                 int64_t row) {
-    int type = resident->structure.type;
-    int side = job->v.side;
-    const crl_lines *lines = &resident->structure.system.lines[side];
-    const void *z = crl_own_vector(&job->v, job->v.z);
-    crl_number sum = crl_number_of(0, 0);
-    for (int32_t p = lines->start[row]; p < lines->start[row + 1]; p++) {
-        int32_t col = lines->index[p];
-        crl_number entry =
-            crl_number_at(type, crl_own_values(resident).matrix, crl_entry_at(lines, p));
-        entry = crl_number_scaled(entry, crl_own_scales(resident, side)[row] *
-                                             crl_own_scales(resident, !side)[col]);
-        sum = crl_number_plus(sum, entry, crl_number_at(type, z, col));
-    }
-    crl_number_put(type, crl_own_vector(&job->v, job->target), row, sum);
-}
-
-CRL_SHARED void crl_aux_project(const crl_resident *resident, const crl_auxiliary *job,
-                                int64_t item) {
-    int type = resident->structure.type;
-    int64_t n = resident->structure.system.n;
-    int64_t term = item / job->shares;
-    crl_number sum = crl_number_of(0, 0);
-    for (int64_t i = item % job->shares; i < n; i += job->shares) {
-        crl_number value = crl_number_at(type, job->terms, term * n + i);
-        sum =
-            crl_number_plus(sum, crl_number_conjugate(value), crl_number_at(type, job->target, i));
-    }
-    job->sums[item] = sum;
-}
-
-CRL_SHARED void crl_aux_combine(const crl_resident *resident, const crl_auxiliary *job,
-                                int64_t row) {
-    int type = resident->structure.type;
-    int64_t n = resident->structure.system.n;
-    crl_number sum = crl_number_of(0, 0);
-    if (job->kept != 0) {
-        sum = crl_number_scaled(crl_number_at(type, job->target, row), job->kept);
-    }
-    for (int32_t term = 0; term < job->count; term++) {
-        sum = crl_number_plus(sum, job->weight[term],
-                              crl_number_at(type, job->terms, term * n + row));
-    }
-    crl_number_put(type, job->target, row, sum);
-}
-
-/* Single vectors for double values are divided by the size of their right-hand side, which keeps
- * every residual of the refinement well within a float's range. */
-CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliary *job,
-                                int64_t item) {
-    int type = resident->structure.type;
-    crl_vectors v = crl_own_vectors(&job->v);
-    if (crl_own_values(resident).report->outcome.is_settled) {
-        return;
-    }
-    double size =
-        crl_own_values(resident).report->norm[CRL_NORM_SCALED_B][crl_column_of_item(&v, item)];
-    int32_t stage = crl_own_values(resident).report->outcome.stage;
-    int is_probing = stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE;
-    double unit = is_probing || crl_is_single(type) ? 1 : CRL_MAX(size, DBL_MIN);
-    if (job->kind == CRL_AUX_TO_SWEEP) {
-        crl_number r = crl_number_at(type, v.r, item);
-        crl_number_put(resident->structure.factor_type, v.swept_r, item,
-                       crl_number_scaled(r, 1 / unit));
-    } else {
-        crl_number z = crl_number_at(resident->structure.factor_type, v.swept_z, item);
-        crl_number_put(type, v.z, item, crl_number_scaled(z, unit));
-    }
-}
-
-CRL_SHARED void crl_aux_conjugate(const crl_resident *resident, const crl_auxiliary *job,
-                                  int64_t item) {
-    int type = resident->structure.factor_type;
-    void *target = crl_own_vector(&job->v, job->target);
-    crl_number value = crl_number_at(type, target, item);
-    /* With the other sign, a NaN could be the one for which a GPU's sweeps wait. */
-    if (!crl_own_values(resident).report->outcome.is_settled && crl_is_finite(value.im)) {
-        crl_number_put(type, target, item, crl_number_conjugate(value));
-    }
-}
-
-/* The CPU's staging starts from the scales that it finds. */
-CRL_SHARED void crl_aux_clear_seat(const crl_resident *resident, const crl_auxiliary *job,
-                                   int64_t item) {
-    if (item < (int64_t)sizeof(crl_report)) {
-        ((char *)crl_own_values(resident).report)[item] = ((const char *)job->terms)[item];
-    }
-    if (item < resident->structure.system.n) {
-        crl_own_scales(resident, CRL_L)[item] = 1;
-    }
-}
-
-CRL_SHARED void crl_aux_item(const crl_resident *resident, const crl_auxiliary *job, int64_t item) {
-    crl_outcome *outcome = &crl_own_values(resident).report->outcome;
-    switch (job->kind) {
-    case CRL_AUX_UNSETTLE: /* the stage tells mixed precision that the size of r is about 1 */
-        outcome->is_settled = 0;
-        outcome->stage = CRL_STAGE_PROBE;
-        break;
-    case CRL_AUX_CLEAR_SEAT:
-        crl_aux_clear_seat(resident, job, item);
-        break;
-    case CRL_AUX_RECORD:
-    case CRL_AUX_RECORD_PENDING:
-        crl_update_record((crl_record *)job->target + CRL_OWN_MEMBER, outcome,
-                          job->kind == CRL_AUX_RECORD_PENDING);
-        break;
-    case CRL_AUX_DIAGONAL:
-        crl_aux_diagonal(resident, job, item);
-        break;
-    case CRL_AUX_CONJUGATE:
-        crl_aux_conjugate(resident, job, item);
-        break;
-    case CRL_AUX_MULTIPLY:
-        crl_aux_multiply(resident, job, item);
-        break;
-    case CRL_AUX_PROJECT:
-        crl_aux_project(resident, job, item);
-        break;
-    case CRL_AUX_TO_SWEEP:
-    case CRL_AUX_FROM_SWEEP:
-        crl_aux_convert(resident, job, item);
-        break;
-    default:
-        crl_aux_combine(resident, job, item);
-    }
-}
-
-#endif
-/* ======== src/cpu/cpu.c, continued ======== */
-/* ======== src/cpu/search.h ======== */
-/* The CPU's part in the search for pivots. */
-#ifndef CRL_CPU_SEARCH_H
-#define CRL_CPU_SEARCH_H
-
-/* ======== src/cpu/context.h ======== */
-/* What the CPU executor's typed routines share. */
-#ifndef CRL_CPU_CONTEXT_H
-#define CRL_CPU_CONTEXT_H
-
-/* ======== src/execute/examine.h ======== */
-/* The examination of a doubtful x, on an executor's arrays. It is rare, so both executors share
- * this one source. Each line is summed first, by one thread or in shares, and then examined. */
-#ifndef CRL_EXAMINE_H
-#define CRL_EXAMINE_H
-
+/* ======== src/execute/examine.h, continued ======== */
 
 /* One half of a pass, for one column of the vectors. */
 typedef struct crl_examiner {
@@ -19336,8 +19124,8 @@ CRL_SHARED int crl_has_loaded_neighbour(const crl_resident *resident, const crl_
 #define CRL_IS_LIKELY(condition) (condition)
 #endif
 
-/* The copies only cost time to compile where they are not optimized, or have a sanitizer's checks.
- */
+/* Without optimization, or under a sanitizer, the copies for other instruction sets would gain
+ * nothing and be slow to compile. */
 #if CRL_HAS_VECTORS && defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
 #define CRL_ALWAYS_INLINE inline __attribute__((always_inline))
 #define CRL_INLINES_ALL __attribute__((flatten))
@@ -19495,14 +19283,12 @@ typedef struct crl_pairing {
 
 /* The values that `v` takes. Only real doubles have the kernel, which is slow to compile. */
 static inline int64_t crl_paired_values(const crl_plan *plan, int type) {
-    if (!CRL_HAS_AVX || type != CARACAL_DOUBLE || plan->is_spread) {
+    if (!CRL_HAS_AVX || type != CARACAL_DOUBLE || plan->is_spread || plan->fronts == 0) {
         return 0;
     }
-    int64_t values = plan->sweeps.slots;
-    for (int32_t f = 0; f < plan->fronts; f++) {
-        values += plan->front[f].pivots;
-    }
-    return values;
+    const crl_front *last = &plan->front[plan->fronts - 1];
+    int32_t n = last->first_pivot + last->pivots;
+    return (int64_t)plan->sweeps.slots + n;
 }
 
 /* `memory` has room for crl_paired_values. */
@@ -19615,8 +19401,8 @@ static CRL_ALWAYS_INLINE int64_t crl_entry_in(crl_patch patch, int64_t step, int
     return first + lane;
 }
 
-/* The maxima of one part of a solve, such as the loading of b. They are bits: see crl_raise_bits.
- */
+/* The maxima of one part of a solve, such as the loading of b. They are kept as bit patterns: see
+ * crl_raise_bits. */
 typedef struct crl_step_norms {
     uint64_t bits[CRL_NORMS_A_STEP][CRL_WIDE];
 } crl_step_norms;
@@ -19803,10 +19589,11 @@ struct crl_cpu {
     const crl_cpu_routines *routines;       /* of the factors' type */
     const crl_cpu_routines *value_routines; /* of the matrix's */
     int isa;
-    char
-        *scratch; /* each thread's own: a workspace while factoring, a front's rows while solving */
-    size_t scratch_bytes; /* a thread */
-    /* In the front that sums it, where that is tiny. One loop then takes all of a front's slots. */
+    /* Each thread has its own: a workspace while factoring, and a front's rows while solving. */
+    char *scratch;
+    size_t scratch_bytes; /* of one thread */
+    /* Each slot's position in the front that sums it, if that front is tiny. One loop can then take
+     * all of a front's slots. */
     uint8_t *position_of_slot;
     crl_range core; /* its fronts, among the sweeps' */
     /* The couplings of a block triangular form, by rows and by columns. Their entries count from
@@ -19843,8 +19630,7 @@ static inline int crl_is_swept_as_tiny(const crl_front *front) {
 }
 
 /* Adds the rows that a symmetric plan's next step of rebalancing must visit: those with an entry
- * whose scale is no longer the analysis's. They are few, as a rule, and all others stay as staged.
- */
+ * whose scale is no longer the analysis's. They are few as a rule, and the rest stay as staged. */
 static inline void crl_mark_stirred_rows(const crl_resident *resident, int step,
                                          uint8_t *is_stirred) {
     const crl_lines *rows = &resident->structure.system.lines[CRL_L];
@@ -19882,15 +19668,689 @@ static inline double crl_modulus(double re, double im) {
 }
 
 #endif
-/* ======== src/cpu/search.h, continued ======== */
+/* ======== src/cpu/parts.h, continued ======== */
 
-/* The executor's `search`. */
+static inline int crl_cpu_is_settled(const crl_cpu *cpu) {
+    return cpu->resident->values.report->outcome.is_settled;
+}
+
+/* ---- routines.c ---- */
+
+CRL_INTERNAL const crl_cpu_routines *crl_cpu_routines_of(int type);
+
+/* ---- launches.c ---- */
+
+CRL_INTERNAL void crl_cpu_factor(void *context, crl_interval *times, double most_multiplier);
+CRL_INTERNAL void crl_cpu_run_launch(void *context, const crl_launch *launch, void *stream);
+CRL_INTERNAL void crl_cpu_judge_factors(void *context);
+
+/* ---- search.c ---- */
+
 CRL_INTERNAL void crl_search_on_cpu(void *context, const crl_search_batch *batch);
+
+/* ---- couplings.c ---- */
+
+/* Lists them by rows, and leaves room to list them by columns. */
+CRL_INTERNAL caracal_status crl_cpu_prepare_couplings(crl_cpu *cpu);
+CRL_INTERNAL void crl_cpu_need_couplings_by_columns(crl_cpu *cpu);
+CRL_INTERNAL void crl_cpu_free_couplings(crl_cpu *cpu);
+
+/* ---- sweeps.c ---- */
+
+/* For the paired vectors and the slots' positions, which follow the threads' scratch. */
+CRL_INTERNAL size_t crl_cpu_sweep_bytes(const crl_plan *plan, int type);
+CRL_INTERNAL void crl_cpu_prepare_sweeps(crl_cpu *cpu);
+CRL_INTERNAL void crl_cpu_sweep(void *context, const crl_vectors *given, int directions);
+CRL_INTERNAL void crl_cpu_solve_levels(void *context, const crl_vectors *v,
+                                       const crl_level_run *run);
+CRL_INTERNAL void crl_cpu_sweep_segment(void *context, const crl_vectors *v,
+                                        const crl_sweep_segment *segment, int is_backward,
+                                        void *stream);
+CRL_INTERNAL void crl_cpu_copy_slots(void *context, const crl_vectors *v, int32_t first,
+                                     int32_t count, int packs, void *stream);
+
+/* ---- passes.c ---- */
+
+CRL_INTERNAL void crl_cpu_load(void *context, const crl_vectors *v, const caracal_dense *b);
+CRL_INTERNAL void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass *pass,
+                                  const caracal_dense *x);
+CRL_INTERNAL void crl_cpu_residual(void *context, const crl_vectors *v, const crl_pass *pass);
+CRL_INTERNAL void crl_cpu_examine(void *context, const crl_vectors *given, const crl_pass *pass,
+                                  int half);
+CRL_INTERNAL void crl_cpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
+                                const caracal_dense *x);
+
+#endif
+/* ======== src/cpu/couplings.c, continued ======== */
+
+/* Couplings have the last places among the scaled values, in the order of the rows' entries. */
+static void crl_list_couplings(const crl_system *system, crl_lines *by_rows) {
+    const crl_lines *rows = &system->lines[CRL_L];
+    int32_t first_place = system->entries - system->couplings;
+    int32_t count = 0;
+    by_rows->start[0] = 0;
+    for (int32_t i = 0; i < system->n; i++) {
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            by_rows->index[count] = rows->index[p];
+            count += system->arrowheads.of_entry[p] >= first_place;
+        }
+        by_rows->start[i + 1] = count;
+    }
+}
+
+static void crl_transpose_couplings(const crl_system *system, const crl_lines *by_rows,
+                                    crl_lines *by_columns) {
+    int32_t *next = by_columns->start + 1;
+    by_columns->start[0] = 0;
+    crl_bucket_starts(system->n, system->couplings, by_rows->index, next);
+    for (int32_t i = 0; i < system->n; i++) {
+        for (int32_t k = by_rows->start[i]; k < by_rows->start[i + 1]; k++) {
+            int32_t at = next[by_rows->index[k]]++;
+            by_columns->index[at] = i;
+            by_columns->entry[at] = k;
+        }
+    }
+}
+
+/* Only the lead has A's rows, and solves the small blocks. */
+CRL_INTERNAL caracal_status crl_cpu_prepare_couplings(crl_cpu *cpu) {
+    const crl_structure *structure = &cpu->resident->structure;
+    const crl_system *system = &structure->system;
+    if (!structure->level_start || !system->lines[CRL_L].start) {
+        return CARACAL_OK;
+    }
+    int64_t starts = (int64_t)system->n + 2;
+    int64_t room = (int64_t)system->couplings + 1;
+    crl_lines *by_rows = &cpu->couplings[CRL_L];
+    crl_lines *by_columns = &cpu->couplings[CRL_U];
+    by_rows->start = CRL_NEW(cpu->mem, int32_t, 2 * starts + 3 * room);
+    if (!by_rows->start) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    by_rows->index = by_rows->start + starts;
+    by_columns->start = by_rows->index + room;
+    by_columns->index = by_columns->start + starts;
+    by_columns->entry = by_columns->index + room;
+    crl_list_couplings(system, by_rows);
+    cpu->has_couplings_by_columns = 0;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL void crl_cpu_need_couplings_by_columns(crl_cpu *cpu) {
+    if (!cpu->has_couplings_by_columns) {
+        crl_transpose_couplings(&cpu->resident->structure.system, &cpu->couplings[CRL_L],
+                                &cpu->couplings[CRL_U]);
+        cpu->has_couplings_by_columns = 1;
+    }
+}
+
+CRL_INTERNAL void crl_cpu_free_couplings(crl_cpu *cpu) {
+    crl_free(cpu->mem, cpu->couplings[CRL_L].start);
+    memset(cpu->couplings, 0, sizeof cpu->couplings);
+}
+
+/* ======== src/cpu/cpu.c ======== */
+/* The CPU executor: its table, its life, and the memory that it needs for a plan. */
+/* ======== src/cpu/cpu.h ======== */
+/* The CPU executor: the solver for machines without a GPU, and the kernels' reference. */
+#ifndef CRL_CPU_H
+#define CRL_CPU_H
+
+
+CRL_INTERNAL const crl_executor *crl_cpu_executor(void);
+
+#endif
+/* ======== src/cpu/cpu.c, continued ======== */
+
+/* ======== src/execute/auxiliary.h ======== */
+/* The operations behind GMRES, the determinant, mixed precision and a batch's records. They
+ * take little of the time, so both executors share this one source: the CPU loops over the items
+ * that the GPU gives to threads. Every output has one writer and one order of summation. */
+#ifndef CRL_AUXILIARY_H
+#define CRL_AUXILIARY_H
+
+
+/* The most vectors that one operation combines. */
+enum { CRL_MOST_TERMS = 41 };
+
+enum {
+    CRL_AUX_DIAGONAL,      /* target = the diagonal of inv(U), or D, in the factors' type */
+    CRL_AUX_MULTIPLY,      /* target = the scaled matrix, or its transpose, times z */
+    CRL_AUX_PROJECT,       /* sums = the shares of each term's inner product with target */
+    CRL_AUX_COMBINE,       /* target = kept target + the terms times their weights */
+    CRL_AUX_CONJUGATE,     /* target, one of a sweep's vectors, in place */
+    CRL_AUX_TO_SWEEP,      /* swept_r from r */
+    CRL_AUX_FROM_SWEEP,    /* z from swept_z */
+    CRL_AUX_UNSETTLE,      /* readies the report for a sweep outside any solve */
+    CRL_AUX_CLEAR_SEAT,    /* the report = terms, and the rows' scales are 1 */
+    CRL_AUX_RECORD,        /* target, the members' records, from their outcomes */
+    CRL_AUX_RECORD_PENDING /* the same, and keeps a first failure for the next wait */
+};
+
+struct crl_auxiliary {
+    int32_t kind;
+    int32_t count;  /* of terms */
+    int32_t shares; /* into which each inner product is split */
+    crl_vectors v;
+    void *target;
+    const void *terms; /* vectors of n values, one after another */
+    crl_number *sums;
+    double kept;
+    crl_number weight[CRL_MOST_TERMS];
+};
+
+CRL_SHARED int64_t crl_aux_items(const crl_resident *resident, const crl_auxiliary *job) {
+    switch (job->kind) {
+    case CRL_AUX_CONJUGATE:
+    case CRL_AUX_TO_SWEEP:
+    case CRL_AUX_FROM_SWEEP:
+        return (int64_t)resident->structure.system.n * job->v.width;
+    case CRL_AUX_DIAGONAL:
+        return resident->structure.plan.fronts;
+    case CRL_AUX_UNSETTLE:
+    case CRL_AUX_RECORD:
+    case CRL_AUX_RECORD_PENDING:
+        return 1;
+    case CRL_AUX_CLEAR_SEAT:
+        return CRL_MAX((int32_t)sizeof(crl_report), resident->structure.system.n);
+    case CRL_AUX_PROJECT:
+        return (int64_t)job->shares * job->count;
+    default:
+        return resident->structure.system.n;
+    }
+}
+
+CRL_SHARED void crl_aux_diagonal(const crl_resident *resident, const crl_auxiliary *job,
+                                 int64_t item) {
+    int type = resident->structure.factor_type;
+    const crl_front *front = &resident->structure.plan.front[item];
+    for (int32_t j = 0; j < front->pivots; j++) {
+        int32_t block = j - j % CRL_BLOCK;
+        int64_t at = crl_inverse_offset(front, CRL_U, block) +
+                     (int64_t)(j - block) * (crl_sweep_rows(front, block) + 1);
+        at = resident->structure.plan.symmetry == CARACAL_GENERAL ? at
+                                                                  : crl_diagonal_offset(front, j);
+        crl_number_put(type, job->target, front->first_pivot + j,
+                       crl_number_at(type, crl_own_values(resident).store, at));
+    }
+}
+
+CRL_SHARED void crl_aux_multiply(const crl_resident *resident, const crl_auxiliary *job,
+                                 int64_t row) {
+    int type = resident->structure.type;
+    int side = job->v.side;
+    const crl_lines *lines = &resident->structure.system.lines[side];
+    const void *z = crl_own_vector(&job->v, job->v.z);
+    crl_number sum = crl_number_of(0, 0);
+    for (int32_t p = lines->start[row]; p < lines->start[row + 1]; p++) {
+        int32_t col = lines->index[p];
+        crl_number entry =
+            crl_number_at(type, crl_own_values(resident).matrix, crl_entry_at(lines, p));
+        entry = crl_number_scaled(entry, crl_own_scales(resident, side)[row] *
+                                             crl_own_scales(resident, !side)[col]);
+        sum = crl_number_plus(sum, entry, crl_number_at(type, z, col));
+    }
+    crl_number_put(type, crl_own_vector(&job->v, job->target), row, sum);
+}
+
+CRL_SHARED void crl_aux_project(const crl_resident *resident, const crl_auxiliary *job,
+                                int64_t item) {
+    int type = resident->structure.type;
+    int64_t n = resident->structure.system.n;
+    int64_t term = item / job->shares;
+    crl_number sum = crl_number_of(0, 0);
+    for (int64_t i = item % job->shares; i < n; i += job->shares) {
+        crl_number value = crl_number_at(type, job->terms, term * n + i);
+        sum =
+            crl_number_plus(sum, crl_number_conjugate(value), crl_number_at(type, job->target, i));
+    }
+    job->sums[item] = sum;
+}
+
+CRL_SHARED void crl_aux_combine(const crl_resident *resident, const crl_auxiliary *job,
+                                int64_t row) {
+    int type = resident->structure.type;
+    int64_t n = resident->structure.system.n;
+    crl_number sum = crl_number_of(0, 0);
+    if (job->kept != 0) {
+        sum = crl_number_scaled(crl_number_at(type, job->target, row), job->kept);
+    }
+    for (int32_t term = 0; term < job->count; term++) {
+        sum = crl_number_plus(sum, job->weight[term],
+                              crl_number_at(type, job->terms, term * n + row));
+    }
+    crl_number_put(type, job->target, row, sum);
+}
+
+/* Single vectors for double values are divided by the size of their right-hand side, which keeps
+ * every residual of the refinement well within a float's range. */
+CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliary *job,
+                                int64_t item) {
+    int type = resident->structure.type;
+    crl_vectors v = crl_own_vectors(&job->v);
+    if (crl_own_values(resident).report->outcome.is_settled) {
+        return;
+    }
+    double size =
+        crl_own_values(resident).report->norm[CRL_NORM_SCALED_B][crl_column_of_item(&v, item)];
+    int32_t stage = crl_own_values(resident).report->outcome.stage;
+    int is_probing = stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE;
+    double unit = is_probing || crl_is_single(type) ? 1 : CRL_MAX(size, DBL_MIN);
+    if (job->kind == CRL_AUX_TO_SWEEP) {
+        crl_number r = crl_number_at(type, v.r, item);
+        crl_number_put(resident->structure.factor_type, v.swept_r, item,
+                       crl_number_scaled(r, 1 / unit));
+    } else {
+        crl_number z = crl_number_at(resident->structure.factor_type, v.swept_z, item);
+        crl_number_put(type, v.z, item, crl_number_scaled(z, unit));
+    }
+}
+
+CRL_SHARED void crl_aux_conjugate(const crl_resident *resident, const crl_auxiliary *job,
+                                  int64_t item) {
+    int type = resident->structure.factor_type;
+    void *target = crl_own_vector(&job->v, job->target);
+    crl_number value = crl_number_at(type, target, item);
+    /* With the other sign, a NaN could be the one for which a GPU's sweeps wait. */
+    if (!crl_own_values(resident).report->outcome.is_settled && crl_is_finite(value.im)) {
+        crl_number_put(type, target, item, crl_number_conjugate(value));
+    }
+}
+
+/* The CPU's staging starts from the scales that it finds. */
+CRL_SHARED void crl_aux_clear_seat(const crl_resident *resident, const crl_auxiliary *job,
+                                   int64_t item) {
+    if (item < (int64_t)sizeof(crl_report)) {
+        ((char *)crl_own_values(resident).report)[item] = ((const char *)job->terms)[item];
+    }
+    if (item < resident->structure.system.n) {
+        crl_own_scales(resident, CRL_L)[item] = 1;
+    }
+}
+
+CRL_SHARED void crl_aux_item(const crl_resident *resident, const crl_auxiliary *job, int64_t item) {
+    crl_outcome *outcome = &crl_own_values(resident).report->outcome;
+    switch (job->kind) {
+    case CRL_AUX_UNSETTLE: /* the stage tells mixed precision that the size of r is about 1 */
+        outcome->is_settled = 0;
+        outcome->stage = CRL_STAGE_PROBE;
+        break;
+    case CRL_AUX_CLEAR_SEAT:
+        crl_aux_clear_seat(resident, job, item);
+        break;
+    case CRL_AUX_RECORD:
+    case CRL_AUX_RECORD_PENDING:
+        crl_update_record((crl_record *)job->target + CRL_OWN_MEMBER, outcome,
+                          job->kind == CRL_AUX_RECORD_PENDING);
+        break;
+    case CRL_AUX_DIAGONAL:
+        crl_aux_diagonal(resident, job, item);
+        break;
+    case CRL_AUX_CONJUGATE:
+        crl_aux_conjugate(resident, job, item);
+        break;
+    case CRL_AUX_MULTIPLY:
+        crl_aux_multiply(resident, job, item);
+        break;
+    case CRL_AUX_PROJECT:
+        crl_aux_project(resident, job, item);
+        break;
+    case CRL_AUX_TO_SWEEP:
+    case CRL_AUX_FROM_SWEEP:
+        crl_aux_convert(resident, job, item);
+        break;
+    default:
+        crl_aux_combine(resident, job, item);
+    }
+}
 
 #endif
 /* ======== src/cpu/cpu.c, continued ======== */
 
 #include <stdio.h>
+
+static caracal_status crl_cpu_open(const crl_setup *setup, void **context, crl_device *device,
+                                   crl_message *message) {
+    (void)message;
+    crl_cpu *cpu = CRL_NEW_ZEROED(setup->mem, crl_cpu, 1);
+    if (!cpu) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    cpu->mem = setup->mem;
+    cpu->progress = setup->progress;
+    cpu->threads = setup->threads;
+    cpu->isa = crl_best_isa();
+    snprintf(device->name, sizeof device->name, "%d thread%s", cpu->threads,
+             cpu->threads == 1 ? "" : "s");
+    device->shared_bytes =
+        crl_small_front_bytes(CRL_LARGEST_SMALL, crl_value_bytes(CARACAL_COMPLEX_DOUBLE));
+    device->solves_few = 1;
+    device->solves_between = 1;
+    device->multiprocessors = 1; /* whatever the threads, so that they do not change the plan */
+    *context = cpu;
+    return CARACAL_OK;
+}
+
+static void crl_cpu_close(void *context) {
+    crl_cpu *cpu = (crl_cpu *)context;
+    crl_cpu_free_couplings(cpu);
+    crl_free(cpu->mem, context);
+}
+
+static size_t crl_cpu_scratch_bytes(const crl_plan *plan, int type) {
+    size_t bytes = crl_cpu_routines_of(type)->workspace_bytes;
+    for (int32_t f = 0; f < plan->fronts; f++) {
+        size_t rows =
+            (size_t)crl_stored_row(&plan->front[f], plan->front[f].pivots) + plan->front[f].updates;
+        bytes = CRL_MAX(bytes, rows * CRL_WIDE * crl_value_bytes(type));
+    }
+    return CRL_ROUND_UP(bytes + CRL_TINY_SUM_BYTES, CRL_STRIP_BYTES);
+}
+
+/* The threads' scratch, with room to align it, and then what the sweeps keep. */
+static size_t crl_cpu_workspace_bytes(const void *context, const crl_plan *plan, int type) {
+    size_t threads = (size_t)((const crl_cpu *)context)->threads;
+    return threads * crl_cpu_scratch_bytes(plan, type) + CRL_STRIP_BYTES +
+           crl_cpu_sweep_bytes(plan, type);
+}
+
+static void crl_cpu_unprepare(void *context) {
+    crl_cpu *cpu = (crl_cpu *)context;
+    crl_cpu_free_couplings(cpu);
+    cpu->resident = NULL;
+}
+
+static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
+                                      const crl_resident *resident, void *workspace,
+                                      crl_message *message) {
+    (void)message;
+    crl_cpu *cpu = (crl_cpu *)context;
+    crl_cpu_unprepare(cpu);
+    cpu->plan = plan;
+    cpu->resident = resident;
+    cpu->routines = crl_cpu_routines_of(resident->structure.factor_type);
+    cpu->value_routines = crl_cpu_routines_of(resident->structure.type);
+    cpu->scratch = (char *)workspace + (CRL_STRIP_BYTES - (uintptr_t)workspace % CRL_STRIP_BYTES);
+    cpu->scratch_bytes = crl_cpu_scratch_bytes(plan, resident->structure.factor_type);
+    crl_cpu_prepare_sweeps(cpu);
+    double *row_scale = resident->values.scale[CRL_L]; /* staging starts from the last ones */
+    for (int32_t i = 0; row_scale && i < resident->structure.system.n; i++) {
+        row_scale[i] = 1;
+    }
+    return crl_cpu_prepare_couplings(cpu);
+}
+
+static void crl_cpu_stage(void *context, const void *values) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    cpu->value_routines->stage(cpu, values);
+}
+
+static caracal_status crl_cpu_finish(void *context, crl_outcome *outcome, crl_message *message) {
+    (void)message;
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    if (outcome) {
+        *outcome = cpu->resident->values.report->outcome;
+    }
+    return CARACAL_OK;
+}
+
+static void crl_cpu_run_auxiliary(void *context, const crl_auxiliary *job) {
+    const crl_resident *resident = ((const crl_cpu *)context)->resident;
+    int64_t items = crl_aux_items(resident, job);
+    for (int64_t item = 0; item < items; item++) {
+        crl_aux_item(resident, job, item);
+    }
+}
+
+CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
+    static const crl_executor executor = {"cpu",
+                                          CARACAL_VERSION,
+                                          sizeof(crl_resident),
+                                          NULL,
+                                          NULL,
+                                          NULL,
+                                          NULL,
+                                          NULL,
+                                          NULL,
+                                          NULL,
+                                          NULL,
+                                          crl_cpu_open,
+                                          crl_cpu_close,
+                                          crl_cpu_workspace_bytes,
+                                          crl_cpu_prepare,
+                                          crl_cpu_unprepare,
+                                          crl_cpu_stage,
+                                          crl_cpu_factor,
+                                          crl_cpu_load,
+                                          crl_cpu_sweep,
+                                          crl_cpu_solve_levels,
+                                          crl_cpu_correct,
+                                          crl_cpu_residual,
+                                          crl_cpu_examine,
+                                          crl_cpu_judge,
+                                          crl_cpu_finish,
+                                          crl_cpu_run_auxiliary,
+                                          crl_search_on_cpu,
+                                          NULL,
+                                          crl_cpu_run_launch,
+                                          crl_cpu_judge_factors,
+                                          crl_cpu_sweep_segment,
+                                          crl_cpu_copy_slots};
+    return &executor;
+}
+
+/* ======== src/cpu/launches.c ======== */
+/* Factoring on the CPU: the plan's launches in turn, with their blocks shared among the threads. */
+
+typedef struct crl_cpu_launch {
+    const crl_cpu *cpu;
+    const crl_launch *launch;
+    int32_t blocks_a_job;
+    int32_t grain;
+} crl_cpu_launch;
+
+static void crl_cpu_run_blocks(void *context, int64_t job, int worker) {
+    const crl_cpu_launch *run = (const crl_cpu_launch *)context;
+    int32_t first = (int32_t)job * run->blocks_a_job;
+    crl_range blocks = {first, CRL_MIN(first + run->blocks_a_job, run->launch->blocks)};
+    run->cpu->routines->run_blocks(run->cpu, run->launch, blocks, run->grain, worker);
+}
+
+CRL_INTERNAL void crl_cpu_run_launch(void *context, const crl_launch *launch, void *stream) {
+    (void)stream;
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    /* The AVX kernels nearly match a BLAS, whose threads would compete with ours. Elsewhere it is
+     * called outside any parallel loop, and has the cores to itself. */
+    if (launch->kind == CRL_LAUNCH_GEMM && cpu->routines->gemm && cpu->isa == CRL_ISA_BASE &&
+        cpu->plan->symmetry == CARACAL_GENERAL) {
+        cpu->routines->gemm(cpu, &cpu->plan->update_task[launch->first_task]);
+        return;
+    }
+    int threads = launch->flops + launch->values_moved < CRL_CPU_PARALLEL_WORK ? 1 : cpu->threads;
+    crl_cpu_launch run = {cpu, launch, 0, CRL_CPU_GRAIN};
+    while (threads > 1 && run.grain > 1 && launch->blocks < threads * run.grain * run.grain) {
+        run.grain /= 2; /* so that each thread gets a piece */
+    }
+    for (int worker = 0; worker < threads; worker++) {
+        *crl_largest_multiplier_of(cpu, worker) = CRL_HARMLESS_MULTIPLIER;
+    }
+    if (threads == 1) {
+        crl_range all = {0, launch->blocks};
+        cpu->routines->run_blocks(cpu, launch, all, run.grain, 0);
+    } else {
+        run.blocks_a_job = CRL_CEIL_DIV(launch->blocks, 32 * threads);
+        crl_parallel_for(threads, CRL_CEIL_DIV(launch->blocks, run.blocks_a_job),
+                         crl_cpu_run_blocks, &run);
+    }
+    float *so_far = &cpu->resident->values.report->largest_multiplier_so_far;
+    for (int worker = 0; worker < threads; worker++) {
+        double largest = CRL_MIN(*crl_largest_multiplier_of(cpu, worker), FLT_MAX);
+        *so_far = largest > CRL_MAX(*so_far, CRL_HARMLESS_MULTIPLIER) ? (float)largest : *so_far;
+    }
+}
+
+CRL_INTERNAL void crl_cpu_judge_factors(void *context) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_report *report = cpu->resident->values.report;
+    const uint8_t *kind = cpu->resident->values.pivot_kind;
+    int is_cancelled = cpu->progress && cpu->progress->cancels; /* and left some kinds unwritten */
+    int32_t n = is_cancelled ? 0 : cpu->resident->structure.system.n;
+    for (int32_t first = 0; first < n; first += 8) {
+        uint64_t kinds = 1; /* eight at once, since nearly all are ordinary */
+        if (n - first >= 8) {
+            memcpy(&kinds, kind + first, sizeof kinds);
+        }
+        for (int32_t j = first; kinds != 0 && j < CRL_MIN(first + 8, n); j++) {
+            report->pivots_so_far[kind[j] % CRL_PIVOT_KINDS] += kind[j] % CRL_PIVOT_KINDS != 0;
+            report->negative_pivots_so_far += (kind[j] & CRL_IS_NEGATIVE_PIVOT) != 0;
+        }
+    }
+    crl_judge_factors(report);
+}
+
+static int64_t crl_cpu_launch_work(const crl_launch *launch) {
+    return (int64_t)(launch->flops + launch->values_moved);
+}
+
+static caracal_status crl_cpu_begin_progress(const crl_cpu *cpu) {
+    int64_t work = 0;
+    for (int64_t l = 0; crl_is_watched(cpu->progress) && l < cpu->plan->launches; l++) {
+        work += crl_cpu_launch_work(&cpu->plan->launch[l]);
+    }
+    return crl_begin_stage(cpu->progress, "factoring", work);
+}
+
+CRL_INTERNAL void crl_cpu_factor(void *context, crl_interval *times, double most_multiplier) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_report *report = cpu->resident->values.report;
+    caracal_status status = crl_cpu_begin_progress(cpu);
+    for (int64_t l = 0; status == CARACAL_OK && l < cpu->plan->launches; l++) {
+        if (times) {
+            times[l].start = 1e3 * crl_now_ms();
+        }
+        crl_cpu_run_launch(context, &cpu->plan->launch[l], NULL);
+        if (times) {
+            times[l].end = 1e3 * crl_now_ms();
+        }
+        status = crl_advance_stage(cpu->progress, crl_cpu_launch_work(&cpu->plan->launch[l]), 0);
+        if (report->largest_multiplier_so_far > most_multiplier) {
+            crl_judge_factors(report);
+            return;
+        }
+    }
+    crl_cpu_judge_factors(context);
+}
+
+/* ======== src/cpu/passes.c ======== */
+/* The steps of a solve around its sweeps: loading b, correcting x, the residual, the examination
+ * and the verdict. They also drive the pairing of sweeps: see pairing.h. */
+
+static void crl_cpu_run_patches(const crl_cpu *cpu, int kind, const crl_vectors *v,
+                                const crl_pass *pass, crl_patch_job *job) {
+    for (int c = 0; c < v->width; c++) {
+        for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
+            job->norm.bits[i][c] = 0;
+        }
+        job->has_judged_unloaded[c] = 0;
+    }
+    job->kind = kind;
+    job->resident = cpu->resident;
+    job->v = v;
+    job->pass = pass;
+    cpu->value_routines->run_patches(cpu, job);
+}
+
+CRL_INTERNAL void crl_cpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
+    crl_cpu *cpu = (crl_cpu *)context;
+    crl_report *report = cpu->resident->values.report;
+    crl_patch_job job;
+    crl_unsettle(&report->outcome);
+    cpu->value_routines->load(cpu->resident, v, b);
+    crl_cpu_run_patches(cpu, CRL_LOADING, v, NULL, &job);
+    crl_report_step_norms(report, CRL_NORM_B, v->width, &job.norm);
+    if (crl_begin_pairing(&cpu->pairing, report, v, cpu->isa)) {
+        cpu->value_routines->screen(cpu, &cpu->pairing.v, CRL_BEFORE_SWEEP);
+    }
+}
+
+CRL_INTERNAL void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass *pass,
+                                  const caracal_dense *x) {
+    crl_cpu *cpu = (crl_cpu *)context;
+    (void)x;
+    crl_end_pairing(&cpu->pairing, pass);
+    if (crl_iterates(&cpu->resident->values.report->outcome)) {
+        crl_patch_job job;
+        crl_cpu_run_patches(cpu, CRL_CORRECTING, v, pass, &job);
+        crl_report_step_norms(cpu->resident->values.report, CRL_NORM_X, v->width, &job.norm);
+    }
+}
+
+CRL_INTERNAL void crl_cpu_residual(void *context, const crl_vectors *v, const crl_pass *pass) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    if (crl_iterates(&cpu->resident->values.report->outcome)) {
+        crl_patch_job job;
+        crl_cpu_run_patches(cpu, CRL_CHECKING, v, pass, &job);
+        crl_report_step_norms(cpu->resident->values.report, CRL_NORM_A, v->width, &job.norm);
+    }
+}
+
+static void crl_cpu_examine_columns(const crl_cpu *cpu, const crl_vectors *v, const crl_pass *pass,
+                                    int half) {
+    const crl_report *report = cpu->resident->values.report;
+    int is_like_screen = report->outcome.stage == CRL_STAGE_SCREEN ||
+                         (half == CRL_BEFORE_SWEEP && crl_sweeps_for_first_loads(report, v->side));
+    for (int column = 0; column < pass->columns; column++) {
+        int needs = crl_examination_needs(report, v->side, half, column);
+        crl_examiner examiner = {cpu->resident, v, pass, half, column, needs};
+        if (needs && is_like_screen && column == 0) {
+            cpu->value_routines->screen(cpu, v, half);
+        } else if (needs) {
+            cpu->value_routines->examine(cpu, &examiner);
+        }
+    }
+}
+
+CRL_INTERNAL void crl_cpu_examine(void *context, const crl_vectors *given, const crl_pass *pass,
+                                  int half) {
+    crl_cpu *cpu = (crl_cpu *)context;
+    crl_pairing *pairing = &cpu->pairing;
+    const crl_report *report = cpu->resident->values.report;
+    if (crl_cpu_is_settled(cpu) ||
+        (half == CRL_BEFORE_SWEEP && crl_recall_pairing(pairing, report))) {
+        return;
+    }
+    crl_vectors v = *given;
+    if (pairing->state == CRL_RECALLING) {
+        v.z = pairing->v.z;
+        pairing->state = CRL_PAIRED; /* the probe may follow the screen */
+    }
+    crl_cpu_examine_columns(cpu, &v, pass, half);
+}
+
+CRL_INTERNAL void crl_cpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
+                                const caracal_dense *x) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    if (crl_cpu_is_settled(cpu)) {
+        return;
+    }
+    for (int column = 0; column < v->width; column++) {
+        crl_judge_column(cpu->resident->values.report, column, pass);
+    }
+    crl_judge_pass(cpu->resident->values.report, pass);
+    cpu->value_routines->store(cpu->resident, v, x);
+    int refines = 0;
+    for (int column = 0; column < pass->columns && !crl_cpu_is_settled(cpu); column++) {
+        refines |= cpu->resident->values.report->column[column].phase == CRL_REFINING;
+    }
+    if (refines && crl_extends_residuals(&cpu->resident->structure)) {
+        crl_patch_job job;
+        crl_cpu_run_patches(cpu, CRL_EXTENDING, v, pass, &job);
+    }
+}
+
+/* ======== src/cpu/routines.c ======== */
+/* The CPU's routines, compiled once for each value type. */
+
 
 /* What the platform puts before the name of a C function in its symbol. */
 #define CRL_QUOTED(text) #text
@@ -27324,8 +27784,8 @@ static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, cr
 /* Substitution through the levels of a block triangular form, on one value type. A thread takes a
  * block at a time, where block_levels.inc takes an entry. */
 
-/* Takes the couplings' share out of r in some rows. `lanes` is a constant, which divides the width.
- */
+/* Subtracts the couplings' terms from some rows of r. `lanes` is a constant, which divides the
+ * width of the vectors. */
 static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_lanes)(const crl_cpu *cpu, const crl_vectors *v,
                                                         crl_range rows, int lanes) {
     const crl_system *system = &cpu->resident->structure.system;
@@ -27685,7 +28145,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 #undef CRL_REAL
 #undef CRL_IS_COMPLEX
 #undef CRL_BLAS_GEMM
-/* ======== src/cpu/cpu.c, continued ======== */
+/* ======== src/cpu/routines.c, continued ======== */
 
 #define CRL_TYPED(name) crl_s_##name
 #define CRL_TYPE CARACAL_FLOAT
@@ -35092,8 +35552,8 @@ static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, cr
 /* Substitution through the levels of a block triangular form, on one value type. A thread takes a
  * block at a time, where block_levels.inc takes an entry. */
 
-/* Takes the couplings' share out of r in some rows. `lanes` is a constant, which divides the width.
- */
+/* Subtracts the couplings' terms from some rows of r. `lanes` is a constant, which divides the
+ * width of the vectors. */
 static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_lanes)(const crl_cpu *cpu, const crl_vectors *v,
                                                         crl_range rows, int lanes) {
     const crl_system *system = &cpu->resident->structure.system;
@@ -35453,7 +35913,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 #undef CRL_REAL
 #undef CRL_IS_COMPLEX
 #undef CRL_BLAS_GEMM
-/* ======== src/cpu/cpu.c, continued ======== */
+/* ======== src/cpu/routines.c, continued ======== */
 
 #define CRL_TYPED(name) crl_z_##name
 #define CRL_TYPE CARACAL_COMPLEX_DOUBLE
@@ -42860,8 +43320,8 @@ static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, cr
 /* Substitution through the levels of a block triangular form, on one value type. A thread takes a
  * block at a time, where block_levels.inc takes an entry. */
 
-/* Takes the couplings' share out of r in some rows. `lanes` is a constant, which divides the width.
- */
+/* Subtracts the couplings' terms from some rows of r. `lanes` is a constant, which divides the
+ * width of the vectors. */
 static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_lanes)(const crl_cpu *cpu, const crl_vectors *v,
                                                         crl_range rows, int lanes) {
     const crl_system *system = &cpu->resident->structure.system;
@@ -43221,7 +43681,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 #undef CRL_REAL
 #undef CRL_IS_COMPLEX
 #undef CRL_BLAS_GEMM
-/* ======== src/cpu/cpu.c, continued ======== */
+/* ======== src/cpu/routines.c, continued ======== */
 
 #define CRL_TYPED(name) crl_c_##name
 #define CRL_TYPE CARACAL_COMPLEX_FLOAT
@@ -50628,8 +51088,8 @@ static void CRL_TYPED(sweep_fronts)(const crl_cpu *cpu, const crl_vectors *v, cr
 /* Substitution through the levels of a block triangular form, on one value type. A thread takes a
  * block at a time, where block_levels.inc takes an entry. */
 
-/* Takes the couplings' share out of r in some rows. `lanes` is a constant, which divides the width.
- */
+/* Subtracts the couplings' terms from some rows of r. `lanes` is a constant, which divides the
+ * width of the vectors. */
 static CRL_ALWAYS_INLINE void CRL_TYPED(uncouple_lanes)(const crl_cpu *cpu, const crl_vectors *v,
                                                         crl_range rows, int lanes) {
     const crl_system *system = &cpu->resident->structure.system;
@@ -50989,552 +51449,12 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 #undef CRL_REAL
 #undef CRL_IS_COMPLEX
 #undef CRL_BLAS_GEMM
-/* ======== src/cpu/cpu.c, continued ======== */
+/* ======== src/cpu/routines.c, continued ======== */
 
-static const crl_cpu_routines *const crl_cpu_routines_of[] = {&crl_d_routines, &crl_s_routines,
-                                                              &crl_z_routines, &crl_c_routines};
-
-static caracal_status crl_cpu_open(const crl_setup *setup, void **context, crl_device *device,
-                                   crl_message *message) {
-    (void)message;
-    crl_cpu *cpu = CRL_NEW_ZEROED(setup->mem, crl_cpu, 1);
-    if (!cpu) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    cpu->mem = setup->mem;
-    cpu->progress = setup->progress;
-    cpu->threads = setup->threads;
-    cpu->isa = crl_best_isa();
-    snprintf(device->name, sizeof device->name, "%d thread%s", cpu->threads,
-             cpu->threads == 1 ? "" : "s");
-    device->shared_bytes =
-        crl_small_front_bytes(CRL_LARGEST_SMALL, crl_value_bytes(CARACAL_COMPLEX_DOUBLE));
-    device->solves_few = 1;
-    device->solves_between = 1;
-    device->multiprocessors = 1; /* whatever the threads, so that they do not change the plan */
-    *context = cpu;
-    return CARACAL_OK;
-}
-
-static void crl_cpu_close(void *context) {
-    const crl_cpu *cpu = (const crl_cpu *)context;
-    crl_free(cpu->mem, cpu->couplings[CRL_L].start);
-    crl_free(cpu->mem, context);
-}
-
-static size_t crl_cpu_scratch_bytes(const crl_plan *plan, int type) {
-    size_t bytes = crl_cpu_routines_of[type]->workspace_bytes;
-    for (int32_t f = 0; f < plan->fronts; f++) {
-        size_t rows =
-            (size_t)crl_stored_row(&plan->front[f], plan->front[f].pivots) + plan->front[f].updates;
-        bytes = CRL_MAX(bytes, rows * CRL_WIDE * crl_value_bytes(type));
-    }
-    return CRL_ROUND_UP(bytes + CRL_TINY_SUM_BYTES, CRL_STRIP_BYTES);
-}
-
-enum { CRL_SLOT_RUN = 8 };
-
-/* The threads' scratch, the paired vectors and the slots' positions, with room to align them. */
-static size_t crl_cpu_workspace_bytes(const void *context, const crl_plan *plan, int type) {
-    size_t threads = (size_t)((const crl_cpu *)context)->threads;
-    return threads * crl_cpu_scratch_bytes(plan, type) + CRL_STRIP_BYTES +
-           (size_t)crl_paired_values(plan, type) * sizeof(double) + (size_t)plan->sweeps.slots +
-           CRL_SLOT_RUN;
-}
-
-static void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
-    const crl_sweeps *sweeps = &cpu->plan->sweeps;
-    const crl_structure *structure = &cpu->resident->structure;
-    double *paired = (double *)crl_cpu_scratch(cpu, cpu->threads);
-    cpu->pairing = crl_new_pairing(cpu->plan, structure, paired);
-    cpu->position_of_slot =
-        (uint8_t *)(paired + crl_paired_values(cpu->plan, structure->factor_type));
-    for (int worker = 0; worker < cpu->threads; worker++) {
-        memset(crl_tiny_sums(cpu, worker), 0, CRL_TINY_SUM_BYTES);
-    }
-    cpu->core.first = 0;
-    cpu->core.end = 0;
-    for (int32_t f = 0; f < sweeps->fronts; f++) {
-        const crl_front *front = &sweeps->front[f];
-        const int32_t *first_slot = sweeps->first_slot + front->first_pivot + front->first_row;
-        int32_t order = front->pivots + front->updates;
-        int has_slots = first_slot[order] > first_slot[0];
-        for (int32_t p = 0; has_slots && crl_is_swept_as_tiny(front) && p < order; p++) {
-            /* Few rows have more slots than a run, and later rows overwrite what is too much. */
-            int32_t slot = first_slot[p];
-            do {
-                memset(cpu->position_of_slot + slot, p, CRL_SLOT_RUN);
-                slot += CRL_SLOT_RUN;
-            } while (slot < first_slot[p + 1]);
-        }
-        if (crl_is_in_core(&structure->tree, front->first_pivot)) {
-            cpu->core.first = cpu->core.end == 0 ? f : cpu->core.first;
-            cpu->core.end = f + 1;
-        }
-    }
-}
-
-/* Couplings have the last places among the scaled values, in the order of the rows' entries. */
-static void crl_list_couplings(const crl_system *system, crl_lines *by_rows) {
-    const crl_lines *rows = &system->lines[CRL_L];
-    int32_t first_place = system->entries - system->couplings;
-    int32_t count = 0;
-    by_rows->start[0] = 0;
-    for (int32_t i = 0; i < system->n; i++) {
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            by_rows->index[count] = rows->index[p];
-            count += system->arrowheads.of_entry[p] >= first_place;
-        }
-        by_rows->start[i + 1] = count;
-    }
-}
-
-static void crl_transpose_couplings(const crl_system *system, const crl_lines *by_rows,
-                                    crl_lines *by_columns) {
-    int32_t *next = by_columns->start + 1;
-    by_columns->start[0] = 0;
-    crl_bucket_starts(system->n, system->couplings, by_rows->index, next);
-    for (int32_t i = 0; i < system->n; i++) {
-        for (int32_t k = by_rows->start[i]; k < by_rows->start[i + 1]; k++) {
-            int32_t at = next[by_rows->index[k]]++;
-            by_columns->index[at] = i;
-            by_columns->entry[at] = k;
-        }
-    }
-}
-
-/* Only the lead has A's rows, and solves the small blocks. */
-static caracal_status crl_cpu_prepare_couplings(crl_cpu *cpu) {
-    const crl_structure *structure = &cpu->resident->structure;
-    const crl_system *system = &structure->system;
-    if (!structure->level_start || !system->lines[CRL_L].start) {
-        return CARACAL_OK;
-    }
-    int64_t starts = (int64_t)system->n + 2;
-    int64_t room = (int64_t)system->couplings + 1;
-    crl_lines *by_rows = &cpu->couplings[CRL_L];
-    crl_lines *by_columns = &cpu->couplings[CRL_U];
-    by_rows->start = CRL_NEW(cpu->mem, int32_t, 2 * starts + 3 * room);
-    if (!by_rows->start) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    by_rows->index = by_rows->start + starts;
-    by_columns->start = by_rows->index + room;
-    by_columns->index = by_columns->start + starts;
-    by_columns->entry = by_columns->index + room;
-    crl_list_couplings(system, by_rows);
-    cpu->has_couplings_by_columns = 0;
-    return CARACAL_OK;
-}
-
-static void crl_cpu_unprepare(void *context) {
-    crl_cpu *cpu = (crl_cpu *)context;
-    crl_free(cpu->mem, cpu->couplings[CRL_L].start);
-    memset(cpu->couplings, 0, sizeof cpu->couplings);
-    cpu->resident = NULL;
-}
-
-static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
-                                      const crl_resident *resident, void *workspace,
-                                      crl_message *message) {
-    (void)message;
-    crl_cpu *cpu = (crl_cpu *)context;
-    crl_cpu_unprepare(cpu);
-    cpu->plan = plan;
-    cpu->resident = resident;
-    cpu->routines = crl_cpu_routines_of[resident->structure.factor_type];
-    cpu->value_routines = crl_cpu_routines_of[resident->structure.type];
-    cpu->scratch = (char *)workspace + (CRL_STRIP_BYTES - (uintptr_t)workspace % CRL_STRIP_BYTES);
-    cpu->scratch_bytes = crl_cpu_scratch_bytes(plan, resident->structure.factor_type);
-    crl_cpu_prepare_sweeps(cpu);
-    double *row_scale = resident->values.scale[CRL_L]; /* staging starts from the last ones */
-    for (int32_t i = 0; row_scale && i < resident->structure.system.n; i++) {
-        row_scale[i] = 1;
-    }
-    return crl_cpu_prepare_couplings(cpu);
-}
-
-static void crl_cpu_stage(void *context, const void *values) {
-    const crl_cpu *cpu = (const crl_cpu *)context;
-    cpu->value_routines->stage(cpu, values);
-}
-
-typedef struct crl_cpu_launch {
-    const crl_cpu *cpu;
-    const crl_launch *launch;
-    int32_t blocks_a_job;
-    int32_t grain;
-} crl_cpu_launch;
-
-static void crl_cpu_run_blocks(void *context, int64_t job, int worker) {
-    const crl_cpu_launch *run = (const crl_cpu_launch *)context;
-    int32_t first = (int32_t)job * run->blocks_a_job;
-    crl_range blocks = {first, CRL_MIN(first + run->blocks_a_job, run->launch->blocks)};
-    run->cpu->routines->run_blocks(run->cpu, run->launch, blocks, run->grain, worker);
-}
-
-static void crl_cpu_run_launch(void *context, const crl_launch *launch, void *stream) {
-    (void)stream;
-    const crl_cpu *cpu = (const crl_cpu *)context;
-    /* The AVX kernels nearly match a BLAS, whose threads would compete with ours. Elsewhere it is
-     * called outside any parallel loop, and has the cores to itself. */
-    if (launch->kind == CRL_LAUNCH_GEMM && cpu->routines->gemm && cpu->isa == CRL_ISA_BASE &&
-        cpu->plan->symmetry == CARACAL_GENERAL) {
-        cpu->routines->gemm(cpu, &cpu->plan->update_task[launch->first_task]);
-        return;
-    }
-    int threads = launch->flops + launch->values_moved < CRL_CPU_PARALLEL_WORK ? 1 : cpu->threads;
-    crl_cpu_launch run = {cpu, launch, 0, CRL_CPU_GRAIN};
-    while (threads > 1 && run.grain > 1 && launch->blocks < threads * run.grain * run.grain) {
-        run.grain /= 2; /* so that each thread gets a piece */
-    }
-    for (int worker = 0; worker < threads; worker++) {
-        *crl_largest_multiplier_of(cpu, worker) = CRL_HARMLESS_MULTIPLIER;
-    }
-    if (threads == 1) {
-        crl_range all = {0, launch->blocks};
-        cpu->routines->run_blocks(cpu, launch, all, run.grain, 0);
-    } else {
-        run.blocks_a_job = CRL_CEIL_DIV(launch->blocks, 32 * threads);
-        crl_parallel_for(threads, CRL_CEIL_DIV(launch->blocks, run.blocks_a_job),
-                         crl_cpu_run_blocks, &run);
-    }
-    float *so_far = &cpu->resident->values.report->largest_multiplier_so_far;
-    for (int worker = 0; worker < threads; worker++) {
-        double largest = CRL_MIN(*crl_largest_multiplier_of(cpu, worker), FLT_MAX);
-        *so_far = largest > CRL_MAX(*so_far, CRL_HARMLESS_MULTIPLIER) ? (float)largest : *so_far;
-    }
-}
-
-static void crl_cpu_judge_factors(void *context) {
-    const crl_cpu *cpu = (const crl_cpu *)context;
-    crl_report *report = cpu->resident->values.report;
-    const uint8_t *kind = cpu->resident->values.pivot_kind;
-    int is_cancelled = cpu->progress && cpu->progress->cancels; /* and left some kinds unwritten */
-    int32_t n = is_cancelled ? 0 : cpu->resident->structure.system.n;
-    for (int32_t first = 0; first < n; first += 8) {
-        uint64_t kinds = 1; /* eight at once, since nearly all are ordinary */
-        if (n - first >= 8) {
-            memcpy(&kinds, kind + first, sizeof kinds);
-        }
-        for (int32_t j = first; kinds != 0 && j < CRL_MIN(first + 8, n); j++) {
-            report->pivots_so_far[kind[j] % CRL_PIVOT_KINDS] += kind[j] % CRL_PIVOT_KINDS != 0;
-            report->negative_pivots_so_far += (kind[j] & CRL_IS_NEGATIVE_PIVOT) != 0;
-        }
-    }
-    crl_judge_factors(report);
-}
-
-static int64_t crl_cpu_launch_work(const crl_launch *launch) {
-    return (int64_t)(launch->flops + launch->values_moved);
-}
-
-static caracal_status crl_cpu_begin_progress(const crl_cpu *cpu) {
-    int64_t work = 0;
-    for (int64_t l = 0; crl_is_watched(cpu->progress) && l < cpu->plan->launches; l++) {
-        work += crl_cpu_launch_work(&cpu->plan->launch[l]);
-    }
-    return crl_begin_stage(cpu->progress, "factoring", work);
-}
-
-static void crl_cpu_factor(void *context, crl_interval *times, double most_multiplier) {
-    const crl_cpu *cpu = (const crl_cpu *)context;
-    crl_report *report = cpu->resident->values.report;
-    caracal_status status = crl_cpu_begin_progress(cpu);
-    for (int64_t l = 0; status == CARACAL_OK && l < cpu->plan->launches; l++) {
-        if (times) {
-            times[l].start = 1e3 * crl_now_ms();
-        }
-        crl_cpu_run_launch(context, &cpu->plan->launch[l], NULL);
-        if (times) {
-            times[l].end = 1e3 * crl_now_ms();
-        }
-        status = crl_advance_stage(cpu->progress, crl_cpu_launch_work(&cpu->plan->launch[l]), 0);
-        if (report->largest_multiplier_so_far > most_multiplier) {
-            crl_judge_factors(report);
-            return;
-        }
-    }
-    crl_cpu_judge_factors(context);
-}
-
-static int crl_cpu_is_settled(const crl_cpu *cpu) {
-    return cpu->resident->values.report->outcome.is_settled;
-}
-
-static int crl_cpu_skips_sweep(const crl_cpu *cpu) {
-    return crl_cpu_is_settled(cpu) || cpu->pairing.state == CRL_RECALLING;
-}
-
-static void crl_cpu_run_patches(const crl_cpu *cpu, int kind, const crl_vectors *v,
-                                const crl_pass *pass, crl_patch_job *job) {
-    for (int c = 0; c < v->width; c++) {
-        for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
-            job->norm.bits[i][c] = 0;
-        }
-        job->has_judged_unloaded[c] = 0;
-    }
-    job->kind = kind;
-    job->resident = cpu->resident;
-    job->v = v;
-    job->pass = pass;
-    cpu->value_routines->run_patches(cpu, job);
-}
-
-static void crl_cpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
-    crl_cpu *cpu = (crl_cpu *)context;
-    crl_report *report = cpu->resident->values.report;
-    crl_patch_job job;
-    crl_unsettle(&report->outcome);
-    cpu->value_routines->load(cpu->resident, v, b);
-    crl_cpu_run_patches(cpu, CRL_LOADING, v, NULL, &job);
-    crl_report_step_norms(report, CRL_NORM_B, v->width, &job.norm);
-    if (crl_begin_pairing(&cpu->pairing, report, v, cpu->isa)) {
-        cpu->value_routines->screen(cpu, &cpu->pairing.v, CRL_BEFORE_SWEEP);
-    }
-}
-
-static void crl_cpu_sweep_front(const crl_cpu *cpu, const crl_vectors *v, int32_t front,
-                                int is_backward, int worker) {
-    crl_range alone = {front, front + 1};
-    if (front >= cpu->core.first && front < cpu->core.end) {
-        cpu->routines->sweep_fronts(cpu, v, alone, is_backward, worker);
-    }
-}
-
-typedef struct crl_cpu_level {
-    const crl_cpu *cpu;
-    const crl_vectors *v;
-    int is_backward;
-    const int32_t *front;
-    int32_t fronts;
-    int32_t fronts_a_job;
-} crl_cpu_level;
-
-static void crl_cpu_sweep_fronts(void *context, int64_t job, int worker) {
-    const crl_cpu_level *run = (const crl_cpu_level *)context;
-    int32_t first = (int32_t)job * run->fronts_a_job;
-    int32_t end = CRL_MIN(first + run->fronts_a_job, run->fronts);
-    for (int32_t i = first; i < end; i++) {
-        crl_cpu_sweep_front(run->cpu, run->v, run->front[i], run->is_backward, worker);
-    }
-}
-
-static void crl_cpu_sweep_level(const crl_cpu *cpu, const crl_vectors *v, int is_backward,
-                                const crl_level *level) {
-    const int32_t *sequence = cpu->plan->sequence + level->first;
-    double work = 0;
-    for (int32_t i = 0; i < level->fronts && work < CRL_CPU_PARALLEL_WORK; i++) {
-        work += 3.0 * (double)cpu->plan->front[sequence[i]].side_step * v->width;
-    }
-    int threads = work < CRL_CPU_PARALLEL_WORK ? 1 : cpu->threads;
-    crl_cpu_level run = {
-        cpu, v, is_backward, sequence, level->fronts, CRL_CEIL_DIV(level->fronts, 8 * threads)};
-    crl_parallel_for(threads, CRL_CEIL_DIV(run.fronts, run.fronts_a_job), crl_cpu_sweep_fronts,
-                     &run);
-}
-
-/* Threads share out each level. One thread does better to take the factors in their stored order.
- */
-static void crl_cpu_sweep(void *context, const crl_vectors *given, int directions) {
-    const crl_cpu *cpu = (const crl_cpu *)context;
-    crl_vectors in_place = *given; /* a front reads its rows of y before it writes those of z */
-    in_place.y = given->z;
-    const crl_vectors *v = directions == CRL_BOTH_SWEEPS ? &in_place : given;
-    const crl_plan *plan = cpu->plan;
-    if (crl_cpu_skips_sweep(cpu)) {
-        return;
-    }
-    int by_levels =
-        cpu->threads > 1 && (double)plan->factor_values * v->width > 10 * CRL_CPU_PARALLEL_WORK;
-    int last = directions != CRL_FORWARD_SWEEP;
-    for (int is_backward = directions == CRL_BACKWARD_SWEEP; is_backward <= last; is_backward++) {
-        if (!by_levels) {
-            cpu->routines->sweep_fronts(cpu, v, cpu->core, is_backward, 0);
-            continue;
-        }
-        for (int32_t step = 0; step < plan->levels; step++) {
-            int32_t level = is_backward ? plan->levels - 1 - step : step;
-            crl_cpu_sweep_level(cpu, v, is_backward, &plan->level[level]);
-        }
-    }
-}
-
-typedef struct crl_cpu_level_run {
-    const crl_cpu *cpu;
-    const crl_vectors *v;
-    crl_level_run run;
-} crl_cpu_level_run;
-
-static void crl_cpu_solve_share(void *context, int64_t share, int worker) {
-    const crl_cpu_level_run *work = (const crl_cpu_level_run *)context;
-    work->cpu->routines->solve_share(work->cpu, work->v, work->run, (int32_t)share, worker);
-}
-
-static void crl_cpu_solve_levels(void *context, const crl_vectors *v, const crl_level_run *run) {
-    crl_cpu *cpu = (crl_cpu *)context;
-    if (v->side == CRL_U && !cpu->has_couplings_by_columns) {
-        crl_transpose_couplings(&cpu->resident->structure.system, &cpu->couplings[CRL_L],
-                                &cpu->couplings[CRL_U]);
-        cpu->has_couplings_by_columns = 1;
-    }
-    crl_cpu_level_run work = {cpu, v, *run};
-    if (!crl_cpu_skips_sweep(cpu)) {
-        crl_parallel_for(run->shares > CRL_CPU_GRAIN ? cpu->threads : 1, run->shares,
-                         crl_cpu_solve_share, &work);
-    }
-}
-
-static void crl_cpu_sweep_segment(void *context, const crl_vectors *v,
-                                  const crl_sweep_segment *segment, int is_backward, void *stream) {
-    (void)stream;
-    const crl_cpu *cpu = (const crl_cpu *)context;
-    for (int32_t i = 0; i < segment->fronts && !crl_cpu_is_settled(cpu); i++) {
-        int32_t front = segment->front[is_backward ? segment->fronts - 1 - i : i];
-        crl_cpu_sweep_front(cpu, v, front, is_backward, 0);
-    }
-}
-
-static void crl_cpu_copy_slots(void *context, const crl_vectors *v, int32_t first, int32_t count,
-                               int packs, void *stream) {
-    (void)stream;
-    const crl_resident *resident = ((const crl_cpu *)context)->resident;
-    const crl_sweeps *sweeps = &resident->structure.plan.sweeps;
-    size_t row_bytes = (size_t)v->width * crl_value_bytes(resident->structure.factor_type);
-    for (int32_t i = first; i < first + count; i++) {
-        char *slot = (char *)v->slots + (size_t)sweeps->sent_slot[i] * row_bytes;
-        char *packet = (char *)v->slots + ((size_t)sweeps->slots + (size_t)i) * row_bytes;
-        memcpy(packs ? packet : slot, packs ? slot : packet, row_bytes);
-    }
-}
-
-static void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass *pass,
-                            const caracal_dense *x) {
-    crl_cpu *cpu = (crl_cpu *)context;
-    (void)x;
-    crl_end_pairing(&cpu->pairing, pass);
-    if (crl_iterates(&cpu->resident->values.report->outcome)) {
-        crl_patch_job job;
-        crl_cpu_run_patches(cpu, CRL_CORRECTING, v, pass, &job);
-        crl_report_step_norms(cpu->resident->values.report, CRL_NORM_X, v->width, &job.norm);
-    }
-}
-
-static void crl_cpu_residual(void *context, const crl_vectors *v, const crl_pass *pass) {
-    const crl_cpu *cpu = (const crl_cpu *)context;
-    if (crl_iterates(&cpu->resident->values.report->outcome)) {
-        crl_patch_job job;
-        crl_cpu_run_patches(cpu, CRL_CHECKING, v, pass, &job);
-        crl_report_step_norms(cpu->resident->values.report, CRL_NORM_A, v->width, &job.norm);
-    }
-}
-
-static void crl_cpu_examine_columns(const crl_cpu *cpu, const crl_vectors *v, const crl_pass *pass,
-                                    int half) {
-    const crl_report *report = cpu->resident->values.report;
-    int is_like_screen = report->outcome.stage == CRL_STAGE_SCREEN ||
-                         (half == CRL_BEFORE_SWEEP && crl_sweeps_for_first_loads(report, v->side));
-    for (int column = 0; column < pass->columns; column++) {
-        int needs = crl_examination_needs(report, v->side, half, column);
-        crl_examiner examiner = {cpu->resident, v, pass, half, column, needs};
-        if (needs && is_like_screen && column == 0) {
-            cpu->value_routines->screen(cpu, v, half);
-        } else if (needs) {
-            cpu->value_routines->examine(cpu, &examiner);
-        }
-    }
-}
-
-static void crl_cpu_examine(void *context, const crl_vectors *given, const crl_pass *pass,
-                            int half) {
-    crl_cpu *cpu = (crl_cpu *)context;
-    crl_pairing *pairing = &cpu->pairing;
-    const crl_report *report = cpu->resident->values.report;
-    if (crl_cpu_is_settled(cpu) ||
-        (half == CRL_BEFORE_SWEEP && crl_recall_pairing(pairing, report))) {
-        return;
-    }
-    crl_vectors v = *given;
-    if (pairing->state == CRL_RECALLING) {
-        v.z = pairing->v.z;
-        pairing->state = CRL_PAIRED; /* the probe may follow the screen */
-    }
-    crl_cpu_examine_columns(cpu, &v, pass, half);
-}
-
-static void crl_cpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
-                          const caracal_dense *x) {
-    const crl_cpu *cpu = (const crl_cpu *)context;
-    if (crl_cpu_is_settled(cpu)) {
-        return;
-    }
-    for (int column = 0; column < v->width; column++) {
-        crl_judge_column(cpu->resident->values.report, column, pass);
-    }
-    crl_judge_pass(cpu->resident->values.report, pass);
-    cpu->value_routines->store(cpu->resident, v, x);
-    int refines = 0;
-    for (int column = 0; column < pass->columns && !crl_cpu_is_settled(cpu); column++) {
-        refines |= cpu->resident->values.report->column[column].phase == CRL_REFINING;
-    }
-    if (refines && crl_extends_residuals(&cpu->resident->structure)) {
-        crl_patch_job job;
-        crl_cpu_run_patches(cpu, CRL_EXTENDING, v, pass, &job);
-    }
-}
-
-static caracal_status crl_cpu_finish(void *context, crl_outcome *outcome, crl_message *message) {
-    (void)message;
-    const crl_cpu *cpu = (const crl_cpu *)context;
-    if (outcome) {
-        *outcome = cpu->resident->values.report->outcome;
-    }
-    return CARACAL_OK;
-}
-
-static void crl_cpu_run_auxiliary(void *context, const crl_auxiliary *job) {
-    const crl_resident *resident = ((const crl_cpu *)context)->resident;
-    int64_t items = crl_aux_items(resident, job);
-    for (int64_t item = 0; item < items; item++) {
-        crl_aux_item(resident, job, item);
-    }
-}
-
-CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
-    static const crl_executor executor = {"cpu",
-                                          CARACAL_VERSION,
-                                          sizeof(crl_resident),
-                                          NULL,
-                                          NULL,
-                                          NULL,
-                                          NULL,
-                                          NULL,
-                                          NULL,
-                                          NULL,
-                                          NULL,
-                                          crl_cpu_open,
-                                          crl_cpu_close,
-                                          crl_cpu_workspace_bytes,
-                                          crl_cpu_prepare,
-                                          crl_cpu_unprepare,
-                                          crl_cpu_stage,
-                                          crl_cpu_factor,
-                                          crl_cpu_load,
-                                          crl_cpu_sweep,
-                                          crl_cpu_solve_levels,
-                                          crl_cpu_correct,
-                                          crl_cpu_residual,
-                                          crl_cpu_examine,
-                                          crl_cpu_judge,
-                                          crl_cpu_finish,
-                                          crl_cpu_run_auxiliary,
-                                          crl_search_on_cpu,
-                                          NULL,
-                                          crl_cpu_run_launch,
-                                          crl_cpu_judge_factors,
-                                          crl_cpu_sweep_segment,
-                                          crl_cpu_copy_slots};
-    return &executor;
+CRL_INTERNAL const crl_cpu_routines *crl_cpu_routines_of(int type) {
+    static const crl_cpu_routines *const of_type[] = {&crl_d_routines, &crl_s_routines,
+                                                      &crl_z_routines, &crl_c_routines};
+    return of_type[type];
 }
 
 /* ======== src/cpu/search.c ======== */
@@ -51634,11 +51554,171 @@ CRL_INTERNAL void crl_search_on_cpu(void *context, const crl_search_batch *batch
     }
 }
 
+/* ======== src/cpu/sweeps.c ======== */
+/* The CPU's sweeps: the order in which they take the fronts, and how threads share them. */
+
+/* The slots' positions are written so many at a time, so their array has that many to spare. */
+enum { CRL_SLOT_RUN = 8 };
+
+CRL_INTERNAL size_t crl_cpu_sweep_bytes(const crl_plan *plan, int type) {
+    return (size_t)crl_paired_values(plan, type) * sizeof(double) + (size_t)plan->sweeps.slots +
+           CRL_SLOT_RUN;
+}
+
+CRL_INTERNAL void crl_cpu_prepare_sweeps(crl_cpu *cpu) {
+    const crl_sweeps *sweeps = &cpu->plan->sweeps;
+    const crl_structure *structure = &cpu->resident->structure;
+    double *paired = (double *)crl_cpu_scratch(cpu, cpu->threads);
+    cpu->pairing = crl_new_pairing(cpu->plan, structure, paired);
+    cpu->position_of_slot =
+        (uint8_t *)(paired + crl_paired_values(cpu->plan, structure->factor_type));
+    for (int worker = 0; worker < cpu->threads; worker++) {
+        memset(crl_tiny_sums(cpu, worker), 0, CRL_TINY_SUM_BYTES);
+    }
+    cpu->core.first = 0;
+    cpu->core.end = 0;
+    for (int32_t f = 0; f < sweeps->fronts; f++) {
+        const crl_front *front = &sweeps->front[f];
+        const int32_t *first_slot = sweeps->first_slot + front->first_pivot + front->first_row;
+        int32_t order = front->pivots + front->updates;
+        int has_slots = first_slot[order] > first_slot[0];
+        for (int32_t p = 0; has_slots && crl_is_swept_as_tiny(front) && p < order; p++) {
+            /* Few rows have more slots than a run, and later rows overwrite what is too much. */
+            int32_t slot = first_slot[p];
+            do {
+                memset(cpu->position_of_slot + slot, p, CRL_SLOT_RUN);
+                slot += CRL_SLOT_RUN;
+            } while (slot < first_slot[p + 1]);
+        }
+        if (crl_is_in_core(&structure->tree, front->first_pivot)) {
+            cpu->core.first = cpu->core.end == 0 ? f : cpu->core.first;
+            cpu->core.end = f + 1;
+        }
+    }
+}
+
+static int crl_cpu_skips_sweep(const crl_cpu *cpu) {
+    return crl_cpu_is_settled(cpu) || cpu->pairing.state == CRL_RECALLING;
+}
+
+static void crl_cpu_sweep_front(const crl_cpu *cpu, const crl_vectors *v, int32_t front,
+                                int is_backward, int worker) {
+    crl_range alone = {front, front + 1};
+    if (front >= cpu->core.first && front < cpu->core.end) {
+        cpu->routines->sweep_fronts(cpu, v, alone, is_backward, worker);
+    }
+}
+
+typedef struct crl_cpu_level {
+    const crl_cpu *cpu;
+    const crl_vectors *v;
+    int is_backward;
+    const int32_t *front;
+    int32_t fronts;
+    int32_t fronts_a_job;
+} crl_cpu_level;
+
+static void crl_cpu_sweep_fronts(void *context, int64_t job, int worker) {
+    const crl_cpu_level *run = (const crl_cpu_level *)context;
+    int32_t first = (int32_t)job * run->fronts_a_job;
+    int32_t end = CRL_MIN(first + run->fronts_a_job, run->fronts);
+    for (int32_t i = first; i < end; i++) {
+        crl_cpu_sweep_front(run->cpu, run->v, run->front[i], run->is_backward, worker);
+    }
+}
+
+static void crl_cpu_sweep_level(const crl_cpu *cpu, const crl_vectors *v, int is_backward,
+                                const crl_level *level) {
+    const int32_t *sequence = cpu->plan->sequence + level->first;
+    double work = 0;
+    for (int32_t i = 0; i < level->fronts && work < CRL_CPU_PARALLEL_WORK; i++) {
+        work += 3.0 * (double)cpu->plan->front[sequence[i]].side_step * v->width;
+    }
+    int threads = work < CRL_CPU_PARALLEL_WORK ? 1 : cpu->threads;
+    crl_cpu_level run = {
+        cpu, v, is_backward, sequence, level->fronts, CRL_CEIL_DIV(level->fronts, 8 * threads)};
+    crl_parallel_for(threads, CRL_CEIL_DIV(run.fronts, run.fronts_a_job), crl_cpu_sweep_fronts,
+                     &run);
+}
+
+/* Threads share out each level. A single thread is quicker in the factors' stored order. */
+CRL_INTERNAL void crl_cpu_sweep(void *context, const crl_vectors *given, int directions) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_vectors in_place = *given; /* a front reads its rows of y before it writes those of z */
+    in_place.y = given->z;
+    const crl_vectors *v = directions == CRL_BOTH_SWEEPS ? &in_place : given;
+    const crl_plan *plan = cpu->plan;
+    if (crl_cpu_skips_sweep(cpu)) {
+        return;
+    }
+    int by_levels =
+        cpu->threads > 1 && (double)plan->factor_values * v->width > 10 * CRL_CPU_PARALLEL_WORK;
+    int last = directions != CRL_FORWARD_SWEEP;
+    for (int is_backward = directions == CRL_BACKWARD_SWEEP; is_backward <= last; is_backward++) {
+        if (!by_levels) {
+            cpu->routines->sweep_fronts(cpu, v, cpu->core, is_backward, 0);
+            continue;
+        }
+        for (int32_t step = 0; step < plan->levels; step++) {
+            int32_t level = is_backward ? plan->levels - 1 - step : step;
+            crl_cpu_sweep_level(cpu, v, is_backward, &plan->level[level]);
+        }
+    }
+}
+
+typedef struct crl_cpu_level_run {
+    const crl_cpu *cpu;
+    const crl_vectors *v;
+    crl_level_run run;
+} crl_cpu_level_run;
+
+static void crl_cpu_solve_share(void *context, int64_t share, int worker) {
+    const crl_cpu_level_run *work = (const crl_cpu_level_run *)context;
+    work->cpu->routines->solve_share(work->cpu, work->v, work->run, (int32_t)share, worker);
+}
+
+CRL_INTERNAL void crl_cpu_solve_levels(void *context, const crl_vectors *v,
+                                       const crl_level_run *run) {
+    crl_cpu *cpu = (crl_cpu *)context;
+    if (v->side == CRL_U) {
+        crl_cpu_need_couplings_by_columns(cpu);
+    }
+    crl_cpu_level_run work = {cpu, v, *run};
+    if (!crl_cpu_skips_sweep(cpu)) {
+        crl_parallel_for(run->shares > CRL_CPU_GRAIN ? cpu->threads : 1, run->shares,
+                         crl_cpu_solve_share, &work);
+    }
+}
+
+CRL_INTERNAL void crl_cpu_sweep_segment(void *context, const crl_vectors *v,
+                                        const crl_sweep_segment *segment, int is_backward,
+                                        void *stream) {
+    (void)stream;
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    for (int32_t i = 0; i < segment->fronts && !crl_cpu_is_settled(cpu); i++) {
+        int32_t front = segment->front[is_backward ? segment->fronts - 1 - i : i];
+        crl_cpu_sweep_front(cpu, v, front, is_backward, 0);
+    }
+}
+
+CRL_INTERNAL void crl_cpu_copy_slots(void *context, const crl_vectors *v, int32_t first,
+                                     int32_t count, int packs, void *stream) {
+    (void)stream;
+    const crl_resident *resident = ((const crl_cpu *)context)->resident;
+    const crl_sweeps *sweeps = &resident->structure.plan.sweeps;
+    size_t row_bytes = (size_t)v->width * crl_value_bytes(resident->structure.factor_type);
+    for (int32_t i = first; i < first + count; i++) {
+        char *slot = (char *)v->slots + (size_t)sweeps->sent_slot[i] * row_bytes;
+        char *packet = (char *)v->slots + ((size_t)sweeps->slots + (size_t)i) * row_bytes;
+        memcpy(packs ? packet : slot, packs ? slot : packet, row_bytes);
+    }
+}
+
 /* ======== src/context/buffers.c ======== */
 /* Holding memory in the executor, within the limit. */
 /* ======== src/context/context.h ======== */
-/* A context: what a handle works with, whatever it computes. The sparse solver, the dense LU and
- * the products have one each, and so does every further device of a spread plan. */
+/* A context: what a handle works with, whatever it computes. Every kind of handle has one, and so
+ * does each further device of a spread plan, and each further worker of a batch. */
 #ifndef CRL_CONTEXT_H
 #define CRL_CONTEXT_H
 
@@ -52877,8 +52957,7 @@ CRL_INTERNAL caracal_status crl_bring_to_host(crl_context *ctx, const void **arr
 }
 
 /* ======== src/symbolic/scales.c ======== */
-/* Choosing the symmetry of the factors, the matching and the scales, on the device or on the host.
- */
+/* Choosing the factors' symmetry, the matching and the scales, on the device or on the host. */
 /* ======== src/symbolic/symbolic.h ======== */
 /* The symbolic object: all that is known of a matrix before its values are factored.
  *
@@ -53355,8 +53434,7 @@ CRL_INTERNAL void crl_return_span(crl_search_arena *arena, crl_free_span span) {
 
 enum {
     CRL_USUAL_SEARCH,
-    CRL_CAREFUL_SEARCH, /* with the highest threshold that pivots on the diagonal and pairs can meet
-                         */
+    CRL_CAREFUL_SEARCH, /* the highest threshold that diagonal pivots and pairs can meet */
     CRL_STRICT_SEARCH,  /* see crl_search_batch */
     /* These are for CRL_PINS_PIVOTS, from the most fill to the least. The first two delay every
      * dependent line to its root. The last may take a dependent column with a row that is not. */
@@ -53842,8 +53920,7 @@ static void crl_start_batch(const crl_search_request *request, crl_search_batch 
     batch->type = structure->factor_type;
     batch->symmetry = structure->plan.symmetry;
     batch->is_symmetric = crl_keeps_symmetry(batch->symmetry, request->kind);
-    /* A symmetric matrix's negligible column has a negligible row, so it gains nothing by waiting.
-     */
+    /* Under symmetry a negligible column has a negligible row, and gains nothing by waiting. */
     if (batch->is_symmetric) {
         batch->many_weak = 1;
         batch->least_pivot = batch->negligible;
@@ -53960,7 +54037,7 @@ typedef struct crl_shard {
     crl_vectors narrow;
     crl_vectors few; /* these two are made when first needed */
     crl_vectors wide;
-    crl_report *first_report; /* of a batch: what a seat's is at first */
+    crl_report *first_report; /* in a batch, what each seat's report is cleared to */
     void *scratch; /* in host memory: what a simulated device has for a GPU's shared memory */
 } crl_shard;
 
@@ -53994,8 +54071,8 @@ typedef struct crl_factors {
 
     /* What they are the factors of. */
     crl_symbolic *symbolic;
-    crl_system
-        system; /* the symbolic object's; its columns, and an outline's entries, are their own */
+    /* The symbolic object's, but for the columns and an outline's entries, which are owned here. */
+    crl_system system;
     crl_scaling scaling; /* without the matching, which `symbolic` has */
     int awaits_values;   /* the scaling has seen only the pattern */
     int type;            /* of the values */
@@ -54113,15 +54190,25 @@ CRL_INTERNAL int64_t crl_count_shard(crl_context *ctx, const crl_factors *f, int
 CRL_INTERNAL caracal_status crl_place_shard(crl_context *ctx, const crl_factors *f,
                                             int64_t store_values, crl_shard *shard);
 CRL_INTERNAL void crl_release_shard(crl_context *ctx, crl_shard *shard);
+/* Gives the executor the columns of A, for residuals with the transpose. */
+CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f);
+
+/* ---- vectors.c and groups.c ---- */
+
+/* Of all the vectors of one solver, or of one member of a batch. */
 CRL_INTERNAL size_t crl_vector_bytes(const crl_factors *f, int32_t width);
-/* Adds the wide vectors. CARACAL_INACCURATE means that they do not fit. */
+/* Lays the vectors out in `memory`, which may be NULL. In a batch they are the first member's. */
+CRL_INTERNAL crl_vectors crl_vectors_in(char *memory, const crl_factors *f, int32_t width);
+CRL_INTERNAL crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, int32_t width);
+/* Places the vectors unless they exist. CARACAL_INACCURATE means that they do not fit. */
+CRL_INTERNAL caracal_status crl_add_vectors(crl_context *ctx, const crl_factors *f, int32_t width,
+                                            crl_vectors *vectors);
+/* The same for the shard's wide vectors. */
 CRL_INTERNAL caracal_status crl_widen_shard(crl_context *ctx, const crl_factors *f,
                                             crl_shard *shard);
 /* How many of the right-hand sides that are left go together next. It provides their vectors. */
 CRL_INTERNAL caracal_status crl_size_group(crl_context *ctx, crl_factors *f, int64_t left,
                                            int64_t *columns);
-/* Gives the executor the columns of A, for residuals with the transpose. */
-CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f);
 
 /* ---- outline.c ---- */
 
@@ -54183,7 +54270,7 @@ static inline crl_vectors crl_swept_vectors(const crl_vectors *v) {
     return swept;
 }
 
-/* ---- singular.c ---- */
+/* ---- singular.c and noise.c ---- */
 
 /* For factors with a zero pivot. With CRL_NO_PLAIN_CAUSE, each solve is to decide. */
 CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_factors *f,
@@ -54700,6 +54787,69 @@ CRL_INTERNAL void crl_forget_diagnosis(crl_factors *f) {
     }
 }
 
+/* ======== src/factors/groups.c ======== */
+/* How many right-hand sides go through the sweeps together, and in which of the shard's vectors. */
+
+static caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors *f) {
+    if (f->most_columns > 0) {
+        return CARACAL_OK;
+    }
+    caracal_status status =
+        f->spread ? f->driver->widen(ctx, f) : crl_widen_shard(ctx, f, &f->shard);
+    if (status < CARACAL_OK) {
+        return status;
+    }
+    f->most_columns = status == CARACAL_OK ? (int32_t)CRL_WIDE : 1;
+    return CARACAL_OK;
+}
+
+/* Factors with fewer values a row than this take a CPU less time to read again than wide vectors
+ * lose by crowding its caches. */
+enum { CRL_DENSE_FACTOR_ROW = 300 };
+
+/* The most right-hand sides that a CPU does best to take together, of those that are left. */
+static int64_t crl_group_on_cpu(const crl_factors *f, int64_t left) {
+    if (f->plan.factor_values >= (int64_t)CRL_DENSE_FACTOR_ROW * f->system.n) {
+        return left;
+    }
+    if (left == 2 && f->factor_type != CARACAL_DOUBLE) {
+        return 1; /* in other types, four columns take longer than two single ones */
+    }
+    return CRL_MIN(left, f->type == CARACAL_COMPLEX_DOUBLE ? (int)CRL_FEW : 2 * CRL_FEW);
+}
+
+/* From three right-hand sides on, the wide vectors are made, and serve a few as well. So any such
+ * call prepares all later ones for a graph. Two get smaller ones, unless the call may not allocate
+ * or each sweep has to cross a link. A CPU uses only as much of their width as the group needs.
+ * A batch has vectors for all members in hand, so it takes the smaller ones wherever they serve. */
+CRL_INTERNAL caracal_status crl_size_group(crl_context *ctx, crl_factors *f, int64_t left,
+                                           int64_t *columns) {
+    crl_shard *shard = &f->shard;
+    int solves_few = ctx->device.solves_few && !f->spread;
+    int has_many_members = crl_members_at_once(ctx, f) > 1;
+    int may_allocate = !crl_is_asynchronous(ctx) || has_many_members;
+    int solves_between = solves_few && ctx->device.solves_between;
+    left = solves_between ? crl_group_on_cpu(f, left) : left;
+    *columns = 1;
+    if (left > (has_many_members ? (int)CRL_FEW : 2) || (left == 2 && f->spread && may_allocate)) {
+        CRL_TRY(crl_need_wide_vectors(ctx, f));
+        *columns = CRL_MIN(left, (int64_t)f->most_columns);
+    }
+    if (solves_few && shard->wide.width && (!shard->few.width || solves_between)) {
+        shard->few = shard->wide;
+        shard->few.width = CRL_FEW;
+        while (solves_between && shard->few.width < *columns) {
+            shard->few.width *= 2;
+        }
+    }
+    if (solves_few && left > 1 && *columns == 1 && (may_allocate || shard->few.width)) {
+        caracal_status status = crl_add_vectors(ctx, f, CRL_FEW, &shard->few);
+        *columns = status == CARACAL_OK ? CRL_MIN(left, (int64_t)CRL_FEW) : 1;
+        return status < CARACAL_OK ? status : CARACAL_OK;
+    }
+    return CARACAL_OK;
+}
+
 /* ======== src/factors/measure.c ======== */
 /* Measuring the factors, and the matrix that they are compared with. */
 
@@ -55101,7 +55251,8 @@ static size_t crl_host_vector_bytes(const crl_factors *f) {
     return (size_t)f->system.n * crl_value_bytes(f->type);
 }
 
-/* Copies between one of the narrow vectors and the host, where the members' follow each other. */
+/* Copies between one of the narrow vectors and the host, where the vectors of the members in hand
+ * are packed. */
 static caracal_status crl_copy_vectors(crl_context *ctx, const crl_factors *f, void *to,
                                        const void *from, int is_upload) {
     size_t bytes = crl_host_vector_bytes(f);
@@ -55137,7 +55288,7 @@ static caracal_status crl_error_of_solve(crl_context *ctx, const crl_factors *f,
                                          void *read, double *error) {
     int type = f->type;
     int32_t n = f->system.n;
-    size_t bytes = (size_t)n * crl_value_bytes(type);
+    size_t bytes = crl_host_vector_bytes(f);
     crl_fill_at_random(type, b, n, 1);
     crl_auxiliary job = crl_product_job(f);
     CRL_TRY(crl_sweep_for(ctx, f, &job.v, b));
@@ -55195,7 +55346,7 @@ typedef struct crl_convergence_test {
     double most_left;
     int step;
     char *error;
-    char *other;
+    char *other;       /* the product with the error, and then the correction */
     double *shrinking; /* so far */
     int *converges;
 } crl_convergence_test;
@@ -55226,7 +55377,8 @@ static void crl_correct_error(void *context, int64_t member, int worker) {
     }
 }
 
-/* What a step of refinement makes of the error of a solution. Only a solver has a shift. */
+/* Takes each member's error through one step of refinement. A batch never has a shift, so that is
+ * added to the first vector alone. */
 static caracal_status crl_refine_errors(crl_context *ctx, crl_convergence_test *test) {
     const crl_factors *f = test->f;
     crl_auxiliary job = crl_product_job(f);
@@ -55278,8 +55430,7 @@ CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_fac
 
 /* ---- Whether tiny eigenvalues are zero ---- */
 
-/* A correction keeps this many bits, so that a line's product with it is exact in twofold numbers.
- */
+/* A correction is cut to this many bits, so that its products are exact in twofold numbers. */
 enum { CRL_BITS_OF_CORRECTION = 32 };
 
 /* An eigenvalue that the corrections have not met by the time they have lost this many bits is too
@@ -55341,7 +55492,7 @@ static caracal_status crl_refine_exactly(crl_context *ctx, const crl_factors *f,
         crl_number_put(e->type, e->correction, i, residual);
     }
     CRL_TRY(crl_sweep_for(ctx, f, &v, e->correction));
-    return crl_memcpy(ctx, e->correction, v.z, (size_t)n * crl_value_bytes(e->type));
+    return crl_memcpy(ctx, e->correction, v.z, crl_host_vector_bytes(f));
 }
 
 /* A v lies in the range of A, and so do all residuals. A zero eigenvalue thus has no part in the
@@ -55424,8 +55575,8 @@ static int32_t crl_shares_of_level(const crl_blocks *blocks, int32_t level, int3
     return entries <= 2 * CRL_SHARE_ENTRIES ? 1 : (int32_t)CRL_CEIL_DIV(entries, CRL_SHARE_ENTRIES);
 }
 
-/* Solves the levels that come before the core's sweep, with the core's couplings, or those after.
- */
+/* Solves the levels of small blocks on one side of the core's sweep. Those before it include the
+ * core's own level, for its couplings. */
 static void crl_run_levels(const crl_context *ctx, const crl_blocks *blocks, const crl_vectors *v,
                            int is_after_core) {
     int32_t step = v->side == CRL_L ? 1 : -1;
@@ -55553,71 +55704,8 @@ static crl_lines crl_place_lines(crl_placer *placer, const crl_factors *f, int s
     return lines;
 }
 
-CRL_INTERNAL size_t crl_vector_bytes(const crl_factors *f, int32_t width) {
-    const crl_sweeps *sweeps = &f->plan.sweeps;
-    int64_t rows = crl_vector_rows(f->system.n, (int64_t)sweeps->slots + sweeps->sent_slots);
-    return (size_t)(rows * width) * crl_value_bytes(f->factor_type);
-}
-
-static size_t crl_members_vector_bytes(const crl_context *ctx, const crl_factors *f,
-                                       int32_t width) {
-    return crl_vector_bytes(f, width) * (size_t)crl_members_at_once(ctx, f);
-}
-
-/* In mixed precision, the lead needs b and x in double as well. */
-static size_t crl_double_vector_bytes(const crl_context *ctx, const crl_factors *f, int32_t width) {
-    int64_t rows =
-        crl_is_mixed(f) && ctx->member == 0 ? 2 * CRL_ROUND_UP((int64_t)f->system.n, 16) : 0;
-    return (size_t)(rows * width) * crl_value_bytes(f->type);
-}
-
-/* The first member's, in memory for those of a solve. */
-static crl_vectors crl_vectors_in(char *memory, const crl_factors *f, int32_t width) {
-    size_t bytes = (size_t)CRL_ROUND_UP((int64_t)f->system.n, 16) * (size_t)width *
-                   crl_value_bytes(f->factor_type);
-    crl_vectors v;
-    memset(&v, 0, sizeof v);
-    v.width = width;
-    v.member_bytes = (int64_t)crl_vector_bytes(f, width);
-    void **vectors[] = {&v.b, &v.x, &v.r, &v.y, &v.z, &v.slots};
-    for (int i = 0; memory && i < CRL_COUNT_OF(vectors); i++) {
-        *vectors[i] = memory + (size_t)i * bytes;
-    }
-    v.swept_r = v.r;
-    v.swept_z = v.z;
-    if (memory && crl_is_widened(f)) {
-        /* The double b and x are then unused, and each holds two single vectors. */
-        v.r = (char *)v.b + bytes / 2;
-        v.z = (char *)v.x + bytes / 2;
-    }
-    return v;
-}
-
-/* The sweeps' vectors must be on the device: they poll them, and polling host memory can hang a
- * GPU. Nothing polls the double ones. */
-static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, int32_t width) {
-    crl_context *ctx = placer->ctx;
-    size_t bytes = crl_members_vector_bytes(ctx, f, width);
-    if (!placer->only_counts && !placer->slab && placer->status == CARACAL_OK &&
-        !crl_fits_device(ctx, ctx->memory.held_bytes, bytes)) {
-        placer->status = crl_fail(&ctx->message, CARACAL_INTERNAL_ERROR,
-                                  "internal error: no room was left for the work vectors");
-    }
-    crl_vectors v = crl_vectors_in((char *)crl_place_new(placer, 1, bytes), f, width);
-    size_t double_bytes = crl_double_vector_bytes(ctx, f, width);
-    char *doubles = double_bytes ? (char *)crl_place_new(placer, 1, double_bytes) : NULL;
-    if (doubles) {
-        /* The single b and x are then unused, and hold one double vector: r and z in turn. */
-        v.r = v.b;
-        v.z = v.b;
-        v.b = doubles;
-        v.x = doubles + double_bytes / 2;
-    }
-    return v;
-}
-
-/* A solve needs the scaled values only for their couplings. Without those, a batch saves the room.
- */
+/* A solve reads the scaled values only for the couplings of a block triangular form. Without those,
+ * a batch saves memory by laying each member's narrow vectors over its scaled values. */
 static int crl_has_vectors_in_seats(const crl_factors *f) {
     return f->seats > 0 && crl_blocks_of(f->symbolic)->count == 0;
 }
@@ -55724,7 +55812,7 @@ static int32_t *crl_place_inverse(crl_placer *placer, const int32_t *place, int3
 }
 
 /* What is used most comes first, since what does not fit goes to host memory. The plan has left
- * space for the first four. Returns the executor's scratch. */
+ * space for the store, the report, the scratch and the vectors. Returns the executor's scratch. */
 static void *crl_place_everything(crl_placer *placer, crl_placer *seat, const crl_factors *f,
                                   int64_t store_values, const double *col_scale, crl_shard *shard) {
     crl_structure *structure = &shard->resident.structure;
@@ -55781,7 +55869,7 @@ static int64_t crl_new_blas_bytes(const crl_context *ctx, const crl_plan *plan) 
     return 0;
 }
 
-/* With room to align each of its arrays. */
+/* The size of one member's seat, with room to align each of its arrays. */
 static int64_t crl_seat_bytes(crl_context *ctx, const crl_factors *f, int64_t store_values) {
     crl_placer shared = {ctx, 1, 0, CARACAL_OK, NULL};
     crl_placer seat = shared;
@@ -55791,7 +55879,8 @@ static int64_t crl_seat_bytes(crl_context *ctx, const crl_factors *f, int64_t st
     return CRL_ROUND_UP(seat.bytes, CRL_SLAB_ALIGNMENT) + arrays * CRL_SLAB_ALIGNMENT;
 }
 
-/* Returns the executor's scratch. */
+/* A batch's seats are one array. Only the first is laid out, since the others follow at equal
+ * distances. Returns the executor's scratch. */
 static void *crl_place_with_seats(crl_placer *placer, const crl_factors *f, int64_t store_values,
                                   const double *col_scale, crl_shard *shard) {
     if (f->seats == 0) {
@@ -55872,92 +55961,6 @@ CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f) {
         crl_release_buffers(ctx, buffers);
     }
     return placer.status;
-}
-
-/* CARACAL_INACCURATE means that they do not fit. */
-static caracal_status crl_add_vectors(crl_context *ctx, const crl_factors *f, int32_t width,
-                                      crl_vectors *vectors) {
-    if (vectors->width) {
-        return CARACAL_OK;
-    }
-    size_t bytes = crl_members_vector_bytes(ctx, f, width) + crl_double_vector_bytes(ctx, f, width);
-    if (!crl_fits_device(ctx, ctx->memory.held_bytes, bytes)) {
-        return CARACAL_INACCURATE;
-    }
-    int buffers = ctx->memory.buffers;
-    crl_placer placer = {ctx, 0, 0, CARACAL_OK, NULL};
-    crl_vectors placed = crl_place_vectors(&placer, f, width);
-    if (placer.status == CARACAL_OK) {
-        *vectors = placed;
-    } else {
-        crl_release_buffers(ctx, buffers);
-    }
-    return placer.status;
-}
-
-CRL_INTERNAL caracal_status crl_widen_shard(crl_context *ctx, const crl_factors *f,
-                                            crl_shard *shard) {
-    return crl_add_vectors(ctx, f, CRL_WIDE, &shard->wide);
-}
-
-static caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors *f) {
-    if (f->most_columns > 0) {
-        return CARACAL_OK;
-    }
-    caracal_status status =
-        f->spread ? f->driver->widen(ctx, f) : crl_widen_shard(ctx, f, &f->shard);
-    if (status < CARACAL_OK) {
-        return status;
-    }
-    f->most_columns = status == CARACAL_OK ? (int32_t)CRL_WIDE : 1;
-    return CARACAL_OK;
-}
-
-/* Factors with fewer values a row than this take a CPU less time to read again than wide vectors
- * lose by crowding its caches. */
-enum { CRL_DENSE_FACTOR_ROW = 300 };
-
-/* The most right-hand sides that a CPU does best to take together, of those that are left. */
-static int64_t crl_group_on_cpu(const crl_factors *f, int64_t left) {
-    if (f->plan.factor_values >= (int64_t)CRL_DENSE_FACTOR_ROW * f->system.n) {
-        return left;
-    }
-    if (left == 2 && f->factor_type != CARACAL_DOUBLE) {
-        return 1; /* in other types, four columns take longer than two single ones */
-    }
-    return CRL_MIN(left, f->type == CARACAL_COMPLEX_DOUBLE ? (int)CRL_FEW : 2 * CRL_FEW);
-}
-
-/* From three right-hand sides on, the wide vectors are made, and serve a few as well. So any such
- * call prepares all later ones for a graph. Two get smaller ones, unless the call may not allocate
- * or each sweep has to cross a link. A CPU uses only as much of their width as the group needs.
- * A batch has vectors for all members in hand, so it takes the smaller ones wherever they serve. */
-CRL_INTERNAL caracal_status crl_size_group(crl_context *ctx, crl_factors *f, int64_t left,
-                                           int64_t *columns) {
-    crl_shard *shard = &f->shard;
-    int solves_few = ctx->device.solves_few && !f->spread;
-    int is_crowded = crl_members_at_once(ctx, f) > 1;
-    int may_allocate = !crl_is_asynchronous(ctx) || is_crowded;
-    int solves_between = solves_few && ctx->device.solves_between;
-    left = solves_between ? crl_group_on_cpu(f, left) : left;
-    *columns = 1;
-    if (left > (is_crowded ? (int)CRL_FEW : 2) || (left == 2 && f->spread && may_allocate)) {
-        CRL_TRY(crl_need_wide_vectors(ctx, f));
-        *columns = CRL_MIN(left, (int64_t)f->most_columns);
-    }
-    if (solves_few && shard->wide.width && (!shard->few.width || solves_between)) {
-        shard->few = shard->wide;
-        shard->few.width = CRL_FEW;
-        while (solves_between && shard->few.width < *columns) {
-            shard->few.width *= 2;
-        }
-    }
-    if (solves_few && left > 1 && *columns == 1 && (may_allocate || shard->few.width)) {
-        caracal_status status = crl_add_vectors(ctx, f, CRL_FEW, &shard->few);
-        *columns = status == CARACAL_OK ? CRL_MIN(left, (int64_t)CRL_FEW) : 1;
-        return status < CARACAL_OK ? status : CARACAL_OK;
-    }
-    return CARACAL_OK;
 }
 
 /* ======== src/factors/singular.c ======== */
@@ -56425,7 +56428,7 @@ CRL_INTERNAL caracal_status crl_factor_with_trace(crl_context *ctx, crl_factors 
 }
 
 /* ======== src/factors/values.c ======== */
-/* The way of A's values into the executor, and back. */
+/* Staging A's values in the executor, and reading them back. */
 
 CRL_INTERNAL caracal_status crl_stage_values(crl_context *ctx, crl_factors *f,
                                              const caracal_dense *values) {
@@ -56505,6 +56508,97 @@ CRL_INTERNAL caracal_status crl_read_values(crl_context *ctx, const crl_factors 
     return status;
 }
 
+/* ======== src/factors/vectors.c ======== */
+/* The vectors that a shard's sweeps work in: their sizes, their layout and their memory. */
+
+CRL_INTERNAL size_t crl_vector_bytes(const crl_factors *f, int32_t width) {
+    const crl_sweeps *sweeps = &f->plan.sweeps;
+    int64_t rows = crl_vector_rows(f->system.n, (int64_t)sweeps->slots + sweeps->sent_slots);
+    return (size_t)(rows * width) * crl_value_bytes(f->factor_type);
+}
+
+static size_t crl_members_vector_bytes(const crl_context *ctx, const crl_factors *f,
+                                       int32_t width) {
+    return crl_vector_bytes(f, width) * (size_t)crl_members_at_once(ctx, f);
+}
+
+/* In mixed precision, the lead needs b and x in double as well. */
+static size_t crl_double_vector_bytes(const crl_context *ctx, const crl_factors *f, int32_t width) {
+    int64_t rows =
+        crl_is_mixed(f) && ctx->member == 0 ? 2 * CRL_ROUND_UP((int64_t)f->system.n, 16) : 0;
+    return (size_t)(rows * width) * crl_value_bytes(f->type);
+}
+
+CRL_INTERNAL crl_vectors crl_vectors_in(char *memory, const crl_factors *f, int32_t width) {
+    size_t bytes = (size_t)CRL_ROUND_UP((int64_t)f->system.n, 16) * (size_t)width *
+                   crl_value_bytes(f->factor_type);
+    crl_vectors v;
+    memset(&v, 0, sizeof v);
+    v.width = width;
+    v.member_bytes = (int64_t)crl_vector_bytes(f, width);
+    void **vectors[] = {&v.b, &v.x, &v.r, &v.y, &v.z, &v.slots};
+    for (int i = 0; memory && i < CRL_COUNT_OF(vectors); i++) {
+        *vectors[i] = memory + (size_t)i * bytes;
+    }
+    v.swept_r = v.r;
+    v.swept_z = v.z;
+    if (memory && crl_is_widened(f)) {
+        /* The double b and x are then unused, and each holds two single vectors. */
+        v.r = (char *)v.b + bytes / 2;
+        v.z = (char *)v.x + bytes / 2;
+    }
+    return v;
+}
+
+/* The sweeps' vectors must be on the device: they poll them, and polling host memory can hang a
+ * GPU. Nothing polls the double ones. */
+CRL_INTERNAL crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f,
+                                           int32_t width) {
+    crl_context *ctx = placer->ctx;
+    size_t bytes = crl_members_vector_bytes(ctx, f, width);
+    if (!placer->only_counts && !placer->slab && placer->status == CARACAL_OK &&
+        !crl_fits_device(ctx, ctx->memory.held_bytes, bytes)) {
+        placer->status = crl_fail(&ctx->message, CARACAL_INTERNAL_ERROR,
+                                  "internal error: no room was left for the work vectors");
+    }
+    crl_vectors v = crl_vectors_in((char *)crl_place_new(placer, 1, bytes), f, width);
+    size_t double_bytes = crl_double_vector_bytes(ctx, f, width);
+    char *doubles = double_bytes ? (char *)crl_place_new(placer, 1, double_bytes) : NULL;
+    if (doubles) {
+        /* The single b and x are then unused, and hold one double vector: r and z in turn. */
+        v.r = v.b;
+        v.z = v.b;
+        v.b = doubles;
+        v.x = doubles + double_bytes / 2;
+    }
+    return v;
+}
+
+CRL_INTERNAL caracal_status crl_add_vectors(crl_context *ctx, const crl_factors *f, int32_t width,
+                                            crl_vectors *vectors) {
+    if (vectors->width) {
+        return CARACAL_OK;
+    }
+    size_t bytes = crl_members_vector_bytes(ctx, f, width) + crl_double_vector_bytes(ctx, f, width);
+    if (!crl_fits_device(ctx, ctx->memory.held_bytes, bytes)) {
+        return CARACAL_INACCURATE;
+    }
+    int buffers = ctx->memory.buffers;
+    crl_placer placer = {ctx, 0, 0, CARACAL_OK, NULL};
+    crl_vectors placed = crl_place_vectors(&placer, f, width);
+    if (placer.status == CARACAL_OK) {
+        *vectors = placed;
+    } else {
+        crl_release_buffers(ctx, buffers);
+    }
+    return placer.status;
+}
+
+CRL_INTERNAL caracal_status crl_widen_shard(crl_context *ctx, const crl_factors *f,
+                                            crl_shard *shard) {
+    return crl_add_vectors(ctx, f, CRL_WIDE, &shard->wide);
+}
+
 /* ======== src/workspace/gmres.c ======== */
 /* One cycle of flexible GMRES (Saad, 1993) on the scaled matrix, with the factors as the
  * preconditioner. The vectors stay in the executor, and the host keeps the Hessenberg matrix.
@@ -56529,7 +56623,7 @@ typedef struct crl_workspace {
     void *staged_narrow; /* b and x, when the caller's are in the other memory */
     void *staged_few;
     void *staged_wide;
-    int stages_few; /* apart from many, as a batch does to save memory */
+    int stages_few; /* a few columns get a buffer of their own size, which saves a batch memory */
     void *krylov_vectors;
     crl_number *krylov_sums;
 
@@ -56862,8 +56956,8 @@ static caracal_status crl_run_pass(crl_context *ctx, const crl_factors *f, crl_w
 static caracal_status crl_refine(crl_context *ctx, const crl_factors *f, crl_workspace *work,
                                  const crl_group *group, const crl_vectors *v,
                                  const caracal_dense *x, crl_outcome *outcome) {
-    /* Mixed precision refines for long. A matching lets gains compound, which lengthens the probe.
-     */
+    /* Mixed precision takes many steps of refinement. A matching lets gains compound, which
+     * lengthens the probe. */
     int needs_many = crl_is_mixed(f) || f->scaling.is_matched;
     int32_t last_step = needs_many ? CRL_MANY_ASYNCHRONOUS_PASSES : CRL_ASYNCHRONOUS_PASSES;
     crl_outcome at_first;
@@ -56889,8 +56983,7 @@ CRL_INTERNAL caracal_status crl_solve_group(crl_context *ctx, const crl_factors 
                                             crl_outcome *outcome) {
     caracal_dense b_reachable;
     caracal_dense x_reachable;
-    /* All memory is taken first: a solve that stopped halfway would leave its norms in the report.
-     */
+    /* Memory comes first, since a solve that stopped halfway would leave norms in the report. */
     CRL_TRY(group->method == CRL_BY_GMRES ? crl_need_gmres(ctx, f, work) : CARACAL_OK);
     CRL_TRY(crl_reachable_view(ctx, work, &group->b, &b_reachable));
     CRL_TRY(crl_reachable_view(ctx, work, &group->x, &x_reachable));
@@ -56907,7 +57000,7 @@ CRL_INTERNAL caracal_status crl_solve_group(crl_context *ctx, const crl_factors 
 }
 
 /* ======== src/workspace/workspace.c ======== */
-/* The workspace's memory, and the way of the caller's vectors to the executor. */
+/* The workspace's memory, and the staging of vectors that the executor cannot reach. */
 
 CRL_INTERNAL caracal_status crl_need_host_array(const crl_memory *mem, crl_host_array *array,
                                                 size_t bytes) {
@@ -56934,11 +57027,11 @@ CRL_INTERNAL caracal_status crl_reachable_view(crl_context *ctx, crl_workspace *
         return CARACAL_OK;
     }
     int is_wide = view->cols > 1;
-    int has_few = is_wide && view->cols <= CRL_FEW && !work->staged_wide && work->stages_few;
-    void **staged = has_few   ? &work->staged_few
+    int takes_few = is_wide && view->cols <= CRL_FEW && !work->staged_wide && work->stages_few;
+    void **staged = takes_few ? &work->staged_few
                     : is_wide ? &work->staged_wide
                               : &work->staged_narrow;
-    size_t width = has_few ? CRL_FEW : is_wide ? CRL_WIDE : 1;
+    size_t width = takes_few ? CRL_FEW : is_wide ? CRL_WIDE : 1;
     CRL_TRY(crl_need_buffer(ctx, staged, crl_column_bytes(view) * width));
     /* The staged view is packed, and by rows if the caller's is, so that one copy moves it. */
     int is_by_rows = is_wide && view->col_stride == 1;
@@ -64516,7 +64609,8 @@ CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal
     return clone;
 }
 
-/* A shift serves one set of values, where a batch may want to take over the pivots. */
+/* The solver acts as if it had shifted before, and so searches for pivots instead. A batch can take
+ * pivots over, but a shift serves only one set of values. */
 CRL_INTERNAL caracal_solver *crl_new_solver_for(crl_symbolic *symbolic,
                                                 const caracal_options *options) {
     caracal_solver *s = caracal_create(options);
@@ -66707,8 +66801,8 @@ static int64_t crl_cut_front(const crl_grouping *grouping, int32_t f, int32_t wi
     return crl_lay_out_front(&grouping->spreader->planner, front, widest, end);
 }
 
-/* Splits the front if need be, into strips so narrow that two and an input buffer fit a macrotask.
- */
+/* Splits the front if need be. Its strips are then so narrow that two of them and an input buffer
+ * fit a macrotask. */
 static int crl_splits(crl_grouping *grouping, int32_t f) {
     const crl_spreader *spreader = grouping->spreader;
     const crl_planner *planner = &spreader->planner;
@@ -68227,8 +68321,7 @@ static void crl_find_segments(crl_pool *pool, crl_spread *spread, int32_t *segme
     }
 }
 
-/* Sorts items by the segments in `key`, and otherwise keeps their order. Fills start[segments + 1].
- */
+/* A stable sort of the items by the segments in `key`. It fills start[segments + 1]. */
 static void crl_sort_by_segment(const crl_spreader *spreader, void *items, int32_t count,
                                 size_t size, const int32_t *key, int32_t *start) {
     int32_t *order = CRL_TEMPORARY(spreader->planner.pool, int32_t, count);
@@ -68702,8 +68795,8 @@ CRL_INTERNAL crl_pivot_run crl_next_pivot_run(const crl_spread *spread, int32_t 
 
 /* ======== src/scale_out/spread/sweeping.c ======== */
 /* The schedule of a solve. The lead sends each device its rows of r. Going forward, the segments
- * send their slots on. Going backward, every device gets the z of the top fronts, and the lead all.
- */
+ * send their slots on. Going backward, every device gets the z of the top fronts, and the lead gets
+ * all of z. */
 
 typedef struct crl_sweep_emitter {
     const crl_spreader *spreader;
@@ -68712,8 +68805,8 @@ typedef struct crl_sweep_emitter {
     int64_t row_bytes;
 } crl_sweep_emitter;
 
-/* A device's sweep kernels share its y and its slots, so each declares all of z, which orders them.
- */
+/* A device's sweep kernels share its y and its slots, so they must not overlap. Each declares all
+ * of z, which puts them in order. */
 static void crl_emit_sweep_job(const crl_sweep_emitter *emitter, int32_t device, int32_t index,
                                int kind, double bytes) {
     crl_address r = {device, CRL_R_BUFFER, 0};
@@ -68751,8 +68844,7 @@ static void crl_emit_transfer(const crl_sweep_emitter *emitter, int32_t index, i
     }
 }
 
-/* Slots are unpacked only when the stage ends, so that no segment waits for another of its stage.
- */
+/* Slots are unpacked only when a stage ends, so that its segments never wait for each other. */
 static void crl_emit_forward(const crl_sweep_emitter *emitter) {
     const crl_spread *spread = emitter->spread;
     int32_t packed = 0;
@@ -70075,8 +70167,8 @@ CARACAL_API double caracal_spmv_bytes_per_entry(const caracal_spmv *p) {
 
 enum { CRL_PIECE_LENGTH = CRL_MOST_DEPTH * CRL_SLICE_LANES };
 
-/* Rows with more than `long_length` entries become equal pieces, as few as a warp's depth allows.
- */
+/* A row with more than `long_length` entries is cut into equal pieces, which are as few as a warp's
+ * depth allows. */
 static caracal_status crl_split_long_rows(const crl_memory *mem, const crl_pattern *rows,
                                           int32_t long_length, crl_sparse_product *product) {
     crl_pool pool = {mem, NULL, 0};
@@ -70730,8 +70822,8 @@ typedef struct crl_row_move {
     int32_t lower;
 } crl_row_move;
 
-/* Where the row at `position` was before each row j < count in turn was swapped with row swap[j].
- */
+/* Each row j < count in turn has been swapped with row swap[j]. Returns where the row that is now
+ * at `position` was before that. */
 CRL_SHARED int32_t crl_row_before_swaps(const int32_t *swap, int32_t count, int32_t position) {
     for (int32_t j = count - 1; j >= 0; j--) {
         position = position == j ? swap[j] : position == swap[j] ? j : position;
@@ -71032,8 +71124,8 @@ CRL_SHARED void crl_judge_dense_row(const crl_dense_examiner *examiner, int32_t 
     norm[CRL_NORM_DOUBT] = verdict.doubt;
 }
 
-/* CRL_DENSE_EXAMINE, for one entry. `norm` has CRL_NORMS zeros, and gets what the entry measures.
- */
+/* CRL_DENSE_EXAMINE, for one entry. `norm` starts as CRL_NORMS zeros, and gets what the entry
+ * contributes to each norm. */
 CRL_SHARED void crl_examine_dense_line(const crl_dense_call *call, int32_t i, int32_t col,
                                        double *norm) {
     const crl_dense_examiner *examiner = (const crl_dense_examiner *)call->b.values;
@@ -71379,8 +71471,8 @@ CRL_INTERNAL caracal_status crl_run_later_dense_pass(caracal_dense_lu *lu, const
 
 /* For the columns in hand, once they are settled. */
 CRL_INTERNAL int crl_may_gain_by_opinion(const caracal_dense_lu *lu, const crl_pass *pass);
-/* Marks as improved the columns that it makes ok, and leaves them in CRL_DENSE_R. It is collective.
- */
+/* A collective call. It marks the columns that it makes ok as improved, and leaves them in the
+ * array CRL_DENSE_R. */
 CRL_INTERNAL caracal_status crl_take_second_opinion(caracal_dense_lu *lu, const crl_pass *pass);
 CRL_INTERNAL void crl_forget_second_opinion(caracal_dense_lu *lu);
 
@@ -72502,8 +72594,8 @@ static void crl_add_updates(crl_dense_builder *builder, int32_t k) {
     }
 }
 
-/* The sums end in the grid row's first column. Where they scale the rows, the others get them too.
- */
+/* The sums end in the grid row's first column. If the rows are scaled by them, the other columns
+ * get them too. */
 static void crl_add_row_sums(crl_dense_builder *builder, int32_t grid_row) {
     const crl_dense_layout *layout = builder->layout;
     int32_t holder = crl_grid_owner(&layout->grid, grid_row, 0);
@@ -72622,8 +72714,8 @@ CRL_INTERNAL crl_local_array crl_peaks_array(const crl_dense_layout *layout, int
     return array;
 }
 
-/* The buffer of panels has a slot for each in flight, one for each row of the grid, and the stack.
- */
+/* The buffer of panels has a slot for each panel in flight, one for each row of the grid, and then
+ * the stack. */
 static crl_local_array crl_slot_array(const crl_dense_layout *layout, int32_t slot, int32_t rows) {
     crl_local_array slots = crl_buffer_array(layout, CRL_DENSE_PANELS);
     int64_t offset = crl_array_from(layout, slots, 0, (int64_t)slot * layout->block).offset;
@@ -74082,8 +74174,7 @@ CRL_INTERNAL caracal_status crl_visit_small_pivots(caracal_dense_lu *lu, int per
 }
 
 /* ======== src/schur/arrays.c ======== */
-/* The arrays in the executor, the jobs that run on them, and the way of the caller's views there.
- */
+/* The arrays in the executor, the jobs that run on them, and how the caller's views get there. */
 /* ======== src/schur/schur.h ======== */
 /* Schur complements, on top of one ordinary solver.
  *
@@ -76083,6 +76174,7 @@ CRL_INTERNAL void crl_schur_split_free(const crl_memory *mem, crl_schur_split *s
  *   parts.c    takes the members through the executor, a part at a time
  *   lone.c     gives each member that the shared plan has failed a solver of its own
  *   records.c  keeps what has become of each member
+ *   inertia.c  counts the signs of each member's eigenvalues, when they are asked for
  *
  * Where every member has a seat, its factors stay there. Otherwise the parts take turns in the
  * seats, and a solve factors each part again, from a copy of all values. */
@@ -76106,7 +76198,15 @@ typedef struct crl_batch_part {
     int32_t count;
 } crl_batch_part;
 
-/* The analysis that some values have got. */
+/* What a call asks of each member, beyond factoring. */
+typedef struct crl_batch_task {
+    int op;
+    const caracal_dense *b; /* of all members, or NULL */
+    const caracal_dense *x;
+    int counts_signs; /* of the members whose inertia is unknown; it changes no record */
+} crl_batch_task;
+
+/* The analysis that was chosen for one set of values. */
 typedef struct crl_model {
     crl_symbolic *symbolic; /* NULL if there is none */
     crl_scaling scaling;
@@ -76117,33 +76217,33 @@ typedef struct crl_model {
 typedef struct crl_lone {
     caracal_solver *solver; /* NULL where it has failed, or too many are kept */
     caracal_status factor_status;
-    int64_t call; /* the last that it served */
+    int64_t call; /* the last call in which it was alone */
     crl_message message;
 } crl_lone;
 
 enum { CRL_NEGATIVE_COUNT, CRL_POSITIVE_COUNT, CRL_ZERO_COUNT, CRL_INERTIA_COUNTS };
 
-/* All that an analysis forgets. */
+/* What a new analysis sets back to zero. */
 typedef struct crl_batch_state {
     int is_analyzed;
     int64_t members;
     int workers;
-    crl_batch_worker *others; /* than the lead */
+    crl_batch_worker *others; /* [workers - 1] all but the lead */
 
     /* From each plan on. Without seats, every member is alone. */
     int64_t plans;
     int is_planned;
     int has_clear_seats;
-    void *copied_values; /* in host memory, unless every member has a seat */
-    crl_record *placed_records;
-    void *saved_b; /* for a solve in place */
+    void *copied_values;        /* in host memory, unless every member has a seat */
+    crl_record *placed_records; /* the executor's; on the CPU they are `records` */
+    void *saved_b;              /* for a solve in place */
     size_t saved_bytes;
     int64_t most_kept_solvers;
 
     int has_factors;
-    int may_be_in_graph;
-    int has_been_hermitian; /* some model, since the analysis */
-    crl_model next_model;   /* which a solve has found to serve the members better */
+    int may_be_in_graph;    /* some call was asynchronous, so a graph may repeat it unseen */
+    int has_been_hermitian; /* true of some model since the analysis */
+    crl_model next_model;   /* one that may serve the members better, until it is adopted */
 
     crl_progress progress; /* by members; the lead's executor would report each one's launches */
     int64_t call;          /* counts the factorizations, solves and waits */
@@ -76169,6 +76269,7 @@ static inline crl_batch_worker *crl_batch_worker_at(caracal_batch *batch, int in
     return index == 0 ? &batch->lead : &batch->state.others[index - 1];
 }
 
+/* Whether every member has a seat of its own. */
 static inline int crl_seats_all(const caracal_batch *batch) {
     return batch->lead.factors.seats == batch->state.members;
 }
@@ -76177,7 +76278,7 @@ static inline int crl_is_empty_batch(const caracal_batch *batch) {
     return batch->state.members == 0 || batch->lead.factors.symbolic->input.rows.n == 0;
 }
 
-/* A part's rows of a view that has so many for each member. */
+/* The part's rows of a view that has `each` rows for every member. */
 static inline caracal_dense crl_rows_of_part(const caracal_dense *view, int64_t each,
                                              crl_batch_part part) {
     caracal_dense rows = *view;
@@ -76202,6 +76303,9 @@ CRL_INTERNAL caracal_status crl_need_model(caracal_batch *batch, const caracal_d
 CRL_INTERNAL int crl_may_gain_by_model(const caracal_batch *batch);
 /* Makes a solver's analysis the next model, if that differs and has served regular values. */
 CRL_INTERNAL void crl_propose_model(caracal_batch *batch, caracal_solver *solver);
+/* Tries a few failed members as the next model. `values` are those of all members. */
+CRL_INTERNAL caracal_status crl_seek_better_model(caracal_batch *batch,
+                                                  const caracal_dense *values);
 /* Does nothing without a next model. */
 CRL_INTERNAL caracal_status crl_adopt_next_model(caracal_batch *batch);
 CRL_INTERNAL void crl_forget_next_model(caracal_batch *batch);
@@ -76238,19 +76342,12 @@ CRL_INTERNAL caracal_dense crl_copied_values_of(const caracal_batch *batch, crl_
 
 /* ---- lone.c ---- */
 
-/* What each lone member is to do, beyond factoring. */
-typedef struct crl_lone_task {
-    int op;
-    const caracal_dense *b; /* of all members, or NULL */
-    const caracal_dense *x;
-    int counts_signs; /* of the members whose inertia is unknown; it changes no record */
-} crl_lone_task;
-
+/* How many lone members may keep their solvers. Any others get new ones for each solve. */
 CRL_INTERNAL int64_t crl_most_kept_solvers(const caracal_batch *batch);
 /* NULL when out of memory. */
 CRL_INTERNAL caracal_solver *crl_new_lone_solver(const caracal_batch *batch);
 /* For the members whose records are not ok, which must have been read. */
-CRL_INTERNAL caracal_status crl_run_lone_members(caracal_batch *batch, const crl_lone_task *task);
+CRL_INTERNAL caracal_status crl_run_lone_members(caracal_batch *batch, const crl_batch_task *task);
 CRL_INTERNAL void crl_forget_lone_members(caracal_batch *batch);
 
 /* ---- records.c ---- */
@@ -76258,14 +76355,16 @@ CRL_INTERNAL void crl_forget_lone_members(caracal_batch *batch);
 /* A factorization, a solve and a wait lie between these two. */
 CRL_INTERNAL void crl_begin_batch_call(caracal_batch *batch);
 CRL_INTERNAL caracal_status crl_end_batch_call(caracal_batch *batch, caracal_status status);
+CRL_INTERNAL void crl_log_batch_call(const caracal_batch *batch, const char *phase,
+                                     caracal_status status, double start_ms);
 /* Enqueues the update of a part's records. */
 CRL_INTERNAL void crl_record_part(const caracal_batch *batch, crl_batch_worker *worker,
                                   crl_batch_part part);
 CRL_INTERNAL caracal_status crl_record_empty_solve(caracal_batch *batch);
 CRL_INTERNAL caracal_status crl_need_records(caracal_batch *batch);
-/* Comes before the executor's records go with their plan, since a wait is still to tell of them. */
+/* Call it before a plan is dropped with its records, whose failures a wait has yet to report. */
 CRL_INTERNAL void crl_save_pending_records(caracal_batch *batch);
-/* Comes before the members go with their analysis. The next wait then fails as a whole. */
+/* Call it before a new analysis. If a member has failed unseen, the next wait fails as a whole. */
 CRL_INTERNAL void crl_defer_pending_failure(caracal_batch *batch);
 /* NULL unless the member was alone in the last call. */
 CRL_INTERNAL const crl_lone *crl_lone_of_call(const crl_batch_state *state, int64_t member);
@@ -76280,6 +76379,7 @@ CRL_INTERNAL void crl_forget_inertia(caracal_batch *batch);
 
 #endif
 /* ======== src/batch/factor.c, continued ======== */
+
 
 static caracal_status crl_factor_part(caracal_batch *batch, crl_batch_worker *worker,
                                       crl_batch_part part, const void *values) {
@@ -76318,33 +76418,6 @@ static caracal_status crl_factor_together(caracal_batch *batch, const caracal_de
     return crl_is_asynchronous(&batch->lead.context) ? CARACAL_OK : crl_find_failed_members(batch);
 }
 
-/* So many of the members that the plan has failed may try to be the model. */
-enum { CRL_MOST_MODEL_TRIALS = 4 };
-
-static caracal_status crl_seek_better_model(caracal_batch *batch, const caracal_dense *values) {
-    const crl_batch_state *state = &batch->state;
-    int32_t entries = batch->lead.factors.symbolic->input.given_entries;
-    int trials = 0;
-    for (int64_t member = 0;
-         member < state->members && trials < CRL_MOST_MODEL_TRIALS && !state->next_model.symbolic;
-         member++) {
-        caracal_status status = (caracal_status)state->records[member].status;
-        if (status == CARACAL_OK || status == CARACAL_NOT_FINITE) {
-            continue;
-        }
-        caracal_solver *solver = crl_new_lone_solver(batch);
-        if (!solver) {
-            return CARACAL_OUT_OF_MEMORY;
-        }
-        caracal_dense own = crl_rows_of_part(values, entries, crl_only_member(member));
-        caracal_factor_view(solver, &own);
-        crl_propose_model(batch, solver);
-        caracal_destroy(solver);
-        trials++;
-    }
-    return CARACAL_OK;
-}
-
 static caracal_status crl_factor_members(caracal_batch *batch, const caracal_dense *values) {
     crl_context *ctx = &batch->lead.context;
     CRL_TRY(crl_need_model(batch, values));
@@ -76363,7 +76436,7 @@ static caracal_status crl_factor_members(caracal_batch *batch, const caracal_den
         CRL_TRY(crl_adopt_next_model(batch));
         CRL_TRY(crl_factor_together(batch, values));
     }
-    crl_lone_task only_factors = {CARACAL_PLAIN, NULL, NULL, 0};
+    crl_batch_task only_factors = {CARACAL_PLAIN, NULL, NULL, 0};
     return crl_run_lone_members(batch, &only_factors);
 }
 
@@ -76415,11 +76488,13 @@ CARACAL_API caracal_status caracal_batch_factor(caracal_batch *batch, const cara
     if (!batch) {
         return CARACAL_OUT_OF_MEMORY;
     }
+    double start = crl_now_ms();
     crl_begin_batch_call(batch);
     crl_forget_lone_members(batch);
     crl_forget_inertia(batch);
     caracal_status status = crl_factor_batch(batch, values);
     batch->state.has_factors = status == CARACAL_OK;
+    crl_log_batch_call(batch, "factor", status, start);
     return crl_end_batch_call(batch, status);
 }
 
@@ -76478,7 +76553,7 @@ static caracal_status crl_count_members_signs(caracal_batch *batch) {
     if (f->plan.symmetry == CARACAL_HERMITIAN && !crl_is_widened(f)) {
         CRL_TRY(crl_run_parts(batch, crl_prove_signs_of_part, NULL));
     }
-    crl_lone_task counts = {CARACAL_PLAIN, NULL, NULL, 1};
+    crl_batch_task counts = {CARACAL_PLAIN, NULL, NULL, 1};
     return crl_run_lone_members(batch, &counts);
 }
 
@@ -76515,7 +76590,6 @@ static int crl_has_small_members(const caracal_batch *batch) {
     return analysis->lu_flops <= 2e8 && analysis->lu_entries <= 2000000;
 }
 
-/* The others' solvers are made again for each solve. */
 CRL_INTERNAL int64_t crl_most_kept_solvers(const caracal_batch *batch) {
     const crl_context *ctx = &batch->lead.context;
     const crl_factors *f = &batch->lead.factors;
@@ -76548,7 +76622,7 @@ CRL_INTERNAL caracal_solver *crl_new_lone_solver(const caracal_batch *batch) {
     return crl_new_solver_for(f->symbolic, &options);
 }
 
-/* What they have told of the last call stays. */
+/* The members' messages from the last call stay. */
 static void crl_forget_lone_solvers(crl_batch_state *state) {
     for (int64_t member = 0; state->lone && member < state->members; member++) {
         crl_lone *lone = state->lone[member];
@@ -76573,69 +76647,69 @@ CRL_INTERNAL void crl_forget_lone_members(caracal_batch *batch) {
 }
 
 /* One member's part of a task. Its arrays are on the host, so that any thread can work on them. */
-typedef struct crl_errand {
+typedef struct crl_lone_job {
     caracal_batch *batch;
-    const crl_lone_task *task;
+    const crl_batch_task *task;
     int64_t member;
     crl_lone *lone;
     int needs_factors;
-    caracal_dense values; /* where it does; the batch's own copy, or else to be freed */
+    caracal_dense values; /* to factor: in the batch's copy if it has one, or else to be freed */
     caracal_dense b;
     caracal_dense x;
-} crl_errand;
+} crl_lone_job;
 
-static caracal_status crl_fetch_values(caracal_batch *batch, crl_errand *errand) {
-    crl_batch_part alone = crl_only_member(errand->member);
+static caracal_status crl_fetch_values(caracal_batch *batch, crl_lone_job *job) {
+    crl_batch_part alone = crl_only_member(job->member);
     if (!crl_seats_all(batch)) {
-        errand->values = crl_copied_values_of(batch, alone);
+        job->values = crl_copied_values_of(batch, alone);
         return CARACAL_OK;
     }
     crl_take_seats(batch, &batch->lead, alone);
-    return crl_read_values(&batch->lead.context, &batch->lead.factors, &errand->values);
+    return crl_read_values(&batch->lead.context, &batch->lead.factors, &job->values);
 }
 
-static caracal_status crl_fetch_loads(caracal_batch *batch, crl_errand *errand) {
+static caracal_status crl_fetch_loads(caracal_batch *batch, crl_lone_job *job) {
     crl_context *ctx = &batch->lead.context;
     int32_t n = batch->lead.factors.system.n;
-    caracal_dense given = crl_rows_of_part(errand->task->b, n, crl_only_member(errand->member));
+    caracal_dense given = crl_rows_of_part(job->task->b, n, crl_only_member(job->member));
     void *room = crl_alloc(&ctx->mem, 2 * given.cols, crl_column_bytes(&given));
     if (!room) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    errand->b = crl_host_columns(given.type, n, given.cols, room);
-    errand->x = crl_some_columns(&errand->b, given.cols, given.cols);
-    return crl_copy_each_column(ctx, &errand->b, &given, &given);
+    job->b = crl_host_columns(given.type, n, given.cols, room);
+    job->x = crl_some_columns(&job->b, given.cols, given.cols);
+    return crl_copy_each_column(ctx, &job->b, &given, &given);
 }
 
-static caracal_status crl_prepare_errand(caracal_batch *batch, crl_errand *errand) {
+static caracal_status crl_prepare_lone_job(caracal_batch *batch, crl_lone_job *job) {
     crl_batch_state *state = &batch->state;
     const crl_memory *mem = &batch->lead.context.mem;
     state->lone = state->lone ? state->lone : CRL_NEW_ZEROED(mem, crl_lone *, state->members);
-    if (state->lone && !state->lone[errand->member]) {
-        state->lone[errand->member] = CRL_NEW_ZEROED(mem, crl_lone, 1);
+    if (state->lone && !state->lone[job->member]) {
+        state->lone[job->member] = CRL_NEW_ZEROED(mem, crl_lone, 1);
     }
-    crl_lone *lone = state->lone ? state->lone[errand->member] : NULL;
+    crl_lone *lone = state->lone ? state->lone[job->member] : NULL;
     if (!lone) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    errand->lone = lone;
+    job->lone = lone;
     /* Memory may have come free since. A singular matrix has no factors, but an inertia. */
     int may_factor = lone->factor_status >= 0 || lone->factor_status == CARACAL_OUT_OF_MEMORY;
-    errand->needs_factors = !lone->solver && (may_factor || errand->task->counts_signs);
-    if (errand->needs_factors) {
+    job->needs_factors = !lone->solver && (may_factor || job->task->counts_signs);
+    if (job->needs_factors) {
         lone->solver = crl_new_lone_solver(batch);
         state->kept_solvers += lone->solver != NULL;
-        CRL_TRY(lone->solver ? crl_fetch_values(batch, errand) : CARACAL_OUT_OF_MEMORY);
+        CRL_TRY(lone->solver ? crl_fetch_values(batch, job) : CARACAL_OUT_OF_MEMORY);
     }
-    return errand->task->b ? crl_fetch_loads(batch, errand) : CARACAL_OK;
+    return job->task->b ? crl_fetch_loads(batch, job) : CARACAL_OK;
 }
 
-static void crl_count_lone_signs(const crl_errand *errand) {
+static void crl_count_lone_signs(const crl_lone_job *job) {
     static const char *const names[CRL_INERTIA_COUNTS] = {
         "negative_eigenvalues", "positive_eigenvalues", "zero_eigenvalues"};
-    int32_t *counts = errand->batch->state.inertia + errand->member * CRL_INERTIA_COUNTS;
+    int32_t *counts = job->batch->state.inertia + job->member * CRL_INERTIA_COUNTS;
     for (int i = 0; i < CRL_INERTIA_COUNTS; i++) {
-        counts[i] = (int32_t)caracal_get_int(errand->lone->solver, names[i]);
+        counts[i] = (int32_t)caracal_get_int(job->lone->solver, names[i]);
     }
 }
 
@@ -76645,113 +76719,112 @@ static void crl_fill_with_nan(const caracal_dense *packed) {
     }
 }
 
-static void crl_run_errand(void *errands, int64_t index, int thread) {
-    const crl_errand *errand = (const crl_errand *)errands + index;
-    const crl_lone_task *task = errand->task;
-    crl_lone *lone = errand->lone;
+static void crl_run_lone_job(void *jobs, int64_t index, int thread) {
+    const crl_lone_job *job = (const crl_lone_job *)jobs + index;
+    const crl_batch_task *task = job->task;
+    crl_lone *lone = job->lone;
     (void)thread;
-    if (errand->needs_factors) {
-        lone->factor_status = caracal_factor_view(lone->solver, &errand->values);
+    if (job->needs_factors) {
+        lone->factor_status = caracal_factor_view(lone->solver, &job->values);
     }
     if (task->counts_signs) {
-        crl_count_lone_signs(errand);
+        crl_count_lone_signs(job);
         return;
     }
-    crl_record *record = &errand->batch->state.records[errand->member];
+    crl_record *record = &job->batch->state.records[job->member];
     caracal_status status = lone->factor_status;
     record->backward_error = NAN;
     record->steps = 0;
     if (task->b && status >= CARACAL_OK) {
-        status = caracal_solve_view(lone->solver, task->op, &errand->b, &errand->x);
+        status = caracal_solve_view(lone->solver, task->op, &job->b, &job->x);
         record->backward_error = caracal_get_real(lone->solver, "backward_error");
         record->steps = (int32_t)caracal_get_int(lone->solver, "refinement_steps");
     }
     if (task->b && status < CARACAL_OK) {
-        crl_fill_with_nan(&errand->x);
+        crl_fill_with_nan(&job->x);
     }
     record->status = (int8_t)status;
-    lone->call = errand->batch->state.call;
+    lone->call = job->batch->state.call;
     if (lone->solver) {
         lone->message = crl_context_of_solver(lone->solver)->message;
     }
 }
 
-static caracal_status crl_deliver_x(caracal_batch *batch, const crl_errand *errand) {
-    caracal_dense x =
-        crl_rows_of_part(errand->task->x, errand->x.rows, crl_only_member(errand->member));
-    return crl_copy_each_column(&batch->lead.context, &x, &errand->x, &x);
+static caracal_status crl_deliver_x(caracal_batch *batch, const crl_lone_job *job) {
+    caracal_dense x = crl_rows_of_part(job->task->x, job->x.rows, crl_only_member(job->member));
+    return crl_copy_each_column(&batch->lead.context, &x, &job->x, &x);
 }
 
-static void crl_end_errand(caracal_batch *batch, const crl_errand *errand) {
+static void crl_end_lone_job(caracal_batch *batch, const crl_lone_job *job) {
     crl_batch_state *state = &batch->state;
     const crl_memory *mem = &batch->lead.context.mem;
-    crl_lone *lone = errand->lone;
-    crl_free(mem, crl_seats_all(batch) ? errand->values.values : NULL);
-    crl_free(mem, errand->b.values);
+    crl_lone *lone = job->lone;
+    crl_free(mem, crl_seats_all(batch) ? job->values.values : NULL);
+    crl_free(mem, job->b.values);
     if (lone && lone->solver &&
         (!crl_has_factors(crl_factors_of_solver(lone->solver)) ||
-         (errand->needs_factors && state->kept_solvers > state->most_kept_solvers))) {
+         (job->needs_factors && state->kept_solvers > state->most_kept_solvers))) {
         caracal_destroy(lone->solver);
         lone->solver = NULL;
         state->kept_solvers--;
     }
 }
 
-/* The errands know only their members so far. */
-static caracal_status crl_run_errands(caracal_batch *batch, crl_errand *errands, int count,
-                                      int proposes_model) {
+/* Only the solvers' own calls run side by side. The rest uses the lead's context. */
+static caracal_status crl_run_lone_jobs(caracal_batch *batch, crl_lone_job *jobs, int count,
+                                        int proposes_model) {
     caracal_status status = CARACAL_OK;
     for (int i = 0; i < count && status == CARACAL_OK; i++) {
-        status = crl_prepare_errand(batch, &errands[i]);
+        status = crl_prepare_lone_job(batch, &jobs[i]);
     }
     if (status == CARACAL_OK) {
-        crl_parallel_for(batch->lead.context.setup.threads, count, crl_run_errand, errands);
+        crl_parallel_for(batch->lead.context.setup.threads, count, crl_run_lone_job, jobs);
     }
     for (int i = 0; i < count; i++) {
-        if (status == CARACAL_OK && errands[i].task->b) {
-            status = crl_deliver_x(batch, &errands[i]);
+        if (status == CARACAL_OK && jobs[i].task->b) {
+            status = crl_deliver_x(batch, &jobs[i]);
         }
-        if (status == CARACAL_OK && proposes_model && errands[i].lone->solver) {
-            crl_propose_model(batch, errands[i].lone->solver);
+        if (status == CARACAL_OK && proposes_model && jobs[i].lone->solver) {
+            crl_propose_model(batch, jobs[i].lone->solver);
         }
-        crl_end_errand(batch, &errands[i]);
+        crl_end_lone_job(batch, &jobs[i]);
     }
     return status;
 }
 
-static int crl_needs_errand(const crl_batch_state *state, const crl_lone_task *task,
-                            int64_t member) {
+static int crl_needs_own_solver(const crl_batch_state *state, const crl_batch_task *task,
+                                int64_t member) {
     return task->counts_signs ? state->inertia[member * CRL_INERTIA_COUNTS] < 0
                               : state->records[member].status != CARACAL_OK;
 }
 
-/* Small members go side by side, so many at a time whatever the threads. */
-enum { CRL_ERRANDS_AT_ONCE = 64 };
+/* Small members go side by side. Their number is fixed, so that threads change no result. */
+enum { CRL_LONE_JOBS_AT_ONCE = 64 };
 
-CRL_INTERNAL caracal_status crl_run_lone_members(caracal_batch *batch, const crl_lone_task *task) {
+CRL_INTERNAL caracal_status crl_run_lone_members(caracal_batch *batch, const crl_batch_task *task) {
     crl_batch_state *state = &batch->state;
     if (state->failed_members == 0 && !task->counts_signs) {
         return CARACAL_OK;
     }
-    if (state->may_be_in_graph) { /* which may have factored other values */
+    if (state->may_be_in_graph) { /* a graph may have factored other values since */
         crl_forget_lone_solvers(state);
     }
     int proposes_model = task->b && crl_may_gain_by_model(batch);
-    int at_once = crl_has_small_members(batch) ? (int)CRL_ERRANDS_AT_ONCE : 1;
-    crl_errand errands[CRL_ERRANDS_AT_ONCE];
+    int at_once = crl_has_small_members(batch) ? (int)CRL_LONE_JOBS_AT_ONCE : 1;
+    crl_lone_job jobs[CRL_LONE_JOBS_AT_ONCE];
     CRL_TRY(crl_begin_stage(&state->progress, "lone members", state->failed_members));
     for (int64_t member = 0; member < state->members;) {
         int count = 0;
         for (; member < state->members && count < at_once; member++) {
-            if (crl_needs_errand(state, task, member)) {
-                crl_errand *errand = &errands[count++];
-                memset(errand, 0, sizeof *errand);
-                errand->batch = batch;
-                errand->task = task;
-                errand->member = member;
+            if (crl_needs_own_solver(state, task, member)) {
+                crl_lone_job *job = &jobs[count++];
+                memset(job, 0, sizeof *job);
+                job->batch = batch;
+                job->task = task;
+                job->member = member;
             }
         }
-        CRL_TRY(crl_run_errands(batch, errands, count, proposes_model));
+        CRL_TRY(crl_run_lone_jobs(batch, jobs, count, proposes_model));
         state->lone_members += task->counts_signs ? 0 : count;
         CRL_TRY(crl_advance_stage(&state->progress, count, 0));
     }
@@ -76791,19 +76864,25 @@ CRL_INTERNAL caracal_status crl_adopt_next_model(caracal_batch *batch) {
     return crl_plan_batch(batch, batch->lead.factors.type, batch->state.next_model.factor_type, 1);
 }
 
-/* A new plan moves the memory, which the option "ladder" forbids for the sake of graphs. */
+/* A new plan moves the memory that a caller's graph would use. So once there may be such a graph,
+ * the option "ladder" must allow new plans. */
 static int crl_may_change_model(const caracal_batch *batch) {
     return batch->lead.factors.seats > 0 &&
            (!batch->state.may_be_in_graph ||
             crl_ladder_reaches(&batch->lead.context, CARACAL_LADDER_REPLAN));
 }
 
+/* Whether the member has failed in a way that another model could mend. */
+static int crl_is_unserved(const crl_batch_state *state, int64_t member) {
+    caracal_status status = (caracal_status)state->records[member].status;
+    return status != CARACAL_OK && status != CARACAL_NOT_FINITE;
+}
+
 CRL_INTERNAL int crl_may_gain_by_model(const caracal_batch *batch) {
     const crl_batch_state *state = &batch->state;
     int64_t unserved = 0;
     for (int64_t member = 0; state->failed_members > 0 && member < state->members; member++) {
-        caracal_status status = (caracal_status)state->records[member].status;
-        unserved += status != CARACAL_OK && status != CARACAL_NOT_FINITE;
+        unserved += crl_is_unserved(state, member);
     }
     return 4 * unserved > 3 * state->members && crl_may_change_model(batch);
 }
@@ -76836,8 +76915,40 @@ CRL_INTERNAL void crl_propose_model(caracal_batch *batch, caracal_solver *solver
     }
 }
 
-/* Factors the values in the first seat. They get no buffer for good, as the members' may need none.
- */
+/* Has a new solver factor one set of values, and proposes the analysis that it ends with. */
+static caracal_status crl_propose_values(caracal_batch *batch, const caracal_dense *values) {
+    caracal_solver *solver = crl_new_lone_solver(batch);
+    if (!solver) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    caracal_factor_view(solver, values);
+    crl_propose_model(batch, solver);
+    caracal_destroy(solver);
+    return CARACAL_OK;
+}
+
+/* At most this many of the members that the plan has failed are tried as the model. */
+enum { CRL_MOST_MODEL_TRIALS = 4 };
+
+CRL_INTERNAL caracal_status crl_seek_better_model(caracal_batch *batch,
+                                                  const caracal_dense *values) {
+    const crl_batch_state *state = &batch->state;
+    int32_t entries = batch->lead.factors.symbolic->input.given_entries;
+    int trials = 0;
+    for (int64_t member = 0;
+         member < state->members && trials < CRL_MOST_MODEL_TRIALS && !state->next_model.symbolic;
+         member++) {
+        if (crl_is_unserved(state, member)) {
+            caracal_dense own = crl_rows_of_part(values, entries, crl_only_member(member));
+            CRL_TRY(crl_propose_values(batch, &own));
+            trials++;
+        }
+    }
+    return CARACAL_OK;
+}
+
+/* Factors the values in the first seat. Any buffer that stages them is released again, since the
+ * members' values may lie where the executor can read them. */
 static caracal_status crl_try_model(caracal_batch *batch, const caracal_dense *values,
                                     crl_outcome *outcome) {
     crl_batch_worker *lead = &batch->lead;
@@ -76847,7 +76958,8 @@ static caracal_status crl_try_model(caracal_batch *batch, const caracal_dense *v
     caracal_status read = crl_read_outcome(&lead->context, &lead->factors, outcome);
     crl_release_buffers(&lead->context, buffers);
     lead->factors.staged_values = NULL;
-    return status == CARACAL_OK ? read : status;
+    CRL_TRY(status == CARACAL_OK ? read : status);
+    return crl_tell_progress(&lead->context.progress, "factoring", 1);
 }
 
 /* A solver searches for pivots where the planned ones fail the model itself. */
@@ -76857,13 +76969,7 @@ static caracal_status crl_mend_model(caracal_batch *batch, const caracal_dense *
     if (outcome.last.status != CARACAL_INACCURATE) {
         return CARACAL_OK;
     }
-    caracal_solver *solver = crl_new_lone_solver(batch);
-    if (!solver) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    caracal_factor_view(solver, values);
-    crl_propose_model(batch, solver);
-    caracal_destroy(solver);
+    CRL_TRY(crl_propose_values(batch, values));
     return crl_adopt_next_model(batch);
 }
 
@@ -77023,11 +77129,13 @@ CARACAL_API caracal_status caracal_batch_analyze(caracal_batch *batch, const car
         return CARACAL_OUT_OF_MEMORY;
     }
     crl_context *ctx = &batch->lead.context;
+    double start = crl_now_ms();
     crl_defer_pending_failure(batch);
     crl_forget_batch(batch);
     crl_watch_call(ctx, 1);
     caracal_status status = crl_analyze_batch(batch, A, members);
     crl_watch_call(ctx, 0);
+    crl_log_batch_call(batch, "analyze", status, start);
     batch->state.is_analyzed = status == CARACAL_OK;
     batch->state.whole_status = status == CARACAL_OK ? CARACAL_OUT_OF_ORDER : status;
     status = crl_end_call(ctx, status);
@@ -77075,7 +77183,7 @@ static void crl_run_turn(void *context, int64_t turn, int thread) {
     }
 }
 
-/* Each thread gets about so many turns, so that all end together. */
+/* A thread takes its members in about this many turns, so that all threads end together. */
 enum { CRL_TURNS_A_WORKER = 16 };
 
 CRL_INTERNAL caracal_status crl_run_parts(caracal_batch *batch, crl_part_job job,
@@ -77140,6 +77248,7 @@ CRL_INTERNAL caracal_status crl_need_factors_of(const caracal_batch *batch,
 /* ======== src/batch/records.c ======== */
 /* What has become of each member. The executor keeps the records, and the host reads them when a
  * member has failed, or when the caller asks. */
+
 
 CRL_INTERNAL void crl_record_part(const caracal_batch *batch, crl_batch_worker *worker,
                                   crl_batch_part part) {
@@ -77283,8 +77392,18 @@ CRL_INTERNAL void crl_begin_batch_call(caracal_batch *batch) {
     state->failed_members = 0;
     state->lone_members = 0;
     state->may_be_in_graph |= crl_is_asynchronous(&batch->lead.context);
-    if (state->may_be_in_graph) { /* which may have factored other values */
+    if (state->may_be_in_graph) { /* a graph may have factored other values since */
         crl_forget_inertia(batch);
+    }
+}
+
+CRL_INTERNAL void crl_log_batch_call(const caracal_batch *batch, const char *phase,
+                                     caracal_status status, double start_ms) {
+    const crl_context *ctx = &batch->lead.context;
+    if (!crl_is_asynchronous(ctx)) {
+        crl_log(ctx, status, "%s: %.2f ms, %lld members, %lld of them alone", phase,
+                crl_now_ms() - start_ms, (long long)batch->state.members,
+                (long long)batch->state.lone_members);
     }
 }
 
@@ -77318,7 +77437,7 @@ CRL_INTERNAL caracal_status crl_end_batch_call(caracal_batch *batch, caracal_sta
 static caracal_status crl_collect_members(caracal_batch *batch) {
     crl_context *ctx = &batch->lead.context;
     crl_batch_state *state = &batch->state;
-    if (!state->records) { /* the analysis has not come so far */
+    if (!state->records) { /* no analysis has got as far as making them */
         return state->members > 0 ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
     }
     CRL_TRY(crl_check_fork(ctx, &ctx->message));
@@ -77595,12 +77714,12 @@ static int32_t crl_fitting_seats(crl_context *ctx, crl_factors *f, int64_t avail
         return members;
     }
     int64_t first = crl_bytes_with_seats(ctx, f, 1);
-    int64_t staged = f->symbolic->input.given_entries * (int64_t)crl_value_bytes(f->type);
-    int64_t each = crl_bytes_with_seats(ctx, f, 2) - first + staged;
-    int64_t seats = CRL_MIN((available - 2 * first) / each, members - 1);
     if (!crl_runs_on_gpu(ctx)) {
         return first <= available;
     }
+    int64_t staged = f->symbolic->input.given_entries * (int64_t)crl_value_bytes(f->type);
+    int64_t each = crl_bytes_with_seats(ctx, f, 2) - first + staged;
+    int64_t seats = CRL_MIN((available - 2 * first) / each, members - 1);
     return (int32_t)CRL_MIN(CRL_MAX(seats, 0), (int64_t)CRL_MOST_MEMBERS_AT_ONCE);
 }
 
@@ -77633,7 +77752,7 @@ static caracal_status crl_plan_lead(caracal_batch *batch, int type, int factor_t
     return CARACAL_OK;
 }
 
-/* Its plan comes out as the lead's, so it can work in the lead's seats too. */
+/* The worker's plan comes out the same as the lead's, so it can work in the lead's seats too. */
 static caracal_status crl_plan_like_lead(const crl_factors *lead, crl_batch_worker *worker) {
     crl_context *ctx = &worker->context;
     crl_factors *f = &worker->factors;
@@ -77692,8 +77811,8 @@ static caracal_status crl_clear_seats_of_part(caracal_batch *batch, crl_batch_wo
     return crl_finish_work(&worker->context, &worker->factors, NULL);
 }
 
-/* On a GPU this cannot be left to the first factorization, which a caller may capture and not run.
- * The CPU's threads clear the seats that they then work in. */
+/* A GPU cannot leave this to the first factorization, which a caller may capture and never run.
+ * The CPU does, so that each thread is the first to touch the seats that it works in. */
 static caracal_status crl_clear_seats_on_gpu(caracal_batch *batch) {
     if (!crl_runs_on_gpu(&batch->lead.context) || !crl_seats_all(batch)) {
         return CARACAL_OK;
@@ -77725,9 +77844,10 @@ CRL_INTERNAL caracal_status crl_plan_batch(caracal_batch *batch, int type, int f
 /* ======== src/batch/solve.c ======== */
 /* caracal_batch_solve. */
 
+
 static caracal_status crl_solve_part(caracal_batch *batch, crl_batch_worker *worker,
                                      crl_batch_part part, const void *data) {
-    const crl_lone_task *task = (const crl_lone_task *)data;
+    const crl_batch_task *task = (const crl_batch_task *)data;
     crl_context *ctx = &worker->context;
     crl_factors *f = &worker->factors;
     caracal_dense b = crl_rows_of_part(task->b, f->system.n, part);
@@ -77797,7 +77917,7 @@ static caracal_status crl_solve_members(caracal_batch *batch, int op, caracal_de
     }
     int saves_b = b.values == x.values && has_seats && !crl_is_asynchronous(ctx);
     CRL_TRY(saves_b ? crl_save_b(batch, &b) : CARACAL_OK);
-    crl_lone_task task = {op, &b, &x, 0};
+    crl_batch_task task = {op, &b, &x, 0};
     CRL_TRY(crl_begin_stage(&batch->state.progress, "solving", batch->state.members));
     CRL_TRY(crl_run_parts(batch, crl_solve_part, &task));
     if (crl_is_asynchronous(ctx)) {
@@ -77833,8 +77953,11 @@ CARACAL_API caracal_status caracal_batch_solve(caracal_batch *batch, int op, con
     if (!batch) {
         return CARACAL_OUT_OF_MEMORY;
     }
+    double start = crl_now_ms();
     crl_begin_batch_call(batch);
-    return crl_end_batch_call(batch, crl_solve_batch(batch, op, B, X));
+    caracal_status status = crl_solve_batch(batch, op, B, X);
+    crl_log_batch_call(batch, "solve", status, start);
+    return crl_end_batch_call(batch, status);
 }
 
 #else
@@ -78157,13 +78280,11 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_OUTGROWS
 #undef CRL_ROW_RUN
 #undef CRL_FORK_REMEDY
-#undef CRL_CPU_H
-#undef CRL_AUXILIARY_H
-#undef CRL_MEMBERS_H
-#undef CRL_OWN_MEMBER
-#undef CRL_CPU_SEARCH_H
+#undef CRL_CPU_PARTS_H
 #undef CRL_CPU_CONTEXT_H
 #undef CRL_EXAMINE_H
+#undef CRL_MEMBERS_H
+#undef CRL_OWN_MEMBER
 #undef CRL_NEIGHBOURS_H
 #undef CRL_CPU_ANCHORED_H
 #undef CRL_CPU_BITS_H
@@ -78184,6 +78305,8 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_CPU_SIEVE_H
 #undef CRL_CPU_PATCHES_H
 #undef CRL_CPU_PARALLEL_WORK
+#undef CRL_CPU_H
+#undef CRL_AUXILIARY_H
 #undef CRL_QUOTED
 #undef CRL_EXPANDED_AND_QUOTED
 #undef CRL_SYMBOL_PREFIX

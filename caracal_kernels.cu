@@ -712,8 +712,8 @@ CARACAL_API double caracal_spmv_bytes_per_entry(const caracal_spmv *p);
 
 enum { CRL_HUGE_PAGE = 1 << 21 };
 
-/* A sanitizer can guard only the ends of allocations, so each array then has one of its own size.
- */
+/* A sanitizer can guard only the ends of allocations, so under one each array gets an allocation of
+ * exactly its size. */
 #ifdef __SANITIZE_ADDRESS__
 #define CRL_CHECKS_ADDRESSES 1
 #else
@@ -1425,9 +1425,9 @@ typedef struct crl_elimination {
 CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
                                           const int32_t *order, int threads,
                                           crl_elimination *result);
-/* Its last stage, for steps in any order whose parents follow their children. Counts that are not
- * given are left to the caller. It overwrites the `size` of each subtree, and n items of scratch.
- */
+/* The last stage of crl_eliminate, for steps in any order whose parents follow their children.
+ * Counts that are not given are left to the caller. It overwrites the `size` of each subtree, and
+ * n items of scratch. */
 CRL_INTERNAL caracal_status crl_postorder(const crl_memory *mem, const crl_elimination *given,
                                           int threads, int32_t *size, int32_t *scratch,
                                           crl_elimination *result);
@@ -1548,10 +1548,12 @@ CRL_INTERNAL int32_t crl_largest_front(const crl_tree *tree);
  * collectors, fronts without pivots, between such a front and groups of its small children.
  * It needs and rewrites the arrays up to `row`, and the lists of children. */
 CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tree *tree);
-/* Gives small supernodes one diagonal block each. Free them even after a failure. */
+CRL_INTERNAL caracal_status crl_list_children(const crl_memory *mem, crl_tree *tree);
+
+/* Cuts each small supernode with several diagonal blocks into a chain of supernodes with one each.
+ * The order of the pivots stays. Free the supernodes even after a failure. */
 CRL_INTERNAL caracal_status crl_cut_into_chains(const crl_memory *mem, const crl_graph *graph,
                                                 int threads, crl_supernodes *supernodes);
-CRL_INTERNAL caracal_status crl_list_children(const crl_memory *mem, crl_tree *tree);
 
 #endif
 /* ======== src/analysis/system.h, continued ======== */
@@ -4494,9 +4496,8 @@ static inline int crl_declares_symmetry(const crl_input *input) {
 
 /* CARACAL_HERMITIAN, else CARACAL_SYMMETRIC, else CARACAL_GENERAL, for values on the host. */
 CRL_INTERNAL int crl_find_symmetry(const crl_input *input, int type, const void *values);
-/* For values that are not Hermitian, or else have no symmetry at all. Fails, and names an entry
- * that differs from its mirror image.
- */
+/* For values that are not Hermitian, or else have no symmetry at all. It fails, and the message
+ * names an entry that differs from its mirror image. */
 CRL_INTERNAL caracal_status crl_refuse_asymmetry(const crl_input *input, int type,
                                                  const void *values, int needs_hermitian,
                                                  crl_message *message);
@@ -4651,8 +4652,7 @@ typedef struct crl_copy {
     size_t from_pitch;
 } crl_copy;
 
-/* Launches that run at the same time must not share the BLAS's workspace, so each stream has one.
- */
+/* Each stream has a workspace for the BLAS, since launches that overlap must not share one. */
 enum { CRL_BLAS_WORKSPACE_BYTES = 1 << 20 };
 
 /* The row and the column of an entry of the vectors. The width is a power of two. */
@@ -4729,7 +4729,8 @@ typedef struct crl_executor {
 
     /* These need no context, and are NULL for the CPU. */
     int (*is_forked)(void); /* from a process that had started CUDA; then call nothing else */
-    int (*locate)(const void *pointer, int has_started); /* CUDA, as far as we know */
+    /* Returns CRL_IN_PAGEABLE_MEMORY, ... `has_started` says that CUDA is known to be running. */
+    int (*locate)(const void *pointer, int has_started);
     /* If it is the default stream, puts it in order with the caller's other blocking streams. */
     void (*join_default_stream)(void *stream);
     caracal_status (*copy)(void *stream, const crl_copy *copy, int waits, crl_message *message);
@@ -4743,8 +4744,7 @@ typedef struct crl_executor {
     void (*close)(void *context);
     /* How much of the executor's memory `prepare` wants as a workspace. */
     size_t (*workspace_bytes)(const void *context, const crl_plan *plan, int type);
-    /* Its arguments stay valid and in place until `unprepare`, which also waits for pending work.
-     */
+    /* The arguments stay valid and in place until `unprepare`, which also awaits pending work. */
     caracal_status (*prepare)(void *context, const crl_plan *plan, const crl_resident *resident,
                               void *workspace, crl_message *message);
     void (*unprepare)(void *context);
@@ -4826,10 +4826,10 @@ const crl_executor *crl_cuda_executor(void);
 #endif
 /* ======== src/execute/members.h, continued ======== */
 
-/* The most that a grid has room for. */
+/* The limit of a grid's second index. */
 enum { CRL_MOST_MEMBERS_AT_ONCE = 65535 };
 
-/* A host may not add even zero to NULL, and a kernel has no time for the test. */
+/* An array may be NULL if `bytes` is 0. C forbids even that sum, but kernels skip the test. */
 CRL_SHARED void *crl_further_on(void *array, int64_t bytes) {
 #ifdef __CUDA_ARCH__
     return (char *)array + bytes;
@@ -4878,7 +4878,7 @@ CRL_SHARED crl_values crl_own_values(const crl_resident *resident) {
     return crl_values_further_on(resident->values, CRL_OWN_MEMBER * resident->seat_bytes);
 }
 
-/* Choosing from a copy of all arrays would put that copy into a GPU's slow local memory. */
+/* Indexing crl_own_values by a side would put its whole result into a GPU's slow local memory. */
 CRL_SHARED double *crl_own_scales(const crl_resident *resident, int side) {
     double *scale = resident->values.scale[side];
     int64_t seat_bytes = scale == resident->values.given_scale ? 0 : resident->seat_bytes;
@@ -5662,7 +5662,8 @@ __global__ void __launch_bounds__(crl_vector_threads)
     crl_copy_record(report, &copy);
 }
 
-// The same with a warp a member. So many wait side by side that a copy would only add traffic.
+// The same for a batch, with a warp a member. The many members hide each other's latency, so a copy
+// in shared memory would only add traffic.
 __global__ void __launch_bounds__(crl_warp)
     crl_judge_members_kernel(const __grid_constant__ crl_resident resident,
                              const __grid_constant__ crl_pass pass, int width) {
@@ -5865,9 +5866,13 @@ struct crl_gpu : crl_gpu_calls {
     }
 
     // For kernels that loop over their items, so that few blocks have norms to report.
-    int64_t blocks_for(int64_t items, int per_block) const {
-        const int64_t filling = CRL_CEIL_DIV(8 * multiprocessors, resident->members);
-        return CRL_MIN(CRL_CEIL_DIV(items, per_block), filling);
+    int64_t blocks_for(int64_t items, int per_block, int32_t members = 1) const {
+        return CRL_MIN(CRL_CEIL_DIV(items, per_block), CRL_CEIL_DIV(8 * multiprocessors, members));
+    }
+
+    // The same for each member in hand.
+    int64_t blocks_a_member(int64_t items, int per_block) const {
+        return blocks_for(items, per_block, resident->members);
     }
 
     // So many thread blocks for each member in hand.
@@ -6290,7 +6295,7 @@ struct crl_member_fronts {
     using memory = typename Front<T, TEAM>::memory[crl_warp / TEAM];
     static constexpr size_t BYTES_A_WARP =
         CRL_MAX(sizeof(memory<ORDER>), sizeof(memory<LEAST_TEAM>));
-    // On a multiprocessor, if each lane has the registers for a row and some more.
+    // The thread blocks that a multiprocessor holds, if each lane has registers for a row and more.
     static constexpr int BLOCKS =
         65536 /
         (MOST_WARPS * crl_warp *
@@ -7370,7 +7375,7 @@ struct crl_member_ldl : crl_member_front<T, TEAM, crl_member_ldl<T, TEAM>> {
         return outgrows && is_pivot_row();
     }
 
-    // The whole warp chooses one for each team in turn that has a lane among `outgrown`.
+    // The whole warp chooses a congruence for each team in turn that has a lane in `outgrown`.
     CRL_DEVICE void choose_congruences(unsigned outgrown, const crl_pivot_rule<T> &rule) const {
         for (int first = 0; first < crl_warp; first += TEAM) {
             memory &theirs = (&shared)[first / TEAM - crl_lane() / TEAM];
@@ -7382,7 +7387,8 @@ struct crl_member_ldl : crl_member_front<T, TEAM, crl_member_ldl<T, TEAM>> {
         }
     }
 
-    // Each lane rewrites its own row, so all read before any writes.
+    // Each lane rewrites its own row of `lower`. A new entry can need several old ones, so the new
+    // ones go through `square`, where the pivots' rows are already.
     CRL_DEVICE void apply_congruence(bool is_exchanged, bool is_hermitian) const {
         const bool is_below = is_exchanged && !is_pivot_row() && own_row() < order();
 #pragma unroll 1
@@ -7502,9 +7508,9 @@ struct crl_member_ldl : crl_member_front<T, TEAM, crl_member_ldl<T, TEAM>> {
 /* ======== src/cuda/member_lu.cuh ======== */
 // A member's front under LU, by one pass of Gauss-Jordan elimination.
 //
-// A pivot's row goes on being eliminated from, and its multipliers are then a row of inv(U), times
-// minus its pivot. As in diagonal.cuh each step shifts the row left, and the place that comes free
-// takes a column of inv(L).
+// Later steps also eliminate from a row that has given its pivot. Those multipliers, divided by
+// minus that pivot, are its row of inv(U). As in diagonal.cuh each step shifts the row left, and
+// the place that comes free takes a column of inv(L).
 #ifndef CRL_MEMBER_LU_CUH
 #define CRL_MEMBER_LU_CUH
 
@@ -9721,17 +9727,17 @@ void crl_gpu_unprepare(void *context) {
 enum { CRL_MOST_TERMS = 41 };
 
 enum {
-    CRL_AUX_DIAGONAL,   /* target = the diagonal of inv(U), or D, in the factors' type */
-    CRL_AUX_MULTIPLY,   /* target = the scaled matrix, or its transpose, times z */
-    CRL_AUX_PROJECT,    /* sums = the shares of each term's inner product with target */
-    CRL_AUX_COMBINE,    /* target = kept target + the terms times their weights */
-    CRL_AUX_CONJUGATE,  /* target, one of a sweep's vectors, in place */
-    CRL_AUX_TO_SWEEP,   /* swept_r from r */
-    CRL_AUX_FROM_SWEEP, /* z from swept_z */
-    CRL_AUX_UNSETTLE,   /* readies the report for a sweep outside any solve */
-    CRL_AUX_CLEAR_SEAT, /* the report = terms, and the rows' scales are 1 */
-    CRL_AUX_RECORD,     /* target, the members' records, from their outcomes */
-    CRL_AUX_RECORD_PENDING
+    CRL_AUX_DIAGONAL,      /* target = the diagonal of inv(U), or D, in the factors' type */
+    CRL_AUX_MULTIPLY,      /* target = the scaled matrix, or its transpose, times z */
+    CRL_AUX_PROJECT,       /* sums = the shares of each term's inner product with target */
+    CRL_AUX_COMBINE,       /* target = kept target + the terms times their weights */
+    CRL_AUX_CONJUGATE,     /* target, one of a sweep's vectors, in place */
+    CRL_AUX_TO_SWEEP,      /* swept_r from r */
+    CRL_AUX_FROM_SWEEP,    /* z from swept_z */
+    CRL_AUX_UNSETTLE,      /* readies the report for a sweep outside any solve */
+    CRL_AUX_CLEAR_SEAT,    /* the report = terms, and the rows' scales are 1 */
+    CRL_AUX_RECORD,        /* target, the members' records, from their outcomes */
+    CRL_AUX_RECORD_PENDING /* the same, and keeps a first failure for the next wait */
 };
 
 struct crl_auxiliary {
@@ -9931,7 +9937,7 @@ __global__ void __launch_bounds__(crl_aux_threads)
 void crl_gpu_run_auxiliary(void *context, const crl_auxiliary *job) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const int64_t items = crl_aux_items(gpu.resident, job);
-    gpu.launch_members(gpu.caller, crl_aux_kernel, gpu.blocks_for(items, crl_aux_threads),
+    gpu.launch_members(gpu.caller, crl_aux_kernel, gpu.blocks_a_member(items, crl_aux_threads),
                        crl_aux_threads, 0, *gpu.resident, *job, items);
 }
 
@@ -13910,8 +13916,8 @@ __global__ void __launch_bounds__(crl_sweep_threads, crl_grove_blocks<T, WIDTH>)
 /* ======== src/cuda/solve.cuh, continued ======== */
 /* ======== src/cuda/sweep_members.cuh ======== */
 // The sweeps above the groves for a batch with one right-hand side. A small front is too little
-// work for a thread block, so each warp takes it for another member, and the others' blocks end at
-// once.
+// work for a thread block, so each warp of a block takes it for a different member. The blocks of
+// all but the first of those members end at once.
 #ifndef CRL_SWEEP_MEMBERS_CUH
 #define CRL_SWEEP_MEMBERS_CUH
 
@@ -14470,7 +14476,8 @@ struct crl_members_sweep : crl_narrow_sweep<T, 1, FORWARD, true> {
         return front.pivots > 0 && front.height == front.updates;
     }
 
-    // Of that row of r going forward, or of y and z going back. The whole warp must call it.
+    // What a row of the front starts from. Going forward that is r plus its slots. Going back it is
+    // y in a pivot's row, and z in an update row. The whole warp must call it.
     CRL_DEVICE T incoming(int row) const {
         const bool is_pivot = row < front.pivots;
         const T *given = static_cast<const T *>(FORWARD ? v.r : v.y) + front.first_pivot;
@@ -15083,11 +15090,11 @@ void crl_gpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         using T = decltype(zero);
         const bool gathers = width == 1 && gpu.resident->structure.callers_line[CRL_L];
-        gpu.launch_members(gpu.caller,
-                           gathers ? crl_gather_load_kernel<T>
-                                   : crl_load_kernel<T, decltype(width)::value>,
-                           gpu.blocks_for(gpu.rows(), crl_moved_rows<width>), crl_vector_threads, 0,
-                           *gpu.resident, *v, crl_first_members_rows(gpu, b));
+        gpu.launch_members(
+            gpu.caller,
+            gathers ? crl_gather_load_kernel<T> : crl_load_kernel<T, decltype(width)::value>,
+            gpu.blocks_a_member(gpu.rows(), crl_moved_rows<width>), crl_vector_threads, 0,
+            *gpu.resident, *v, crl_first_members_rows(gpu, b));
     });
 }
 
@@ -15201,13 +15208,13 @@ void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass,
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         if (pass->step == 0) {
             gpu.launch_members(gpu.caller, crl_first_x_kernel<decltype(zero), width>,
-                               gpu.blocks_for(gpu.rows(), crl_moved_rows<width>),
+                               gpu.blocks_a_member(gpu.rows(), crl_moved_rows<width>),
                                crl_vector_threads, 0, *gpu.resident, *v,
                                crl_first_members_rows(gpu, x));
             return;
         }
         gpu.launch_members(gpu.caller, crl_correct_kernel<decltype(zero), width>,
-                           gpu.blocks_for(gpu.rows() * width, crl_vector_threads),
+                           gpu.blocks_a_member(gpu.rows() * width, crl_vector_threads),
                            crl_vector_threads, 0, *gpu.resident, *v, *pass);
     });
 }
@@ -15233,7 +15240,8 @@ void crl_gpu_residual(void *context, const crl_vectors *v, const crl_pass *pass)
         const crl_system &system = gpu.resident->structure.system;
         constexpr int THREADS = crl_line_sums<decltype(zero), decltype(width)::value>::THREADS;
         const int lanes = crl_residual_lanes(gpu, width, THREADS);
-        const int64_t blocks = gpu.blocks_for(system.n, crl_vector_threads / (lanes * THREADS));
+        const int64_t blocks =
+            gpu.blocks_a_member(system.n, crl_vector_threads / (lanes * THREADS));
         gpu.launch_members(gpu.caller, crl_residual_kernel<decltype(zero), width>, blocks,
                            crl_vector_threads, 0, *gpu.resident, *v, *pass, lanes);
     });
@@ -15244,8 +15252,8 @@ void crl_gpu_examine(void *context, const crl_vectors *v, const crl_pass *pass, 
     const crl_system &system = gpu.resident->structure.system;
     const int lanes = crl_lanes_a_line(system.n, system.entries);
     gpu.launch_members(gpu.caller, crl_examine_kernel,
-                       gpu.blocks_for(system.n, crl_vector_threads / lanes), crl_vector_threads, 0,
-                       *gpu.resident, *v, *pass, half, lanes);
+                       gpu.blocks_a_member(system.n, crl_vector_threads / lanes),
+                       crl_vector_threads, 0, *gpu.resident, *v, *pass, half, lanes);
 }
 
 void crl_gpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
@@ -15261,7 +15269,7 @@ void crl_gpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
         }
         if (pass->step > 0) {
             gpu.launch_members(gpu.caller, crl_store_kernel<decltype(zero), width>,
-                               gpu.blocks_for(gpu.rows(), crl_moved_rows<width>),
+                               gpu.blocks_a_member(gpu.rows(), crl_moved_rows<width>),
                                crl_vector_threads, 0, *gpu.resident, *v,
                                crl_first_members_rows(gpu, x));
         }
@@ -15553,7 +15561,8 @@ __global__ void __launch_bounds__(crl_vector_threads, crl_rebalancing_blocks)
                          });
 }
 
-// A batch's members lie in no cache, so it pays more to read each row in one request.
+// A batch's values are too many for any cache, so it gets more lanes, which read a row in fewer
+// requests.
 int crl_staging_lanes(const crl_resident &resident) {
     const crl_system &system = resident.structure.system;
     const int lanes = crl_lanes_a_line(system.n, system.entries);
@@ -15597,8 +15606,8 @@ void crl_issue_staging(crl_gpu &gpu, const void *values) {
         crl_issue_rebalancing<T, Factor>(gpu, lanes);
     } else if (resident.structure.system.lines[CRL_U].start) {
         gpu.launch_members(gpu.caller, crl_ground_columns_kernel<T>,
-                           gpu.blocks_for(n, crl_vector_threads / lanes), crl_vector_threads, 0,
-                           resident, lanes);
+                           gpu.blocks_a_member(n, crl_vector_threads / lanes), crl_vector_threads,
+                           0, resident, lanes);
     }
 }
 
@@ -15922,8 +15931,8 @@ typedef struct crl_row_move {
     int32_t lower;
 } crl_row_move;
 
-/* Where the row at `position` was before each row j < count in turn was swapped with row swap[j].
- */
+/* Each row j < count in turn has been swapped with row swap[j]. Returns where the row that is now
+ * at `position` was before that. */
 CRL_SHARED int32_t crl_row_before_swaps(const int32_t *swap, int32_t count, int32_t position) {
     for (int32_t j = count - 1; j >= 0; j--) {
         position = position == j ? swap[j] : position == swap[j] ? j : position;
@@ -16224,8 +16233,8 @@ CRL_SHARED void crl_judge_dense_row(const crl_dense_examiner *examiner, int32_t 
     norm[CRL_NORM_DOUBT] = verdict.doubt;
 }
 
-/* CRL_DENSE_EXAMINE, for one entry. `norm` has CRL_NORMS zeros, and gets what the entry measures.
- */
+/* CRL_DENSE_EXAMINE, for one entry. `norm` starts as CRL_NORMS zeros, and gets what the entry
+ * contributes to each norm. */
 CRL_SHARED void crl_examine_dense_line(const crl_dense_call *call, int32_t i, int32_t col,
                                        double *norm) {
     const crl_dense_examiner *examiner = (const crl_dense_examiner *)call->b.values;

@@ -358,6 +358,45 @@ static void a_forked_child_solves_on_the_cpu(caracal_batch *batch) {
     family_free(&f);
 }
 
+/* ---- The monitor ---- */
+
+typedef struct watcher {
+    int reports_left; /* before it cancels */
+    int lines;
+} watcher;
+
+static int count_down(void *context, const char *stage, double fraction) {
+    (void)stage;
+    (void)fraction;
+    return ((watcher *)context)->reports_left-- == 0;
+}
+
+static void count_line(void *context, const char *line) {
+    ((watcher *)context)->lines += strstr(line, " ms, 5 members, ") != NULL;
+}
+
+static void any_report_may_cancel_and_each_phase_is_logged(void) {
+    family f = meshes(5);
+    loads l = random_loads(&f, CARACAL_PLAIN, 1);
+    watcher w = {0, 0};
+    caracal_options options = caracal_defaults();
+    options.threads = 1;
+    options.monitor = (caracal_monitor){count_line, count_down, &w};
+    caracal_batch *batch = caracal_batch_create(&options);
+    caracal_status status = CARACAL_CANCELLED;
+    for (int reports = 0; status == CARACAL_CANCELLED; reports++) {
+        w = (watcher){reports, 0};
+        status = analyze_family(batch, &f);
+        status = status == CARACAL_OK ? factor_family(batch, &f) : status;
+        status = status == CARACAL_OK ? solve_family(batch, &f, &l, PACKED) : status;
+        CHECK(status == (w.reports_left < 0 ? CARACAL_CANCELLED : CARACAL_OK));
+    }
+    CHECK(w.lines == 3 && solves_all_but(batch, &f, &l, -1));
+    caracal_batch_destroy(batch);
+    loads_free(&l);
+    family_free(&f);
+}
+
 int main(void) {
     RUN_WITH_BATCHES(parts_give_the_same_bits_within_the_limit);
     RUN_WITH_BATCHES(many_columns_solve_under_any_limit);
@@ -369,6 +408,7 @@ int main(void) {
     RUN_WITH_BATCHES(bad_analyses_are_refused);
     RUN_WITH_BATCHES(bad_views_fail_every_member);
     RUN_WITH_BATCHES(bad_questions_are_refused);
+    RUN(any_report_may_cancel_and_each_phase_is_logged);
     RUN(a_null_batch_is_out_of_memory);
     RUN_WITH_BATCHES(a_forked_child_solves_on_the_cpu);
     RUN_WITH_BATCHES(each_allocation_may_fail);

@@ -230,6 +230,19 @@ static void a_large_member_may_be_alone(caracal_batch *batch) {
     family_free(&f);
 }
 
+/* So many rows are analyzed on a GPU, and the host then has only an outline of their entries. */
+static void a_member_of_an_outline_may_be_alone(caracal_batch *batch) {
+    family f = real_family(generated("cd2d-230"), 3);
+    loads l = random_loads(&f, CARACAL_PLAIN, 1);
+    scale_line(&f, 1, 7, 0, 0);
+    CHECK_BATCH(batch, analyze_family(batch, &f), CARACAL_OK);
+    CHECK_BATCH(batch, factor_family(batch, &f), CARACAL_SINGULAR);
+    CHECK_BATCH(batch, solve_family(batch, &f, &l, PACKED), CARACAL_SINGULAR);
+    CHECK(solves_all_but(batch, &f, &l, 1) && caracal_batch_get(batch, "lone_members") == 1);
+    loads_free(&l);
+    family_free(&f);
+}
+
 static void all_members_may_fail(caracal_batch *batch) {
     family f = meshes(CARACAL_DOUBLE);
     family regular = meshes(CARACAL_DOUBLE);
@@ -651,6 +664,7 @@ int main(void) {
     RUN_WITH_BATCHES(a_hermitian_view_refuses_a_members_complex_diagonal);
     RUN_WITH_BATCHES(an_odd_first_member_costs_only_itself);
     RUN_WITH_BATCHES(a_large_member_may_be_alone);
+    RUN_WITH_BATCHES(a_member_of_an_outline_may_be_alone);
     RUN_WITH_BATCHES(all_members_may_fail);
     RUN_WITH_BATCHES(a_floating_member_is_ok_under_balanced_loads);
     RUN_WITH_BATCHES(a_load_that_is_not_finite_fails_one_member_once);

@@ -90,11 +90,8 @@ static void crl_try_ordering(void *context, int64_t index, int worker) {
     }
     if (status == CARACAL_OK) {
         int keeps_columns = trial->outcome.ordering == CARACAL_ORDERING_NATURAL;
-        int costs = trial->request->is_for_batch ? CRL_FOR_BATCH_ON_GPU
-                    : trial->request->for_gpu    ? CRL_FOR_GPU
-                                                 : CRL_FOR_CPU;
-        status = crl_find_supernodes(mem, &elimination, costs, keeps_columns, threads,
-                                     &trial->outcome.supernodes);
+        status = crl_find_supernodes(mem, &elimination, crl_costs_of(trial->request), keeps_columns,
+                                     threads, &trial->outcome.supernodes);
     }
     if (status == CARACAL_OK && trial->request->is_for_batch) {
         status = crl_cut_into_chains(mem, trial->graph, threads, &trial->outcome.supernodes);

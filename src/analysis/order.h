@@ -20,6 +20,12 @@ typedef struct crl_order_request {
     int is_for_batch;       /* on a GPU, which the members keep busy however deep the tree is */
 } crl_order_request;
 
+static inline int crl_costs_of(const crl_order_request *request) {
+    return request->is_for_batch ? CRL_FOR_BATCH_ON_GPU
+           : request->for_gpu    ? CRL_FOR_GPU
+                                 : CRL_FOR_CPU;
+}
+
 typedef struct crl_order_outcome {
     int ordering;                 /* the one that was taken */
     int64_t ata_cholesky_entries; /* what COLAMD tries to make small; 0 for the others */

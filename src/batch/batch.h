@@ -187,6 +187,8 @@ CRL_INTERNAL void crl_forget_lone_members(caracal_batch *batch);
 /* A factorization, a solve and a wait lie between these two. */
 CRL_INTERNAL void crl_begin_batch_call(caracal_batch *batch);
 CRL_INTERNAL caracal_status crl_end_batch_call(caracal_batch *batch, caracal_status status);
+CRL_INTERNAL void crl_log_batch_call(const caracal_batch *batch, const char *phase,
+                                     caracal_status status, double start_ms);
 /* Enqueues the update of a part's records. */
 CRL_INTERNAL void crl_record_part(const caracal_batch *batch, crl_batch_worker *worker,
                                   crl_batch_part part);

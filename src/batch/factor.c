@@ -1,6 +1,8 @@
 /* caracal_batch_factor. */
 #include "batch.h"
 
+#include "../base/threads.h"
+
 static caracal_status crl_factor_part(caracal_batch *batch, crl_batch_worker *worker,
                                       crl_batch_part part, const void *values) {
     crl_context *ctx = &worker->context;
@@ -108,10 +110,12 @@ CARACAL_API caracal_status caracal_batch_factor(caracal_batch *batch, const cara
     if (!batch) {
         return CARACAL_OUT_OF_MEMORY;
     }
+    double start = crl_now_ms();
     crl_begin_batch_call(batch);
     crl_forget_lone_members(batch);
     crl_forget_inertia(batch);
     caracal_status status = crl_factor_batch(batch, values);
     batch->state.has_factors = status == CARACAL_OK;
+    crl_log_batch_call(batch, "factor", status, start);
     return crl_end_batch_call(batch, status);
 }

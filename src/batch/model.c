@@ -125,7 +125,8 @@ static caracal_status crl_try_model(caracal_batch *batch, const caracal_dense *v
     caracal_status read = crl_read_outcome(&lead->context, &lead->factors, outcome);
     crl_release_buffers(&lead->context, buffers);
     lead->factors.staged_values = NULL;
-    return status == CARACAL_OK ? read : status;
+    CRL_TRY(status == CARACAL_OK ? read : status);
+    return crl_tell_progress(&lead->context.progress, "factoring", 1);
 }
 
 /* A solver searches for pivots where the planned ones fail the model itself. */

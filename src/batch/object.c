@@ -110,11 +110,13 @@ CARACAL_API caracal_status caracal_batch_analyze(caracal_batch *batch, const car
         return CARACAL_OUT_OF_MEMORY;
     }
     crl_context *ctx = &batch->lead.context;
+    double start = crl_now_ms();
     crl_defer_pending_failure(batch);
     crl_forget_batch(batch);
     crl_watch_call(ctx, 1);
     caracal_status status = crl_analyze_batch(batch, A, members);
     crl_watch_call(ctx, 0);
+    crl_log_batch_call(batch, "analyze", status, start);
     batch->state.is_analyzed = status == CARACAL_OK;
     batch->state.whole_status = status == CARACAL_OK ? CARACAL_OUT_OF_ORDER : status;
     status = crl_end_call(ctx, status);

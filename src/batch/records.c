@@ -2,6 +2,8 @@
  * member has failed, or when the caller asks. */
 #include "batch.h"
 
+#include "../base/threads.h"
+
 CRL_INTERNAL void crl_record_part(const caracal_batch *batch, crl_batch_worker *worker,
                                   crl_batch_part part) {
     const crl_context *ctx = &worker->context;
@@ -146,6 +148,16 @@ CRL_INTERNAL void crl_begin_batch_call(caracal_batch *batch) {
     state->may_be_in_graph |= crl_is_asynchronous(&batch->lead.context);
     if (state->may_be_in_graph) { /* a graph may have factored other values since */
         crl_forget_inertia(batch);
+    }
+}
+
+CRL_INTERNAL void crl_log_batch_call(const caracal_batch *batch, const char *phase,
+                                     caracal_status status, double start_ms) {
+    const crl_context *ctx = &batch->lead.context;
+    if (!crl_is_asynchronous(ctx)) {
+        crl_log(ctx, status, "%s: %.2f ms, %lld members, %lld of them alone", phase,
+                crl_now_ms() - start_ms, (long long)batch->state.members,
+                (long long)batch->state.lone_members);
     }
 }
 

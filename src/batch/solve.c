@@ -1,6 +1,8 @@
 /* caracal_batch_solve. */
 #include "batch.h"
 
+#include "../base/threads.h"
+
 static caracal_status crl_solve_part(caracal_batch *batch, crl_batch_worker *worker,
                                      crl_batch_part part, const void *data) {
     const crl_batch_task *task = (const crl_batch_task *)data;
@@ -109,6 +111,9 @@ CARACAL_API caracal_status caracal_batch_solve(caracal_batch *batch, int op, con
     if (!batch) {
         return CARACAL_OUT_OF_MEMORY;
     }
+    double start = crl_now_ms();
     crl_begin_batch_call(batch);
-    return crl_end_batch_call(batch, crl_solve_batch(batch, op, B, X));
+    caracal_status status = crl_solve_batch(batch, op, B, X);
+    crl_log_batch_call(batch, "solve", status, start);
+    return crl_end_batch_call(batch, status);
 }

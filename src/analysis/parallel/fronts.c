@@ -20,7 +20,7 @@ static caracal_status crl_find_fronts(const crl_memory *mem, const crl_device_gr
         status = crl_eliminate_on_device(mem, runner, edges, order, request->threads, &elimination);
     }
     if (status == CARACAL_OK) {
-        status = crl_find_supernodes(mem, &elimination, request->for_gpu, 0, request->threads,
+        status = crl_find_supernodes(mem, &elimination, crl_costs_of(request), 0, request->threads,
                                      supernodes);
     }
     crl_elimination_free(mem, &elimination);
