@@ -464,8 +464,7 @@ CARACAL_API const char *caracal_result_name(int index, int *kind);
 typedef struct caracal_batch caracal_batch;
 
 /* Like caracal_create. The options check, precision and trace have no effect. Several devices and a
- * communicator are refused. A batch that exceeds memory_limit, or the free memory, goes in parts.
- */
+ * communicator are refused. A batch beyond memory_limit or the free memory goes in parts. */
 CARACAL_API caracal_batch *caracal_batch_create(const caracal_options *options);
 CARACAL_API void caracal_batch_destroy(caracal_batch *batch);
 /* Like caracal_set. */

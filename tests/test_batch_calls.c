@@ -391,7 +391,7 @@ static void any_report_may_cancel_and_each_phase_is_logged(void) {
         status = status == CARACAL_OK ? solve_family(batch, &f, &l, PACKED) : status;
         CHECK(status == (w.reports_left < 0 ? CARACAL_CANCELLED : CARACAL_OK));
     }
-    CHECK(w.lines == 3 && solves_all_but(batch, &f, &l, -1));
+    CHECK(w.lines == 3 && all_have(batch, CARACAL_OK));
     caracal_batch_destroy(batch);
     loads_free(&l);
     family_free(&f);
