@@ -3,11 +3,15 @@
 #include "links.h"
 
 /* The weights are those of the other side, so their rows are the unknowns. A held class with a
- * drift is within rounding of a floating one in other units, but is taken as it stands. */
-static int crl_has_null_part(const crl_weights *w, const crl_links *links) {
+ * drift is within rounding of a floating one in other units, but is taken as it stands.
+ *
+ * Gains amplify loads of one size, but not loads in proportion to the terms that they have made.
+ * So a part that is still amplified by the last weighing has a null vector too, though the rounding
+ * in rows without weight may have kept its columns from cancelling. */
+static int crl_has_null_part(const crl_weights *w, const crl_links *links, int is_last) {
     for (int32_t row = 0; row < w->system->n; row++) {
         int32_t part = w->part_of_row[row];
-        if (part >= 0 && w->part[part].is_null && w->part[part].is_amplified &&
+        if (part >= 0 && (w->part[part].is_null || is_last) && w->part[part].is_amplified &&
             !crl_class_is_held(crl_class_of_node(links, w->callers_row[row]))) {
             return 1;
         }
@@ -29,8 +33,9 @@ static caracal_status crl_seek_null_vector(crl_recovery *r, int side, int *is_fo
     CRL_TRY(crl_start_weighing(r, !side, CRL_BY_ONE_SWEEP));
     caracal_status status = crl_weigh_rows(r, r->weights);
     for (int weighings = 1; status == CARACAL_OK; weighings++) {
-        *is_found = crl_has_null_part(r->weights, r->links);
-        if (*is_found || !crl_may_weigh_again(r->weights, weighings)) {
+        int is_last = !crl_may_weigh_again(r->weights, weighings);
+        *is_found = crl_has_null_part(r->weights, r->links, is_last);
+        if (*is_found || is_last) {
             break;
         }
         status = crl_weigh_rows_again(r, r->weights);
