@@ -84,6 +84,66 @@ static void a_third_try_does_not_pass(caracal_solver *s) {
     }
 }
 
+/* Each node has a deflection and a slope, and nothing holds the beam. */
+static matrix free_beam(int elements, double stiffness) {
+    const double h = 1.0 / elements;
+    const double element[4][4] = {{12, 6 * h, -12, 6 * h},
+                                  {6 * h, 4 * h * h, -6 * h, 2 * h * h},
+                                  {-12, -6 * h, 12, -6 * h},
+                                  {6 * h, 2 * h * h, -6 * h, 4 * h * h}};
+    triplets t = {0};
+    for (int first = 0; first < 2 * elements; first += 2) {
+        for (int e = 0; e < 16; e++) {
+            triplets_add(&t, first + e / 4, first + e % 4, stiffness * element[e / 4][e % 4]);
+        }
+    }
+    return built_from(&t, 2 * elements + 2);
+}
+
+/* Random forces, which the two ends balance. */
+static double *balanced_forces(uint64_t *seed, int elements) {
+    int last = 2 * elements;
+    double *b = filled(last + 2, 0);
+    for (int row = 2; row < last; row += 2) {
+        b[row] = random_value(seed);
+        b[0] -= b[row] * (last - row) / last;
+        b[last] -= b[row] * row / last;
+    }
+    return b;
+}
+
+/* In floats, rounding x leaves a few per cent of b. Returns how many b only the used solver
+ * refuses.
+ */
+static int refusals_of_used_solver(caracal_solver *s, caracal_solver *fresh, int number) {
+    uint64_t seed = (uint64_t)number;
+    form f = form_number((2 * number + 1) % FORMS);
+    int elements = 50 + random_below(&seed, 50);
+    matrix a = free_beam(elements, drawn_size(&seed, 6));
+    double *x = filled(a.rows, 0);
+    int refusals = 0;
+    for (int k = 0; k < 4; k++) {
+        double *b = balanced_forces(&seed, elements);
+        b[0] += k == 0 ? 4 : 0;
+        bool is_ok = factor_as(s, f, &a, k == 0) >= 0 && solve_as(s, f, a.rows, b, x) == CARACAL_OK;
+        refusals += !is_ok && solve_anew(fresh, f, &a, b, x) == CARACAL_OK;
+        free(b);
+    }
+    free(x);
+    matrix_free(&a);
+    return refusals;
+}
+
+static void a_close_call_stays_one_when_the_ladder_inflates_x(caracal_solver *s) {
+    const int seeds[] = {1, 21, 46, 60, 129, 134, 161, 163};
+    caracal_options options = backend_options();
+    caracal_solver *fresh = caracal_create(&options);
+    for (int i = 0; i < LENGTH(seeds); i++) {
+        CHECK(refusals_of_used_solver(s, fresh, seeds[i]) == 0);
+    }
+    caracal_destroy(fresh);
+}
+
 static void many_refusals_take_two_searches(caracal_solver *s) {
     uint64_t seed = 8;
     form f = {CARACAL_DOUBLE, CARACAL_PLAIN, 1};
@@ -205,6 +265,7 @@ int main(void) {
     RUN_ON_BACKENDS(a_slight_imbalance_spoils_no_later_solve);
     RUN_ON_BACKENDS(a_used_solver_refuses_only_what_a_new_one_does);
     RUN_ON_BACKENDS(a_third_try_does_not_pass);
+    RUN_ON_BACKENDS(a_close_call_stays_one_when_the_ladder_inflates_x);
     RUN_ON_BACKENDS(many_refusals_take_two_searches);
     RUN_ON_BACKENDS(a_refused_b_counts_as_history);
     return check_exit_code();

@@ -202,6 +202,57 @@ static bool solves_beside_tiny_eigenvalue(caracal_solver *s, int number) {
 
 /* ---- Tests ---- */
 
+enum { LONG_GAINING_ORDER = 100 };
+
+/* Two entries of a row of a wide matrix carry the gains, and a third is sometimes drawn. */
+static void draw_gaining_row(uint64_t *seed, int n, int row, int gaining, int *column,
+                             double *entry) {
+    int odds = n == GAINING_ORDER ? 2 : 10;
+    column[0] = row;
+    column[1] = row + 1;
+    column[2] = random_below(seed, n);
+    entry[0] = 1;
+    entry[1] = row < gaining ? 2 + gaining % 2 : 1;
+    entry[2] = random_below(seed, odds) == 1 ? random_below(seed, 7) - 3 : 0;
+}
+
+/* C' S B in whole numbers, for wide B and C, and signs S. The gains
+ * spread the weights over many decades. */
+static matrix with_slight_weights(uint64_t *seed, bool is_symmetric) {
+    int n = is_symmetric ? GAINING_ORDER : LONG_GAINING_ORDER;
+    int rank = n - 1 - random_below(seed, 3);
+    int gaining = 3 + random_below(seed, n - 3);
+    triplets t = {0};
+    for (int row = 0; row < rank; row++) {
+        int column[2][3];
+        double entry[2][3];
+        draw_gaining_row(seed, n, row, gaining, column[0], entry[0]);
+        draw_gaining_row(seed, n, row, gaining, column[1], entry[1]);
+        int left = !is_symmetric;
+        double sign = random_below(seed, 2) ? 1 : -1;
+        for (int e = 0; e < 9; e++) {
+            double value = sign * entry[left][e / 3] * entry[0][e % 3];
+            if (value != 0) {
+                triplets_add(&t, column[left][e / 3], column[0][e % 3], value);
+            }
+        }
+    }
+    return built_from(&t, n);
+}
+
+/* In the listed seeds, exact arithmetic shows that the load's weight is over ten times what the
+ * rounding of the least x explains. */
+static bool refuses_load_of_slight_weight(caracal_solver *s, int number) {
+    uint64_t seed = (uint64_t)number;
+    form f = form_number(number % FORMS);
+    matrix a = with_slight_weights(&seed, is_single(f));
+    double b[LONG_GAINING_ORDER] = {0};
+    b[random_below(&seed, a.rows)] = 1;
+    bool is_ok = solve_anew(s, f, &a, b, b) == CARACAL_OK;
+    matrix_free(&a);
+    return !is_ok;
+}
+
 /* The list ends with a zero. */
 static void check_seeds(caracal_solver *s, bool (*is_right)(caracal_solver *, int),
                         const int *seeds) {
@@ -241,6 +292,16 @@ static void no_overlap_of_null_vectors_dilutes_an_imbalance(caracal_solver *s) {
 static void the_weights_miss_no_loaded_null_vector(caracal_solver *s) {
     const int seeds[] = {127, 367, 387, 463, 477, 493, 971, 1851, 0};
     check_seeds(s, refuses_lone_load_on_constraint, seeds);
+}
+
+static void no_null_vector_in_x_excuses_a_load_of_slight_weight(caracal_solver *s) {
+    const int seeds[] = {641, 1461, 2229, 3539, 4213, 5765, 6135, 10181, 10929, 12803, 23129, 0};
+    check_seeds(s, refuses_load_of_slight_weight, seeds);
+}
+
+static void weights_that_never_settle_rule_out_no_floating_part(caracal_solver *s) {
+    const int seeds[] = {134, 968, 1226, 1910, 2606, 3244, 4412, 4542, 6568, 12768, 0};
+    check_seeds(s, refuses_load_of_slight_weight, seeds);
 }
 
 /* ---- Rules that few systems reach, on a report that is made up ---- */
@@ -352,6 +413,8 @@ int main(void) {
     RUN_ON_BACKENDS(a_tiny_eigenvalue_hides_no_solution_whatever_came_before);
     RUN_ON_BACKENDS(no_overlap_of_null_vectors_dilutes_an_imbalance);
     RUN_ON_BACKENDS(the_weights_miss_no_loaded_null_vector);
+    RUN_ON_BACKENDS(no_null_vector_in_x_excuses_a_load_of_slight_weight);
+    RUN_ON_BACKENDS(weights_that_never_settle_rule_out_no_floating_part);
     RUN(a_pin_behind_a_swallowed_link_proves_nothing);
     RUN(doubles_may_not_drift_to_a_residual_as_large_as_b);
     RUN(no_drift_may_swell_the_residual);

@@ -5,18 +5,23 @@
 
 #include "../verdict/examination.h"
 
-static int crl_is_close_call(const crl_column_state *state, int type) {
+CRL_INTERNAL int crl_is_close_call(const crl_column_state *state, int type) {
     return state->residual <= 10 * crl_most_imbalance(type) ||
            (state->is_moderate && state->shortfall <= 1);
+}
+
+static int crl_may_start_afresh(const crl_recovery *r, int op, const crl_column_state *state) {
+    const crl_factors *f = r->factors;
+    return r->has_history && !crl_has_given_up(r, op) && crl_doubts_b(state) && !state->is_final &&
+           !crl_is_mixed(f) && crl_checks(r->ctx, f) &&
+           crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN);
 }
 
 CRL_INTERNAL int crl_may_need_fresh_start(const crl_recovery *r, int op,
                                           const crl_column_state *state) {
     const crl_factors *f = r->factors;
     int has_untested_pins = f->reviewed.is_pinned && !r->ladder.has_sound_pins;
-    return r->has_history && !crl_has_given_up(r, op) && crl_doubts_b(state) && !state->is_final &&
-           !crl_is_mixed(f) && crl_checks(r->ctx, f) &&
-           crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN) &&
+    return crl_may_start_afresh(r, op, state) &&
            (crl_is_close_call(state, f->type) || has_untested_pins);
 }
 
@@ -51,6 +56,10 @@ static caracal_status crl_start_afresh(crl_recovery *r) {
 }
 
 CRL_INTERNAL caracal_status crl_start_afresh_for(crl_recovery *r, const crl_climb *climb) {
+    /* Later steps keep tiny pivots, and so inflate the x of a close call beyond recognition. */
+    if (climb->was_close && crl_may_start_afresh(r, climb->op, &climb->best)) {
+        return crl_start_afresh(r);
+    }
     if (crl_may_need_fresh_start(r, climb->op, &climb->best) &&
         !crl_is_close_call(&climb->best, r->factors->type)) {
         CRL_TRY(crl_test_pins(r, climb));

@@ -66,6 +66,7 @@ static caracal_status crl_consider_candidate(crl_recovery *r, crl_climb *climb,
     if (!is_better) {
         return CARACAL_OK;
     }
+    climb->was_close |= crl_is_close_call(&climb->best, f->type);
     climb->best = state;
     return crl_copy_column(r->ctx, &climb->x, &climb->candidate, &climb->x);
 }

@@ -297,6 +297,7 @@ static caracal_status crl_improve_column(crl_recovery *r, crl_climb *climb, int 
     *has_new_factors = 1;
     climb->best.status = CARACAL_SINGULAR; /* which any solution replaces */
     climb->best.cause = CRL_CAUSE_NONE;
+    climb->is_inflated = 0;
     CRL_TRY(crl_attempt(r, climb, crl_first_method(r)));
     r->has_solved = 1;
     return crl_wants_more(r, climb->op, &climb->best) ? crl_climb_column(r, climb)

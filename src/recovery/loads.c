@@ -292,7 +292,16 @@ static int crl_leaves_doubt_to_pins(const crl_weights *w, const crl_doubted *dou
     return may_decide;
 }
 
-CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
+/* Other factors would only give an inflated x another chance to pass, so pins must decide. */
+static caracal_status crl_check_without_pins(crl_recovery *r, crl_climb *climb,
+                                             const crl_doubted *doubted) {
+    caracal_status status =
+        climb->is_inflated ? CARACAL_INACCURATE : crl_check_inflation(r, doubted);
+    climb->is_inflated = status == CARACAL_INACCURATE;
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, crl_climb *climb,
                                             crl_column_state *state) {
     crl_factors *f = r->factors;
     if (!crl_needs_weighing(f, state)) {
@@ -311,9 +320,10 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
     doubted.seems_balanced = answer == CRL_HAS_SOLUTION;
     int is_open = answer == CRL_UNDECIDED && crl_has_weights(r, &doubted);
-    if (doubted.is_pinned &&
-        (doubted.seems_balanced || (is_open && crl_leaves_doubt_to_pins(r->weights, &doubted)))) {
-        caracal_status status = crl_check_dependent_rows(r, &doubted);
+    if (doubted.seems_balanced ||
+        (doubted.is_pinned && is_open && crl_leaves_doubt_to_pins(r->weights, &doubted))) {
+        caracal_status status = doubted.is_pinned ? crl_check_dependent_rows(r, &doubted)
+                                                  : crl_check_without_pins(r, climb, &doubted);
         CRL_TRY(crl_fatal_part(status));
         answer = status == CARACAL_OK ? CRL_HAS_SOLUTION : CRL_UNDECIDED;
     }

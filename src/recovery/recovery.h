@@ -209,7 +209,9 @@ typedef struct crl_climb {
     crl_column_state best;
     crl_column_state last; /* of the candidate */
     int32_t steps;
-    int is_refuted; /* the links have shown that b has no solution */
+    int is_refuted;  /* the links have shown that b has no solution */
+    int was_close;   /* an earlier best was a close call: see crl_is_close_call */
+    int is_inflated; /* an imbalance seems to have put a null vector into some x */
     crl_trial trial;
 } crl_climb;
 
@@ -248,6 +250,8 @@ CRL_INTERNAL caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb 
 
 /* ---- afresh.c ---- */
 
+/* Whether x so nearly meets b that other factors could tip the verdict. */
+CRL_INTERNAL int crl_is_close_call(const crl_column_state *state, int type);
 /* Whether a new solver might not refuse that solution. */
 CRL_INTERNAL int crl_may_need_fresh_start(const crl_recovery *r, int op,
                                           const crl_column_state *state);
@@ -282,7 +286,7 @@ CRL_INTERNAL void crl_forget_weights(crl_recovery *r);
 /* Whether the left null vectors may settle a doubt about b. */
 CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state *state);
 /* Settles it if they can. The state is that of the climb's candidate. */
-CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
+CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, crl_climb *climb,
                                             crl_column_state *state);
 
 /* ---- network.c: the verdict on long chains of floats ---- */

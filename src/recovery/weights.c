@@ -339,12 +339,16 @@ CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w
     return crl_weigh(r, w);
 }
 
-CRL_INTERNAL int crl_may_weigh_again(const crl_weights *w, int weighings) {
+CRL_INTERNAL int crl_has_unfinished_part(const crl_weights *w) {
     int is_unfinished = 0;
     for (int32_t row = 0; row < w->system->n; row++) {
         is_unfinished |= w->part[row].is_amplified && !w->part[row].is_null;
     }
-    return is_unfinished && weighings < CRL_MOST_WEIGHINGS;
+    return is_unfinished;
+}
+
+CRL_INTERNAL int crl_may_weigh_again(const crl_weights *w, int weighings) {
+    return crl_has_unfinished_part(w) && weighings < CRL_MOST_WEIGHINGS;
 }
 
 /* ---- Their memory ---- */
@@ -356,7 +360,7 @@ static void crl_free_weights(const crl_memory *mem, crl_weights *w) {
     void *arrays[] = {
         w->values,       w->weight,    w->loads,  w->load_size,      w->row_scale, w->callers_row,
         w->part_of_row,  w->joined_to, w->queue,  w->callers_column, w->is_queued, w->part,
-        w->adjacent_row, w->swept,     w->result, w->imbalance,      w->excused};
+        w->adjacent_row, w->swept,     w->result, w->imbalance,      w->excused,   w->null_vector};
     for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
         crl_free(mem, arrays[i]);
     }
@@ -378,12 +382,13 @@ static caracal_status crl_allocate_weights(const crl_memory *mem, crl_weights *w
     w->part = CRL_NEW(mem, crl_weighed_part, n);
     w->swept = crl_alloc(mem, n, crl_value_bytes(w->type));
     w->result = crl_alloc(mem, n, crl_value_bytes(w->type));
+    w->null_vector = crl_alloc(mem, n, crl_value_bytes(w->type));
     w->imbalance = CRL_NEW(mem, double, n);
     w->excused = CRL_NEW(mem, double, n);
     int has_memory = w->weight && w->loads && w->load_size && w->row_scale && w->callers_row &&
                      w->callers_column && w->part_of_row && w->joined_to && w->queue &&
                      w->is_queued && w->part && w->adjacent_row && w->swept && w->result &&
-                     w->imbalance && w->excused;
+                     w->imbalance && w->excused && w->null_vector;
     return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 

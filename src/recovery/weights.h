@@ -25,6 +25,15 @@ typedef struct crl_part_loads {
     int has_true_load; /* which is no noise */
 } crl_part_loads;
 
+/* Sums over the terms of w' A x in one part, and those of w' A v for a null vector v. */
+typedef struct crl_inflation {
+    double of_x; /* their sizes */
+    double of_null;
+    crl_number overlap; /* over the square, this is the multiple of v that x holds */
+    double square;
+    crl_line_total rest; /* of x without that */
+} crl_inflation;
+
 typedef struct crl_weighed_part {
     /* Its weights cancel in every column, without the help of other rows. Changing its entries by
      * little more than their rounding then makes A singular, whatever the factors and the scales.
@@ -34,6 +43,7 @@ typedef struct crl_weighed_part {
     uint8_t is_pinned;
     crl_part_loads loads; /* of the b in hand */
     double largest_load;  /* of that b, without weights; for dependent.c */
+    crl_inflation inflation;
 } crl_weighed_part;
 
 /* Arrays are in pivot order, unless they say otherwise. A part goes by one of its rows. */
@@ -67,10 +77,14 @@ typedef struct crl_weights {
     uint8_t *is_queued;
     int32_t *joined_to; /* of each row with weight: a forest, whose trees are the parts */
 
-    void *swept; /* what a single sweep solves for, in the caller's order */
+    void *swept;  /* what a single sweep solves for, in the caller's order */
+    void *result; /* of that sweep */
+
+    /* For inflation.c. */
+    void *null_vector; /* a sum of the right ones, in the caller's order */
+    int has_null_vector;
 
     /* For dependent.c. */
-    void *result;      /* of that sweep */
     double *imbalance; /* of each row, or 0 once it is explained */
     double *excused;   /* what each row's rounding may add to an imbalance, times its weight */
 } crl_weights;
@@ -149,9 +163,17 @@ CRL_INTERNAL void crl_measure_leak(crl_weights *w);
  * weight has reached loads in proportion to their terms. */
 CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w);
 
-/* Whether that may still help, after so many weighings. Each takes a null vector a dozen decades
+/* Whether some part is amplified, but not null. */
+CRL_INTERNAL int crl_has_unfinished_part(const crl_weights *w);
+/* Whether another weighing may still help, after so many. Each takes a null vector a dozen decades
  * further into weak rows, until its part is null. */
 CRL_INTERNAL int crl_may_weigh_again(const crl_weights *w, int weighings);
+
+/* ---- inflation.c ---- */
+
+/* For factors without pins, whose weights have cleared b. CARACAL_INACCURATE means that only a null
+ * vector in x makes its rounding large enough to explain the imbalance of some part. */
+CRL_INTERNAL caracal_status crl_check_inflation(crl_recovery *r, const crl_doubted *doubted);
 
 /* ---- dependent.c ---- */
 
