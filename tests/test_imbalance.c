@@ -356,6 +356,22 @@ static void no_drift_may_swell_the_residual(void) {
     CHECK(status_after_drift(CARACAL_DOUBLE, 1e-9, 1e-3) == CARACAL_INACCURATE);
 }
 
+/* x leaves all of b, as that of a fine beam of floats does. */
+static bool is_close_call_with(double imbalance) {
+    static crl_report report;
+    const double norm[CRL_NORMS] = {[CRL_NORM_B] = 1, [CRL_NORM_IMBALANCE] = imbalance};
+    crl_pass pass = pass_of_doubles();
+    crl_column_state state = {.status = CARACAL_OK, .residual = 1, .doubt = CRL_ROW_DROWNED};
+    pass.type = CARACAL_FLOAT;
+    crl_judge_balance(&report, &state, norm, &pass);
+    return crl_is_close_call(&state, pass.type);
+}
+
+static void floats_whose_loads_nearly_cancel_are_a_close_call(void) {
+    CHECK(is_close_call_with(1e-3));
+    CHECK(!is_close_call_with(0.5));
+}
+
 /* The hub's diagonal is summed in a plain loop, which grounds the star by many epsilons. */
 static void the_rounding_of_a_hub_grounds_nothing(caracal_solver *s) {
     const int sizes[] = {100, 100, 100, 100, 300, 300, 3000, 25000};
@@ -417,6 +433,7 @@ int main(void) {
     RUN_ON_BACKENDS(weights_that_never_settle_rule_out_no_floating_part);
     RUN(a_pin_behind_a_swallowed_link_proves_nothing);
     RUN(doubles_may_not_drift_to_a_residual_as_large_as_b);
+    RUN(floats_whose_loads_nearly_cancel_are_a_close_call);
     RUN(no_drift_may_swell_the_residual);
     return check_exit_code();
 }

@@ -5,9 +5,11 @@
 
 #include "../verdict/examination.h"
 
+/* Rounding an x of floats can leave all of b, so there the loads must tell. */
 CRL_INTERNAL int crl_is_close_call(const crl_column_state *state, int type) {
     return state->residual <= 10 * crl_most_imbalance(type) ||
-           (state->is_moderate && state->shortfall <= 1);
+           ((state->is_moderate || (crl_is_single(type) && state->nearly_cancels)) &&
+            state->shortfall <= 1);
 }
 
 static int crl_may_start_afresh(const crl_recovery *r, int op, const crl_column_state *state) {

@@ -233,6 +233,7 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
     int cancels = crl_loads_cancel(report, state, norm, pass);
     int is_balanced = crl_inverts_a(report, pass) && (cancels || is_missed);
     state->seems_to_miss = is_missed && !cancels;
+    state->nearly_cancels = norm[CRL_NORM_IMBALANCE] <= crl_most_imbalance(pass->type);
     int is_excused = (state->doubt < CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
                      (pass->has_best_pivots && (state->doubt != CRL_ROW_UNMET || pass->is_dense));
     /* The probe of one floating part can outshine that of another, which has the loads. */

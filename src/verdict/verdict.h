@@ -83,6 +83,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->may_miss = 0;
         state->may_cancel = 0;
         state->seems_to_miss = 0;
+        state->nearly_cancels = 0;
         state->is_plausible = 0;
         state->awaits_refining = 0;
         state->is_final = 0;
