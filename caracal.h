@@ -16446,6 +16446,7 @@ typedef struct crl_column_state {
     int32_t may_miss;       /* its loads may lie where no null vector reaches: see loads.c */
     int32_t may_cancel;     /* or cancel after all, since x does not owe its size to null vectors */
     int32_t seems_to_miss;  /* its loads do not cancel, but no null vector is seen to reach them */
+    int32_t nearly_cancels; /* x is far smaller than the solution for |b| */
     int32_t dwarfs_b;       /* the scaled x does, for which null vectors may be to blame */
     int32_t awaits_refining; /* the host has found b balanced, but x leaves much of it */
     int32_t is_final;        /* the host has shown that no other factors would find a solution */
@@ -17815,6 +17816,7 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
     int cancels = crl_loads_cancel(report, state, norm, pass);
     int is_balanced = crl_inverts_a(report, pass) && (cancels || is_missed);
     state->seems_to_miss = is_missed && !cancels;
+    state->nearly_cancels = norm[CRL_NORM_IMBALANCE] <= crl_most_imbalance(pass->type);
     int is_excused = (state->doubt < CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
                      (pass->has_best_pivots && (state->doubt != CRL_ROW_UNMET || pass->is_dense));
     /* The probe of one floating part can outshine that of another, which has the loads. */
@@ -17979,6 +17981,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->may_miss = 0;
         state->may_cancel = 0;
         state->seems_to_miss = 0;
+        state->nearly_cancels = 0;
         state->is_plausible = 0;
         state->awaits_refining = 0;
         state->is_final = 0;
@@ -57254,7 +57257,9 @@ typedef struct crl_climb {
     crl_column_state best;
     crl_column_state last; /* of the candidate */
     int32_t steps;
-    int is_refuted; /* the links have shown that b has no solution */
+    int is_refuted;  /* the links have shown that b has no solution */
+    int was_close;   /* an earlier best was a close call: see crl_is_close_call */
+    int is_inflated; /* an imbalance seems to have put a null vector into some x */
     crl_trial trial;
 } crl_climb;
 
@@ -57293,6 +57298,8 @@ CRL_INTERNAL caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb 
 
 /* ---- afresh.c ---- */
 
+/* Whether x so nearly meets b that other factors could tip the verdict. */
+CRL_INTERNAL int crl_is_close_call(const crl_column_state *state, int type);
 /* Whether a new solver might not refuse that solution. */
 CRL_INTERNAL int crl_may_need_fresh_start(const crl_recovery *r, int op,
                                           const crl_column_state *state);
@@ -57327,7 +57334,7 @@ CRL_INTERNAL void crl_forget_weights(crl_recovery *r);
 /* Whether the left null vectors may settle a doubt about b. */
 CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state *state);
 /* Settles it if they can. The state is that of the climb's candidate. */
-CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
+CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, crl_climb *climb,
                                             crl_column_state *state);
 
 /* ---- network.c: the verdict on long chains of floats ---- */
@@ -57403,18 +57410,25 @@ CRL_INTERNAL caracal_status crl_climb_to_double(crl_recovery *r, const char *why
 /* ======== src/recovery/afresh.c, continued ======== */
 
 
-static int crl_is_close_call(const crl_column_state *state, int type) {
+/* Rounding an x of floats can leave all of b, so there the loads must tell. */
+CRL_INTERNAL int crl_is_close_call(const crl_column_state *state, int type) {
     return state->residual <= 10 * crl_most_imbalance(type) ||
-           (state->is_moderate && state->shortfall <= 1);
+           ((state->is_moderate || (crl_is_single(type) && state->nearly_cancels)) &&
+            state->shortfall <= 1);
+}
+
+static int crl_may_start_afresh(const crl_recovery *r, int op, const crl_column_state *state) {
+    const crl_factors *f = r->factors;
+    return r->has_history && !crl_has_given_up(r, op) && crl_doubts_b(state) && !state->is_final &&
+           !crl_is_mixed(f) && crl_checks(r->ctx, f) &&
+           crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN);
 }
 
 CRL_INTERNAL int crl_may_need_fresh_start(const crl_recovery *r, int op,
                                           const crl_column_state *state) {
     const crl_factors *f = r->factors;
     int has_untested_pins = f->reviewed.is_pinned && !r->ladder.has_sound_pins;
-    return r->has_history && !crl_has_given_up(r, op) && crl_doubts_b(state) && !state->is_final &&
-           !crl_is_mixed(f) && crl_checks(r->ctx, f) &&
-           crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN) &&
+    return crl_may_start_afresh(r, op, state) &&
            (crl_is_close_call(state, f->type) || has_untested_pins);
 }
 
@@ -57449,6 +57463,10 @@ static caracal_status crl_start_afresh(crl_recovery *r) {
 }
 
 CRL_INTERNAL caracal_status crl_start_afresh_for(crl_recovery *r, const crl_climb *climb) {
+    /* Later steps keep tiny pivots, and so inflate the x of a close call beyond recognition. */
+    if (climb->was_close && crl_may_start_afresh(r, climb->op, &climb->best)) {
+        return crl_start_afresh(r);
+    }
     if (crl_may_need_fresh_start(r, climb->op, &climb->best) &&
         !crl_is_close_call(&climb->best, r->factors->type)) {
         CRL_TRY(crl_test_pins(r, climb));
@@ -57524,6 +57542,7 @@ static caracal_status crl_consider_candidate(crl_recovery *r, crl_climb *climb,
     if (!is_better) {
         return CARACAL_OK;
     }
+    climb->was_close |= crl_is_close_call(&climb->best, f->type);
     climb->best = state;
     return crl_copy_column(r->ctx, &climb->x, &climb->candidate, &climb->x);
 }
@@ -57612,6 +57631,15 @@ typedef struct crl_part_loads {
     int has_true_load; /* which is no noise */
 } crl_part_loads;
 
+/* Sums over the terms of w' A x in one part, and those of w' A v for a null vector v. */
+typedef struct crl_inflation {
+    double of_x; /* their sizes */
+    double of_null;
+    crl_number overlap; /* over the square, this is the multiple of v that x holds */
+    double square;
+    crl_line_total rest; /* of x without that */
+} crl_inflation;
+
 typedef struct crl_weighed_part {
     /* Its weights cancel in every column, without the help of other rows. Changing its entries by
      * little more than their rounding then makes A singular, whatever the factors and the scales.
@@ -57621,6 +57649,7 @@ typedef struct crl_weighed_part {
     uint8_t is_pinned;
     crl_part_loads loads; /* of the b in hand */
     double largest_load;  /* of that b, without weights; for dependent.c */
+    crl_inflation inflation;
 } crl_weighed_part;
 
 /* Arrays are in pivot order, unless they say otherwise. A part goes by one of its rows. */
@@ -57654,10 +57683,14 @@ typedef struct crl_weights {
     uint8_t *is_queued;
     int32_t *joined_to; /* of each row with weight: a forest, whose trees are the parts */
 
-    void *swept; /* what a single sweep solves for, in the caller's order */
+    void *swept;  /* what a single sweep solves for, in the caller's order */
+    void *result; /* of that sweep */
+
+    /* For inflation.c. */
+    void *null_vector; /* a sum of the right ones, in the caller's order */
+    int has_null_vector;
 
     /* For dependent.c. */
-    void *result;      /* of that sweep */
     double *imbalance; /* of each row, or 0 once it is explained */
     double *excused;   /* what each row's rounding may add to an imbalance, times its weight */
 } crl_weights;
@@ -57736,9 +57769,17 @@ CRL_INTERNAL void crl_measure_leak(crl_weights *w);
  * weight has reached loads in proportion to their terms. */
 CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w);
 
-/* Whether that may still help, after so many weighings. Each takes a null vector a dozen decades
+/* Whether some part is amplified, but not null. */
+CRL_INTERNAL int crl_has_unfinished_part(const crl_weights *w);
+/* Whether another weighing may still help, after so many. Each takes a null vector a dozen decades
  * further into weak rows, until its part is null. */
 CRL_INTERNAL int crl_may_weigh_again(const crl_weights *w, int weighings);
+
+/* ---- inflation.c ---- */
+
+/* For factors without pins, whose weights have cleared b. CARACAL_INACCURATE means that only a null
+ * vector in x makes its rounding large enough to explain the imbalance of some part. */
+CRL_INTERNAL caracal_status crl_check_inflation(crl_recovery *r, const crl_doubted *doubted);
 
 /* ---- dependent.c ---- */
 
@@ -58492,6 +58533,7 @@ static caracal_status crl_improve_column(crl_recovery *r, crl_climb *climb, int 
     *has_new_factors = 1;
     climb->best.status = CARACAL_SINGULAR; /* which any solution replaces */
     climb->best.cause = CRL_CAUSE_NONE;
+    climb->is_inflated = 0;
     CRL_TRY(crl_attempt(r, climb, crl_first_method(r)));
     r->has_solved = 1;
     return crl_wants_more(r, climb->op, &climb->best) ? crl_climb_column(r, climb)
@@ -59303,11 +59345,15 @@ CRL_INTERNAL caracal_status crl_solve_exactly(crl_recovery *r, crl_climb *climb)
  * singular rows too, but only a floating part has a null vector. */
 
 /* The weights are those of the other side, so their rows are the unknowns. A held class with a
- * drift is within rounding of a floating one in other units, but is taken as it stands. */
-static int crl_has_null_part(const crl_weights *w, const crl_links *links) {
+ * drift is within rounding of a floating one in other units, but is taken as it stands.
+ *
+ * Gains amplify loads of one size, but not loads in proportion to the terms that they have made.
+ * So a part that is still amplified by the last weighing has a null vector too, though the rounding
+ * in rows without weight may have kept its columns from cancelling. */
+static int crl_has_null_part(const crl_weights *w, const crl_links *links, int is_last) {
     for (int32_t row = 0; row < w->system->n; row++) {
         int32_t part = w->part_of_row[row];
-        if (part >= 0 && w->part[part].is_null && w->part[part].is_amplified &&
+        if (part >= 0 && (w->part[part].is_null || is_last) && w->part[part].is_amplified &&
             !crl_class_is_held(crl_class_of_node(links, w->callers_row[row]))) {
             return 1;
         }
@@ -59329,8 +59375,9 @@ static caracal_status crl_seek_null_vector(crl_recovery *r, int side, int *is_fo
     CRL_TRY(crl_start_weighing(r, !side, CRL_BY_ONE_SWEEP));
     caracal_status status = crl_weigh_rows(r, r->weights);
     for (int weighings = 1; status == CARACAL_OK; weighings++) {
-        *is_found = crl_has_null_part(r->weights, r->links);
-        if (*is_found || !crl_may_weigh_again(r->weights, weighings)) {
+        int is_last = !crl_may_weigh_again(r->weights, weighings);
+        *is_found = crl_has_null_part(r->weights, r->links, is_last);
+        if (*is_found || is_last) {
             break;
         }
         status = crl_weigh_rows_again(r, r->weights);
@@ -59742,6 +59789,141 @@ CRL_INTERNAL caracal_status crl_find_inertia_of_singular(crl_recovery *r) {
     status = status == CARACAL_OK ? crl_find_inertia(r, NULL) : status;
     crl_invalidate_on_failure(r->factors, CARACAL_SINGULAR);
     return status;
+}
+
+/* ======== src/recovery/inflation.c ======== */
+/* Loads of slight weight, under factors that have no pins.
+ *
+ * A row whose terms are small in all its columns belongs to no part, so its load seems to miss the
+ * null space. If it does not, the factors inflate x with a null vector until the rounding of A x
+ * covers the imbalance. So that vector is taken out of x, to see whether the rounding of the rest
+ * still does.
+ *
+ * If w' A = 0 then w' b = w' (b - A y) for any y. Where y nearly solves the system, the rows
+ * outside the part and the errors of the weights add next to nothing to that sum. */
+
+
+/* The solution for random loads is a sum of all right null vectors, and little else. */
+static caracal_status crl_need_null_vector(crl_recovery *r, crl_weights *w) {
+    if (w->has_null_vector) {
+        return CARACAL_OK;
+    }
+    for (int32_t row = 0; row < w->system->n; row++) {
+        int32_t i = w->callers_row[row];
+        crl_number load = crl_number_of(crl_random_load(i) / w->row_scale[row], 0);
+        crl_number_put(w->type, w->swept, i, load);
+    }
+    CRL_TRY(crl_solve_aside(r, w->side, CRL_BY_ONE_SWEEP, w->swept, w->null_vector));
+    w->has_null_vector = 1;
+    return CARACAL_OK;
+}
+
+/* What one entry of A adds to w' A x, and to w' A v for the null vector v. */
+typedef struct crl_weighted_terms {
+    crl_number of_x;
+    crl_number of_null;
+} crl_weighted_terms;
+
+static crl_number crl_doubted_unknown(const crl_weights *w, const crl_doubted *doubted, int32_t j) {
+    crl_number x = crl_number_at(w->type, doubted->x->values, j);
+    return doubted->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(x) : x;
+}
+
+static crl_weighted_terms crl_terms_of_entry(const crl_weights *w, const crl_doubted *doubted,
+                                             int32_t row, int32_t p) {
+    const crl_lines *rows = &w->system->lines[w->side];
+    int32_t j = w->callers_column[rows->index[p]];
+    crl_number entry = crl_number_product(crl_weight_of_row(w, row), crl_weighed_entry(w, rows, p));
+    crl_weighted_terms terms = {
+        crl_number_product(entry, crl_doubted_unknown(w, doubted, j)),
+        crl_number_product(entry, crl_number_at(w->type, w->null_vector, j))};
+    return terms;
+}
+
+static void crl_add_sizes(crl_inflation *part, crl_weighted_terms terms) {
+    part->of_x += crl_number_size(terms.of_x);
+    part->of_null += crl_number_size(terms.of_null);
+}
+
+/* The multiple of v is a least-squares fit to the terms, which have no units. */
+static void crl_add_to_fit(crl_inflation *part, crl_weighted_terms terms) {
+    crl_number dual = crl_number_scaled(crl_number_conjugate(terms.of_null), 1 / part->of_null);
+    part->overlap = crl_number_plus(part->overlap, dual, terms.of_x);
+    part->square += crl_number_product(dual, terms.of_null).re;
+}
+
+static void crl_add_rest(crl_inflation *part, crl_weighted_terms terms) {
+    crl_number multiple = crl_number_scaled(part->overlap, 1 / part->square);
+    crl_add_to_total(&part->rest, crl_number_less(terms.of_x, multiple, terms.of_null));
+}
+
+static void crl_visit_terms(const crl_weights *w, const crl_doubted *doubted,
+                            void (*add)(crl_inflation *part, crl_weighted_terms terms)) {
+    const crl_lines *rows = &w->system->lines[w->side];
+    for (int32_t row = 0; row < w->system->n; row++) {
+        int32_t part = w->part_of_row[row];
+        for (int32_t p = rows->start[row]; p < rows->start[row + 1] && part >= 0; p++) {
+            add(&w->part[part].inflation, crl_terms_of_entry(w, doubted, row, p));
+        }
+    }
+}
+
+static int crl_hides_imbalance(const crl_weighed_part *part, int type) {
+    const crl_line_total *loads = &part->loads.total;
+    const crl_line_total *rest = &part->inflation.rest;
+    crl_number imbalance = crl_number_sum(loads->sum, crl_number_scaled(rest->sum, -1));
+    double most = crl_slight_imbalance(type) * loads->size +
+                  CRL_ROUNDING_OF_PART * crl_epsilon(type) * rest->size;
+    return part->inflation.of_x > CRL_PLAIN_NULL_PART * rest->size &&
+           crl_number_size(imbalance) > most;
+}
+
+static double crl_largest_scaled_terms(const crl_weights *w, const void *x) {
+    double largest = 0;
+    for (int32_t row = 0; row < w->system->n; row++) {
+        largest = fmax(largest, crl_line_times(w, w->side, row, x, 0).terms * w->row_scale[row]);
+    }
+    return largest;
+}
+
+/* Weights that prove no null vector may hold a poor mix of several, and miss the loaded one. But an
+ * imbalance stays in the residual, so a correction repeats just the null vector that each sweep has
+ * put into x. */
+static caracal_status crl_check_drift(crl_recovery *r, const crl_doubted *doubted) {
+    const crl_weights *w = r->weights;
+    int conjugates = doubted->op == CARACAL_CONJUGATE_TRANSPOSE;
+    for (int32_t row = 0; row < w->system->n; row++) {
+        crl_line_product product = crl_line_times(w, w->side, row, doubted->x->values, conjugates);
+        crl_number residual = crl_remainder_of(crl_load_of_row(w, doubted, row), &product, 1);
+        crl_number_put(w->type, w->swept, w->callers_row[row], residual);
+    }
+    CRL_TRY(crl_solve_aside(r, w->side, CRL_BY_ONE_SWEEP, w->swept, w->result));
+    for (int32_t j = 0; j < w->system->n; j++) {
+        crl_number drift =
+            crl_number_scaled(crl_number_at(w->type, w->result, j), -doubted->state->sweeps);
+        crl_number_put(w->type, w->result, j,
+                       crl_number_sum(crl_doubted_unknown(w, doubted, j), drift));
+    }
+    double of_rest = crl_largest_scaled_terms(w, w->result);
+    double of_x = crl_largest_scaled_terms(w, doubted->x->values);
+    return of_x > CRL_PLAIN_NULL_PART * of_rest ? CARACAL_INACCURATE : CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_check_inflation(crl_recovery *r, const crl_doubted *doubted) {
+    crl_weights *w = r->weights;
+    CRL_TRY(crl_need_null_vector(r, w));
+    for (int32_t row = 0; row < w->system->n; row++) {
+        memset(&w->part[row].inflation, 0, sizeof(crl_inflation));
+    }
+    crl_visit_terms(w, doubted, crl_add_sizes);
+    crl_visit_terms(w, doubted, crl_add_to_fit);
+    crl_visit_terms(w, doubted, crl_add_rest);
+    for (int32_t row = 0; row < w->system->n; row++) {
+        if (w->part_of_row[row] == row && crl_hides_imbalance(&w->part[row], w->type)) {
+            return CARACAL_INACCURATE;
+        }
+    }
+    return crl_has_unfinished_part(w) ? crl_check_drift(r, doubted) : CARACAL_OK;
 }
 
 /* ======== src/recovery/inspected.c ======== */
@@ -60372,7 +60554,16 @@ static int crl_leaves_doubt_to_pins(const crl_weights *w, const crl_doubted *dou
     return may_decide;
 }
 
-CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
+/* Other factors would only give an inflated x another chance to pass, so pins must decide. */
+static caracal_status crl_check_without_pins(crl_recovery *r, crl_climb *climb,
+                                             const crl_doubted *doubted) {
+    caracal_status status =
+        climb->is_inflated ? CARACAL_INACCURATE : crl_check_inflation(r, doubted);
+    climb->is_inflated = status == CARACAL_INACCURATE;
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, crl_climb *climb,
                                             crl_column_state *state) {
     crl_factors *f = r->factors;
     if (!crl_needs_weighing(f, state)) {
@@ -60391,9 +60582,10 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
     doubted.seems_balanced = answer == CRL_HAS_SOLUTION;
     int is_open = answer == CRL_UNDECIDED && crl_has_weights(r, &doubted);
-    if (doubted.is_pinned &&
-        (doubted.seems_balanced || (is_open && crl_leaves_doubt_to_pins(r->weights, &doubted)))) {
-        caracal_status status = crl_check_dependent_rows(r, &doubted);
+    if (doubted.seems_balanced ||
+        (doubted.is_pinned && is_open && crl_leaves_doubt_to_pins(r->weights, &doubted))) {
+        caracal_status status = doubted.is_pinned ? crl_check_dependent_rows(r, &doubted)
+                                                  : crl_check_without_pins(r, climb, &doubted);
         CRL_TRY(crl_fatal_part(status));
         answer = status == CARACAL_OK ? CRL_HAS_SOLUTION : CRL_UNDECIDED;
     }
@@ -62788,12 +62980,16 @@ CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w
     return crl_weigh(r, w);
 }
 
-CRL_INTERNAL int crl_may_weigh_again(const crl_weights *w, int weighings) {
+CRL_INTERNAL int crl_has_unfinished_part(const crl_weights *w) {
     int is_unfinished = 0;
     for (int32_t row = 0; row < w->system->n; row++) {
         is_unfinished |= w->part[row].is_amplified && !w->part[row].is_null;
     }
-    return is_unfinished && weighings < CRL_MOST_WEIGHINGS;
+    return is_unfinished;
+}
+
+CRL_INTERNAL int crl_may_weigh_again(const crl_weights *w, int weighings) {
+    return crl_has_unfinished_part(w) && weighings < CRL_MOST_WEIGHINGS;
 }
 
 /* ---- Their memory ---- */
@@ -62805,7 +63001,7 @@ static void crl_free_weights(const crl_memory *mem, crl_weights *w) {
     void *arrays[] = {
         w->values,       w->weight,    w->loads,  w->load_size,      w->row_scale, w->callers_row,
         w->part_of_row,  w->joined_to, w->queue,  w->callers_column, w->is_queued, w->part,
-        w->adjacent_row, w->swept,     w->result, w->imbalance,      w->excused};
+        w->adjacent_row, w->swept,     w->result, w->imbalance,      w->excused,   w->null_vector};
     for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
         crl_free(mem, arrays[i]);
     }
@@ -62827,12 +63023,13 @@ static caracal_status crl_allocate_weights(const crl_memory *mem, crl_weights *w
     w->part = CRL_NEW(mem, crl_weighed_part, n);
     w->swept = crl_alloc(mem, n, crl_value_bytes(w->type));
     w->result = crl_alloc(mem, n, crl_value_bytes(w->type));
+    w->null_vector = crl_alloc(mem, n, crl_value_bytes(w->type));
     w->imbalance = CRL_NEW(mem, double, n);
     w->excused = CRL_NEW(mem, double, n);
     int has_memory = w->weight && w->loads && w->load_size && w->row_scale && w->callers_row &&
                      w->callers_column && w->part_of_row && w->joined_to && w->queue &&
                      w->is_queued && w->part && w->adjacent_row && w->swept && w->result &&
-                     w->imbalance && w->excused;
+                     w->imbalance && w->excused && w->null_vector;
     return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 

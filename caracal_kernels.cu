@@ -2468,6 +2468,7 @@ typedef struct crl_column_state {
     int32_t may_miss;       /* its loads may lie where no null vector reaches: see loads.c */
     int32_t may_cancel;     /* or cancel after all, since x does not owe its size to null vectors */
     int32_t seems_to_miss;  /* its loads do not cancel, but no null vector is seen to reach them */
+    int32_t nearly_cancels; /* x is far smaller than the solution for |b| */
     int32_t dwarfs_b;       /* the scaled x does, for which null vectors may be to blame */
     int32_t awaits_refining; /* the host has found b balanced, but x leaves much of it */
     int32_t is_final;        /* the host has shown that no other factors would find a solution */
@@ -3837,6 +3838,7 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
     int cancels = crl_loads_cancel(report, state, norm, pass);
     int is_balanced = crl_inverts_a(report, pass) && (cancels || is_missed);
     state->seems_to_miss = is_missed && !cancels;
+    state->nearly_cancels = norm[CRL_NORM_IMBALANCE] <= crl_most_imbalance(pass->type);
     int is_excused = (state->doubt < CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
                      (pass->has_best_pivots && (state->doubt != CRL_ROW_UNMET || pass->is_dense));
     /* The probe of one floating part can outshine that of another, which has the loads. */
@@ -4001,6 +4003,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->may_miss = 0;
         state->may_cancel = 0;
         state->seems_to_miss = 0;
+        state->nearly_cancels = 0;
         state->is_plausible = 0;
         state->awaits_refining = 0;
         state->is_final = 0;
