@@ -1,6 +1,6 @@
 /* The last word on a refusal. Near the limits of the verdict, the factors and the scales that other
- * values or right-hand sides have left can tip it. So there the solver starts again as a new one.
- */
+ * values or right-hand sides have left can tip it. So there the solver starts again as
+ * a new one. */
 #include "recovery.h"
 
 #include "../verdict/examination.h"

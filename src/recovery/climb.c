@@ -95,8 +95,8 @@ static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
 }
 
 /* Repeated constraints leave many small pivots, beside which only a new solver's scales excuse a
- * loose row. A matching would give up the symmetry, and make x huge, so these get their turn first.
- */
+ * loose row. A matching would give up the symmetry, and make x huge, so these get their
+ * turn first. */
 static caracal_status crl_step_rescale(crl_recovery *r, crl_climb *climb) {
     crl_factors *f = r->factors;
     const crl_column_state *best = &climb->best;
@@ -188,8 +188,8 @@ static caracal_status crl_take_steps(crl_recovery *r, crl_climb *climb) {
     return CARACAL_OK;
 }
 
-/* A plan that was put back has lost what solves allocate on first use, so the next would need it.
- */
+/* A plan that was put back has lost what solves allocate on first use, so the next would
+ * need it. */
 static caracal_status crl_restore_workspace(crl_recovery *r, const crl_climb *climb) {
     caracal_dense reachable;
     CRL_TRY(climb->op == CARACAL_PLAIN ? CARACAL_OK : crl_need_columns(r->ctx, r->factors));

@@ -31,8 +31,8 @@ enum { CRL_LIMB_STEP = 4 };
 #define CRL_AGREEMENT 1e-3
 
 /* The first draw of rounding errors takes those that are known, and raises the diagonal elsewhere.
- * The others are random. Unknown errors are drawn too large, so that chance does not cancel them.
- */
+ * The others are random. Unknown errors are drawn too large, so that chance does not
+ * cancel them. */
 enum { CRL_DRAWS_OF_ROUNDING = 4 };
 #define CRL_DRAWN_EPSILONS 16.0
 

@@ -349,8 +349,8 @@ static caracal_status crl_count_signs(crl_recovery *r, crl_signs *signs) {
     return signs->has_counted ? crl_compare_scales(r, signs) : CARACAL_OK;
 }
 
-/* A solver that has only had unsymmetric values is spared the copy that would test the next ones.
- */
+/* A solver that has only had unsymmetric values is spared the copy that would test the
+ * next ones. */
 CRL_INTERNAL int crl_may_find_inertia(const crl_recovery *r) {
     const crl_factors *f = r->factors;
     if (f->state == CRL_UNPLANNED || f->state == CRL_EMPTY) {

@@ -19,8 +19,8 @@ CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op) {
 
 /* The scales of a matching can differ by many decades along a chain, and would choose free unknowns
  * that make x huge. And couplings can make up for what singular blocks lack, so only the whole
- * shows which lines depend on others. CARACAL_INACCURATE means that the whole would cost too much.
- */
+ * shows which lines depend on others. CARACAL_INACCURATE means that the whole would cost
+ * too much. */
 static caracal_status crl_prepare_for_pinning(crl_recovery *r, crl_trial *trial,
                                               double most_flops) {
     crl_factors *f = r->factors;

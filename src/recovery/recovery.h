@@ -132,9 +132,8 @@ CRL_INTERNAL void crl_replace_analysis(crl_recovery *r, crl_symbolic *symbolic,
 CRL_INTERNAL caracal_status crl_analyze_anew(crl_recovery *r, crl_reanalysis *request);
 /* Matches and scales by these values, orders again if the matching changed, and plans. */
 CRL_INTERNAL caracal_status crl_adapt_to_values(crl_recovery *r, const caracal_dense *values);
-/* Whether the next values need crl_adapt_to_values, for the symmetry that their factors are to
- * have.
- */
+/* Whether the next values need crl_adapt_to_values, for the symmetry that their factors
+ * are to have. */
 CRL_INTERNAL int crl_has_wrong_symmetry(const crl_recovery *r, int type);
 /* Gives up a symmetry that was only found, if the solver is asynchronous. It keeps any factors. */
 CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r);

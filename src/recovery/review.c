@@ -102,8 +102,8 @@ static caracal_status crl_search_or_shift(crl_recovery *r, crl_trial *trial) {
     return crl_search_or_rematch(r, trial);
 }
 
-/* Raised pivots cost half of the digits, which refinement or GMRES wins back (Li and Demmel, 1998).
- */
+/* Raised pivots cost half of the digits, which refinement or GMRES wins back
+ * (Li and Demmel, 1998). */
 CRL_INTERNAL caracal_status crl_mend_pivots(crl_recovery *r) {
     if (crl_may_pivot(r)) {
         crl_trial trial;

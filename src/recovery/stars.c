@@ -18,8 +18,8 @@ typedef struct crl_star_tree {
 } crl_star_tree;
 
 /* A link between places k and i gives one to i from every place on the tree's path between them
- * (Liu, 1990). They are listed once there is room, and else only counted. Returns whether they fit.
- */
+ * (Liu, 1990). They are listed once there is room, and else only counted. Returns whether
+ * they fit. */
 static int crl_link_path(const crl_stars *stars, const crl_star_tree *tree, int32_t k, int32_t i) {
     for (; k != i && tree->seen_by[k] != i; k = tree->parent[k]) {
         if (tree->count[k] == CRL_MOST_LINKS_OF_STAR) {

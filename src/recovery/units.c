@@ -43,8 +43,8 @@ static double crl_size_of_line(const crl_line_size *line, int measure) {
                : line->joined;
 }
 
-/* Scales each row to size 1, and then each column. Returns the most bits that a column has moved.
- */
+/* Scales each row to size 1, and then each column. Returns the most bits that a column
+ * has moved. */
 static double crl_even_out_lines(const crl_factors *f, const void *values, int measure,
                                  double *scale, crl_line_size *column) {
     const crl_lines *rows = &f->system.lines[CRL_L];

@@ -36,8 +36,8 @@ typedef struct crl_inflation {
 
 typedef struct crl_weighed_part {
     /* Its weights cancel in every column, without the help of other rows. Changing its entries by
-     * little more than their rounding then makes A singular, whatever the factors and the scales.
-     */
+     * little more than their rounding then makes A singular, whatever the factors and
+     * the scales. */
     uint8_t is_null;
     uint8_t is_amplified; /* by about one over epsilon; a fine beam is not */
     uint8_t is_pinned;
