@@ -49,15 +49,27 @@ static void crl_add_load(const crl_weights *w, const crl_doubted *doubted, int32
     part->loads.has_true_load |= size > noise;
 }
 
+/* The dependent row bounds the imbalance that stray weights leave by the rounding of A x. That
+ * says little unless x is moderate. */
+static int crl_may_ignore_strays(const crl_doubted *doubted) {
+    const crl_column_state *state = doubted->state;
+    return doubted->is_pinned && !doubted->is_exact && state->is_moderate && state->may_cancel &&
+           state->shortfall <= 1;
+}
+
 /* Returns the most that one row could add to any part. */
 static double crl_sum_loads(const crl_weights *w, const crl_doubted *doubted) {
     double largest_load = crl_largest_scaled_load(w, doubted);
     double largest_weight = 0;
+    int ignores_strays = w->has_strays && crl_may_ignore_strays(doubted);
     for (int32_t row = 0; row < w->system->n; row++) {
         memset(&w->part[row].loads, 0, sizeof(crl_part_loads));
     }
     for (int32_t row = 0; row < w->system->n; row++) {
         crl_number weight = crl_weight_of_row(w, row);
+        if (ignores_strays && w->is_stray[row]) {
+            continue;
+        }
         if (w->part_of_row[row] >= 0) {
             crl_add_load(w, doubted, row, largest_load);
             largest_weight = fmax(largest_weight, crl_number_size(weight) / w->row_scale[row]);
@@ -213,6 +225,25 @@ static caracal_status crl_weigh_without_noise(crl_recovery *r, const crl_doubted
     return status;
 }
 
+/* Only double factors of floats resolve weights as small as the rounding of A. With several pins,
+ * one null vector's stray weights could cover another's true ones. */
+static caracal_status crl_judge_without_strays(crl_recovery *r, const crl_doubted *doubted,
+                                               int *answer) {
+    crl_weights *w = r->weights;
+    if (!crl_may_ignore_strays(doubted) || !crl_is_widened(r->factors) ||
+        crl_replaced_pivots(r->factors) != 1 || !w->are_current) {
+        return CARACAL_OK;
+    }
+    caracal_status status = crl_find_stray_weights(r, w);
+    w->has_strays = status == CARACAL_OK;
+    if (w->has_strays && crl_judge_loads(w, doubted) == CRL_HAS_SOLUTION) {
+        *answer = CRL_HAS_SOLUTION;
+    } else {
+        w->has_strays = 0;
+    }
+    return crl_fatal_part(status);
+}
+
 /* A large x of exact floats comes from a tiny eigenvalue, whose vector must not pass for a null
  * vector. With a moderate x that is only cautious: it keeps the loads on its rows in doubt. */
 static int crl_wants_light_loads(const crl_doubted *doubted) {
@@ -240,6 +271,7 @@ static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubt
     if (*answer == CRL_NONE_IF_SINGULAR) {
         return crl_prove_by_other_side(r, side, answer);
     }
+    CRL_TRY(*answer == CRL_UNDECIDED ? crl_judge_without_strays(r, doubted, answer) : CARACAL_OK);
     if (*answer != CRL_UNDECIDED || !crl_may_be_cleared(doubted->state) ||
         !crl_may_ignore_noise(doubted->state, r->factors->type)) {
         return CARACAL_OK;

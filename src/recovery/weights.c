@@ -73,11 +73,6 @@ static caracal_status crl_solve_for_weights(crl_recovery *r, const crl_weights *
     return crl_solve_aside(r, !w->side, method, w->loads, w->weight);
 }
 
-static int crl_is_pinned_column(const crl_weights *w, int32_t column) {
-    crl_number load = crl_number_at(w->type, w->loads, w->callers_column[column]);
-    return crl_number_size(load) > 2 * w->load_size[column];
-}
-
 static int crl_is_singular_column(const crl_weights *w, int32_t column) {
     return crl_noise_of_column(w, column) > CRL_SINGULAR_NOISE * w->load_size[column];
 }
@@ -360,7 +355,7 @@ static void crl_free_weights(const crl_memory *mem, crl_weights *w) {
     void *arrays[] = {
         w->values,       w->weight,    w->loads,  w->load_size,      w->row_scale, w->callers_row,
         w->part_of_row,  w->joined_to, w->queue,  w->callers_column, w->is_queued, w->part,
-        w->adjacent_row, w->swept,     w->result, w->imbalance,      w->excused,   w->null_vector};
+        w->adjacent_row, w->swept,     w->result, w->imbalance,      w->excused,   w->null_vector, w->pure_weight, w->is_stray};
     for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
         crl_free(mem, arrays[i]);
     }
@@ -383,12 +378,14 @@ static caracal_status crl_allocate_weights(const crl_memory *mem, crl_weights *w
     w->swept = crl_alloc(mem, n, crl_value_bytes(w->type));
     w->result = crl_alloc(mem, n, crl_value_bytes(w->type));
     w->null_vector = crl_alloc(mem, n, crl_value_bytes(w->type));
+    w->pure_weight = crl_alloc(mem, n, crl_value_bytes(w->type));
+    w->is_stray = CRL_NEW(mem, uint8_t, n);
     w->imbalance = CRL_NEW(mem, double, n);
     w->excused = CRL_NEW(mem, double, n);
     int has_memory = w->weight && w->loads && w->load_size && w->row_scale && w->callers_row &&
                      w->callers_column && w->part_of_row && w->joined_to && w->queue &&
                      w->is_queued && w->part && w->adjacent_row && w->swept && w->result &&
-                     w->imbalance && w->excused && w->null_vector;
+                     w->imbalance && w->excused && w->null_vector && w->pure_weight && w->is_stray;
     return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 

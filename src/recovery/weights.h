@@ -84,6 +84,11 @@ typedef struct crl_weights {
     void *null_vector; /* a sum of the right ones, in the caller's order */
     int has_null_vector;
 
+    /* For strays.c. */
+    void *pure_weight; /* a lone pin's left null vector, in the caller's order */
+    uint8_t *is_stray; /* of each row: only the rounding of A has given it weight */
+    int has_strays;
+
     /* For dependent.c. */
     double *imbalance; /* of each row, or 0 once it is explained */
     double *excused;   /* what each row's rounding may add to an imbalance, times its weight */
@@ -125,6 +130,11 @@ static inline crl_line_product crl_line_times(const crl_weights *w, int side, in
                              conjugates ? crl_number_conjugate(factor) : factor);
     }
     return product;
+}
+
+static inline int crl_is_pinned_column(const crl_weights *w, int32_t column) {
+    crl_number load = crl_number_at(w->type, w->loads, w->callers_column[column]);
+    return crl_number_size(load) > 2 * w->load_size[column];
 }
 
 static inline crl_number crl_weight_of_row(const crl_weights *w, int32_t row) {
@@ -174,6 +184,12 @@ CRL_INTERNAL int crl_may_weigh_again(const crl_weights *w, int weighings);
 /* For factors without pins, whose weights have cleared b. CARACAL_INACCURATE means that only a null
  * vector in x makes its rounding large enough to explain the imbalance of some part. */
 CRL_INTERNAL caracal_status crl_check_inflation(crl_recovery *r, const crl_doubted *doubted);
+
+/* ---- strays.c ---- */
+
+/* For factors with one pin, that have weights. It fills `is_stray`. CARACAL_INACCURATE means that
+ * the other rows are no set of dependent constraints, so that the marks say nothing. */
+CRL_INTERNAL caracal_status crl_find_stray_weights(crl_recovery *r, crl_weights *w);
 
 /* ---- dependent.c ---- */
 
