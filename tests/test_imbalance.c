@@ -240,7 +240,7 @@ static matrix with_slight_weights(uint64_t *seed, bool is_symmetric) {
     return built_from(&t, n);
 }
 
-/* In the listed seeds, exact arithmetic shows that the load's weight is over ten times what the
+/* In the listed seeds, exact arithmetic shows that the load's weight is over four times what the
  * rounding of the least x explains. */
 static bool refuses_load_of_slight_weight(caracal_solver *s, int number) {
     uint64_t seed = (uint64_t)number;
@@ -296,7 +296,9 @@ static void the_weights_miss_no_loaded_null_vector(caracal_solver *s) {
 
 static void no_null_vector_in_x_excuses_a_load_of_slight_weight(caracal_solver *s) {
     const int seeds[] = {641, 1461, 2229, 3539, 4213, 5765, 6135, 10181, 10929, 12803, 23129, 0};
+    const int of_pinned_x[] = {43861, 50125, 0};
     check_seeds(s, refuses_load_of_slight_weight, seeds);
+    check_seeds(s, refuses_load_of_slight_weight, of_pinned_x);
 }
 
 static void weights_that_never_settle_rule_out_no_floating_part(caracal_solver *s) {

@@ -1,9 +1,9 @@
-/* Loads of slight weight, under factors that have no pins.
+/* Loads of slight weight.
  *
  * A row whose terms are small in all its columns belongs to no part, so its load seems to miss the
  * null space. If it does not, the factors inflate x with a null vector until the rounding of A x
- * covers the imbalance. So that vector is taken out of x, to see whether the rounding of the rest
- * still does.
+ * covers the imbalance. A pin far from the heavy rows leaves such a vector in x too. So it is taken
+ * out of x, to see whether the rounding of the rest still does.
  *
  * If w' A = 0 then w' b = w' (b - A y) for any y. Where y nearly solves the system, the rows
  * outside the part and the errors of the weights add next to nothing to that sum. */
@@ -11,7 +11,19 @@
 
 #include "../verdict/balance.h"
 
-/* The solution for random loads is a sum of all right null vectors, and little else. */
+/* Pins leave loads unmet in the dependent rows, and the solution for those alone is null. */
+static caracal_status crl_solve_for_unmet_loads(crl_recovery *r, const crl_weights *w) {
+    for (int32_t row = 0; row < w->system->n; row++) {
+        int32_t i = w->callers_row[row];
+        crl_line_product met = crl_line_times(w, w->side, row, w->null_vector, 0);
+        crl_number unmet = crl_remainder_of(crl_number_at(w->type, w->swept, i), &met, 1);
+        crl_number_put(w->type, w->swept, i, unmet);
+    }
+    return crl_solve_aside(r, w->side, CRL_BY_ONE_SWEEP, w->swept, w->null_vector);
+}
+
+/* Without pins, the solution for random loads is a sum of all right null vectors, and little
+ * else. */
 static caracal_status crl_need_null_vector(crl_recovery *r, crl_weights *w) {
     if (w->has_null_vector) {
         return CARACAL_OK;
@@ -22,6 +34,7 @@ static caracal_status crl_need_null_vector(crl_recovery *r, crl_weights *w) {
         crl_number_put(w->type, w->swept, i, load);
     }
     CRL_TRY(crl_solve_aside(r, w->side, CRL_BY_ONE_SWEEP, w->swept, w->null_vector));
+    CRL_TRY(r->factors->reviewed.is_pinned ? crl_solve_for_unmet_loads(r, w) : CARACAL_OK);
     w->has_null_vector = 1;
     return CARACAL_OK;
 }
@@ -76,6 +89,14 @@ static void crl_visit_terms(const crl_weights *w, const crl_doubted *doubted,
     }
 }
 
+/* Beside pins, a part without one is regular, and has only noise for a null vector. And loads that
+ * cancel under the weights of pins owe nothing to the rounding of x. */
+static int crl_may_be_inflated(const crl_weighed_part *part, const crl_doubted *doubted, int type) {
+    const crl_part_loads *loads = &part->loads;
+    int cancel = crl_least_imbalance(loads) < crl_slight_imbalance(type) * loads->total.size;
+    return !doubted->is_pinned || (part->is_pinned && !cancel);
+}
+
 static int crl_hides_imbalance(const crl_weighed_part *part, int type) {
     const crl_line_total *loads = &part->loads.total;
     const crl_line_total *rest = &part->inflation.rest;
@@ -127,9 +148,12 @@ CRL_INTERNAL caracal_status crl_check_inflation(crl_recovery *r, const crl_doubt
     crl_visit_terms(w, doubted, crl_add_to_fit);
     crl_visit_terms(w, doubted, crl_add_rest);
     for (int32_t row = 0; row < w->system->n; row++) {
-        if (w->part_of_row[row] == row && crl_hides_imbalance(&w->part[row], w->type)) {
+        const crl_weighed_part *part = &w->part[row];
+        if (w->part_of_row[row] == row && crl_may_be_inflated(part, doubted, w->type) &&
+            crl_hides_imbalance(part, w->type)) {
             return CARACAL_INACCURATE;
         }
     }
-    return crl_has_unfinished_part(w) ? crl_check_drift(r, doubted) : CARACAL_OK;
+    int may_drift = !doubted->is_pinned && crl_has_unfinished_part(w);
+    return may_drift ? crl_check_drift(r, doubted) : CARACAL_OK;
 }

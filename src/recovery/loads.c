@@ -87,9 +87,7 @@ static int crl_are_balanced(const crl_part_loads *loads, const crl_doubted *doub
     double explained =
         fmin(CRL_ROUNDING_OF_PART * loads->rounding, crl_drowning_share(type) * size);
     double most = fmax(crl_slight_imbalance(type) * size, explained);
-    double imbalance = fmin(crl_number_size(loads->total.sum),
-                            crl_number_size(crl_number_sum(loads->total.sum, loads->light)));
-    int cancel = size > 0 && crl_is_finite(size) && imbalance <= most;
+    int cancel = size > 0 && crl_is_finite(size) && crl_least_imbalance(loads) <= most;
     return !loads->has_true_load || (doubted->state->may_cancel && cancel);
 }
 
@@ -333,6 +331,15 @@ static caracal_status crl_check_without_pins(crl_recovery *r, crl_climb *climb,
     return status;
 }
 
+/* The sums that find an inflated x are taken in doubles. They are too rough to have the last word
+ * on a matrix of doubles. The firm rows among strays have no share in the null vector. */
+static caracal_status crl_check_with_pins(crl_recovery *r, const crl_doubted *doubted) {
+    const crl_weights *w = r->weights;
+    CRL_TRY(crl_check_dependent_rows(r, doubted));
+    int may_be_inflated = crl_is_single(w->type) && doubted->seems_balanced && !w->has_strays;
+    return may_be_inflated ? crl_check_inflation(r, doubted) : CARACAL_OK;
+}
+
 CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, crl_climb *climb,
                                             crl_column_state *state) {
     crl_factors *f = r->factors;
@@ -354,7 +361,7 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, crl_climb *climb,
     int is_open = answer == CRL_UNDECIDED && crl_has_weights(r, &doubted);
     if (doubted.seems_balanced ||
         (doubted.is_pinned && is_open && crl_leaves_doubt_to_pins(r->weights, &doubted))) {
-        caracal_status status = doubted.is_pinned ? crl_check_dependent_rows(r, &doubted)
+        caracal_status status = doubted.is_pinned ? crl_check_with_pins(r, &doubted)
                                                   : crl_check_without_pins(r, climb, &doubted);
         CRL_TRY(crl_fatal_part(status));
         answer = status == CARACAL_OK ? CRL_HAS_SOLUTION : CRL_UNDECIDED;

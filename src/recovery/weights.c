@@ -352,10 +352,11 @@ static void crl_free_weights(const crl_memory *mem, crl_weights *w) {
     if (!w) {
         return;
     }
-    void *arrays[] = {
-        w->values,       w->weight,    w->loads,  w->load_size,      w->row_scale, w->callers_row,
-        w->part_of_row,  w->joined_to, w->queue,  w->callers_column, w->is_queued, w->part,
-        w->adjacent_row, w->swept,     w->result, w->imbalance,      w->excused,   w->null_vector, w->pure_weight, w->is_stray};
+    void *arrays[] = {w->values,       w->weight,         w->loads,       w->load_size,
+                      w->row_scale,    w->callers_row,    w->part_of_row, w->joined_to,
+                      w->queue,        w->callers_column, w->is_queued,   w->part,
+                      w->adjacent_row, w->swept,          w->result,      w->imbalance,
+                      w->excused,      w->null_vector,    w->pure_weight, w->is_stray};
     for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
         crl_free(mem, arrays[i]);
     }

@@ -156,6 +156,12 @@ static inline double crl_largest_scaled_load(const crl_weights *w, const crl_dou
     return largest;
 }
 
+/* With or without the light loads. */
+static inline double crl_least_imbalance(const crl_part_loads *loads) {
+    return fmin(crl_number_size(loads->total.sum),
+                crl_number_size(crl_number_sum(loads->total.sum, loads->light)));
+}
+
 /* ---- weights.c ---- */
 
 /* Solves with A for CRL_L, or else with its transpose, for host vectors in the caller's order.
@@ -181,8 +187,8 @@ CRL_INTERNAL int crl_may_weigh_again(const crl_weights *w, int weighings);
 
 /* ---- inflation.c ---- */
 
-/* For factors without pins, whose weights have cleared b. CARACAL_INACCURATE means that only a null
- * vector in x makes its rounding large enough to explain the imbalance of some part. */
+/* For factors whose weights have cleared b. CARACAL_INACCURATE means that only a null vector in x
+ * makes its rounding large enough to explain the imbalance of some part. */
 CRL_INTERNAL caracal_status crl_check_inflation(crl_recovery *r, const crl_doubted *doubted);
 
 /* ---- strays.c ---- */
