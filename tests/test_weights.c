@@ -406,6 +406,64 @@ static void repeated_unknowns_are_counted_without_pins(caracal_solver *s) {
     matrix_free(&m);
 }
 
+enum {
+    FLOW_SIDE = 12,
+    FLOW_FACES = FLOW_SIDE * (FLOW_SIDE - 1), /* of each direction */
+    FLOW_VELOCITIES = 2 * FLOW_FACES,
+    FLOW_ORDER = FLOW_VELOCITIES + FLOW_SIDE * FLOW_SIDE
+};
+
+static void add_in_units(triplets *t, const double *unit, int i, int j, double value) {
+    triplets_add(t, i, j, unit[i] * unit[j] * value);
+    triplets_add(t, j, i, unit[i] * unit[j] * value);
+}
+
+/* Stokes' equations on a staggered grid, with a unit for each unknown. The pressures come last. */
+static matrix enclosed_flow(const double *unit, double viscosity) {
+    triplets t = {0};
+    for (int face = 0; face < FLOW_VELOCITIES; face++) {
+        int along = face % FLOW_FACES / FLOW_SIDE;
+        int across = face % FLOW_SIDE;
+        int stride = face < FLOW_FACES ? FLOW_SIDE : 1;
+        int cell = FLOW_VELOCITIES + along * stride + across * (FLOW_SIDE / stride);
+        add_in_units(&t, unit, face, face, 2 * viscosity);
+        if (along > 0) {
+            add_in_units(&t, unit, face, face - FLOW_SIDE, -viscosity);
+        }
+        if (across > 0) {
+            add_in_units(&t, unit, face, face - 1, -viscosity);
+        }
+        add_in_units(&t, unit, face, cell, 1);
+        add_in_units(&t, unit, face, cell + stride, -1);
+    }
+    return built_from(&t, FLOW_ORDER);
+}
+
+/* The units make floats round the continuity equations. A source of fluid still needs its sink. */
+static void no_stray_weight_refuses_a_force(caracal_solver *s) {
+    uint64_t seed = 9;
+    for (int i = 0; i < 4 * FORMS; i++) {
+        form f = form_number(i % FORMS);
+        if (!is_single(f)) {
+            continue;
+        }
+        double unit[FLOW_ORDER];
+        double b[FLOW_ORDER];
+        double x[FLOW_ORDER];
+        for (int j = 0; j < FLOW_ORDER; j++) {
+            unit[j] = pow(10, 1.5 * random_value(&seed));
+            b[j] = j < FLOW_VELOCITIES;
+        }
+        matrix m = enclosed_flow(unit, 0.01);
+        CHECK(is_status(s, solve_anew(s, f, &m, b, x), CARACAL_OK));
+        b[FLOW_VELOCITIES] = 1e-2 * unit[FLOW_VELOCITIES];
+        CHECK(solve_as(s, f, FLOW_ORDER, b, x) != CARACAL_OK);
+        b[FLOW_ORDER - 1] = -1e-2 * unit[FLOW_ORDER - 1];
+        CHECK(is_status(s, solve_as(s, f, FLOW_ORDER, b, x), CARACAL_OK));
+        matrix_free(&m);
+    }
+}
+
 int main(void) {
     RUN_ON_BACKENDS(loads_may_cancel_only_to_the_rounding_of_a);
     RUN_ON_BACKENDS(a_current_into_a_weak_node_is_no_noise);
@@ -421,5 +479,6 @@ int main(void) {
     RUN_ON_BACKENDS(a_floating_circuit_is_solved_beside_a_fine_beam);
     RUN_ON_BACKENDS(floating_parts_are_counted_without_new_factors);
     RUN_ON_BACKENDS(repeated_unknowns_are_counted_without_pins);
+    RUN_ON_BACKENDS(no_stray_weight_refuses_a_force);
     return check_exit_code();
 }
