@@ -464,6 +464,39 @@ static void no_stray_weight_refuses_a_force(caracal_solver *s) {
     }
 }
 
+/* A share of one momentum equation in a continuity equation gives it a true weight, though a slight
+ * one. The viscosity keeps the rounding of A x far below that. */
+static void a_force_of_slight_weight_is_refused(caracal_solver *s) {
+    uint64_t seed = 10;
+    for (int i = 0; i < 8 * FORMS; i++) {
+        form f = form_number(i % FORMS);
+        if (!is_single(f)) {
+            continue;
+        }
+        double unit[FLOW_ORDER];
+        double b[FLOW_ORDER] = {0};
+        for (int j = 0; j < FLOW_ORDER; j++) {
+            unit[j] = pow(10, 0.2 * random_value(&seed));
+        }
+        matrix flow = enclosed_flow(unit, 1);
+        int face = random_below(&seed, FLOW_VELOCITIES);
+        triplets t = {0};
+        for (int row = 0; row < FLOW_ORDER; row++) {
+            for (int p = flow.row_start[row]; p < flow.row_start[row + 1]; p++) {
+                triplets_add(&t, row, flow.col[p], flow.values[p]);
+                if (row == face) {
+                    triplets_add(&t, FLOW_ORDER - 1, flow.col[p], 1e-5 * flow.values[p]);
+                }
+            }
+        }
+        matrix m = built_from(&t, FLOW_ORDER);
+        b[face] = 1;
+        CHECK(solve_anew(s, f, &m, b, b) != CARACAL_OK);
+        matrix_free(&m);
+        matrix_free(&flow);
+    }
+}
+
 int main(void) {
     RUN_ON_BACKENDS(loads_may_cancel_only_to_the_rounding_of_a);
     RUN_ON_BACKENDS(a_current_into_a_weak_node_is_no_noise);
@@ -480,5 +513,6 @@ int main(void) {
     RUN_ON_BACKENDS(floating_parts_are_counted_without_new_factors);
     RUN_ON_BACKENDS(repeated_unknowns_are_counted_without_pins);
     RUN_ON_BACKENDS(no_stray_weight_refuses_a_force);
+    RUN_ON_BACKENDS(a_force_of_slight_weight_is_refused);
     return check_exit_code();
 }

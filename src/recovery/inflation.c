@@ -97,14 +97,17 @@ static int crl_may_be_inflated(const crl_weighed_part *part, const crl_doubted *
     return !doubted->is_pinned || (part->is_pinned && !cancel);
 }
 
+/* Where the sums are finer than the values, the weights of a null part show an imbalance even in an
+ * x that is not inflated. With no loads of its own, the part has had no other test. */
 static int crl_hides_imbalance(const crl_weighed_part *part, int type) {
     const crl_line_total *loads = &part->loads.total;
     const crl_line_total *rest = &part->inflation.rest;
     crl_number imbalance = crl_number_sum(loads->sum, crl_number_scaled(rest->sum, -1));
     double most = crl_slight_imbalance(type) * loads->size +
                   CRL_ROUNDING_OF_PART * crl_epsilon(type) * rest->size;
-    return part->inflation.of_x > CRL_PLAIN_NULL_PART * rest->size &&
-           crl_number_size(imbalance) > most;
+    int is_inflated = part->inflation.of_x > CRL_PLAIN_NULL_PART * rest->size;
+    int is_untested = crl_is_single(type) && part->is_null && loads->size == 0;
+    return (is_inflated || is_untested) && crl_number_size(imbalance) > most;
 }
 
 static double crl_largest_scaled_terms(const crl_weights *w, const void *x) {
