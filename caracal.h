@@ -57045,8 +57045,8 @@ CRL_INTERNAL caracal_status crl_reachable_view(crl_context *ctx, crl_workspace *
 
 /* ======== src/recovery/afresh.c ======== */
 /* The last word on a refusal. Near the limits of the verdict, the factors and the scales that other
- * values or right-hand sides have left can tip it. So there the solver starts again as a new one.
- */
+ * values or right-hand sides have left can tip it. So there the solver starts again as
+ * a new one. */
 /* ======== src/recovery/recovery.h ======== */
 /* Recovery: what a blocking call does when the plan's pivots do not serve. It is the only code that
  * replaces factors, and so the only object that points to the others.
@@ -57180,9 +57180,8 @@ CRL_INTERNAL void crl_replace_analysis(crl_recovery *r, crl_symbolic *symbolic,
 CRL_INTERNAL caracal_status crl_analyze_anew(crl_recovery *r, crl_reanalysis *request);
 /* Matches and scales by these values, orders again if the matching changed, and plans. */
 CRL_INTERNAL caracal_status crl_adapt_to_values(crl_recovery *r, const caracal_dense *values);
-/* Whether the next values need crl_adapt_to_values, for the symmetry that their factors are to
- * have.
- */
+/* Whether the next values need crl_adapt_to_values, for the symmetry that their factors
+ * are to have. */
 CRL_INTERNAL int crl_has_wrong_symmetry(const crl_recovery *r, int type);
 /* Gives up a symmetry that was only found, if the solver is asynchronous. It keeps any factors. */
 CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r);
@@ -57642,8 +57641,8 @@ typedef struct crl_inflation {
 
 typedef struct crl_weighed_part {
     /* Its weights cancel in every column, without the help of other rows. Changing its entries by
-     * little more than their rounding then makes A singular, whatever the factors and the scales.
-     */
+     * little more than their rounding then makes A singular, whatever the factors and
+     * the scales. */
     uint8_t is_null;
     uint8_t is_amplified; /* by about one over epsilon; a fine beam is not */
     uint8_t is_pinned;
@@ -57690,6 +57689,11 @@ typedef struct crl_weights {
     void *null_vector; /* a sum of the right ones, in the caller's order */
     int has_null_vector;
 
+    /* For strays.c. */
+    void *pure_weight; /* a lone pin's left null vector, in the caller's order */
+    uint8_t *is_stray; /* of each row: only the rounding of A has given it weight */
+    int has_strays;
+
     /* For dependent.c. */
     double *imbalance; /* of each row, or 0 once it is explained */
     double *excused;   /* what each row's rounding may add to an imbalance, times its weight */
@@ -57733,6 +57737,11 @@ static inline crl_line_product crl_line_times(const crl_weights *w, int side, in
     return product;
 }
 
+static inline int crl_is_pinned_column(const crl_weights *w, int32_t column) {
+    crl_number load = crl_number_at(w->type, w->loads, w->callers_column[column]);
+    return crl_number_size(load) > 2 * w->load_size[column];
+}
+
 static inline crl_number crl_weight_of_row(const crl_weights *w, int32_t row) {
     return crl_number_at(w->type, w->weight, w->callers_row[row]);
 }
@@ -57750,6 +57759,12 @@ static inline double crl_largest_scaled_load(const crl_weights *w, const crl_dou
         largest = fmax(largest, load * w->row_scale[row]);
     }
     return largest;
+}
+
+/* With or without the light loads. */
+static inline double crl_least_imbalance(const crl_part_loads *loads) {
+    return fmin(crl_number_size(loads->total.sum),
+                crl_number_size(crl_number_sum(loads->total.sum, loads->light)));
 }
 
 /* ---- weights.c ---- */
@@ -57777,9 +57792,15 @@ CRL_INTERNAL int crl_may_weigh_again(const crl_weights *w, int weighings);
 
 /* ---- inflation.c ---- */
 
-/* For factors without pins, whose weights have cleared b. CARACAL_INACCURATE means that only a null
- * vector in x makes its rounding large enough to explain the imbalance of some part. */
+/* For factors whose weights have cleared b. CARACAL_INACCURATE means that only a null vector in x
+ * makes its rounding large enough to explain the imbalance of some part. */
 CRL_INTERNAL caracal_status crl_check_inflation(crl_recovery *r, const crl_doubted *doubted);
+
+/* ---- strays.c ---- */
+
+/* For factors with one pin, that have weights. It fills `is_stray`. CARACAL_INACCURATE means that
+ * the other rows are no set of dependent constraints, so that the marks say nothing. */
+CRL_INTERNAL caracal_status crl_find_stray_weights(crl_recovery *r, crl_weights *w);
 
 /* ---- dependent.c ---- */
 
@@ -58002,8 +58023,8 @@ CRL_INTERNAL int crl_has_one_signed_class(const crl_links *links, const crl_clim
 
 /* ---- links.c ---- */
 
-/* Holds the candidate to the tests of any x, with A as it is stored. If it passes, it is the best.
- */
+/* Holds the candidate to the tests of any x, with A as it is stored. If it passes, it is
+ * the best. */
 CRL_INTERNAL caracal_status crl_take_if_it_passes(crl_recovery *r, crl_climb *climb);
 
 /* ---- parts.c ---- */
@@ -58331,8 +58352,8 @@ static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
 }
 
 /* Repeated constraints leave many small pivots, beside which only a new solver's scales excuse a
- * loose row. A matching would give up the symmetry, and make x huge, so these get their turn first.
- */
+ * loose row. A matching would give up the symmetry, and make x huge, so these get their
+ * turn first. */
 static caracal_status crl_step_rescale(crl_recovery *r, crl_climb *climb) {
     crl_factors *f = r->factors;
     const crl_column_state *best = &climb->best;
@@ -58424,8 +58445,8 @@ static caracal_status crl_take_steps(crl_recovery *r, crl_climb *climb) {
     return CARACAL_OK;
 }
 
-/* A plan that was put back has lost what solves allocate on first use, so the next would need it.
- */
+/* A plan that was put back has lost what solves allocate on first use, so the next would
+ * need it. */
 static caracal_status crl_restore_workspace(crl_recovery *r, const crl_climb *climb) {
     caracal_dense reachable;
     CRL_TRY(climb->op == CARACAL_PLAIN ? CARACAL_OK : crl_need_columns(r->ctx, r->factors));
@@ -58942,8 +58963,8 @@ enum { CRL_LIMB_STEP = 4 };
 #define CRL_AGREEMENT 1e-3
 
 /* The first draw of rounding errors takes those that are known, and raises the diagonal elsewhere.
- * The others are random. Unknown errors are drawn too large, so that chance does not cancel them.
- */
+ * The others are random. Unknown errors are drawn too large, so that chance does not
+ * cancel them. */
 enum { CRL_DRAWS_OF_ROUNDING = 4 };
 #define CRL_DRAWN_EPSILONS 16.0
 
@@ -59756,8 +59777,8 @@ static caracal_status crl_count_signs(crl_recovery *r, crl_signs *signs) {
     return signs->has_counted ? crl_compare_scales(r, signs) : CARACAL_OK;
 }
 
-/* A solver that has only had unsymmetric values is spared the copy that would test the next ones.
- */
+/* A solver that has only had unsymmetric values is spared the copy that would test the
+ * next ones. */
 CRL_INTERNAL int crl_may_find_inertia(const crl_recovery *r) {
     const crl_factors *f = r->factors;
     if (f->state == CRL_UNPLANNED || f->state == CRL_EMPTY) {
@@ -59792,18 +59813,30 @@ CRL_INTERNAL caracal_status crl_find_inertia_of_singular(crl_recovery *r) {
 }
 
 /* ======== src/recovery/inflation.c ======== */
-/* Loads of slight weight, under factors that have no pins.
+/* Loads of slight weight.
  *
  * A row whose terms are small in all its columns belongs to no part, so its load seems to miss the
  * null space. If it does not, the factors inflate x with a null vector until the rounding of A x
- * covers the imbalance. So that vector is taken out of x, to see whether the rounding of the rest
- * still does.
+ * covers the imbalance. A pin far from the heavy rows leaves such a vector in x too. So it is taken
+ * out of x, to see whether the rounding of the rest still does.
  *
  * If w' A = 0 then w' b = w' (b - A y) for any y. Where y nearly solves the system, the rows
  * outside the part and the errors of the weights add next to nothing to that sum. */
 
 
-/* The solution for random loads is a sum of all right null vectors, and little else. */
+/* Pins leave loads unmet in the dependent rows, and the solution for those alone is null. */
+static caracal_status crl_solve_for_unmet_loads(crl_recovery *r, const crl_weights *w) {
+    for (int32_t row = 0; row < w->system->n; row++) {
+        int32_t i = w->callers_row[row];
+        crl_line_product met = crl_line_times(w, w->side, row, w->null_vector, 0);
+        crl_number unmet = crl_remainder_of(crl_number_at(w->type, w->swept, i), &met, 1);
+        crl_number_put(w->type, w->swept, i, unmet);
+    }
+    return crl_solve_aside(r, w->side, CRL_BY_ONE_SWEEP, w->swept, w->null_vector);
+}
+
+/* Without pins, the solution for random loads is a sum of all right null vectors, and little
+ * else. */
 static caracal_status crl_need_null_vector(crl_recovery *r, crl_weights *w) {
     if (w->has_null_vector) {
         return CARACAL_OK;
@@ -59814,6 +59847,7 @@ static caracal_status crl_need_null_vector(crl_recovery *r, crl_weights *w) {
         crl_number_put(w->type, w->swept, i, load);
     }
     CRL_TRY(crl_solve_aside(r, w->side, CRL_BY_ONE_SWEEP, w->swept, w->null_vector));
+    CRL_TRY(r->factors->reviewed.is_pinned ? crl_solve_for_unmet_loads(r, w) : CARACAL_OK);
     w->has_null_vector = 1;
     return CARACAL_OK;
 }
@@ -59868,14 +59902,25 @@ static void crl_visit_terms(const crl_weights *w, const crl_doubted *doubted,
     }
 }
 
+/* Beside pins, a part without one is regular, and has only noise for a null vector. And loads that
+ * cancel under the weights of pins owe nothing to the rounding of x. */
+static int crl_may_be_inflated(const crl_weighed_part *part, const crl_doubted *doubted, int type) {
+    const crl_part_loads *loads = &part->loads;
+    int cancel = crl_least_imbalance(loads) < crl_slight_imbalance(type) * loads->total.size;
+    return !doubted->is_pinned || (part->is_pinned && !cancel);
+}
+
+/* Where the sums are finer than the values, the weights of a null part show an imbalance even in an
+ * x that is not inflated. With no loads of its own, the part has had no other test. */
 static int crl_hides_imbalance(const crl_weighed_part *part, int type) {
     const crl_line_total *loads = &part->loads.total;
     const crl_line_total *rest = &part->inflation.rest;
     crl_number imbalance = crl_number_sum(loads->sum, crl_number_scaled(rest->sum, -1));
     double most = crl_slight_imbalance(type) * loads->size +
                   CRL_ROUNDING_OF_PART * crl_epsilon(type) * rest->size;
-    return part->inflation.of_x > CRL_PLAIN_NULL_PART * rest->size &&
-           crl_number_size(imbalance) > most;
+    int is_inflated = part->inflation.of_x > CRL_PLAIN_NULL_PART * rest->size;
+    int is_untested = crl_is_single(type) && part->is_null && loads->size == 0;
+    return (is_inflated || is_untested) && crl_number_size(imbalance) > most;
 }
 
 static double crl_largest_scaled_terms(const crl_weights *w, const void *x) {
@@ -59919,11 +59964,14 @@ CRL_INTERNAL caracal_status crl_check_inflation(crl_recovery *r, const crl_doubt
     crl_visit_terms(w, doubted, crl_add_to_fit);
     crl_visit_terms(w, doubted, crl_add_rest);
     for (int32_t row = 0; row < w->system->n; row++) {
-        if (w->part_of_row[row] == row && crl_hides_imbalance(&w->part[row], w->type)) {
+        const crl_weighed_part *part = &w->part[row];
+        if (w->part_of_row[row] == row && crl_may_be_inflated(part, doubted, w->type) &&
+            crl_hides_imbalance(part, w->type)) {
             return CARACAL_INACCURATE;
         }
     }
-    return crl_has_unfinished_part(w) ? crl_check_drift(r, doubted) : CARACAL_OK;
+    int may_drift = !doubted->is_pinned && crl_has_unfinished_part(w);
+    return may_drift ? crl_check_drift(r, doubted) : CARACAL_OK;
 }
 
 /* ======== src/recovery/inspected.c ======== */
@@ -60311,15 +60359,27 @@ static void crl_add_load(const crl_weights *w, const crl_doubted *doubted, int32
     part->loads.has_true_load |= size > noise;
 }
 
+/* The dependent row bounds the imbalance that stray weights leave by the rounding of A x. That
+ * says little unless x is moderate. */
+static int crl_may_ignore_strays(const crl_doubted *doubted) {
+    const crl_column_state *state = doubted->state;
+    return doubted->is_pinned && !doubted->is_exact && state->is_moderate && state->may_cancel &&
+           state->shortfall <= 1;
+}
+
 /* Returns the most that one row could add to any part. */
 static double crl_sum_loads(const crl_weights *w, const crl_doubted *doubted) {
     double largest_load = crl_largest_scaled_load(w, doubted);
     double largest_weight = 0;
+    int ignores_strays = w->has_strays && crl_may_ignore_strays(doubted);
     for (int32_t row = 0; row < w->system->n; row++) {
         memset(&w->part[row].loads, 0, sizeof(crl_part_loads));
     }
     for (int32_t row = 0; row < w->system->n; row++) {
         crl_number weight = crl_weight_of_row(w, row);
+        if (ignores_strays && w->is_stray[row]) {
+            continue;
+        }
         if (w->part_of_row[row] >= 0) {
             crl_add_load(w, doubted, row, largest_load);
             largest_weight = fmax(largest_weight, crl_number_size(weight) / w->row_scale[row]);
@@ -60337,9 +60397,7 @@ static int crl_are_balanced(const crl_part_loads *loads, const crl_doubted *doub
     double explained =
         fmin(CRL_ROUNDING_OF_PART * loads->rounding, crl_drowning_share(type) * size);
     double most = fmax(crl_slight_imbalance(type) * size, explained);
-    double imbalance = fmin(crl_number_size(loads->total.sum),
-                            crl_number_size(crl_number_sum(loads->total.sum, loads->light)));
-    int cancel = size > 0 && crl_is_finite(size) && imbalance <= most;
+    int cancel = size > 0 && crl_is_finite(size) && crl_least_imbalance(loads) <= most;
     return !loads->has_true_load || (doubted->state->may_cancel && cancel);
 }
 
@@ -60475,6 +60533,25 @@ static caracal_status crl_weigh_without_noise(crl_recovery *r, const crl_doubted
     return status;
 }
 
+/* Only double factors of floats resolve weights as small as the rounding of A. With several pins,
+ * one null vector's stray weights could cover another's true ones. */
+static caracal_status crl_judge_without_strays(crl_recovery *r, const crl_doubted *doubted,
+                                               int *answer) {
+    crl_weights *w = r->weights;
+    if (!crl_may_ignore_strays(doubted) || !crl_is_widened(r->factors) ||
+        crl_replaced_pivots(r->factors) != 1 || !w->are_current) {
+        return CARACAL_OK;
+    }
+    caracal_status status = crl_find_stray_weights(r, w);
+    w->has_strays = status == CARACAL_OK;
+    if (w->has_strays && crl_judge_loads(w, doubted) == CRL_HAS_SOLUTION) {
+        *answer = CRL_HAS_SOLUTION;
+    } else {
+        w->has_strays = 0;
+    }
+    return crl_fatal_part(status);
+}
+
 /* A large x of exact floats comes from a tiny eigenvalue, whose vector must not pass for a null
  * vector. With a moderate x that is only cautious: it keeps the loads on its rows in doubt. */
 static int crl_wants_light_loads(const crl_doubted *doubted) {
@@ -60502,6 +60579,7 @@ static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubt
     if (*answer == CRL_NONE_IF_SINGULAR) {
         return crl_prove_by_other_side(r, side, answer);
     }
+    CRL_TRY(*answer == CRL_UNDECIDED ? crl_judge_without_strays(r, doubted, answer) : CARACAL_OK);
     if (*answer != CRL_UNDECIDED || !crl_may_be_cleared(doubted->state) ||
         !crl_may_ignore_noise(doubted->state, r->factors->type)) {
         return CARACAL_OK;
@@ -60563,6 +60641,15 @@ static caracal_status crl_check_without_pins(crl_recovery *r, crl_climb *climb,
     return status;
 }
 
+/* The sums that find an inflated x are taken in doubles. They are too rough to have the last word
+ * on a matrix of doubles. The firm rows among strays have no share in the null vector. */
+static caracal_status crl_check_with_pins(crl_recovery *r, const crl_doubted *doubted) {
+    const crl_weights *w = r->weights;
+    CRL_TRY(crl_check_dependent_rows(r, doubted));
+    int may_be_inflated = crl_is_single(w->type) && doubted->seems_balanced && !w->has_strays;
+    return may_be_inflated ? crl_check_inflation(r, doubted) : CARACAL_OK;
+}
+
 CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, crl_climb *climb,
                                             crl_column_state *state) {
     crl_factors *f = r->factors;
@@ -60584,7 +60671,7 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, crl_climb *climb,
     int is_open = answer == CRL_UNDECIDED && crl_has_weights(r, &doubted);
     if (doubted.seems_balanced ||
         (doubted.is_pinned && is_open && crl_leaves_doubt_to_pins(r->weights, &doubted))) {
-        caracal_status status = doubted.is_pinned ? crl_check_dependent_rows(r, &doubted)
+        caracal_status status = doubted.is_pinned ? crl_check_with_pins(r, &doubted)
                                                   : crl_check_without_pins(r, climb, &doubted);
         CRL_TRY(crl_fatal_part(status));
         answer = status == CARACAL_OK ? CRL_HAS_SOLUTION : CRL_UNDECIDED;
@@ -61414,8 +61501,8 @@ CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op) {
 
 /* The scales of a matching can differ by many decades along a chain, and would choose free unknowns
  * that make x huge. And couplings can make up for what singular blocks lack, so only the whole
- * shows which lines depend on others. CARACAL_INACCURATE means that the whole would cost too much.
- */
+ * shows which lines depend on others. CARACAL_INACCURATE means that the whole would cost
+ * too much. */
 static caracal_status crl_prepare_for_pinning(crl_recovery *r, crl_trial *trial,
                                               double most_flops) {
     crl_factors *f = r->factors;
@@ -61736,8 +61823,8 @@ static caracal_status crl_search_or_shift(crl_recovery *r, crl_trial *trial) {
     return crl_search_or_rematch(r, trial);
 }
 
-/* Raised pivots cost half of the digits, which refinement or GMRES wins back (Li and Demmel, 1998).
- */
+/* Raised pivots cost half of the digits, which refinement or GMRES wins back
+ * (Li and Demmel, 1998). */
 CRL_INTERNAL caracal_status crl_mend_pivots(crl_recovery *r) {
     if (crl_may_pivot(r)) {
         crl_trial trial;
@@ -61973,8 +62060,8 @@ typedef struct crl_star_tree {
 } crl_star_tree;
 
 /* A link between places k and i gives one to i from every place on the tree's path between them
- * (Liu, 1990). They are listed once there is room, and else only counted. Returns whether they fit.
- */
+ * (Liu, 1990). They are listed once there is room, and else only counted. Returns whether
+ * they fit. */
 static int crl_link_path(const crl_stars *stars, const crl_star_tree *tree, int32_t k, int32_t i) {
     for (; k != i && tree->seen_by[k] != i; k = tree->parent[k]) {
         if (tree->count[k] == CRL_MOST_LINKS_OF_STAR) {
@@ -62144,6 +62231,122 @@ CRL_INTERNAL void crl_solve_by_stars(const crl_links *links) {
         }
     }
     crl_find_currents(links);
+}
+
+/* ======== src/recovery/strays.c ======== */
+/* Weights that only the rounding of A has made.
+ *
+ * An enclosed flow's left null vector lies on its continuity equations. Where floats have rounded
+ * those, as on a graded mesh, they no longer cancel exactly, and the momentum equations get stray
+ * weights that make up the difference. A force then seems to unbalance b.
+ *
+ * A slight weight is as small, but the entries determine it. So a weight is stray only if other
+ * rounding errors would change it by its own size. The remaining rows are firm, and must make a
+ * null vector by themselves. */
+
+/* The errors are drawn too large and several times, so that chance does not cancel them. */
+enum { CRL_DRAWS_FOR_STRAYS = 4 };
+#define CRL_EPSILONS_FOR_STRAYS 16.0
+
+static crl_number crl_pure_weight(const crl_weights *w, int32_t row) {
+    return crl_number_at(w->type, w->pure_weight, w->callers_row[row]);
+}
+
+/* Or -1, unless there is just one. */
+static int32_t crl_lone_pinned_column(const crl_weights *w) {
+    int32_t pinned = -1;
+    int32_t count = 0;
+    for (int32_t column = 0; column < w->system->n; column++) {
+        if (crl_is_pinned_column(w, column)) {
+            pinned = column;
+            count++;
+        }
+    }
+    return count == 1 ? pinned : -1;
+}
+
+/* The response to the other columns' loads would bury slight weights. */
+static caracal_status crl_solve_for_pure_weights(crl_recovery *r, const crl_weights *w,
+                                                 int32_t pinned) {
+    int32_t j = w->callers_column[pinned];
+    memset(w->swept, 0, (size_t)w->system->n * crl_value_bytes(w->type));
+    crl_number_put(w->type, w->swept, j, crl_number_at(w->type, w->loads, j));
+    return crl_solve_aside(r, !w->side, CRL_BY_ONE_SWEEP, w->swept, w->pure_weight);
+}
+
+static caracal_status crl_mark_by_one_draw(crl_recovery *r, const crl_weights *w, int draw) {
+    for (int32_t column = 0; column < w->system->n; column++) {
+        int32_t j = w->callers_column[column];
+        uint32_t seed = (uint32_t)j * CRL_DRAWS_FOR_STRAYS + (uint32_t)draw;
+        double random = 2 * crl_random_load((int32_t)(seed & INT32_MAX)) - 2;
+        double terms = crl_line_times(w, !w->side, column, w->pure_weight, 0).terms;
+        double error = CRL_EPSILONS_FOR_STRAYS * crl_epsilon(w->type) * random * terms;
+        crl_number_put(w->type, w->swept, j, crl_number_of(error, 0));
+    }
+    CRL_TRY(crl_solve_aside(r, !w->side, CRL_BY_ONE_SWEEP, w->swept, w->result));
+    for (int32_t row = 0; row < w->system->n; row++) {
+        crl_number change = crl_number_at(w->type, w->result, w->callers_row[row]);
+        w->is_stray[row] |= crl_number_size(crl_pure_weight(w, row)) < crl_number_size(change);
+    }
+    return CARACAL_OK;
+}
+
+static crl_line_total crl_sum_firm_terms(const crl_weights *w, int32_t column) {
+    const crl_lines *columns = &w->system->lines[!w->side];
+    crl_line_total total = {crl_number_of(0, 0), 0};
+    for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
+        int32_t row = columns->index[p];
+        if (!w->is_stray[row]) {
+            crl_add_to_total(&total, crl_number_product(crl_pure_weight(w, row),
+                                                        crl_weighed_entry(w, columns, p)));
+        }
+    }
+    return total;
+}
+
+/* Rounding can also decide true weights, behind weak links or along a rod. But there the firm rows
+ * have a share in the free unknown, which constraints have not. */
+static int crl_are_firm_rows_constraints(const crl_weights *w, int32_t pinned) {
+    int has_some = 0;
+    for (int32_t column = 0; column < w->system->n; column++) {
+        crl_line_total total = crl_sum_firm_terms(w, column);
+        double rounding = CRL_ROUNDING_OF_SWEEP * crl_epsilon(w->type) * total.size;
+        if (!crl_is_finite(rounding) || !(crl_number_size(total.sum) <= rounding)) {
+            return 0;
+        }
+        has_some |= total.size > 0;
+    }
+    return has_some && crl_sum_firm_terms(w, pinned).size == 0;
+}
+
+/* Stray weights make up for the rounding in the firm rows' columns, so each lies beside one. */
+static int crl_do_strays_adjoin_firm_rows(const crl_weights *w) {
+    const crl_lines *rows = &w->system->lines[w->side];
+    for (int32_t row = 0; row < w->system->n; row++) {
+        int adjoins = !w->is_stray[row];
+        for (int32_t p = rows->start[row]; p < rows->start[row + 1] && !adjoins; p++) {
+            adjoins = crl_number_size(crl_weighed_entry(w, rows, p)) != 0 &&
+                      crl_sum_firm_terms(w, rows->index[p]).size > 0;
+        }
+        if (!adjoins) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+CRL_INTERNAL caracal_status crl_find_stray_weights(crl_recovery *r, crl_weights *w) {
+    int32_t pinned = crl_lone_pinned_column(w);
+    if (pinned < 0) {
+        return CARACAL_INACCURATE;
+    }
+    CRL_TRY(crl_solve_for_pure_weights(r, w, pinned));
+    memset(w->is_stray, 0, (size_t)w->system->n);
+    for (int draw = 0; draw < CRL_DRAWS_FOR_STRAYS; draw++) {
+        CRL_TRY(crl_mark_by_one_draw(r, w, draw));
+    }
+    int are_strays = crl_are_firm_rows_constraints(w, pinned) && crl_do_strays_adjoin_firm_rows(w);
+    return are_strays ? CARACAL_OK : CARACAL_INACCURATE;
 }
 
 /* ======== src/recovery/trial.c ======== */
@@ -62543,8 +62746,8 @@ static double crl_size_of_line(const crl_line_size *line, int measure) {
                : line->joined;
 }
 
-/* Scales each row to size 1, and then each column. Returns the most bits that a column has moved.
- */
+/* Scales each row to size 1, and then each column. Returns the most bits that a column
+ * has moved. */
 static double crl_even_out_lines(const crl_factors *f, const void *values, int measure,
                                  double *scale, crl_line_size *column) {
     const crl_lines *rows = &f->system.lines[CRL_L];
@@ -62712,11 +62915,6 @@ CRL_INTERNAL caracal_status crl_solve_aside(crl_recovery *r, int side, int metho
 static caracal_status crl_solve_for_weights(crl_recovery *r, const crl_weights *w) {
     int method = r->factors->reviewed.is_pinned ? (int)CRL_BY_ONE_SWEEP : w->method;
     return crl_solve_aside(r, !w->side, method, w->loads, w->weight);
-}
-
-static int crl_is_pinned_column(const crl_weights *w, int32_t column) {
-    crl_number load = crl_number_at(w->type, w->loads, w->callers_column[column]);
-    return crl_number_size(load) > 2 * w->load_size[column];
 }
 
 static int crl_is_singular_column(const crl_weights *w, int32_t column) {
@@ -62998,10 +63196,11 @@ static void crl_free_weights(const crl_memory *mem, crl_weights *w) {
     if (!w) {
         return;
     }
-    void *arrays[] = {
-        w->values,       w->weight,    w->loads,  w->load_size,      w->row_scale, w->callers_row,
-        w->part_of_row,  w->joined_to, w->queue,  w->callers_column, w->is_queued, w->part,
-        w->adjacent_row, w->swept,     w->result, w->imbalance,      w->excused,   w->null_vector};
+    void *arrays[] = {w->values,       w->weight,         w->loads,       w->load_size,
+                      w->row_scale,    w->callers_row,    w->part_of_row, w->joined_to,
+                      w->queue,        w->callers_column, w->is_queued,   w->part,
+                      w->adjacent_row, w->swept,          w->result,      w->imbalance,
+                      w->excused,      w->null_vector,    w->pure_weight, w->is_stray};
     for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
         crl_free(mem, arrays[i]);
     }
@@ -63024,12 +63223,14 @@ static caracal_status crl_allocate_weights(const crl_memory *mem, crl_weights *w
     w->swept = crl_alloc(mem, n, crl_value_bytes(w->type));
     w->result = crl_alloc(mem, n, crl_value_bytes(w->type));
     w->null_vector = crl_alloc(mem, n, crl_value_bytes(w->type));
+    w->pure_weight = crl_alloc(mem, n, crl_value_bytes(w->type));
+    w->is_stray = CRL_NEW(mem, uint8_t, n);
     w->imbalance = CRL_NEW(mem, double, n);
     w->excused = CRL_NEW(mem, double, n);
     int has_memory = w->weight && w->loads && w->load_size && w->row_scale && w->callers_row &&
                      w->callers_column && w->part_of_row && w->joined_to && w->queue &&
                      w->is_queued && w->part && w->adjacent_row && w->swept && w->result &&
-                     w->imbalance && w->excused && w->null_vector;
+                     w->imbalance && w->excused && w->null_vector && w->pure_weight && w->is_stray;
     return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
@@ -78578,6 +78779,7 @@ CRL_LEFT_OUT(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const cara
 #undef CRL_ROUNDING_OF_MIRROR
 #undef CRL_MOST_STIFFNESS
 #undef CRL_CHEAP_DELAYS
+#undef CRL_EPSILONS_FOR_STRAYS
 #undef CRL_MOST_PILED_FILL
 #undef CRL_MOST_FLOPS_RATIO
 #undef CRL_EVEN_BITS
