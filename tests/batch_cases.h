@@ -6,8 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "check.h"
-#include "systems.h"
+#include "backends.h"
 
 #define CHECK_BATCH(batch, call, expected) CHECK(is_batch_status(batch, call, expected))
 
@@ -379,27 +378,18 @@ static inline void limit_memory(caracal_batch *batch, double bytes) {
     (run_with_batch(CARACAL_BACKEND_CPU, test, #test),                                             \
      run_with_batch(CARACAL_BACKEND_GPU, test, #test))
 
-static int batch_backend;
-
-static inline caracal_options batch_options(void) {
-    caracal_options options = caracal_defaults();
-    options.backend = batch_backend;
-    return options;
-}
-
 static inline void run_with_batch(int backend, void (*test)(caracal_batch *), const char *name) {
-    bool is_for_gpu = backend == CARACAL_BACKEND_GPU;
-    batch_backend = backend;
-    if (is_for_gpu && !gpu_is_present()) {
+    current_backend = backend;
+    if (on_gpu() && !gpu_is_present()) {
         check_skip("no GPU");
     } else {
-        caracal_options options = batch_options();
+        caracal_options options = backend_options();
         caracal_batch *batch = caracal_batch_create(&options);
         test(batch);
         caracal_batch_destroy(batch);
     }
     char label[128];
-    snprintf(label, sizeof label, "%s on %s", name, is_for_gpu ? "gpu" : "cpu");
+    snprintf(label, sizeof label, "%s on %s", name, backend_name());
     check_finish(label);
 }
 

@@ -153,7 +153,7 @@ static void check_each_allocation(caracal_options options, int step) {
 
 static void each_allocation_may_fail(caracal_batch *unused) {
     (void)unused;
-    caracal_options options = batch_options();
+    caracal_options options = backend_options();
     options.threads = 2;
     check_each_allocation(options, options.backend == CARACAL_BACKEND_GPU ? 7 : 1);
 }
@@ -163,7 +163,7 @@ static void a_member_that_lacked_memory_is_tried_again(caracal_batch *unused) {
     (void)unused;
     family f = real_family(shifted_grid(3, 3, 0.5), 4);
     loads l = random_loads(&f, CARACAL_PLAIN, 1);
-    caracal_options options = batch_options();
+    caracal_options options = backend_options();
     ledger book = {0};
     int failures = 0;
     keep_ledger(&book, &options);
@@ -186,7 +186,7 @@ static void a_member_that_lacked_memory_is_tried_again(caracal_batch *unused) {
 static void later_rounds_allocate_nothing(caracal_batch *unused) {
     (void)unused;
     family f = meshes(12);
-    caracal_options options = batch_options();
+    caracal_options options = backend_options();
     ledger book = {0};
     long requests = 0;
     options.threads = 1;
@@ -327,7 +327,7 @@ static void a_null_batch_is_out_of_memory(void) {
 static void check_in_child(caracal_batch *batch, const family *f) {
     double counts[8];
     alarm(60);
-    if (batch_backend == CARACAL_BACKEND_GPU) {
+    if (on_gpu()) {
         loads l = random_loads(f, CARACAL_PLAIN, 1);
         CHECK_BATCH(batch, solve_family(batch, f, &l, IN_PLACE), CARACAL_NO_GPU);
         CHECK(caracal_batch_results(batch, "zero_eigenvalues", counts) == CARACAL_NO_GPU);
