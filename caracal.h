@@ -57723,6 +57723,11 @@ static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines
     return crl_entry_of_lines(lines, w->type, w->values, p);
 }
 
+/* The conjugate transpose is solved as the transpose, for the conjugates of b and x. */
+static inline crl_number crl_as_transposed(int op, crl_number value) {
+    return op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(value) : value;
+}
+
 /* A row for the weights' own side, or else a column, times a vector in the caller's order. */
 static inline crl_line_product crl_line_times(const crl_weights *w, int side, int32_t line,
                                               const void *x, int conjugates) {
@@ -57749,7 +57754,13 @@ static inline crl_number crl_weight_of_row(const crl_weights *w, int32_t row) {
 static inline crl_number crl_load_of_row(const crl_weights *w, const crl_doubted *doubted,
                                          int32_t row) {
     crl_number load = crl_number_at(w->type, doubted->b->values, w->callers_row[row]);
-    return doubted->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(load) : load;
+    return crl_as_transposed(doubted->op, load);
+}
+
+static inline crl_line_product crl_row_times_x(const crl_weights *w, const crl_doubted *doubted,
+                                               int32_t row) {
+    int conjugates = doubted->op == CARACAL_CONJUGATE_TRANSPOSE;
+    return crl_line_times(w, w->side, row, doubted->x->values, conjugates);
 }
 
 static inline double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *doubted) {
@@ -58004,14 +58015,9 @@ static inline crl_number crl_unit_weight(const crl_links *links, int32_t node) {
     return crl_number_of(0, 0);
 }
 
-/* The conjugate transpose is solved as the transpose, for the conjugates of b and x. */
-static inline crl_number crl_as_transposed(const crl_climb *climb, crl_number value) {
-    return climb->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(value) : value;
-}
-
 static inline crl_number crl_value_at_node(const crl_climb *climb, const caracal_dense *column,
                                            int32_t node) {
-    return crl_as_transposed(climb, crl_number_at(column->type, column->values, node));
+    return crl_as_transposed(climb->op, crl_number_at(column->type, column->values, node));
 }
 
 /* ---- classes.c ---- */
@@ -58720,13 +58726,12 @@ static void crl_excuse_noise(const crl_weights *w, const crl_doubted *doubted) {
  * scaled. */
 static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted) {
     double slight = crl_excused_imbalance(w->type, doubted->state->may_overlap);
-    int conjugates = doubted->op == CARACAL_CONJUGATE_TRANSPOSE;
     double largest = 0;
     int exponent = 0;
     frexp(crl_largest_scaled_load(w, doubted), &exponent);
     crl_excuse_noise(w, doubted);
     for (int32_t row = 0; row < w->system->n; row++) {
-        crl_line_product product = crl_line_times(w, w->side, row, doubted->x->values, conjugates);
+        crl_line_product product = crl_row_times_x(w, doubted, row);
         crl_number load = crl_load_of_row(w, doubted, row);
         crl_number residual = crl_number_shifted(crl_remainder_of(load, &product, 1), -exponent);
         double of_load = slight * crl_number_size(load);
@@ -59328,7 +59333,7 @@ static caracal_status crl_find_exact_x(crl_recovery *r, const crl_climb *climb) 
     for (int32_t j = 0; j < links->system->n; j++) {
         crl_number x = crl_number_shifted(e->x[j].fraction, e->x[j].exponent);
         crl_number_put(links->type, climb->candidate.values, links->node_of_column[j],
-                       crl_as_transposed(climb, x));
+                       crl_as_transposed(climb->op, x));
     }
     return CARACAL_OK;
 }
@@ -59859,8 +59864,7 @@ typedef struct crl_weighted_terms {
 } crl_weighted_terms;
 
 static crl_number crl_doubted_unknown(const crl_weights *w, const crl_doubted *doubted, int32_t j) {
-    crl_number x = crl_number_at(w->type, doubted->x->values, j);
-    return doubted->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(x) : x;
+    return crl_as_transposed(doubted->op, crl_number_at(w->type, doubted->x->values, j));
 }
 
 static crl_weighted_terms crl_terms_of_entry(const crl_weights *w, const crl_doubted *doubted,
@@ -59936,9 +59940,8 @@ static double crl_largest_scaled_terms(const crl_weights *w, const void *x) {
  * put into x. */
 static caracal_status crl_check_drift(crl_recovery *r, const crl_doubted *doubted) {
     const crl_weights *w = r->weights;
-    int conjugates = doubted->op == CARACAL_CONJUGATE_TRANSPOSE;
     for (int32_t row = 0; row < w->system->n; row++) {
-        crl_line_product product = crl_line_times(w, w->side, row, doubted->x->values, conjugates);
+        crl_line_product product = crl_row_times_x(w, doubted, row);
         crl_number residual = crl_remainder_of(crl_load_of_row(w, doubted, row), &product, 1);
         crl_number_put(w->type, w->swept, w->callers_row[row], residual);
     }
@@ -60193,7 +60196,7 @@ static void crl_solve_for_linked_loads(const crl_links *links, const crl_climb *
     crl_solve_by_stars(links);
     for (int32_t node = 0; node < links->system->n; node++) {
         if (crl_part_of_node(links, node)->floats) {
-            crl_number x = crl_as_transposed(climb, links->x[node]);
+            crl_number x = crl_as_transposed(climb->op, links->x[node]);
             crl_number_put(links->type, climb->candidate.values, node, x);
         }
     }
@@ -61657,8 +61660,7 @@ static void crl_make_solvable_loads(const crl_factors *f, int op, const void *va
             load = crl_number_plus(load, crl_entry_of_lines(rows, f->type, values, p),
                                    crl_number_of(crl_random_load(j) * scale[j], 0));
         }
-        crl_number_put(f->type, b, i,
-                       op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(load) : load);
+        crl_number_put(f->type, b, i, crl_as_transposed(op, load));
     }
 }
 

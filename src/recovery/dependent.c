@@ -50,13 +50,12 @@ static void crl_excuse_noise(const crl_weights *w, const crl_doubted *doubted) {
  * scaled. */
 static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted) {
     double slight = crl_excused_imbalance(w->type, doubted->state->may_overlap);
-    int conjugates = doubted->op == CARACAL_CONJUGATE_TRANSPOSE;
     double largest = 0;
     int exponent = 0;
     frexp(crl_largest_scaled_load(w, doubted), &exponent);
     crl_excuse_noise(w, doubted);
     for (int32_t row = 0; row < w->system->n; row++) {
-        crl_line_product product = crl_line_times(w, w->side, row, doubted->x->values, conjugates);
+        crl_line_product product = crl_row_times_x(w, doubted, row);
         crl_number load = crl_load_of_row(w, doubted, row);
         crl_number residual = crl_number_shifted(crl_remainder_of(load, &product, 1), -exponent);
         double of_load = slight * crl_number_size(load);

@@ -396,7 +396,7 @@ static caracal_status crl_find_exact_x(crl_recovery *r, const crl_climb *climb) 
     for (int32_t j = 0; j < links->system->n; j++) {
         crl_number x = crl_number_shifted(e->x[j].fraction, e->x[j].exponent);
         crl_number_put(links->type, climb->candidate.values, links->node_of_column[j],
-                       crl_as_transposed(climb, x));
+                       crl_as_transposed(climb->op, x));
     }
     return CARACAL_OK;
 }

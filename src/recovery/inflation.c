@@ -46,8 +46,7 @@ typedef struct crl_weighted_terms {
 } crl_weighted_terms;
 
 static crl_number crl_doubted_unknown(const crl_weights *w, const crl_doubted *doubted, int32_t j) {
-    crl_number x = crl_number_at(w->type, doubted->x->values, j);
-    return doubted->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(x) : x;
+    return crl_as_transposed(doubted->op, crl_number_at(w->type, doubted->x->values, j));
 }
 
 static crl_weighted_terms crl_terms_of_entry(const crl_weights *w, const crl_doubted *doubted,
@@ -123,9 +122,8 @@ static double crl_largest_scaled_terms(const crl_weights *w, const void *x) {
  * put into x. */
 static caracal_status crl_check_drift(crl_recovery *r, const crl_doubted *doubted) {
     const crl_weights *w = r->weights;
-    int conjugates = doubted->op == CARACAL_CONJUGATE_TRANSPOSE;
     for (int32_t row = 0; row < w->system->n; row++) {
-        crl_line_product product = crl_line_times(w, w->side, row, doubted->x->values, conjugates);
+        crl_line_product product = crl_row_times_x(w, doubted, row);
         crl_number residual = crl_remainder_of(crl_load_of_row(w, doubted, row), &product, 1);
         crl_number_put(w->type, w->swept, w->callers_row[row], residual);
     }

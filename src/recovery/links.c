@@ -107,7 +107,7 @@ static void crl_solve_for_linked_loads(const crl_links *links, const crl_climb *
     crl_solve_by_stars(links);
     for (int32_t node = 0; node < links->system->n; node++) {
         if (crl_part_of_node(links, node)->floats) {
-            crl_number x = crl_as_transposed(climb, links->x[node]);
+            crl_number x = crl_as_transposed(climb->op, links->x[node]);
             crl_number_put(links->type, climb->candidate.values, node, x);
         }
     }

@@ -205,14 +205,9 @@ static inline crl_number crl_unit_weight(const crl_links *links, int32_t node) {
     return crl_number_of(0, 0);
 }
 
-/* The conjugate transpose is solved as the transpose, for the conjugates of b and x. */
-static inline crl_number crl_as_transposed(const crl_climb *climb, crl_number value) {
-    return climb->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(value) : value;
-}
-
 static inline crl_number crl_value_at_node(const crl_climb *climb, const caracal_dense *column,
                                            int32_t node) {
-    return crl_as_transposed(climb, crl_number_at(column->type, column->values, node));
+    return crl_as_transposed(climb->op, crl_number_at(column->type, column->values, node));
 }
 
 /* ---- classes.c ---- */

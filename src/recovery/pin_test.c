@@ -14,8 +14,7 @@ static void crl_make_solvable_loads(const crl_factors *f, int op, const void *va
             load = crl_number_plus(load, crl_entry_of_lines(rows, f->type, values, p),
                                    crl_number_of(crl_random_load(j) * scale[j], 0));
         }
-        crl_number_put(f->type, b, i,
-                       op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(load) : load);
+        crl_number_put(f->type, b, i, crl_as_transposed(op, load));
     }
 }
 

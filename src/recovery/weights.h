@@ -118,6 +118,11 @@ static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines
     return crl_entry_of_lines(lines, w->type, w->values, p);
 }
 
+/* The conjugate transpose is solved as the transpose, for the conjugates of b and x. */
+static inline crl_number crl_as_transposed(int op, crl_number value) {
+    return op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(value) : value;
+}
+
 /* A row for the weights' own side, or else a column, times a vector in the caller's order. */
 static inline crl_line_product crl_line_times(const crl_weights *w, int side, int32_t line,
                                               const void *x, int conjugates) {
@@ -144,7 +149,13 @@ static inline crl_number crl_weight_of_row(const crl_weights *w, int32_t row) {
 static inline crl_number crl_load_of_row(const crl_weights *w, const crl_doubted *doubted,
                                          int32_t row) {
     crl_number load = crl_number_at(w->type, doubted->b->values, w->callers_row[row]);
-    return doubted->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(load) : load;
+    return crl_as_transposed(doubted->op, load);
+}
+
+static inline crl_line_product crl_row_times_x(const crl_weights *w, const crl_doubted *doubted,
+                                               int32_t row) {
+    int conjugates = doubted->op == CARACAL_CONJUGATE_TRANSPOSE;
+    return crl_line_times(w, w->side, row, doubted->x->values, conjugates);
 }
 
 static inline double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *doubted) {
